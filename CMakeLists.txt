@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+# Cap'n Proto's package runs C checks, so C is enabled too.
+project(hpcsched VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HPCSCHED_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HPCSCHED_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HPCSCHED_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(HPCSCHED_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(HPCSCHED_UNITY "Compile the files of a folder together, which is faster from cold" ON)
+set(HPCSCHED_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+# From the bottom up: a layer includes only those before it (tests/layering holds that).
+set(HPCSCHED_LAYERS base model config select accounting sched protocol core os wire store client
+                    launch step node server sim report local cli)
+
+add_subdirectory(lib)
+hpcsched_add_present(tools)
+if(HPCSCHED_BUILD_EXAMPLES)
+  hpcsched_add_present(examples)
+endif()
+if(HPCSCHED_BUILD_BENCHMARKS)
+  hpcsched_add_present(bench)
+endif()
+if(HPCSCHED_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

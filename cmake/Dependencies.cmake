@@ -1,0 +1,44 @@
+# Third-party libraries as hpcsched_dep::NAME targets. Those that user commands need are linked as
+# archives: loading them as shared libraries would cost every command 4 ms.
+find_package(Threads REQUIRED)
+
+# hpcsched_import(NAME HEADER file [ARCHIVES lib...] [SHARED lib...])
+function(hpcsched_import name)
+  cmake_parse_arguments(ARG "" "HEADER" "ARCHIVES;SHARED" ${ARGN})
+  find_path(HPCSCHED_${name}_INCLUDE ${ARG_HEADER} REQUIRED)
+  set(archives "")
+  foreach(library IN LISTS ARG_ARCHIVES)
+    find_library(HPCSCHED_LIB_${library} NAMES lib${library}.a ${library} REQUIRED)
+    list(APPEND archives ${HPCSCHED_LIB_${library}})
+  endforeach()
+  add_library(hpcsched_dep::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(hpcsched_dep::${name} SYSTEM INTERFACE ${HPCSCHED_${name}_INCLUDE})
+  target_link_libraries(hpcsched_dep::${name} INTERFACE ${archives})
+  foreach(library IN LISTS ARG_SHARED)
+    find_library(HPCSCHED_LIB_${library} NAMES ${library} REQUIRED)
+    target_link_libraries(hpcsched_dep::${name} INTERFACE ${HPCSCHED_LIB_${library}})
+  endforeach()
+endfunction()
+
+# In link order: each needs only those after it.
+set(absl_parts statusor status cord cordz_info cord_internal cordz_functions cordz_handle
+    raw_hash_set hashtablez_sampler exponential_biased hash city low_level_hash synchronization
+    graphcycles_internal stacktrace symbolize debugging_internal demangle_internal malloc_internal
+    time civil_time time_zone str_format_internal strings strings_internal int128 strerror
+    bad_optional_access bad_variant_access throw_delegate base spinlock_wait raw_logging_internal
+    log_severity)
+list(TRANSFORM absl_parts PREPEND absl_)
+hpcsched_import(absl HEADER absl/status/status.h ARCHIVES ${absl_parts})
+hpcsched_import(capnp HEADER capnp/message.h ARCHIVES capnp kj)
+hpcsched_import(zlib HEADER zlib.h ARCHIVES z)
+hpcsched_import(asio HEADER asio.hpp)
+hpcsched_import(json HEADER nlohmann/json.hpp)
+hpcsched_import(sqlite HEADER sqlite3.h SHARED sqlite3)
+hpcsched_import(hwloc HEADER hwloc.h SHARED hwloc)
+hpcsched_import(spdlog HEADER spdlog/spdlog.h SHARED spdlog fmt)
+
+target_link_libraries(hpcsched_dep::absl INTERFACE Threads::Threads)
+target_compile_definitions(hpcsched_dep::asio INTERFACE ASIO_STANDALONE ASIO_SEPARATE_COMPILATION
+                           ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
+target_compile_definitions(hpcsched_dep::spdlog INTERFACE SPDLOG_COMPILED_LIB SPDLOG_SHARED_LIB
+                           SPDLOG_FMT_EXTERNAL)

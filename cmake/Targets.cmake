@@ -1,0 +1,62 @@
+# How the project's libraries, programs, tests and benchmarks are declared.
+
+function(hpcsched_add_present)
+  foreach(folder IN LISTS ARGN)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()
+
+# hpcsched_layer(NAME [LAYERS lower...] [USES dependency...]): every .cc file below this folder, as
+# the archive hpcsched_NAME. Its objects are also part of hpcsched::hpcsched.
+function(hpcsched_layer name)
+  cmake_parse_arguments(ARG "" "" "LAYERS;USES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(TRANSFORM ARG_LAYERS PREPEND hpcsched_)
+  list(TRANSFORM ARG_USES PREPEND hpcsched_dep::)
+  add_library(hpcsched_${name} STATIC ${sources})
+  target_include_directories(hpcsched_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include
+                                                     ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(hpcsched_${name} PUBLIC ${ARG_LAYERS} ${ARG_USES} hpcsched_dep::absl)
+  target_sources(hpcsched PRIVATE $<TARGET_OBJECTS:hpcsched_${name}>)
+  target_link_libraries(hpcsched PRIVATE ${ARG_USES})
+endfunction()
+
+# hpcsched_program(NAME LAYER): this folder's main.cc, as bin/NAME.
+function(hpcsched_program name layer)
+  add_executable(${name}_program main.cc)
+  target_link_libraries(${name}_program PRIVATE hpcsched_${layer})
+  set_target_properties(${name}_program PROPERTIES OUTPUT_NAME ${name} UNITY_BUILD OFF
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(NOT HPCSCHED_SANITIZE)
+    # Halves a command's start-up time. glibc stays shared, or getpwnam would crash.
+    target_link_options(${name}_program PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
+endfunction()
+
+# hpcsched_test(NAME [LAYERS layer...] [LINK target...]): every .cc file below this folder, as the
+# GoogleTest program NAME_test, which is the ctest test NAME.
+function(hpcsched_test name)
+  cmake_parse_arguments(ARG "" "" "LAYERS;LINK" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(TRANSFORM ARG_LAYERS PREPEND hpcsched_)
+  add_executable(${name}_test ${sources})
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE ${ARG_LAYERS} ${ARG_LINK} GTest::gmock_main)
+  # Optimising assertions triples their compile time and buys nothing.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# hpcsched_benchmark(NAME [LAYERS layer...] SOURCES file...): the program bench/NAME.
+function(hpcsched_benchmark name)
+  cmake_parse_arguments(ARG "" "" "LAYERS;SOURCES" ${ARGN})
+  list(TRANSFORM ARG_LAYERS PREPEND hpcsched_)
+  add_executable(${name}_benchmark ${ARG_SOURCES})
+  target_include_directories(${name}_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_benchmark PRIVATE ${ARG_LAYERS} benchmark::benchmark_main)
+  set_target_properties(${name}_benchmark PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endfunction()

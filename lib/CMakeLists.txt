@@ -1,0 +1,9 @@
+# The one library for outside programs: the objects of every layer, and the public headers alone.
+add_library(hpcsched STATIC)
+add_library(hpcsched::hpcsched ALIAS hpcsched)
+set_target_properties(hpcsched PROPERTIES LINKER_LANGUAGE CXX)
+target_compile_features(hpcsched PUBLIC cxx_std_20)
+target_include_directories(hpcsched PUBLIC ${PROJECT_SOURCE_DIR}/include)
+
+hpcsched_add_present(${HPCSCHED_LAYERS})
+target_link_libraries(hpcsched PUBLIC hpcsched_dep::absl ${CMAKE_DL_LIBS})
