@@ -23,10 +23,13 @@ function(hpcsched_layer name)
   target_link_libraries(hpcsched PRIVATE ${ARG_USES})
 endfunction()
 
+add_custom_target(commands)
+
 # hpcsched_program(NAME LAYER): this folder's main.cc, as bin/NAME.
 function(hpcsched_program name layer)
   add_executable(${name}_program main.cc)
   target_link_libraries(${name}_program PRIVATE hpcsched_${layer})
+  add_dependencies(commands ${name}_program)
   set_target_properties(${name}_program PROPERTIES OUTPUT_NAME ${name} UNITY_BUILD OFF
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   if(NOT HPCSCHED_SANITIZE)
