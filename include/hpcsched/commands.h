@@ -1,0 +1,21 @@
+// The commands, as functions that a main calls. Each takes main's arguments, uses the process's
+// environment, standard streams and signals, and returns the exit status.
+#pragma once
+
+namespace hpcsched {
+
+int SacctMain(int argc, char** argv);
+int SallocMain(int argc, char** argv);
+int SattachMain(int argc, char** argv);
+int SbatchMain(int argc, char** argv);
+int SbcastMain(int argc, char** argv);
+int ScancelMain(int argc, char** argv);
+int ScontrolMain(int argc, char** argv);
+int SdiagMain(int argc, char** argv);
+int SinfoMain(int argc, char** argv);
+int SprioMain(int argc, char** argv);
+int SqueueMain(int argc, char** argv);
+int SrunMain(int argc, char** argv);
+int SstatMain(int argc, char** argv);
+
+}  // namespace hpcsched

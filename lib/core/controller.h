@@ -1,0 +1,102 @@
+// The controller as a state machine: events and the time go in, and what to store and send comes
+// out. It has no sockets, threads, clock or files. A driver makes any number of calls, then calls
+// TakeEffects, commits the changes, and only then acts on the rest. Not thread-safe.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "core/snapshot.h"
+#include "hpcsched/config.h"
+#include "protocol/effects.h"
+
+namespace hpcsched {
+
+class SchedulingPolicy;
+class SelectPlugin;
+struct ClusterState;
+
+struct ControllerOptions {
+  // Null for the ones that the configuration names.
+  std::shared_ptr<SchedulingPolicy> policy;
+  std::shared_ptr<const SelectPlugin> select;
+  std::vector<UserId> administrators = {UserId(0)};
+  absl::TimeZone zone = absl::UTCTimeZone();  // For recurring reservations.
+  // For a simulator: nodes are always up and clean up at once, jobs start in whole passes only,
+  // every submission is answered at once, nothing is stored or logged, a finished job is forgotten
+  // at once, and the effects list `started` and `ended`.
+  bool simulated = false;
+};
+
+// A client's request, with what the driver has looked up for it.
+struct Call {
+  PeerId peer;
+  RequestId id;
+  std::shared_ptr<const Identity> caller;
+  Request request;
+  // Every stored record of the jobs and arrays that HistoryNeeded named.
+  std::vector<Job> history;
+  // For a ReconfigureRequest by an administrator: the file as it reads now.
+  std::optional<absl::StatusOr<std::shared_ptr<const Config>>> config;
+};
+
+// A scheduling pass over a copy of the state. Run may be called on any thread, once.
+class PlanTask {
+ public:
+  virtual ~PlanTask() = default;
+  virtual void Run() = 0;
+};
+
+class Controller {
+ public:
+  // Fails if the configuration lacks a node or device that a stored run holds.
+  static absl::StatusOr<std::unique_ptr<Controller>> Create(std::shared_ptr<const Config> config,
+                                                            ControllerOptions options,
+                                                            StoredState stored, absl::Time now);
+  ~Controller();
+
+  // The jobs that the request depends on and that memory may no longer tell all about.
+  std::vector<JobId> HistoryNeeded(const Request& request) const;
+  // Every call gets exactly one reply, now or later, unless its peer goes first.
+  void Handle(Call call, absl::Time now);
+
+  // A node that the configuration does not have is disconnected.
+  void NodeConnected(PeerId peer, const NodeHello& hello, absl::Time now);
+  void NodeReported(PeerId peer, const NodeReport& report, absl::Time now);
+  // A client's or a node's connection ended. SlurmdTimeout counts from `last_heard`.
+  void PeerGone(PeerId peer, absl::Time last_heard, absl::Time now);
+  void HookFinished(RunId run, const absl::Status& result, absl::Time now);
+
+  // Acts on time limits and all else that is due. Call it no later than NextDeadline.
+  void Advance(absl::Time now);
+  absl::Time NextDeadline() const;
+
+  // Whether a pass could change anything. False while one is under way.
+  bool WantsPlan() const;
+  size_t QueueLength() const;
+  // One pass, inline.
+  void PlanNow(absl::Time now);
+  // The same in three parts. Other calls may come between them.
+  std::unique_ptr<PlanTask> BeginPlan(absl::Time now);
+  void FinishPlan(std::unique_ptr<PlanTask> task, absl::Time now);
+  // How long the last pass took by the driver's clock, for sdiag.
+  void RecordPassTime(absl::Duration took);
+
+  Effects TakeEffects();
+  // It may show what is not committed yet, so its answers wait like any other effect.
+  std::shared_ptr<const Snapshot> TakeSnapshot();
+  const std::shared_ptr<const Config>& config() const;
+  bool IsAdministrator(UserId user) const;
+
+ private:
+  explicit Controller(std::unique_ptr<ClusterState> state);
+
+  std::unique_ptr<ClusterState> state_;
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,48 @@
+// The controller's state at one moment. Immutable, so any thread may read it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "core/job_table.h"
+#include "hpcsched/config.h"
+#include "model/node_status.h"
+#include "model/reservation.h"
+
+namespace hpcsched {
+
+class Plan;
+
+// For sdiag.
+struct Statistics {
+  absl::Time since;
+  uint64_t submitted = 0;
+  uint64_t started = 0;
+  uint64_t backfilled = 0;
+  uint64_t completed = 0;
+  uint64_t cancelled = 0;
+  uint64_t failed = 0;
+  uint64_t passes = 0;
+  absl::Duration last_pass;
+  absl::Duration longest_pass;
+  absl::Duration total_pass;
+  uint64_t last_queue_length = 0;
+};
+
+struct Snapshot {
+  absl::Time booted;
+  std::shared_ptr<const Config> config;
+  JobTable jobs;
+  std::vector<JobId> active;                             // The jobs that hold nodes, in no order.
+  std::shared_ptr<const std::vector<NodeStatus>> nodes;  // By NodeIndex.
+  std::vector<Reservation> reservations;
+  // The latest plan, or null: the reason and planned start of a pending job that is not blocked.
+  std::shared_ptr<const Plan> plan;
+  std::vector<UserId> administrators;
+  Statistics statistics;
+};
+
+}  // namespace hpcsched

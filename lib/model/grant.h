@@ -1,0 +1,53 @@
+// What the controller tells those who run a job's programs.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "hpcsched/allocation.h"
+#include "model/job.h"
+
+namespace hpcsched {
+
+// A run, without anything whose size grows with its nodes.
+struct RunFacts {
+  RunId id;
+  std::string cluster_name;
+  std::shared_ptr<const Identity> owner;
+  std::shared_ptr<const JobRequest> request;
+  std::optional<ArrayPart> array;
+  std::optional<HetPart> het;
+  std::string partition;
+  Holdings holdings;
+  absl::Time started;
+  absl::Duration time_limit;
+};
+
+// One component of a running job: enough for every job-level SLURM_* variable.
+struct JobGrant {
+  RunFacts facts;
+  std::vector<uint32_t> cpus_per_node;
+  std::vector<uint32_t> tasks_per_node;
+  Megabytes first_node_memory;
+  std::vector<GresShare> first_node_gres;
+};
+
+// One component of a step. Ranks across components follow each other in order.
+struct StepComponentGrant {
+  JobGrant job;
+  std::shared_ptr<const StepLayout> layout;
+  std::string node_list;  // Names the layout's nodes, in its order.
+  std::vector<uint16_t> ports;
+};
+
+struct StepGrant {
+  StepNumber number;  // The same in every component.
+  std::vector<StepComponentGrant> components;
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,158 @@
+// A job as the controller records it. Copies are cheap: what is large is shared and immutable.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "base/index_set.h"
+#include "hpcsched/allocation.h"
+#include "hpcsched/job.h"
+#include "model/dependency.h"
+#include "model/ids.h"
+#include "model/step.h"
+
+namespace hpcsched {
+
+// A record's place in a job array. It stands for one element or for a set that has never started.
+// The record whose id is the array's keeps the waiting elements, and ends up as the last of them.
+struct ArrayPart {
+  JobId array;
+  std::optional<ArrayIndex> index;
+  IndexSet elements;  // Empty if `index` is set.
+  std::optional<uint32_t> throttle;
+  // Of the array as it was submitted.
+  uint32_t count = 0;
+  ArrayIndex min;
+  ArrayIndex max;
+  uint32_t stride = 1;
+};
+
+// The components of a heterogeneous job have consecutive ids, from the leader's.
+struct HetPart {
+  JobId leader;
+  uint32_t offset = 0;
+  uint32_t size = 0;
+};
+
+// Signals are numbered so that a node delivers each once, however often it is told.
+struct NumberedSignal {
+  uint32_t sequence = 0;  // From 1, within the run.
+  int signal = 0;
+  bool to_batch = false;  // The batch shell.
+  bool to_batch_children = false;
+  bool to_steps = false;
+  std::optional<StepId> only_step;
+};
+
+// What is known of a run even after it has given back its nodes.
+struct RunSummary {
+  std::string partition;
+  Holdings holdings;
+  std::string batch_host;
+  absl::Time started;
+  absl::Duration time_limit;     // As granted or changed since; infinite for none.
+  absl::Duration suspended_for;  // Not counting a suspension that still lasts.
+  bool backfilled = false;
+  ExitStatus worst_step_exit;
+  Usage usage;  // Of its finished steps.
+};
+
+// One run of a job, for as long as it holds any node.
+struct Run {
+  RunSummary summary;
+  // Its node indices belong to the present configuration; summary.holdings names the nodes.
+  std::shared_ptr<const Allocation> allocation;
+  Bitstring held;  // By position in the allocation: the nodes that it has not given back.
+  std::vector<Step> steps;
+  StepNumber next_step;
+  std::vector<NumberedSignal> signals;  // The latest few.
+  bool warned = false;                  // The --signal warning has been sent.
+};
+
+struct Outcome {
+  JobState state = JobState::kCompleted;
+  ExitStatus exit;
+  Reason reason = Reason::kNone;
+  std::string detail;  // The cause in words, such as the output file that could not be opened.
+  std::optional<UserId> cancelled_by;
+  absl::Time ended;
+};
+
+struct Suspension {
+  absl::Time since;
+  std::vector<JobId> preemptors;  // It resumes when these have ended. Empty: by an administrator.
+};
+
+struct Pending {
+  // Set while the core keeps it from the scheduler. Otherwise the plan gives the reason.
+  std::optional<Reason> blocked;
+  std::string detail;
+};
+struct Running {
+  Run run;
+  bool configuring = false;  // PrologSlurmctld has not finished, so no node knows of it yet.
+  std::optional<Suspension> suspension;
+  std::optional<absl::Time> preempt_at;  // The end of its grace time.
+};
+// Its nodes are still cleaning up.
+struct Completing {
+  Run run;
+  Outcome outcome;
+  EndCause cause = EndCause::kFinished;
+  bool requeue = false;
+  bool announced = true;  // False if it ended while configuring.
+};
+struct Finished {
+  Outcome outcome;
+  std::optional<RunSummary> run;  // Unset if it never started.
+};
+using JobPhase = std::variant<Pending, Running, Completing, Finished>;
+
+enum class Hold { kNone, kUser, kAdmin };
+
+struct Job {
+  JobId id;
+  RunNumber run_number;  // Also the number of restarts.
+  std::shared_ptr<const Identity> owner;
+  std::shared_ptr<const JobRequest> request;  // Its partitions are never empty.
+  std::shared_ptr<const BatchScript> script;  // Null for an allocation and for later components.
+  bool batch = false;
+  bool attached = false;                          // It ends when its srun or salloc is gone.
+  std::shared_ptr<const StepRequest> first_step;  // Of an srun that made the allocation.
+  std::optional<ArrayPart> array;
+  std::optional<HetPart> het;
+  Dependencies dependencies;
+  absl::Time submitted;
+  std::optional<absl::Time> eligible;
+  uint32_t priority = 0;
+  Hold hold = Hold::kNone;
+  RequestId created_by;
+  RequestId last_changed_by;
+  JobPhase phase;
+
+  RunId run_id() const { return {id, run_number}; }
+};
+
+JobState StateOf(const Job& job);
+// Each is null in the phases that have none.
+const Run* RunOf(const Job& job);
+Run* RunOf(Job& job);
+const RunSummary* SummaryOf(const Job& job);
+const Outcome* OutcomeOf(const Job& job);
+
+// Time spent running, without suspensions.
+absl::Duration RunTime(const Job& job, absl::Time now);
+// When a running job reaches its limit, if it is not suspended from `now` on.
+absl::Time LimitTime(const Running& running, absl::Time now);
+// How many jobs the record stands for.
+uint32_t ElementCount(const Job& job);
+// "12", "12_3", "12_[4-9%2]" or "12+1".
+std::string DisplayId(const Job& job);
+
+}  // namespace hpcsched

@@ -1,0 +1,52 @@
+// What the controller knows of a node beyond its configuration.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <absl/time/time.h>
+
+#include "hpcsched/types.h"
+
+namespace hpcsched {
+
+// Why a node is out of service.
+struct NodeReason {
+  std::string text;
+  UserId by;
+  absl::Time since;
+};
+
+// The part that is stored.
+struct NodeRecord {
+  std::string name;
+  bool down = false;
+  bool down_for_silence = false;  // So it may return by itself (ReturnToService).
+  bool drain = false;
+  std::optional<NodeReason> reason;
+  std::string boot_id;  // A new one means that its runs are lost.
+  std::string comment;
+  std::string extra;
+};
+
+// What its daemon last said of the machine.
+struct NodeMachine {
+  std::string architecture;
+  std::string os;
+  std::string version;
+  std::optional<absl::Time> booted;
+  std::optional<absl::Time> daemon_started;
+  std::optional<double> load;
+  std::optional<Megabytes> free_memory;
+  std::string not_enforced;  // The limits that it cannot enforce, in words.
+};
+
+struct NodeStatus {
+  NodeRecord record;
+  NodeMachine machine;
+  bool responding = false;
+  bool cleaning = false;  // It still has processes of runs that the controller has given up.
+  std::optional<absl::Time> last_busy;
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,105 @@
+// A step as the controller records it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "hpcsched/allocation.h"
+#include "hpcsched/bitstring.h"
+#include "hpcsched/job.h"
+#include "model/ids.h"
+
+namespace hpcsched {
+
+// A step's part of one node: a subset of its job's share there.
+struct StepShare {
+  uint32_t job_node = 0;        // The node's position in the job's Allocation.
+  std::vector<uint32_t> ranks;  // Within this component, ascending.
+  Bitstring cpus;
+  Megabytes memory;
+  std::vector<GresShare> gres;
+};
+
+struct StepLayout {
+  std::vector<StepShare> nodes;
+  uint32_t tasks = 0;
+  int cpus_per_task = 1;
+  Distribution distribution;  // With the defaults decided.
+  // Whether other steps must keep off these resources. Not so for one that overlaps.
+  bool holds_cpus = true;
+  bool holds_memory = true;
+  bool holds_gres = true;
+};
+
+// What tasks used. Sums are over tasks; a peak is that of the largest task.
+struct Usage {
+  absl::Duration user_cpu;
+  absl::Duration system_cpu;
+  uint64_t peak_rss_bytes = 0;
+  uint64_t total_rss_bytes = 0;  // The sum of the tasks' peaks.
+  uint64_t peak_virtual_bytes = 0;
+  uint64_t read_bytes = 0;
+  uint64_t written_bytes = 0;
+  uint64_t page_faults = 0;
+  uint32_t peak_rss_task = 0;
+  std::string peak_rss_node;
+};
+
+void Accumulate(Usage& total, const Usage& part);
+
+struct GresTotal {
+  std::string name;
+  std::string type;
+  int64_t count = 0;
+};
+
+// What a run or a step holds, summed over its nodes. It names them, so it outlives a configuration.
+struct Holdings {
+  std::string node_list;  // In the order of the allocation or layout.
+  uint32_t nodes = 0;
+  uint32_t cpus = 0;
+  uint32_t tasks = 0;
+  Megabytes memory;
+  std::vector<GresTotal> gres;
+};
+
+// What history keeps of a step.
+struct StepRecord {
+  RunId run;
+  StepId id;
+  std::shared_ptr<const StepRequest> request;
+  Holdings holdings;
+  Distribution distribution;
+  JobState state = JobState::kRunning;
+  absl::Time started;
+  std::optional<absl::Time> ended;
+  ExitStatus exit;  // The worst of its tasks'.
+  Usage usage;
+  std::string failure;  // Why it could not be launched.
+  std::optional<UserId> cancelled_by;
+  std::vector<uint16_t> ports;  // --resv-ports
+  std::string client_host;
+  int32_t client_pid = 0;
+};
+
+// Why a run or a step is told to end; its output says so.
+enum class EndCause { kFinished, kCancelled, kTimeLimit, kPreempted, kRequeued, kNodeFailure };
+
+// A step that some node has not finished yet.
+struct Step {
+  StepRecord record;
+  RequestId created_by;
+  std::shared_ptr<const StepLayout> layout;
+  Bitstring unfinished;  // By position in the layout.
+  std::optional<EndCause> ending;
+  std::optional<absl::Time> deadline;
+  bool killed = false;  // Some node had to end its tasks.
+  bool out_of_memory = false;
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,101 @@
+// What the controller's core hands its driver: first what to store, then what to send.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/grant.h"
+#include "model/job.h"
+#include "model/node_status.h"
+#include "model/reservation.h"
+#include "protocol/node.h"
+#include "protocol/requests.h"
+
+namespace hpcsched {
+
+// One connection, of a client or a node. The driver never reuses one.
+using PeerId = StrongId<struct PeerIdTag, uint64_t>;
+
+// The stored state that belongs to no job or node.
+struct ClusterRecord {
+  std::optional<JobId> last_job;
+  std::vector<Reservation> reservations;
+  // Made with scontrol since the last reconfigure, and applied again after a restart.
+  std::vector<EditPartitionRequest> partition_edits;
+  std::vector<UpdateNodesRequest> node_edits;
+};
+
+// One transaction. Each record replaces the one with its key.
+struct Changes {
+  // By id and run number, in order. An earlier run's record stays as history. Records that share a
+  // script share its pointer.
+  std::vector<Job> jobs;
+  std::vector<StepRecord> steps;  // By run and id. Only history reads them.
+  std::vector<JobId> forgotten;   // Now history alone: not to be loaded again.
+  std::vector<NodeRecord> nodes;  // By name.
+  std::optional<JobId> last_job;  // Updates that field of the cluster's record.
+  std::optional<ClusterRecord> cluster;
+
+  bool empty() const {
+    return jobs.empty() && steps.empty() && forgotten.empty() && nodes.empty() && !last_job &&
+           !cluster;
+  }
+};
+
+// What a controller starts from.
+struct StoredState {
+  ClusterRecord cluster;
+  std::vector<Job> jobs;  // The last run of each that is not forgotten, by id, with its script.
+  std::vector<NodeRecord> nodes;
+};
+
+struct ReplyTo {
+  PeerId peer;
+  RequestId request;
+  Reply reply;
+};
+struct NoticeTo {
+  PeerId peer;
+  Notice notice;
+};
+// Replies and notices keep their order.
+using ClientMessage = std::variant<ReplyTo, NoticeTo>;
+
+struct UpdateTo {
+  PeerId peer;
+  NodeUpdate update;
+};
+
+enum class HookKind { kProlog, kEpilog };
+
+// Run PrologSlurmctld, and call HookFinished; or run EpilogSlurmctld, which nothing waits for.
+struct HookCall {
+  HookKind kind = HookKind::kProlog;
+  RunFacts facts;
+  std::optional<Outcome> outcome;
+};
+
+enum class LogLevel { kDebug, kInfo, kWarning };
+struct LogLine {
+  LogLevel level = LogLevel::kInfo;
+  std::string text;
+};
+
+// Nothing else in it may be acted on until `changes`, and all earlier ones, are committed.
+struct Effects {
+  Changes changes;
+  std::vector<ClientMessage> to_clients;
+  std::vector<UpdateTo> to_nodes;
+  std::vector<PeerId> disconnect;
+  std::vector<HookCall> hooks;
+  std::vector<LogLine> log;
+  // For a simulator: the records as they were when a run began, and when it ended.
+  std::vector<Job> started;
+  std::vector<Job> ended;
+  bool shut_down = false;
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,104 @@
+// Between the controller and a node. The controller says what should exist there, never what to do;
+// the node says what has become of it, and repeats that after a reconnect until it is told to
+// forget.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "model/grant.h"
+#include "model/job.h"
+#include "model/node_status.h"
+
+namespace hpcsched {
+
+// For the first node of a batch job.
+struct BatchLaunch {
+  std::shared_ptr<const BatchScript> script;
+  std::vector<JobGrant> components;
+};
+
+// The part of a wanted run that never changes.
+struct RunSetup {
+  std::shared_ptr<const RunFacts> facts;
+  uint32_t position = 0;  // Of this node in the allocation.
+  NodeShare share;
+  std::optional<BatchLaunch> batch;
+};
+
+// A step that may be launched here, by the run's owner. The batch step is listed like any other.
+// A step leaves the list once its result is committed.
+struct WantedStep {
+  StepId id;
+  StepShare share;
+  std::optional<EndCause> ending;  // If it was never launched, it is reported at once.
+  std::optional<absl::Time> deadline;
+};
+
+struct WantedRun {
+  RunId id;
+  std::optional<RunSetup> setup;  // Only the first time on each connection.
+  std::vector<WantedStep> steps;
+  // End every process, run the epilog if the prolog's turn had come, and report `clean`.
+  std::optional<EndCause> ending;
+  std::optional<Outcome> outcome;  // With `ending`, for the epilog's variables.
+  bool suspended = false;
+  // The node ends the run by itself then, in case the controller is away.
+  std::optional<absl::Time> deadline;
+  std::vector<NumberedSignal> signals;
+};
+
+// What a node needs of the configuration comes from its own copy; this says when to read it again.
+struct NodeUpdate {
+  // The first update on a connection lists every run. The node ends any other that it has, and
+  // reports it clean.
+  bool complete = false;
+  uint64_t config_generation = 0;
+  std::vector<WantedRun> runs;
+  std::vector<RunId> forget;  // Their results are committed.
+};
+
+// The first message on a connection. A NodeReport with all that is not forgotten follows it.
+struct NodeHello {
+  std::string node;
+  std::string boot_id;
+  NodeMachine machine;
+  std::vector<RunId> runs;  // All that it has not been told to forget.
+};
+
+// How a step's tasks on one node ended.
+struct StepResult {
+  StepId id;
+  ExitStatus exit;  // The worst task's.
+  Usage usage;
+  absl::Time ended;
+  bool killed = false;  // Its tasks were still there when it was told to end.
+  bool timed_out = false;
+  bool out_of_memory = false;
+  std::string failure;  // Why it could not be launched, or that its supervisor died.
+};
+
+// Saying the same again does no harm.
+struct RunReport {
+  RunId id;
+  std::vector<StepResult> steps;
+  std::optional<std::string> prolog_failure;  // Drains the node and requeues the job.
+  std::optional<std::string> epilog_failure;  // Drains the node.
+  std::optional<std::string> survivors;       // Processes that will not die. Drains the node.
+  // Nothing of it is left, and its epilog has run. The node that ran a batch script may clean up as
+  // soon as that ends, without being told.
+  bool clean = false;
+};
+
+struct NodeReport {
+  std::vector<RunReport> runs;
+  std::optional<NodeMachine> machine;
+  std::optional<std::string> drain;  // The node finds itself unfit, for this reason.
+};
+
+}  // namespace hpcsched

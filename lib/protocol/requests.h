@@ -1,0 +1,295 @@
+// What clients ask the controller to change, and what it answers. Reads are in queries.h.
+// A refusal is an absl::Status whose first line is Slurm's; later lines give the cause.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/time/time.h>
+
+#include "hpcsched/job.h"
+#include "model/grant.h"
+#include "model/job_selector.h"
+#include "model/reservation.h"
+
+namespace hpcsched {
+
+inline constexpr size_t kMaxScriptBytes = 4 << 20;
+inline constexpr size_t kMaxEnvironmentBytes = 4 << 20;
+inline constexpr size_t kMaxHetComponents = 128;
+
+// Where an srun runs, for `scontrol show step`.
+struct ClientProcess {
+  std::string host;
+  int32_t pid = 0;
+};
+
+// Answered by SubmitReply. For a job without a script the answer waits for the scheduler's first
+// look at it, so it holds the grant whenever the job can start at once.
+struct SubmitRequest {
+  std::vector<JobRequest> components;
+  std::shared_ptr<const BatchScript> script;
+  // The job ends soon after this connection does, unless WatchRequest attaches another.
+  bool attached = false;
+  bool watch = false;      // Send notices about it. Implied by `attached`.
+  bool immediate = false;  // Refuse it rather than queue it.
+  bool test_only = false;
+  // Made as the job starts: none, or one for each component.
+  std::vector<StepRequest> first_step;
+  ClientProcess client;
+};
+
+// Asks for notices about a job, starting with its present state. Answered by DoneReply.
+struct WatchRequest {
+  JobId job;
+  bool attach = false;
+};
+
+// Answered by StepReply when the step has its resources, which may be much later; until then
+// StepWaiting says why. Closing the connection withdraws it. The connection then hears of the
+// step's and the job's end, and the step is ended soon after the connection does. A retry with the
+// same request id gets the same step, and attaches to it again.
+struct CreateStepRequest {
+  JobId job;
+  std::vector<StepRequest> components;
+  bool immediate = false;
+  ClientProcess client;
+};
+
+// srun is done with a step; whatever is left of it on any node is ended. Answered by DoneReply,
+// which need not be awaited.
+struct FinishStepRequest {
+  JobId job;
+  StepNumber step;
+  ExitStatus exit;
+  bool cancelled = false;  // By Ctrl-C or a signal to srun.
+  bool release_job = false;
+};
+
+// Ends an allocation, pending or running, with its command's status. Answered by DoneReply.
+struct ReleaseRequest {
+  JobId job;
+  ExitStatus exit;
+};
+
+// Jobs that pass every part that is set. With no ids, a user's filter reaches their own jobs only.
+struct JobFilter {
+  std::vector<JobSelector> ids;
+  std::vector<UserId> users;
+  std::vector<std::string> names;
+  std::vector<std::string> partitions;
+  std::vector<std::string> accounts;
+  std::vector<std::string> qos;
+  std::vector<std::string> reservations;
+  std::vector<std::string> wckeys;
+  std::vector<JobState> states;
+  std::string node_list;
+};
+
+enum class JobAction {
+  kCancel,
+  kSignal,
+  kHold,
+  kUserHold,
+  kRelease,
+  kRequeue,
+  kRequeueHold,
+  kSuspend,
+  kResume,
+  kTop,
+  kNotify,
+};
+
+// Answered by JobsReply.
+struct JobActionRequest {
+  JobFilter filter;
+  JobAction action = JobAction::kCancel;
+  int signal = 0;
+  bool batch_only = false;       // scancel --batch
+  bool full = false;             // scancel --full
+  bool incomplete_only = false;  // scontrol requeue Incomplete
+  std::string message;           // kNotify
+};
+
+// Only what is set changes. Answered by JobsReply.
+struct UpdateJobRequest {
+  JobFilter filter;
+  std::optional<absl::Duration> time_limit;  // Of the step, if the id names one.
+  std::optional<absl::Duration> time_limit_change;
+  std::optional<absl::Time> end_time;
+  std::optional<absl::Duration> min_time_limit;
+  std::optional<absl::Time> begin;
+  std::optional<absl::Time> deadline;
+  std::optional<std::vector<std::string>> partitions;
+  std::optional<std::string> name;
+  std::optional<std::string> comment;
+  std::optional<std::string> dependency;
+  std::optional<uint32_t> priority;
+  std::optional<int> nice;
+  std::optional<std::string> account;
+  std::optional<std::string> qos;
+  std::optional<std::string> wckey;
+  std::optional<std::string> reservation;
+  std::optional<uint32_t> array_throttle;  // Zero lifts it.
+  std::optional<int> min_nodes;            // For a running job: shrink it to this many.
+  std::optional<int> max_nodes;
+  std::optional<std::string> node_list;  // Shrink a running job to these.
+  std::optional<int> tasks;
+  std::optional<int> cpus;
+  std::optional<int> cpus_per_task;
+  std::optional<int> tasks_per_node;
+  std::optional<int> min_cpus_per_node;
+  std::optional<Megabytes> memory_per_node;
+  std::optional<Megabytes> memory_per_cpu;
+  std::optional<Megabytes> tmp_disk;
+  std::optional<std::string> constraint;
+  std::optional<std::vector<GresRequest>> gres;
+  std::optional<std::vector<LicenseRequest>> licenses;
+  std::optional<std::string> required_nodes;
+  std::optional<std::string> excluded_nodes;
+  std::optional<bool> contiguous;
+  std::optional<Sharing> sharing;
+  std::optional<bool> requeue;
+  std::optional<std::string> mail_user;
+  std::optional<std::vector<std::string>> mail_types;
+  std::optional<std::string> input;
+  std::optional<std::string> output;
+  std::optional<std::string> error;
+  std::optional<std::string> working_directory;
+};
+
+// One Key=Value word in slurm.conf's own terms.
+struct Setting {
+  std::string key;
+  std::string value;
+};
+
+enum class NodeCommand { kDrain, kDown, kResume, kUndrain };
+
+// Answered by DoneReply.
+struct UpdateNodesRequest {
+  std::string node_list;
+  std::optional<NodeCommand> command;
+  std::optional<std::string> reason;
+  std::optional<std::string> comment;
+  std::optional<std::string> extra;
+  std::vector<Setting> settings;  // Features, Weight, Gres.
+};
+
+enum class Edit { kCreate, kUpdate, kDelete };
+
+// Lasts through restarts, until the next reconfigure. Answered by DoneReply.
+struct EditPartitionRequest {
+  Edit edit = Edit::kUpdate;
+  std::string name;
+  std::vector<Setting> settings;
+};
+
+// Only what is set changes. Answered by DoneReply, with the reservation's name.
+struct EditReservationRequest {
+  Edit edit = Edit::kCreate;
+  std::string name;  // Made up, if empty at creation.
+  std::optional<absl::Time> start;
+  std::optional<absl::Time> end;
+  std::optional<absl::Duration> duration;
+  std::optional<std::string> node_list;  // May be "ALL".
+  std::optional<int> node_count;
+  std::optional<std::string> partition;
+  std::optional<std::vector<std::string>> users;
+  std::optional<std::vector<std::string>> accounts;
+  std::optional<std::vector<LicenseRequest>> licenses;
+  std::optional<Recurrence> recurrence;
+  std::optional<bool> maintenance;
+  std::optional<bool> ignore_jobs;
+  std::optional<bool> overlap;
+};
+
+// Each is answered by DoneReply.
+struct ReconfigureRequest {};
+struct ResetStatisticsRequest {};
+struct ShutdownRequest {};
+
+using Request = std::variant<SubmitRequest, WatchRequest, CreateStepRequest, FinishStepRequest,
+                             ReleaseRequest, JobActionRequest, UpdateJobRequest, UpdateNodesRequest,
+                             EditPartitionRequest, EditReservationRequest, ReconfigureRequest,
+                             ResetStatisticsRequest, ShutdownRequest>;
+
+struct Refusal {
+  absl::Status status;
+};
+
+struct DoneReply {
+  std::string name;
+};
+
+// Also a notice, for a job that had to wait.
+struct JobGranted {
+  std::vector<JobGrant> components;
+  std::optional<StepGrant> first_step;
+};
+
+struct WillRun {
+  absl::Time start;
+  std::string partition;
+  std::string node_list;
+  uint32_t cpus = 0;
+};
+
+struct SubmitReply {
+  JobId job;
+  std::vector<std::string> warnings;
+  std::optional<JobGranted> granted;  // Only for a job without a script.
+  std::optional<WillRun> will_run;    // test_only
+};
+
+struct StepReply {
+  StepGrant grant;
+};
+
+// The codes: NotFound for an unknown id, AlreadyExists for a job that is already over,
+// PermissionDenied, and FailedPrecondition or InvalidArgument for the rest.
+struct JobFailure {
+  std::string job;  // As users write it.
+  absl::Status status;
+};
+
+struct JobsReply {
+  uint32_t affected = 0;
+  std::vector<JobFailure> failures;
+};
+
+using Reply = std::variant<Refusal, DoneReply, SubmitReply, StepReply, JobsReply>;
+
+// An allocation hears this as soon as its run is told to end. The watcher of a batch job hears it
+// when the job is over for good: for an array, once, with the worst outcome of its elements.
+struct JobEnded {
+  JobId job;
+  Outcome outcome;
+  bool ran = false;
+};
+
+struct StepWaiting {
+  std::string cause;
+};
+
+// The controller is ending the step; nodes that it has lost will never report their tasks.
+struct StepEnded {
+  JobId job;
+  StepNumber step;
+  EndCause cause = EndCause::kCancelled;
+  std::string lost_nodes;
+};
+
+struct JobMessage {
+  JobId job;
+  std::string text;
+};
+
+using Notice = std::variant<JobGranted, JobEnded, StepWaiting, StepEnded, JobMessage>;
+
+}  // namespace hpcsched
