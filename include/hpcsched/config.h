@@ -1,0 +1,116 @@
+// slurm.conf, gres.conf and topology.conf as one immutable value.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "hpcsched/bitstring.h"
+#include "hpcsched/cluster.h"
+#include "hpcsched/settings.h"
+#include "hpcsched/types.h"
+
+namespace hpcsched {
+
+class Config;
+using ConfigPtr = std::shared_ptr<const Config>;
+
+struct KeyValue {
+  std::string key;
+  std::string value;
+};
+
+// Something in the files that did not stop them from loading.
+struct ConfigNote {
+  enum class Kind {
+    kNoEffect,  // A key or value of Slurm's that changes nothing here.
+    kWarning,   // A likely mistake, such as a key that nobody knows.
+  };
+  Kind kind = Kind::kWarning;
+  std::string file;
+  int line = 0;
+  std::string message;
+};
+
+// Any number of threads may use one Config. What it returns by reference lives as long as it does.
+class Config {
+ public:
+  // Private to the library: get a Config from LoadConfig or ParseConfig.
+  struct NodeTable;
+  struct Parts;
+  explicit Config(Parts parts);
+  Config(const Config&) = delete;
+  Config& operator=(const Config&) = delete;
+  ~Config();
+
+  const Settings& settings() const { return *settings_; }
+
+  // By NodeIndex, which follows HostnameLess of the names.
+  std::span<const Node> nodes() const { return nodes_; }
+  size_t node_count() const { return nodes_.size(); }
+  const Node& node(NodeIndex index) const { return nodes_[index.value()]; }
+  std::optional<NodeIndex> FindNode(absl::string_view name) const;
+  // A hostlist of nodes and NodeSet names, or ALL. InvalidArgument names the first unknown node.
+  absl::StatusOr<Bitstring> ParseNodes(absl::string_view hostlist) const;
+  // A compressed hostlist.
+  std::string FormatNodes(const Bitstring& nodes) const;
+  std::string FormatNodes(std::span<const NodeIndex> nodes) const;
+  // Null if no node has it.
+  const Bitstring* NodesWithFeature(absl::string_view feature) const;
+
+  // In the order of the file.
+  std::span<const Partition> partitions() const { return partitions_; }
+  // Null if there is none.
+  const Partition* FindPartition(absl::string_view name) const;
+  const Partition* default_partition() const;
+  // The partition's own values, and the cluster's where it has none.
+  ResourceDefaults DefaultsOf(const Partition& partition) const;
+  PreemptMode PreemptModeOf(const Partition& partition) const;
+
+  // In the order of topology.conf; empty unless settings().select.use_topology.
+  std::span<const Switch> switches() const { return switches_; }
+
+  // The absolute path of slurm.conf; empty after ParseConfig.
+  const std::string& path() const;
+  std::span<const ConfigNote> notes() const;
+  // The lines of `scontrol show config`, in order: every key, set or not.
+  std::vector<KeyValue> Describe() const;
+
+  // Changed copies in which every node keeps its index. The keys are those of slurm.conf, in any
+  // letter case; a key that ends in + or - (from Nodes+=n3) adds or removes. A key that is unknown,
+  // has no effect or has a bad value is InvalidArgument. AlreadyExists or NotFound for the name.
+  absl::StatusOr<ConfigPtr> WithNewPartition(absl::string_view name,
+                                             std::span<const KeyValue> values) const;
+  absl::StatusOr<ConfigPtr> WithChangedPartition(absl::string_view name,
+                                                 std::span<const KeyValue> values) const;
+  absl::StatusOr<ConfigPtr> WithoutPartition(absl::string_view name) const;
+  // Features (or AvailableFeatures, ActiveFeatures), Weight, Gres, CpuBind, NodeAddr, NodeHostname.
+  absl::StatusOr<ConfigPtr> WithChangedNodes(const Bitstring& nodes,
+                                             std::span<const KeyValue> values) const;
+
+ private:
+  std::unique_ptr<const Parts> parts_;
+  // Views of `parts_`, so that the accessors above are inline.
+  const Settings* settings_;
+  std::span<const Node> nodes_;
+  std::span<const Partition> partitions_;
+  std::span<const Switch> switches_;
+};
+
+// Reads `path`, what it includes, and gres.conf and topology.conf beside it. An error is one line
+// that begins "FILE:LINE: " where there is a line to blame.
+absl::StatusOr<ConfigPtr> LoadConfig(const std::string& path);
+
+// The same from text, with no I/O; Include is an error. Every key is optional, so
+// "NodeName=n[1-4] CPUs=8\nPartitionName=main Nodes=ALL Default=YES" is a whole configuration.
+absl::StatusOr<ConfigPtr> ParseConfig(absl::string_view slurm_conf,
+                                      absl::string_view gres_conf = {},
+                                      absl::string_view topology_conf = {});
+
+}  // namespace hpcsched

@@ -1,0 +1,68 @@
+#include "config/locate.h"
+
+#include <sys/auxv.h>
+
+#include <cstdlib>
+#include <optional>
+
+#include "base/path.h"
+#include "hpcsched/settings.h"
+
+namespace hpcsched {
+namespace {
+
+absl::string_view EnvironmentValue(const char* name) {
+  return absl::NullSafeStringView(std::getenv(name));
+}
+
+std::optional<ClusterLocation> LocalClusterOf(absl::string_view config_file) {
+  std::string sockets = JoinPath(DirName(config_file), kSocketFolder);
+  if (!IsDirectory(sockets)) return std::nullopt;
+  return ClusterLocation{AbsolutePath(config_file), AbsolutePath(sockets)};
+}
+
+// The path given to execve, whose symbolic links, unlike those of /proc/self/exe, are unresolved.
+std::string InvokedPath() {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds pointers as integers.
+  return AbsolutePath(absl::NullSafeStringView(reinterpret_cast<char*>(getauxval(AT_EXECFN))));
+}
+
+}  // namespace
+
+ClusterLocation LocateCluster() {
+  const absl::string_view named = EnvironmentValue("SLURM_CONF");
+  if (!named.empty()) {
+    if (auto cluster = LocalClusterOf(named)) return *cluster;
+  }
+  const std::string command = InvokedPath();
+  if (const absl::string_view bin = DirName(command); BaseName(bin) == "bin") {
+    const std::string beside = JoinPath(DirName(bin), "slurm.conf");
+    if (auto cluster = LocalClusterOf(beside); cluster && PathExists(beside)) return *cluster;
+  }
+  if (!named.empty()) return {AbsolutePath(named), DaemonSettings().socket_dir};
+  if (const std::string own = DefaultClusterDir(); !own.empty()) {
+    if (auto cluster = LocalClusterOf(JoinPath(own, "slurm.conf"))) return *cluster;
+  }
+  return {"/etc/slurm/slurm.conf", DaemonSettings().socket_dir};
+}
+
+std::string SocketDirOf(absl::string_view config_file) {
+  const std::optional<ClusterLocation> cluster = LocalClusterOf(config_file);
+  return cluster ? cluster->socket_dir : DaemonSettings().socket_dir;
+}
+
+std::string ControllerSocket(absl::string_view socket_dir) {
+  return JoinPath(socket_dir, "controller");
+}
+
+std::string NodeSocket(absl::string_view socket_dir) { return JoinPath(socket_dir, "node"); }
+
+std::string DefaultClusterDir() {
+  if (const absl::string_view state = EnvironmentValue("XDG_STATE_HOME"); !state.empty()) {
+    return JoinPath(state, "hpcsched/cluster");
+  }
+  const absl::string_view home = EnvironmentValue("HOME");
+  return home.empty() ? "" : JoinPath(home, ".local/state/hpcsched/cluster");
+}
+
+}  // namespace hpcsched

@@ -1,0 +1,37 @@
+// How a command finds its cluster without reading slurm.conf.
+#pragma once
+
+#include <string>
+
+#include <absl/strings/string_view.h>
+
+namespace hpcsched {
+
+// A folder of this name beside slurm.conf marks a local cluster, and holds its sockets.
+inline constexpr absl::string_view kSocketFolder = "sockets";
+
+struct ClusterLocation {
+  // Neither has to exist.
+  std::string config_file;
+  std::string socket_dir;
+};
+
+// The first of these:
+//  1. the local cluster whose slurm.conf $SLURM_CONF names;
+//  2. the local cluster through whose bin/ this command was started;
+//  3. the system's cluster, if $SLURM_CONF is set;
+//  4. this user's default cluster of `hpcsched up`, unless it has been taken down;
+//  5. the system's cluster: /etc/slurm/slurm.conf and /run/hpcsched.
+ClusterLocation LocateCluster();
+
+// Where the cluster of that slurm.conf has its sockets.
+std::string SocketDirOf(absl::string_view config_file);
+
+std::string ControllerSocket(absl::string_view socket_dir);
+// One for the node daemon, however many nodes it hosts.
+std::string NodeSocket(absl::string_view socket_dir);
+
+// $XDG_STATE_HOME/hpcsched/cluster, by default below ~/.local/state; empty without a home.
+std::string DefaultClusterDir();
+
+}  // namespace hpcsched
