@@ -1,0 +1,1 @@
+hpcsched_layer(os LAYERS base)

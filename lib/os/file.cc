@@ -1,0 +1,134 @@
+#include "os/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+
+namespace hpcsched::os {
+namespace {
+
+absl::Status AtPath(const absl::Status& status, absl::string_view path) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(path, ": ", status.message())};
+}
+
+struct flock WholeFileLock() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
+
+}  // namespace
+
+absl::StatusOr<Fd> Open(const std::string& path, int flags, mode_t mode) {
+  Fd file(open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (!file) return ErrnoError(path);
+  return file;
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit) {
+  ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY));
+  absl::StatusOr<std::string> data = ReadToEnd(file.get(), limit);
+  RETURN_IF_ERROR(AtPath(data.status(), path));
+  return data;
+}
+
+absl::Status WriteFile(const std::string& path, absl::string_view data, mode_t mode) {
+  ASSIGN_OR_RETURN(const Fd file, Open(path, O_WRONLY | O_CREAT | O_TRUNC, mode));
+  return AtPath(WriteAll(file.get(), data), path);
+}
+
+bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+absl::Status MakeDirectories(const std::string& path, mode_t mode) {
+  if (struct stat found{}; stat(path.c_str(), &found) == 0) {
+    return S_ISDIR(found.st_mode) ? absl::OkStatus() : ErrnoError(ENOTDIR, path);
+  }
+  if (errno != ENOENT || path.empty()) return ErrnoError(path);
+  RETURN_IF_ERROR(MakeDirectories(DirectoryOf(path), mode));
+  if (mkdir(path.c_str(), mode) != 0) return errno == EEXIST ? absl::OkStatus() : ErrnoError(path);
+  if (chmod(path.c_str(), mode) != 0) return ErrnoError(path);  // Undoes the umask.
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+  if (!directory) return ErrnoError(path);
+  std::vector<std::string> names;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): safe on a stream that no other thread has.
+  while (const dirent* entry = readdir(directory.get())) {
+    const absl::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+absl::Status RemoveTree(const std::string& path) {
+  const auto remove_one = [](const char* name, const struct stat*, int, FTW*) {
+    return std::remove(name) == 0 || errno == ENOENT ? 0 : -1;
+  };
+  constexpr int kOpenDirectories = 16;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): safe without FTW_CHDIR.
+  if (nftw(path.c_str(), remove_one, kOpenDirectories, FTW_DEPTH | FTW_PHYS) != 0 &&
+      errno != ENOENT) {
+    return ErrnoError(absl::StrCat("cannot remove ", path));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> MakeTemporaryDirectory(absl::string_view prefix) {
+  const char* parent = secure_getenv("TMPDIR");
+  std::string path =
+      absl::StrCat(parent != nullptr && *parent != '\0' ? parent : "/tmp", "/", prefix, "XXXXXX");
+  if (mkdtemp(path.data()) == nullptr) return ErrnoError(path);
+  return path;
+}
+
+std::string DirectoryOf(absl::string_view path) {
+  const size_t slash = path.rfind('/');
+  if (slash == absl::string_view::npos) return ".";
+  return slash == 0 ? "/" : std::string(path.substr(0, slash));
+}
+
+std::string BaseNameOf(absl::string_view path) {
+  const size_t slash = path.rfind('/');
+  return std::string(slash == absl::string_view::npos ? path : path.substr(slash + 1));
+}
+
+absl::StatusOr<std::string> CurrentDirectory() {
+  std::array<char, PATH_MAX> path{};
+  if (getcwd(path.data(), path.size()) == nullptr)
+    return ErrnoError("cannot find the working directory");
+  return std::string(path.data());
+}
+
+absl::StatusOr<std::string> ProgramPath() {
+  std::array<char, PATH_MAX> path{};
+  const ssize_t size = readlink("/proc/self/exe", path.data(), path.size());
+  if (size < 0) return ErrnoError("/proc/self/exe");
+  return std::string(path.data(), static_cast<size_t>(size));
+}
+
+absl::StatusOr<bool> TryLock(int fd) {
+  struct flock lock = WholeFileLock();
+  if (fcntl(fd, F_SETLK, &lock) == 0) return true;
+  if (errno == EAGAIN || errno == EACCES) return false;
+  return ErrnoError("lock");
+}
+
+absl::StatusOr<std::optional<pid_t>> LockHolder(int fd) {
+  struct flock lock = WholeFileLock();
+  if (fcntl(fd, F_GETLK, &lock) != 0) return ErrnoError("lock");
+  return lock.l_type == F_UNLCK ? std::nullopt : std::optional(lock.l_pid);
+}
+
+}  // namespace hpcsched::os

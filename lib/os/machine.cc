@@ -1,0 +1,33 @@
+#include "os/machine.h"
+
+#include <sys/utsname.h>
+
+#include <ctime>
+
+#include <absl/strings/ascii.h>
+
+#include "base/status_macros.h"
+#include "os/file.h"
+
+namespace hpcsched::os {
+
+std::string ShortHostName() {
+  utsname names{};
+  uname(&names);
+  const std::string name = names.nodename;
+  return name.substr(0, name.find('.'));
+}
+
+absl::StatusOr<std::string> BootId() {
+  ASSIGN_OR_RETURN(std::string id, ReadFile("/proc/sys/kernel/random/boot_id"));
+  absl::StripAsciiWhitespace(&id);
+  return id;
+}
+
+absl::Time SteadyNow() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return absl::TimeFromTimespec(now);
+}
+
+}  // namespace hpcsched::os

@@ -1,0 +1,28 @@
+#include "os/signals.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace hpcsched::os {
+
+absl::StatusOr<Fd> CatchSignals(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  // An ignored SIGCHLD, which exec hands down, would make the kernel discard children's statuses.
+  if (sigismember(&set, SIGCHLD) == 1) static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+  Fd caught(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!caught) return ErrnoError("signalfd");
+  return caught;
+}
+
+std::optional<int> NextSignal(const Fd& caught) {
+  signalfd_siginfo info{};
+  if (read(caught.get(), &info, sizeof info) != sizeof info) return std::nullopt;
+  return static_cast<int>(info.ssi_signo);
+}
+
+}  // namespace hpcsched::os

@@ -1,0 +1,20 @@
+// Signals as something to poll for.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+
+#include <absl/status/statusor.h>
+
+#include "os/fd.h"
+
+namespace hpcsched::os {
+
+// Blocks `signals` in this thread and those it starts later, and returns a non-blocking descriptor
+// that is readable while one is pending. Children must unblock them, as Spawn does.
+absl::StatusOr<Fd> CatchSignals(std::initializer_list<int> signals);
+
+// Takes the next pending signal from that descriptor.
+std::optional<int> NextSignal(const Fd& caught);
+
+}  // namespace hpcsched::os
