@@ -1,0 +1,96 @@
+#include "wire/channel.h"
+
+#include <poll.h>
+
+#include "base/status_macros.h"
+#include "wire/socket.h"
+
+namespace hpcsched::wire {
+namespace {
+
+constexpr size_t kMaxUntakenDescriptors = 256;
+
+}  // namespace
+
+absl::StatusOr<std::optional<Frame>> Channel::TryReceiveFrame() {
+  while (true) {
+    absl::StatusOr<std::optional<Frame>> frame = reader_.Next();
+    if (!frame.ok() || frame->has_value()) return frame;
+    const std::span<char> space =
+        options_.read_ahead ? reader_.Space() : reader_.SpaceForOneFrame();
+    ASSIGN_OR_RETURN(const size_t count,
+                     ReceiveSome(fd(), space, options_.accept_descriptors ? &received_ : nullptr));
+    if (count == 0) return std::nullopt;
+    if (received_.size() > kMaxUntakenDescriptors) {
+      return absl::ResourceExhaustedError("the peer sent descriptors that no message names");
+    }
+    reader_.Commit(count);
+  }
+}
+
+absl::StatusOr<Frame> Channel::ReceiveFrame(absl::Duration patience) {
+  while (true) {
+    ASSIGN_OR_RETURN(const std::optional<Frame> frame, TryReceiveFrame());
+    if (frame.has_value()) return *frame;
+    RETURN_IF_ERROR(AwaitReady(fd(), POLLIN, patience));
+  }
+}
+
+absl::StatusOr<os::Fd> Channel::TakeDescriptor() {
+  if (received_.empty()) return absl::InvalidArgumentError("a message came without its descriptor");
+  os::Fd oldest = std::move(received_.front());
+  received_.erase(received_.begin());
+  return oldest;
+}
+
+void Channel::Attach(os::Fd descriptor) {
+  attachments_.push_back({.offset = out_.size(), .descriptor = std::move(descriptor)});
+}
+
+// A piece ends where the next descriptors begin, since they travel with a send's first byte.
+absl::StatusOr<size_t> Channel::SendNextPiece() {
+  std::vector<int> descriptors;
+  size_t end = out_.size();
+  for (const Attachment& attachment : attachments_) {
+    if (attachment.offset > sent_) {
+      end = attachment.offset;
+      break;
+    }
+    descriptors.push_back(attachment.descriptor.get());
+  }
+  const absl::string_view piece = absl::string_view(out_).substr(sent_, end - sent_);
+  ASSIGN_OR_RETURN(const size_t count, SendSome(fd(), piece, descriptors));
+  if (count > 0)
+    attachments_.erase(attachments_.begin(), attachments_.begin() + std::ssize(descriptors));
+  sent_ += count;
+  return count;
+}
+
+absl::Status Channel::TryFlush() {
+  while (unsent_bytes() > 0) {
+    ASSIGN_OR_RETURN(const size_t count, SendNextPiece());
+    if (count == 0) break;
+  }
+  // Dropping the sent part only once it is the larger one keeps the copying linear.
+  if (sent_ >= unsent_bytes()) {
+    out_.erase(0, sent_);
+    for (Attachment& attachment : attachments_) attachment.offset -= sent_;
+    sent_ = 0;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Channel::Flush(absl::Duration patience) {
+  while (true) {
+    RETURN_IF_ERROR(TryFlush());
+    if (unsent_bytes() == 0) return absl::OkStatus();
+    RETURN_IF_ERROR(AwaitReady(fd(), POLLOUT, patience));
+  }
+}
+
+void Channel::Trim() {
+  reader_.Trim();
+  if (out_.empty()) out_.shrink_to_fit();
+}
+
+}  // namespace hpcsched::wire

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "os/fd.h"
+#include "wire/codec.h"
+#include "wire/frame.h"
+
+namespace hpcsched::wire {
+
+struct ChannelOptions {
+  size_t payload_limit = kDefaultPayloadLimit;
+  // Otherwise descriptors that the peer sends are discarded.
+  bool accept_descriptors = false;
+  // Never reads past the frame asked for, so that the socket can be handed to another process.
+  bool read_ahead = true;
+};
+
+// Frames over one socket, for blocking code and for event loops. One thread at a time.
+// A `patience` bounds each silence of the peer, not the whole call.
+// Unavailable means that the peer has closed; after any error but DeadlineExceeded, drop the
+// channel.
+class Channel {
+ public:
+  explicit Channel(os::Fd socket, ChannelOptions options = {})
+      : socket_(std::move(socket)), options_(options), reader_(options.payload_limit) {}
+
+  int fd() const { return socket_.get(); }
+  os::Fd Release() && { return std::move(socket_); }
+
+  // Never waits. Before polling fd() for input, call it until it gives nothing: frames may be
+  // buffered. A frame lives until the next call that receives.
+  absl::StatusOr<std::optional<Frame>> TryReceiveFrame();
+  absl::StatusOr<Frame> ReceiveFrame(absl::Duration patience = absl::InfiniteDuration());
+
+  template <typename T>
+  absl::StatusOr<std::optional<T>> TryReceive() {
+    absl::StatusOr<std::optional<Frame>> frame = TryReceiveFrame();
+    if (!frame.ok()) return std::move(frame).status();
+    if (!frame->has_value()) return std::optional<T>();
+    return Decode<T>((*frame)->payload);
+  }
+  template <typename T>
+  absl::StatusOr<T> Receive(absl::Duration patience = absl::InfiniteDuration()) {
+    absl::StatusOr<Frame> frame = ReceiveFrame(patience);
+    if (!frame.ok()) return std::move(frame).status();
+    return Decode<T>(frame->payload);
+  }
+
+  // The oldest descriptor received and not yet taken. Each arrives no later than its message.
+  absl::StatusOr<os::Fd> TakeDescriptor();
+
+  // Queueing does no I/O and has no limit: the caller bounds unsent_bytes().
+  void QueueFrame(FrameKind kind, absl::string_view payload) { AppendFrame(kind, payload, out_); }
+  template <typename T>
+  void Queue(const T& message, FrameKind kind = kMessageFrame) {
+    AppendMessage(message, out_, kind);
+  }
+  // Sends `descriptor` with the next frame queued, and then closes it here.
+  void Attach(os::Fd descriptor);
+
+  // Sends what the socket takes now. While unsent_bytes() remain, poll fd() for output.
+  absl::Status TryFlush();
+  absl::Status Flush(absl::Duration patience = absl::InfiniteDuration());
+  size_t unsent_bytes() const { return out_.size() - sent_; }
+
+  template <typename T>
+  absl::Status Send(const T& message, absl::Duration patience = absl::InfiniteDuration()) {
+    Queue(message);
+    return Flush(patience);
+  }
+
+  void set_payload_limit(size_t bytes) { reader_.set_payload_limit(bytes); }
+  // Frees empty buffers; worth calling where there are thousands of channels.
+  void Trim();
+
+ private:
+  struct Attachment {
+    size_t offset = 0;  // In out_.
+    os::Fd descriptor;
+  };
+
+  absl::StatusOr<size_t> SendNextPiece();
+
+  os::Fd socket_;
+  ChannelOptions options_;
+  FrameReader reader_;
+  std::vector<os::Fd> received_;
+  std::string out_;
+  size_t sent_ = 0;
+  std::vector<Attachment> attachments_;
+};
+
+}  // namespace hpcsched::wire
