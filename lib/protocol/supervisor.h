@@ -1,0 +1,135 @@
+// Between a node daemon and the supervisors that its spawner forks. Supervisors outlive the daemon,
+// so a newer daemon must go on understanding what an older supervisor says and writes.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "hpcsched/cluster.h"
+#include "hpcsched/settings.h"
+#include "model/ids.h"
+#include "protocol/node.h"
+
+namespace hpcsched {
+
+// Where one of a node's CPUs is on the real machine.
+struct CpuPlace {
+  uint32_t os_index = 0;  // As sched_setaffinity counts.
+  uint32_t core = 0;      // Across the machine, from 0.
+  uint32_t socket = 0;
+  uint32_t numa_node = 0;  // As set_mempolicy counts.
+  // The core's other hardware threads, at a site that counts cores as CPUs.
+  std::vector<uint32_t> other_threads;
+};
+
+// All that a step's supervisor knows before its caller speaks.
+struct Assignment {
+  // As configured, with the files of detected GPUs filled in.
+  Node node;
+  // By the node's CPU number. Empty on a node that shares its machine or claims more CPUs than the
+  // machine has, where no task may be bound.
+  std::vector<CpuPlace> cpu_places;
+  RunSetup run;  // With `batch` only for the batch step.
+  StepId step;
+  StepShare share;
+  // For the batch step: the script as a file that only the job's user can read and execute.
+  std::string script_file;
+  // Where a node daemon on this machine takes connections for steps.
+  std::string node_socket;
+  LaunchSettings launch;
+  std::string task_prolog;
+  std::string task_epilog;
+  bool append_files = false;  // JobFileAppend
+};
+
+// Prolog or Epilog: programs run one after another as the daemon's user, until one fails.
+struct HookAssignment {
+  std::string pattern;
+  std::vector<std::string> environment;
+  absl::Duration time_limit;
+};
+
+// In the order in which they come.
+enum class DutyKind { kProlog, kStep, kEpilog };
+
+// What one supervisor does on one node. No duty is ever carried out twice.
+struct DutyId {
+  RunId run;
+  DutyKind kind = DutyKind::kStep;
+  StepId step;  // For kStep.
+
+  friend auto operator<=>(const DutyId&, const DutyId&) = default;
+};
+
+// The first message on a new supervisor's link.
+struct Commission {
+  std::string node;
+  DutyId duty;
+  std::string claim_file;
+  std::string boot_id;
+  std::string cgroup;  // The folder of the cgroup that it was born in, if any.
+  std::string node_socket;
+  uint32_t signals_before = 0;  // The run's signals up to this one are not for it.
+  std::variant<Assignment, HookAssignment> work;
+};
+
+// A caller's socket comes with this one. Its StepHello has been read, and its user checked.
+struct ConnectionOrder {};
+struct SignalOrder {
+  uint32_t sequence = 0;
+  int signal = 0;
+  bool shell_only = false;  // For the batch shell, and not for what it started.
+};
+// Say why in the step's output, and send SIGCONT and SIGTERM.
+struct TerminateOrder {
+  EndCause cause = EndCause::kCancelled;
+};
+// KillWait is over: send SIGKILL and return at once. A supervisor that lingers is killed.
+struct KillOrder {};
+struct SuspendOrder {
+  bool suspended = false;
+};
+
+// Every later message on the link. Orders are repeated after a reattach.
+struct Order {
+  std::variant<ConnectionOrder, SignalOrder, TerminateOrder, KillOrder, SuspendOrder> what;
+};
+
+// A claim file is a ClaimHeader frame and, once the duty is done, a StepResult frame. Its
+// supervisor holds a lock on it for as long as it lives. An empty one means that nothing began.
+struct ClaimHeader {
+  std::string boot_id;
+  std::string cgroup;
+  UserId owner;
+};
+
+// The kinds of the first frame on the node daemon's socket, other than a StepHello.
+inline constexpr uint16_t kReattachFrame = 0x100;
+inline constexpr uint16_t kUsageQueryFrame = 0x101;
+
+// From a supervisor that has lost its daemon. It is believed if it holds that duty's lock.
+struct Reattach {
+  std::string node;
+  DutyId duty;
+};
+
+// For sstat, from the job's owner or root. One UsageAnswer comes back.
+struct UsageQuery {
+  std::string node;
+  RunId run;
+  StepId step;
+};
+struct UsageAnswer {
+  std::optional<Usage> usage;  // So far, on this node.
+  std::vector<int32_t> pids;
+  std::string refusal;  // Why there is none.
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,38 @@
+// A supervisor's view of its node daemon. The daemon may die and come back; the link reattaches by
+// itself. Suspension and the end of a local cluster are dealt with inside Receive.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "os/fd.h"
+#include "protocol/supervisor.h"
+
+namespace hpcsched::step {
+
+// srun, a parent in the launch tree, sattach or sbcast. The socket is non-blocking.
+struct Caller {
+  os::Fd socket;
+};
+
+// A signal or a TerminateOrder comes once, however often the daemon repeats it.
+using Instruction = std::variant<Caller, SignalOrder, TerminateOrder, KillOrder>;
+
+class NodeLink {
+ public:
+  virtual ~NodeLink() = default;
+
+  // Call Receive once at the start, and then whenever this is readable. It never changes.
+  virtual int fd() const = 0;
+  // Never waits.
+  virtual std::vector<Instruction> Receive() = 0;
+
+  // Signals every process that this one started, whatever has become of its parent or session. The
+  // supervisor is a subreaper, so it must reap children that it does not know.
+  virtual void SignalAll(int signal) = 0;
+  // How many of the step's processes the kernel has killed for lack of memory.
+  virtual uint64_t OutOfMemoryKills() = 0;
+};
+
+}  // namespace hpcsched::step
