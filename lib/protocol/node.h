@@ -58,6 +58,10 @@ struct NodeUpdate {
   // The first update on a connection lists every run. The node ends any other that it has, and
   // reports it clean.
   bool complete = false;
+  // With `complete`: whose word this is. A node refuses another store, or an older epoch of its
+  // own.
+  std::string store_id;
+  uint64_t epoch = 0;
   uint64_t config_generation = 0;
   std::vector<WantedRun> runs;
   std::vector<RunId> forget;  // Their results are committed.
