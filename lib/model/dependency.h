@@ -20,6 +20,7 @@ struct DependencyTerm {
   DependencyKind kind = DependencyKind::kAfterAny;
   JobId job;  // A job or a whole array. Unused by kSingleton.
   std::optional<ArrayIndex> element;
+  bool names_array = false;
   absl::Duration delay;  // after:ID+MINUTES
   DependencyState state = DependencyState::kUnfulfilled;
   // What the jobs that it names have done so far. They may be forgotten before the last one ends.

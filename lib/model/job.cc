@@ -1,0 +1,81 @@
+#include "model/job.h"
+
+#include <algorithm>
+#include <variant>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/overloaded.h"
+
+namespace hpcsched {
+
+JobState StateOf(const Job& job) {
+  return std::visit(Overloaded{[](const Pending&) { return JobState::kPending; },
+                               [](const Running& running) {
+                                 if (running.suspension) return JobState::kSuspended;
+                                 return running.configuring ? JobState::kConfiguring
+                                                            : JobState::kRunning;
+                               },
+                               [](const Completing&) { return JobState::kCompleting; },
+                               [](const Finished& finished) { return finished.outcome.state; }},
+                    job.phase);
+}
+
+const Run* RunOf(const Job& job) {
+  if (const auto* running = std::get_if<Running>(&job.phase)) return &running->run;
+  if (const auto* completing = std::get_if<Completing>(&job.phase)) return &completing->run;
+  return nullptr;
+}
+
+Run* RunOf(Job& job) {
+  if (auto* running = std::get_if<Running>(&job.phase)) return &running->run;
+  if (auto* completing = std::get_if<Completing>(&job.phase)) return &completing->run;
+  return nullptr;
+}
+
+const RunSummary* SummaryOf(const Job& job) {
+  if (const Run* run = RunOf(job)) return &run->summary;
+  const auto* finished = std::get_if<Finished>(&job.phase);
+  return finished != nullptr && finished->run ? &*finished->run : nullptr;
+}
+
+const Outcome* OutcomeOf(const Job& job) {
+  if (const auto* completing = std::get_if<Completing>(&job.phase)) return &completing->outcome;
+  if (const auto* finished = std::get_if<Finished>(&job.phase)) return &finished->outcome;
+  return nullptr;
+}
+
+absl::Duration RunTime(const Job& job, absl::Time now) {
+  const RunSummary* summary = SummaryOf(job);
+  if (summary == nullptr) return absl::ZeroDuration();
+  absl::Time until = now;
+  if (const Outcome* outcome = OutcomeOf(job)) {
+    until = outcome->ended;
+  } else if (const auto& suspension = std::get<Running>(job.phase).suspension) {
+    until = suspension->since;
+  }
+  // The clock may have been set back.
+  return std::max(absl::ZeroDuration(), until - summary->started - summary->suspended_for);
+}
+
+absl::Time LimitTime(const Running& running, absl::Time now) {
+  const RunSummary& summary = running.run.summary;
+  absl::Time limit = summary.started + summary.suspended_for + summary.time_limit;
+  if (running.suspension) limit += now - running.suspension->since;
+  return limit;
+}
+
+uint32_t ElementCount(const Job& job) {
+  return job.array && !job.array->index ? static_cast<uint32_t>(job.array->elements.size()) : 1;
+}
+
+std::string DisplayId(const Job& job) {
+  if (job.het) return absl::StrCat(job.het->leader.value(), "+", job.het->offset);
+  if (!job.array) return absl::StrCat(job.id.value());
+  const ArrayPart& part = *job.array;
+  if (part.index) return absl::StrCat(part.array.value(), "_", part.index->value());
+  return absl::StrCat(part.array.value(), "_[", part.elements.ToString(),
+                      part.throttle ? absl::StrCat("%", *part.throttle) : "", "]");
+}
+
+}  // namespace hpcsched
