@@ -1,0 +1,51 @@
+// Answers queries from a snapshot. It changes nothing, so any number of threads may do so at once.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "core/snapshot.h"
+#include "protocol/queries.h"
+
+namespace hpcsched {
+
+// What an index can narrow a search of history to. Records outside it do no harm.
+struct HistoryScope {
+  // Records whose own id, array or heterogeneous leader is one of these. Any, if empty.
+  std::vector<JobId> ids;
+  std::vector<UserId> users;               // Any, if empty.
+  absl::Time from = absl::InfinitePast();  // Not those that ended before this...
+  absl::Time to = absl::InfiniteFuture();  // ...or were submitted after this.
+  std::optional<JobId> after;              // Only higher ids.
+};
+
+// The committed records of every job, forgotten or not.
+class HistorySource {
+ public:
+  virtual ~HistorySource() = default;
+
+  // By id and run number, without scripts, until `visit` returns false. `visit` may call StepsOf.
+  virtual absl::Status ForEachRun(const HistoryScope& scope,
+                                  absl::FunctionRef<bool(Job)> visit) = 0;
+  virtual absl::StatusOr<std::vector<StepRecord>> StepsOf(RunId run) = 0;
+  // Null if the job had none, or if it is no longer kept.
+  virtual absl::StatusOr<std::shared_ptr<const BatchScript>> ScriptOf(JobId job) = 0;
+};
+
+struct QueryContext {
+  const Snapshot& snapshot;
+  const Identity& caller;
+  absl::Time now;
+  HistorySource* history = nullptr;          // Read for a HistoryQuery and a ScriptQuery.
+  const DaemonStatistics* daemon = nullptr;  // Read for a StatisticsQuery.
+};
+
+QueryReply Answer(const Query& query, const QueryContext& context);
+
+}  // namespace hpcsched

@@ -1,0 +1,301 @@
+// What clients ask the controller to show, and what it answers. Changes are in requests.h.
+// Any query may be answered by a Refusal.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "hpcsched/cluster.h"
+#include "hpcsched/job.h"
+#include "model/job.h"
+#include "model/node_status.h"
+#include "model/reservation.h"
+#include "protocol/requests.h"
+
+namespace hpcsched {
+
+enum class JobDetailLevel {
+  kRow,         // JobRow alone.
+  kRecord,      // With its JobDetail.
+  kAllocation,  // With the run's Allocation too.
+};
+
+// Answered by JobList. An empty filter selects every user's jobs in every state. A filter that is
+// one id, of a job that the controller does not remember, is refused with NotFound.
+struct JobsQuery {
+  JobFilter filter;
+  std::vector<std::string> licenses;  // Jobs that ask for any of these.
+  JobDetailLevel detail = JobDetailLevel::kRow;
+  bool hidden = true;          // Also those in partitions that are hidden from the caller.
+  std::optional<JobId> after;  // JobList::more of the page before.
+};
+
+struct JobDetail {
+  // Without its script, steps and signals, and without its Allocation unless that was asked for.
+  Job job;
+  Holdings requested;  // The least that would satisfy it.
+  // What it asked for, or else the default. At most one is set.
+  std::optional<Megabytes> memory_per_cpu;
+  std::optional<Megabytes> memory_per_node;
+  bool requeue = false;
+  std::string planned_nodes;
+};
+
+// What the common listings show. A deep queue has many of these, so the rest is in JobDetail.
+struct JobRow {
+  JobId id;
+  UserId user;
+  JobState state = JobState::kPending;
+  Reason reason = Reason::kNone;
+  uint32_t priority = 0;  // Zero while it is held.
+  uint32_t nodes = 0;     // Held, or else asked for.
+  uint32_t cpus = 0;
+  absl::Duration run_time;
+  absl::Duration time_limit;
+  std::optional<absl::Time> start;  // Actual or planned.
+  std::string name;
+  std::string partition;  // All that it may use, joined by commas, until it starts.
+  // The nodes that it holds or held. For a job that waits or could not start: the cause in words.
+  std::string place;
+  std::shared_ptr<const ArrayPart> array;  // Its elements are those that the filter names.
+  std::shared_ptr<const HetPart> het;
+  std::shared_ptr<const JobDetail> detail;
+};
+
+struct JobList {
+  absl::Time now;
+  std::string cluster_name;
+  std::vector<JobRow> jobs;   // By id.
+  std::optional<JobId> more;  // Set if this is not the last page.
+};
+
+// The steps that have not ended. Answered by StepList; an unknown id is treated as in JobsQuery.
+struct StepsQuery {
+  JobFilter filter;
+  bool with_layout = false;
+};
+
+struct StepRow {
+  StepRecord record;
+  JobState state = JobState::kRunning;  // Follows its job's suspension and end.
+  UserId user;
+  std::string partition;
+  std::shared_ptr<const ArrayPart> array;
+  std::shared_ptr<const HetPart> het;
+  std::shared_ptr<const StepLayout> layout;  // Its nodes are those of record.holdings, in order.
+};
+
+struct StepList {
+  absl::Time now;
+  std::string cluster_name;
+  std::vector<StepRow> steps;
+};
+
+// Answered by ClusterView, with the parts that are asked for. With none, it is a ping.
+struct ClusterQuery {
+  bool nodes = false;
+  std::string node_list;  // Only these nodes, if set. Unknown names are left out.
+  bool partitions = false;
+  bool hidden = true;  // Also the partitions that are hidden from the caller.
+  bool reservations = false;
+  bool licenses = false;
+  bool switches = false;
+  bool config = false;
+};
+
+struct GresUse {
+  std::string name;
+  std::string type;
+  int64_t count = 0;
+  int64_t used = 0;
+  std::vector<uint32_t> used_devices;
+};
+
+struct NodeRow {
+  NodeIndex index;  // Its bit in Partition::nodes.
+  NodeStatus status;
+  std::string hostname;
+  std::string address;
+  int port = 0;
+  int boards = 1;
+  int sockets = 1;
+  int cores_per_socket = 1;
+  int threads_per_core = 1;
+  int cpus = 1;
+  int usable_cpus = 1;
+  Megabytes memory;
+  Megabytes tmp_disk;
+  uint32_t weight = 1;
+  std::string features;  // Joined by commas.
+  std::vector<GresUse> gres;
+
+  int used_cpus = 0;
+  Megabytes used_memory;
+  bool running = false;     // Some job runs here, or is suspended.
+  bool completing = false;  // Some job is being cleaned up.
+  bool future = false;
+  bool maintenance = false;
+  std::string reservation;  // One that is active.
+};
+
+struct PartitionRow {
+  Partition partition;
+  std::string node_list;
+  Holdings total;
+  PreemptMode preempt_mode = PreemptMode::kOff;  // Its own, or else the cluster's.
+};
+
+struct ReservationRow {
+  Reservation reservation;
+  uint32_t nodes = 0;
+  uint32_t cores = 0;
+  uint32_t cpus = 0;
+};
+
+struct LicenseRow {
+  std::string name;
+  int64_t total = 0;
+  int64_t used = 0;
+  int64_t reserved = 0;
+};
+
+struct SwitchRow {
+  std::string name;
+  int level = 0;
+  int64_t link_speed = 1;
+  std::string node_list;
+  std::string switch_list;
+};
+
+struct ClusterView {
+  absl::Time now;
+  absl::Time booted;
+  std::string cluster_name;
+  std::string controller_host;  // Empty if the configuration names none.
+  std::string config_path;
+  std::vector<NodeRow> nodes;
+  std::vector<PartitionRow> partitions;
+  std::vector<ReservationRow> reservations;
+  std::vector<LicenseRow> licenses;
+  std::vector<SwitchRow> switches;
+  std::vector<Setting> config;
+};
+
+// Answered by ScriptText, for the job's owner and administrators only.
+struct ScriptQuery {
+  JobSelector job;
+  bool environment = false;  // Instead of the script.
+};
+
+struct ScriptText {
+  std::string text;  // Empty for a job that has no script.
+};
+
+// Jobs past and present, from the store. Answered by HistoryPage.
+struct HistoryQuery {
+  JobFilter filter;  // With states: the jobs that were in one of them between `from` and `to`.
+  absl::Time from = absl::InfinitePast();
+  absl::Time to = absl::InfiniteFuture();
+  std::vector<GroupId> groups;
+  bool steps = true;
+  bool earlier_runs = false;   // Also the runs before a requeue.
+  std::optional<JobId> after;  // HistoryPage::more of the page before.
+};
+
+struct HistoryRow {
+  JobRow job;  // With its JobDetail.
+  std::vector<StepRecord> steps;
+};
+
+struct HistoryPage {
+  absl::Time now;
+  std::string cluster_name;
+  std::vector<HistoryRow> runs;  // By id and run number.
+  std::optional<JobId> more;
+};
+
+// The parts of pending jobs' priorities. Answered by PriorityList.
+struct PriorityQuery {
+  JobFilter filter;
+  bool weights_only = false;
+};
+
+// Factors from 0 to 1, or their weights.
+struct PriorityShares {
+  double age = 0;
+  double association = 0;
+  double fair_share = 0;
+  double size = 0;
+  double partition = 0;
+  double qos = 0;
+};
+
+struct PriorityRow {
+  JobId id;
+  UserId user;
+  std::string partition;
+  std::string account;
+  std::string qos;
+  uint32_t priority = 0;
+  int nice = 0;
+  PriorityShares factors;
+};
+
+struct PriorityList {
+  std::string cluster_name;
+  bool multifactor = false;  // If not, there are no rows.
+  PriorityShares weights;
+  std::vector<PriorityRow> jobs;  // One for each job and partition.
+};
+
+// Answered by StatisticsReport.
+struct StatisticsQuery {};
+
+struct RequestTally {
+  std::string name;  // Of the kind of request; empty in a tally by user.
+  uint32_t id = 0;   // The kind's number, or the uid.
+  uint64_t count = 0;
+  absl::Duration time;  // Spent on them in all.
+};
+
+// What only the daemon around the core knows.
+struct DaemonStatistics {
+  uint32_t threads = 0;
+  uint32_t connections = 0;
+  uint64_t waiting_for_commit = 0;
+  std::vector<RequestTally> by_type;
+  std::vector<RequestTally> by_user;
+};
+
+struct StatisticsReport {
+  absl::Time now;
+  absl::Time since;
+  uint64_t submitted = 0;
+  uint64_t started = 0;
+  uint64_t backfilled = 0;
+  uint64_t completed = 0;
+  uint64_t cancelled = 0;
+  uint64_t failed = 0;
+  uint64_t pending = 0;
+  uint64_t running = 0;
+  uint64_t passes = 0;
+  absl::Duration last_pass;
+  absl::Duration longest_pass;
+  absl::Duration total_pass;
+  uint64_t last_queue_length = 0;
+  DaemonStatistics daemon;
+};
+
+using Query = std::variant<JobsQuery, StepsQuery, ClusterQuery, ScriptQuery, HistoryQuery,
+                           PriorityQuery, StatisticsQuery>;
+
+using QueryReply = std::variant<Refusal, JobList, StepList, ClusterView, ScriptText, HistoryPage,
+                                PriorityList, StatisticsReport>;
+
+}  // namespace hpcsched
