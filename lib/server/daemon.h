@@ -1,0 +1,35 @@
+// The controller daemon: sockets, clock and store around the core.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace hpcsched {
+
+class SchedulingPolicy;
+class SelectPlugin;
+
+namespace server {
+
+struct DaemonOptions {
+  std::string config_file;
+  // Overrides SlurmctldPidFile.
+  std::optional<std::string> pid_file;
+  // Gets "ready\n" once requests are served, or the one line that says why not; then it is closed.
+  std::optional<int> ready_fd;
+  // The daemon ends when the other end of this pipe is closed.
+  std::optional<int> lifeline_fd;
+  // Null for the ones that the configuration names.
+  std::shared_ptr<SchedulingPolicy> policy;
+  std::shared_ptr<const SelectPlugin> select;
+};
+
+// Serves until SIGTERM, SIGINT, `scontrol shutdown` or the lifeline's end, and returns the exit
+// status. Jobs keep running. SIGHUP reconfigures. It takes over the process's signals, and must be
+// called while the process has one thread. The socket's file is left in place, so that commands
+// wait for a restart.
+int RunController(const DaemonOptions& options);
+
+}  // namespace server
+}  // namespace hpcsched

@@ -1,0 +1,1 @@
+hpcsched_layer(wire LAYERS protocol os USES capnp)
