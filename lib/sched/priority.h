@@ -1,0 +1,66 @@
+// A pending job's priority: first come first served, or the weighted sum of priority/multifactor.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <absl/time/time.h>
+
+#include "hpcsched/config.h"
+#include "hpcsched/job.h"
+
+namespace hpcsched {
+
+// What is known of a job besides its request.
+struct PriorityStanding {
+  JobId id;
+  absl::Time submitted;
+  std::optional<absl::Time> eligible;  // Unset while it is held or waits for a dependency.
+  // From accounting, each from 0 to 1.
+  double association = 0;
+  double fair_share = 0;
+  double qos = 0;
+};
+
+struct PriorityPart {
+  double normalized = 0;
+  double weighted = 0;
+};
+
+// The columns of sprio. Every part is zero under first come first served, and for a job whose
+// priority an administrator set.
+struct PriorityParts {
+  PriorityPart age;
+  PriorityPart association;
+  PriorityPart fair_share;
+  PriorityPart job_size;
+  PriorityPart partition;
+  PriorityPart qos;
+  int nice = 0;
+  // Higher goes first, and equals go by id. At least 1, since Slurm's tools read 0 as held.
+  uint32_t total = 1;
+};
+
+// Pure. Making one walks the nodes, so keep it for as long as the configuration.
+class PriorityFormula {
+ public:
+  explicit PriorityFormula(const Config& config);
+
+  PriorityParts Compute(const JobRequest& request, const Partition& partition,
+                        const PriorityStanding& standing, absl::Time now) const;
+
+  // Whether priorities change as time passes, and so have to be computed again before a pass.
+  bool changes_with_time() const { return settings_.multifactor && settings_.weight_age > 0; }
+
+ private:
+  double AgeFactor(const PriorityStanding& standing, absl::Time now) const;
+  double SizeFactor(const JobRequest& request, const Partition& partition) const;
+  double PartitionFactor(const Partition& partition) const;
+
+  PrioritySettings settings_;
+  double nodes_ = 1;
+  double cpus_ = 1;
+  int highest_partition_factor_ = 0;
+};
+
+}  // namespace hpcsched
