@@ -33,7 +33,7 @@ struct Dependencies {
   bool any = false;  // Joined by '?' rather than ','.
 };
 
-inline constexpr size_t kMaxDependencyTerms = 100'000;
+inline constexpr size_t kMaxDependencyTerms = 20'000;
 
 absl::StatusOr<Dependencies> ParseDependencies(absl::string_view text);
 DependencyState StateOf(const Dependencies& dependencies);

@@ -10,6 +10,7 @@
 #include <absl/time/time.h>
 
 #include "hpcsched/allocation.h"
+#include "hpcsched/settings.h"
 #include "model/job.h"
 
 namespace hpcsched {
@@ -45,9 +46,18 @@ struct StepComponentGrant {
   std::vector<uint16_t> ports;
 };
 
+// What srun and salloc need of slurm.conf, which they never read themselves.
+struct SiteSettings {
+  LaunchSettings launch;
+  std::string srun_prolog;
+  std::string srun_epilog;
+  absl::Duration kill_wait;
+};
+
 struct StepGrant {
   StepNumber number;  // The same in every component.
   std::vector<StepComponentGrant> components;
+  SiteSettings site;
 };
 
 }  // namespace hpcsched

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "hpcsched/settings.h"
 #include "model/grant.h"
 #include "model/job.h"
 #include "model/node_status.h"
@@ -78,7 +79,6 @@ struct HookCall {
   std::optional<Outcome> outcome;
 };
 
-enum class LogLevel { kDebug, kInfo, kWarning };
 struct LogLine {
   LogLevel level = LogLevel::kInfo;
   std::string text;

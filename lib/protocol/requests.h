@@ -231,6 +231,7 @@ struct DoneReply {
 struct JobGranted {
   std::vector<JobGrant> components;
   std::optional<StepGrant> first_step;
+  SiteSettings site;
 };
 
 struct WillRun {
