@@ -36,6 +36,7 @@ struct Snapshot {
   absl::Time booted;
   std::shared_ptr<const Config> config;
   JobTable jobs;
+  std::optional<JobId> last_job;
   std::vector<JobId> active;                             // The jobs that hold nodes, in no order.
   std::shared_ptr<const std::vector<NodeStatus>> nodes;  // By NodeIndex.
   std::vector<Reservation> reservations;

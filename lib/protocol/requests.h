@@ -48,6 +48,7 @@ struct SubmitRequest {
 struct WatchRequest {
   JobId job;
   bool attach = false;
+  std::optional<StepNumber> step;  // Attaches to this step again; StepEnded says if it is over.
 };
 
 // Answered by StepReply when the step has its resources, which may be much later; until then
