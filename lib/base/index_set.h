@@ -64,7 +64,7 @@ class IndexSet {
   IndexSet Intersection(const IndexSet& other) const;
   IndexSet Difference(const IndexSet& other) const;
 
-  // As Slurm prints it: "1-9:2" if the whole set is evenly spaced, else "0-3,7,9". Past
+  // As Slurm prints it: "1-99:2" if it is long and evenly spaced, else "0-3,7,9". Past
   // `max_length` characters it ends in "...".
   std::string ToString(std::optional<size_t> max_length = std::nullopt) const;
 

@@ -1,0 +1,76 @@
+#include "base/duration.h"
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
+
+#include "base/digits.h"
+
+namespace hpcsched {
+namespace {
+
+constexpr int64_t kSecondsPerHour = 3600;
+constexpr int64_t kSecondsPerDay = 24 * kSecondsPerHour;
+// Slurm counts minutes in 32 bits.
+constexpr int64_t kLongestSeconds = int64_t{60} << 31;
+
+std::optional<int64_t> DurationSeconds(absl::string_view text) {
+  const size_t dash = text.find('-');
+  std::vector<absl::string_view> fields = absl::StrSplit(text.substr(dash + 1), ':');
+  if (fields.size() > 3) return std::nullopt;
+  constexpr int64_t kUnits[] = {kSecondsPerDay, kSecondsPerHour, 60, 1};
+  size_t unit = fields.size() == 3 ? 1 : 2;
+  if (dash != absl::string_view::npos) {
+    fields.insert(fields.begin(), text.substr(0, dash));
+    unit = 0;
+  }
+  int64_t seconds = 0;
+  for (const absl::string_view field : fields) {
+    const std::optional<int64_t> count = ParseDigits(field);
+    if (!count || *count > kLongestSeconds) return std::nullopt;
+    seconds += *count * kUnits[unit++];
+  }
+  if (seconds > kLongestSeconds) return std::nullopt;
+  return seconds;
+}
+
+std::string FormatClock(absl::Duration duration, bool padded) {
+  if (duration == absl::InfiniteDuration()) return "UNLIMITED";
+  if (duration < absl::ZeroDuration()) return "INVALID";
+  const int64_t total = absl::ToInt64Seconds(duration);
+  const int64_t days = total / kSecondsPerDay;
+  const int64_t hours = total / kSecondsPerHour % 24;
+  const int64_t minutes = total / 60 % 60;
+  const int64_t seconds = total % 60;
+  if (days > 0) return absl::StrFormat("%d-%02d:%02d:%02d", days, hours, minutes, seconds);
+  if (padded) return absl::StrFormat("%02d:%02d:%02d", hours, minutes, seconds);
+  if (hours > 0) return absl::StrFormat("%d:%02d:%02d", hours, minutes, seconds);
+  return absl::StrCat(minutes, ":", absl::Dec(seconds, absl::kZeroPad2));
+}
+
+}  // namespace
+
+absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
+  if (text == "-1" || absl::EqualsIgnoreCase(text, "UNLIMITED") ||
+      absl::EqualsIgnoreCase(text, "INFINITE")) {
+    return absl::InfiniteDuration();
+  }
+  if (const std::optional<int64_t> seconds = DurationSeconds(text)) return absl::Seconds(*seconds);
+  return absl::InvalidArgumentError(absl::StrCat(
+      "'", text, "' is not a time: write minutes, M:S, H:M:S, D-H, D-H:M, D-H:M:S or UNLIMITED"));
+}
+
+absl::Duration RoundUpToMinutes(absl::Duration duration) {
+  return absl::Ceil(duration, absl::Minutes(1));
+}
+
+std::string FormatDuration(absl::Duration duration) { return FormatClock(duration, true); }
+
+std::string FormatShortDuration(absl::Duration duration) { return FormatClock(duration, false); }
+
+}  // namespace hpcsched

@@ -1,0 +1,123 @@
+#include "base/text_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include "base/status_macros.h"
+
+namespace hpcsched {
+namespace {
+
+void AppendUtf8(std::string& text, uint32_t code) {
+  if (code < 0x80) {
+    text += static_cast<char>(code);
+    return;
+  }
+  int trailing = 1;
+  if (code >= 0x800) trailing = code < 0x10000 ? 2 : 3;
+  text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
+  while (trailing-- > 0) text += static_cast<char>(0x80 | ((code >> (6 * trailing)) & 0x3F));
+}
+
+std::string DecodeUtf16(absl::string_view bytes, bool big_endian) {
+  const auto unit_at = [&](size_t at) {
+    const uint32_t first = static_cast<unsigned char>(bytes[at]);
+    const uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
+    return big_endian ? (first << 8) | second : (second << 8) | first;
+  };
+  std::string text;
+  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    uint32_t code = unit_at(at);
+    if ((code & 0xFC00) == 0xD800 && at + 3 < bytes.size()) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3FF) << 10) + (unit_at(at) & 0x3FF);
+    }
+    AppendUtf8(text, code);
+  }
+  return text;
+}
+
+absl::Status WriteWholeText(int fd, absl::string_view text, absl::string_view name) {
+  while (!text.empty()) {
+    const ssize_t written = write(fd, text.data(), text.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) return ErrnoError(errno, name);
+    text.remove_prefix(static_cast<size_t>(written));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ErrnoError(int error_number, absl::string_view what) {
+  return absl::ErrnoToStatus(error_number, what);
+}
+
+absl::StatusOr<std::string> ReadDescriptor(int fd, absl::string_view name, size_t max_bytes) {
+  std::string bytes;
+  std::array<char, 16384> chunk;
+  while (true) {
+    const ssize_t count = read(fd, chunk.data(), chunk.size());
+    if (count == 0) return bytes;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return ErrnoError(errno, name);
+    bytes.append(chunk.data(), static_cast<size_t>(count));
+    if (bytes.size() > max_bytes) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat(name, ": larger than the limit of ", max_bytes, " bytes"));
+    }
+  }
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) {
+  const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
+  if (fd < 0) return ErrnoError(errno, path);
+  const absl::Cleanup closer = [fd] { close(fd); };
+  return ReadDescriptor(fd, path, max_bytes);
+}
+
+std::string NormalizeText(std::string text) {
+  if (absl::StartsWith(text, "\xEF\xBB\xBF")) {
+    text.erase(0, 3);
+  } else if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
+    text = DecodeUtf16(absl::string_view(text).substr(2), text.front() == '\xFE');
+  }
+  if (!absl::StrContains(text, '\r')) return text;
+  if (absl::StrContains(text, '\n')) return absl::StrReplaceAll(text, {{"\r\n", "\n"}});
+  std::replace(text.begin(), text.end(), '\r', '\n');
+  return text;
+}
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path, size_t max_bytes) {
+  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, max_bytes));
+  return NormalizeText(std::move(bytes));
+}
+
+absl::Status WriteFile(const std::string& path, absl::string_view contents, unsigned mode) {
+  std::string draft = path + ".XXXXXX";
+  const int fd = mkostemp(draft.data(), O_CLOEXEC);
+  if (fd < 0) return ErrnoError(errno, path);
+  absl::Status status = WriteWholeText(fd, contents, path);
+  if (status.ok() && fchmod(fd, mode) != 0) status = ErrnoError(errno, path);
+  if (close(fd) != 0 && status.ok()) status = ErrnoError(errno, path);
+  if (status.ok() && std::rename(draft.c_str(), path.c_str()) != 0)
+    status = ErrnoError(errno, path);
+  if (!status.ok()) unlink(draft.c_str());
+  return status;
+}
+
+}  // namespace hpcsched
