@@ -1,0 +1,181 @@
+// Which job goes next. A policy orders the waiting jobs, and starts them or reserves resources for
+// them. The library applies limits, reservations and dependencies, so a policy cannot break them.
+// The same object serves the simulator and a live controller.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+#include <absl/time/time.h>
+
+#include "hpcsched/config.h"
+#include "hpcsched/job.h"
+#include "hpcsched/types.h"
+
+namespace hpcsched {
+
+// A job that waits only for resources or for its begin time. An array or a heterogeneous job is one
+// PendingJob; a job that names partitions of several priority tiers is one for each tier.
+// It belongs to the library, and references to it are valid until the pass ends.
+class PendingJob {
+ public:
+  struct Details;
+
+  JobId id() const { return id_; }
+  UserId user() const { return user_; }
+  uint32_t priority() const { return priority_; }
+  int priority_tier() const { return tier_; }
+  absl::Time submitted() const { return submitted_; }
+  // absl::InfiniteDuration() if it has none.
+  absl::Duration time_limit() const { return time_limit_; }
+  // The least that it can run on: of one element of an array, of all components together.
+  int64_t cpus() const { return cpus_; }
+  int nodes() const { return nodes_; }
+  // Of its first component.
+  const JobRequest& request() const;
+
+ private:
+  friend class PendingJobAccess;
+
+  int64_t cpus_ = 0;
+  absl::Time submitted_;
+  absl::Duration time_limit_;
+  JobId id_;
+  UserId user_;
+  uint32_t priority_ = 0;
+  int tier_ = 0;
+  int nodes_ = 0;
+  std::shared_ptr<const Details> details_;
+};
+
+// The waiting jobs by priority tier, priority and id. A view: making one costs nothing, and walking
+// it is walking arrays.
+class PendingJobs {
+ public:
+  using Chunk = std::span<const PendingJob>;
+
+  class Iterator {
+   public:
+    using iterator_category = std::forward_iterator_tag;
+    using value_type = PendingJob;
+    using difference_type = std::ptrdiff_t;
+    using pointer = const PendingJob*;
+    using reference = const PendingJob&;
+
+    Iterator() = default;
+    explicit Iterator(const Chunk* chunk) : chunk_(chunk) {}
+
+    reference operator*() const { return (*chunk_)[offset_]; }
+    pointer operator->() const { return &**this; }
+    Iterator& operator++() {
+      if (++offset_ == chunk_->size()) *this = Iterator(chunk_ + 1);
+      return *this;
+    }
+    Iterator operator++(int) {
+      const Iterator before = *this;
+      ++*this;
+      return before;
+    }
+    friend bool operator==(const Iterator&, const Iterator&) = default;
+
+   private:
+    const Chunk* chunk_ = nullptr;
+    size_t offset_ = 0;
+  };
+
+  // No chunk may be empty.
+  PendingJobs(std::span<const Chunk> chunks, size_t size) : chunks_(chunks), size_(size) {}
+
+  Iterator begin() const { return Iterator(chunks_.data()); }
+  Iterator end() const { return Iterator(chunks_.data() + chunks_.size()); }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+
+ private:
+  std::span<const Chunk> chunks_;
+  size_t size_;
+};
+
+struct RunningJob {
+  JobId id;
+  UserId user;
+  absl::Time started;
+  absl::Time expected_end;  // absl::InfiniteFuture() if it has no time limit.
+  int64_t cpus = 0;
+  int nodes = 0;
+};
+
+struct SlotOptions {
+  absl::Time not_before = absl::InfinitePast();
+};
+
+// One scheduling pass. It begins with a plan that holds the running jobs, each until its time
+// limit; every start and reservation enters that plan, and none that follows can disturb it.
+// Reservations are forgotten when the pass ends. Valid only during the call of Plan, on its thread.
+class Pass {
+ public:
+  virtual absl::Time now() const = 0;
+  virtual const Config& config() const = 0;
+  // Both as they were when the pass began. running() makes its list on each call.
+  virtual PendingJobs pending() const = 0;
+  virtual std::vector<RunningJob> running() const = 0;
+
+  // The CPUs that are free now, after this pass's starts.
+  virtual int64_t free_cpus() const = 0;
+  // No job with more cpus() than this can start, even by preempting or sharing CPUs. A cheap
+  // filter.
+  virtual int64_t max_startable_cpus() const = 0;
+  // Whether Start would start `job`, an element of it, or a preemption for it. Changes nothing.
+  virtual bool CanStart(const PendingJob& job) = 0;
+  // The first time at which `job` fits into the plan for its whole time limit. Unset if there is
+  // none, as behind jobs without a time limit. Changes nothing.
+  virtual std::optional<absl::Time> Earliest(const PendingJob& job, const SlotOptions& options) = 0;
+
+  // Starts `job` now if it fits into the plan, and of an array as many elements as fit. Where the
+  // configuration allows it, the job may preempt others and start when they have gone.
+  // ResourceExhausted if the job, or an element of it, is left waiting for resources;
+  // FailedPrecondition if something else holds it back, such as its begin time;
+  // AlreadyExists if this pass has started it; InvalidArgument if it is not one of pending().
+  virtual absl::Status Start(const PendingJob& job) = 0;
+  // Enters `job` into the plan at its Earliest time, and returns that. Unset if there is none, if
+  // it is past bf_window, or if this pass has started or reserved the job already.
+  virtual std::optional<absl::Time> Reserve(const PendingJob& job, const SlotOptions& options) = 0;
+
+  // Whether users will be shown this pass's reservations as expected start times. If not, a policy
+  // may return as soon as no more jobs can start.
+  virtual bool wants_forecast() const = 0;
+  // Asks for another pass no later than `time`, even if nothing happens until then.
+  virtual void WakeAt(absl::Time time) = 0;
+  // Whether the pass should end now. What it has decided so far stands.
+  virtual bool ShouldStop() = 0;
+
+ protected:
+  ~Pass() = default;
+};
+
+class SchedulingPolicy {
+ public:
+  virtual ~SchedulingPolicy() = default;
+
+  // Called on any thread, but never twice at once. A live controller checks each start against what
+  // has happened meanwhile, so a job that a pass started may be pending in the next.
+  virtual void Plan(Pass& pass) = 0;
+
+  // Whether a new job may start without a pass, if it fits, delays no reservation of the last pass
+  // and overtakes no job of higher priority that the last pass did not see.
+  virtual bool AllowsStartBetweenPasses() const { return false; }
+};
+
+// "fcfs" (or "builtin"), "easy", "conservative", "backfill" and "adaptive". "backfill" is
+// conservative within the bf_* limits of the configuration, as in Slurm. NotFound for other names.
+absl::StatusOr<std::shared_ptr<SchedulingPolicy>> MakePolicy(absl::string_view name);
+
+}  // namespace hpcsched

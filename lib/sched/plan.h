@@ -1,0 +1,61 @@
+// What one scheduling pass decided.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "hpcsched/allocation.h"
+#include "hpcsched/backfill.h"
+#include "hpcsched/cluster.h"
+#include "model/ids.h"
+
+namespace hpcsched {
+
+struct ComponentStart {
+  const Partition* partition = nullptr;  // Of the state's configuration.
+  absl::Duration time_limit;             // As granted: after defaults, and cut by --time-min.
+  Allocation allocation;
+};
+
+// An array has one for each element that starts.
+struct PlannedStart {
+  JobId job;
+  std::vector<ComponentStart> components;
+  bool backfilled = false;
+  // The runs whose CPUs it takes: call SchedState::Suspend on each, as kPreempted, before it
+  // starts.
+  std::vector<RunId> suspends;
+  uint64_t revision = 0;  // Of the queue entry that it was planned for.
+};
+
+// The victim is to end after its partition's grace time; a later pass starts the preemptor.
+struct Preemption {
+  RunId victim;
+  JobId preemptor;
+  PreemptMode mode = PreemptMode::kCancel;  // kCancel or kRequeue.
+};
+
+// Once the starts have been taken out it is never changed, and any thread may read it.
+class Plan {
+ public:
+  struct Outlook;
+
+  std::vector<PlannedStart> starts;
+  std::vector<Preemption> preemptions;
+  // When a pass is needed even if the state does not change.
+  absl::Time next_pass = absl::InfiniteFuture();
+  // Null unless the pass was asked for a forecast.
+  std::shared_ptr<const Outlook> outlook;
+
+  // Unset for a job that the pass did not see or started, and without an outlook.
+  std::optional<Forecast> ForecastOf(JobId job) const;
+  // The same without the cost of the node list.
+  std::optional<Reason> ReasonOf(JobId job) const;
+  std::optional<absl::Time> StartOf(JobId job) const;
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,133 @@
+// What the planner knows of a cluster, kept up to date by its owner one change at a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "hpcsched/allocation.h"
+#include "hpcsched/config.h"
+#include "hpcsched/job.h"
+#include "hpcsched/select.h"
+#include "model/ids.h"
+#include "model/reservation.h"
+#include "sched/plan.h"
+
+namespace hpcsched {
+
+// The part of the state that a pass reads.
+struct SchedView;
+
+struct QueuedJob {
+  JobId id;  // Of the array, or of the first component.
+  UserId user;
+  absl::Time submitted;
+  uint32_t priority = 1;
+  absl::Time begin = absl::InfinitePast();  // JobRequest::begin is not read.
+  // One, or each component of a heterogeneous job. No partition means the default one.
+  std::vector<std::shared_ptr<const JobRequest>> components;
+  int64_t count = 1;  // How many elements of an array may start now.
+};
+
+struct HeldRun {
+  RunId id;
+  UserId user;
+  absl::Time started;
+  absl::Time expected_end = absl::InfiniteFuture();
+  const Partition* partition = nullptr;  // Of this state's configuration; null if it is gone.
+  Sharing sharing = Sharing::kDefault;
+  std::shared_ptr<const Allocation> allocation;
+};
+
+enum class SuspendCause {
+  kAdministrator,  // Its CPUs are free for anyone.
+  kPreempted,      // Its CPUs are kept from all but higher tiers.
+};
+
+// A request that can run in a partition, at least once its limits allow it.
+struct Admission {
+  // What holds it back: kNone, kPartitionTimeLimit, kPartitionNodeLimit, kPartitionConfig,
+  // kPartitionDown or kPartitionInactive. `explanation` says so with the numbers.
+  Reason blocked_by = Reason::kNone;
+  std::string explanation;
+  // With the defaults applied, as it would run on an idle cluster. For showing a pending job.
+  absl::Duration time_limit;
+  int nodes = 1;
+  int64_t cpus = 1;
+};
+
+// Belongs to one configuration: for another, make a new one and fill it again. Not thread-safe.
+// Naming a job or run that is not there is a bug and aborts, except where a comment allows it.
+class SchedState {
+ public:
+  // Every node starts as usable. `zone` is for recurring reservations.
+  SchedState(ConfigPtr config, std::shared_ptr<const SelectPlugin> select,
+             absl::TimeZone zone = absl::UTCTimeZone());
+  SchedState(SchedState&&) noexcept;
+  SchedState& operator=(SchedState&&) noexcept;
+  ~SchedState();
+
+  // For a pass on this thread. It follows the state.
+  const SchedView& view() const;
+  // For a pass on any thread. It shares unchanged chunks with the state.
+  std::shared_ptr<const SchedView> Copy();
+
+  // Whether `request` could ever run in `partition`, whatever is busy or down now. InvalidArgument
+  // if not: Slurm's line, a newline, and the cause with numbers.
+  absl::StatusOr<Admission> Admit(const JobRequest& request, const Partition& partition) const;
+
+  // Adds a job, or replaces the one with its id. One that cannot run waits, with a reason.
+  void Enqueue(QueuedJob job);
+  // These three do nothing for a job that is not queued. A count of 0 dequeues.
+  void Dequeue(JobId job);
+  void SetPriority(JobId job, uint32_t priority);
+  void SetCount(JobId job, int64_t count);
+  bool IsQueued(JobId job) const;
+  size_t queue_length() const;
+
+  // Does not dequeue. Each component and array element is a run of its own.
+  void Hold(HeldRun run);
+  void SetExpectedEnd(RunId run, absl::Time end);
+  // It is being killed, is in its grace time or is in its epilog, and should be gone by `end`. It
+  // is no longer chosen as a victim, and a preemptor waits for it rather than choose another.
+  void MarkEnding(RunId run, absl::Time end);
+  // A suspended run keeps its memory, devices and licences.
+  void Suspend(RunId run, SuspendCause cause);
+  void Resume(RunId run, absl::Time expected_end);
+  // The runs that were suspended as kPreempted and whose CPUs no other run uses any more.
+  std::vector<RunId> Resumable() const;
+  // Both do nothing for what is released already. Release frees the licences and remaining nodes,
+  // and must be called in the end even if every node was released.
+  void ReleaseNode(RunId run, NodeIndex node);
+  void Release(RunId run);
+
+  void SetNodeUsable(NodeIndex node, bool usable);
+  // Who may use one is not checked here: a job that names a reservation runs inside it.
+  void SetReservations(std::span<const Reservation> reservations);
+
+  // Whether a start that was planned on an older copy of this state may still be made: its job is
+  // queued and unchanged, and all that it takes is usable and free.
+  bool CanApply(const PlannedStart& start) const;
+  // False if a pass certainly could not start or preempt anything. Takes constant time.
+  bool MightStartAnything() const;
+  // The starts that a job which was just queued can make without a pass, if the policy allows that:
+  // it is first in the queue, or `standing` (may be null) has an outlook that is still current, saw
+  // every job ahead of it, and has no reservation in its way. Empty says nothing about a pass.
+  std::vector<PlannedStart> StartBetweenPasses(JobId job, const Plan* standing,
+                                               absl::Time now) const;
+
+ private:
+  struct Impl;
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace hpcsched
