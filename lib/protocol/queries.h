@@ -61,8 +61,8 @@ struct JobRow {
   std::optional<absl::Time> start;  // Actual or planned.
   std::string name;
   std::string partition;  // All that it may use, joined by commas, until it starts.
-  // The nodes that it holds or held. For a job that waits or could not start: the cause in words.
-  std::string place;
+  std::string node_list;  // While it is completing, only those that are not clean yet.
+  std::string cause;      // More about `reason`, in words.
   std::shared_ptr<const ArrayPart> array;  // Its elements are those that the filter names.
   std::shared_ptr<const HetPart> het;
   std::shared_ptr<const JobDetail> detail;
