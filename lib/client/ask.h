@@ -11,12 +11,12 @@
 namespace hpcsched::client {
 
 // The answer shows everything that was acknowledged to anyone before the call.
-absl::StatusOr<Answer> AskAny(Session& session, const Query& query);
+absl::StatusOr<QueryReply> AskAny(Session& session, const Query& query);
 
-// Ask<JobsAnswer>(session, JobsQuery{...}). A refusal is returned as its status.
+// Ask<JobList>(session, JobsQuery{...}). A refusal is returned as its status.
 template <typename Wanted>
 absl::StatusOr<Wanted> Ask(Session& session, const Query& query) {
-  absl::StatusOr<Answer> answer = AskAny(session, query);
+  absl::StatusOr<QueryReply> answer = AskAny(session, query);
   if (!answer.ok()) return std::move(answer).status();
   return Expect<Wanted>(*std::move(answer));
 }

@@ -78,7 +78,8 @@ class Session {
   std::unique_ptr<State> state_;
 };
 
-// The alternative of a Reply or an Answer that its request calls for, or the refusal as a status.
+// The alternative of a Reply or a QueryReply that its request calls for, or the refusal as a
+// status.
 template <typename Wanted, typename Variant>
 absl::StatusOr<Wanted> Expect(Variant reply) {
   if (auto* wanted = std::get_if<Wanted>(&reply)) return std::move(*wanted);

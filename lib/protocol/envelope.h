@@ -4,9 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
-
-#include <absl/time/time.h>
 
 #include "model/ids.h"
 #include "protocol/requests.h"
@@ -19,17 +16,16 @@ inline constexpr uint16_t kQueryFrame = 2;    // Query
 // To a client.
 inline constexpr uint16_t kReplyFrame = 3;   // ReplyEnvelope
 inline constexpr uint16_t kNoticeFrame = 4;  // Notice
-inline constexpr uint16_t kAnswerFrame = 5;  // Answer
+inline constexpr uint16_t kAnswerFrame = 5;  // QueryReply
 // From a node.
 inline constexpr uint16_t kNodeHelloFrame = 6;   // NodeHello
 inline constexpr uint16_t kNodeReportFrame = 7;  // NodeReport
 // To a node.
-inline constexpr uint16_t kWelcomeFrame = 8;     // Welcome, before any update.
-inline constexpr uint16_t kNodeUpdateFrame = 9;  // NodeUpdate
+inline constexpr uint16_t kNodeUpdateFrame = 8;  // NodeUpdate
 // Empty. The controller sends one to a node that has been silent, and the node sends one back.
-inline constexpr uint16_t kHeartbeatFrame = 10;
+inline constexpr uint16_t kHeartbeatFrame = 9;
 // Refusal: why the controller is about to close the connection. Trying again will not help.
-inline constexpr uint16_t kFarewellFrame = 11;
+inline constexpr uint16_t kFarewellFrame = 10;
 
 // Room for the largest script and environment, and for what goes with them.
 inline constexpr size_t kMaxRequestBytes = size_t{16} << 20;
@@ -42,14 +38,6 @@ struct RequestEnvelope {
 struct ReplyEnvelope {
   RequestId id;
   Reply reply;
-};
-
-// Lets a node refuse the controller of another store, or one that has been succeeded.
-struct Welcome {
-  std::string store_id;
-  uint64_t epoch = 0;  // Rises with every start of a controller on that store.
-  // A working controller is never silent for much longer than this.
-  absl::Duration heartbeat_interval;
 };
 
 }  // namespace hpcsched

@@ -1,0 +1,26 @@
+@0xe311734d6307d1f2;
+
+using import "/common.capnp".Duration;
+using import "/common.capnp".Optional;
+using import "/common.capnp".header;
+
+$header("hpcsched/settings.h");
+
+struct PortRange {
+  first @0 :Int32;
+  last @1 :Int32;
+}
+
+struct LaunchSettings {
+  mpiDefault @0 :Text;
+  mpiPorts @1 :PortRange;
+  killOnBadExit @2 :Bool;
+  waitTime @3 :Optional(Duration);
+  treeWidth @4 :Int32;
+  propagatePrioProcess @5 :Int32;
+  propagateLimits @6 :List(Text);
+  bindTasks @7 :Bool;
+  useInteractiveStep @8 :Bool;
+  interactiveStepOptions @9 :Text;
+  tmpFs @10 :Text;
+}

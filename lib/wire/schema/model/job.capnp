@@ -1,0 +1,148 @@
+@0x881c0acd257d4b57;
+
+using import "/common.capnp".Bitstring;
+using import "/common.capnp".Duration;
+using import "/common.capnp".IndexSet;
+using import "/common.capnp".Optional;
+using import "/common.capnp".Time;
+using import "/common.capnp".header;
+using import "/common.capnp".root;
+using import "/hpcsched/allocation.capnp".Allocation;
+using import "/hpcsched/job.capnp".BatchScript;
+using import "/hpcsched/job.capnp".ExitStatus;
+using import "/hpcsched/job.capnp".JobRequest;
+using import "/hpcsched/job.capnp".JobState;
+using import "/hpcsched/job.capnp".Reason;
+using import "/hpcsched/job.capnp".StepRequest;
+using import "/model/dependency.capnp".Dependencies;
+using import "/model/ids.capnp".Identity;
+using import "/model/ids.capnp".StepId;
+using import "/model/step.capnp".EndCause;
+using import "/model/step.capnp".Holdings;
+using import "/model/step.capnp".Step;
+using import "/model/step.capnp".Usage;
+
+$header("model/job.h");
+
+struct ArrayPart {
+  array @0 :UInt32;
+  index @1 :Optional(UInt32);
+  elements @2 :IndexSet;
+  throttle @3 :Optional(UInt32);
+  count @4 :UInt32;
+  min @5 :UInt32;
+  max @6 :UInt32;
+  stride @7 :UInt32;
+}
+
+struct HetPart {
+  leader @0 :UInt32;
+  offset @1 :UInt32;
+  size @2 :UInt32;
+}
+
+struct NumberedSignal {
+  sequence @0 :UInt32;
+  signal @1 :Int32;
+  toBatch @2 :Bool;
+  toBatchChildren @3 :Bool;
+  toSteps @4 :Bool;
+  onlyStep @5 :StepId;
+}
+
+struct RunSummary {
+  partition @0 :Text;
+  holdings @1 :Holdings;
+  batchHost @2 :Text;
+  started @3 :Time;
+  timeLimit @4 :Duration;
+  suspendedFor @5 :Duration;
+  backfilled @6 :Bool;
+  worstStepExit @7 :ExitStatus;
+  usage @8 :Usage;
+}
+
+struct Run {
+  summary @0 :RunSummary;
+  allocation @1 :Allocation;
+  held @2 :Bitstring;
+  steps @3 :List(Step);
+  nextStep @4 :UInt32;
+  signals @5 :List(NumberedSignal);
+  warned @6 :Bool;
+}
+
+struct Outcome {
+  state @0 :JobState;
+  exit @1 :ExitStatus;
+  reason @2 :Reason;
+  detail @3 :Text;
+  cancelledBy @4 :Optional(UInt32);
+  ended @5 :Time;
+}
+
+struct Suspension {
+  since @0 :Time;
+  preemptors @1 :List(UInt32);
+}
+
+struct Pending {
+  blocked @0 :Optional(Reason);
+  detail @1 :Text;
+}
+
+struct Running {
+  run @0 :Run;
+  configuring @1 :Bool;
+  suspension @2 :Suspension;
+  preemptAt @3 :Optional(Time);
+}
+
+struct Completing {
+  run @0 :Run;
+  outcome @1 :Outcome;
+  cause @2 :EndCause;
+  requeue @3 :Bool;
+  announced @4 :Bool;
+}
+
+struct Finished {
+  outcome @0 :Outcome;
+  run @1 :RunSummary;
+}
+
+struct JobPhase {
+  union {
+    pending @0 :Pending;
+    running @1 :Running;
+    completing @2 :Completing;
+    finished @3 :Finished;
+  }
+}
+
+enum Hold {
+  none @0;
+  user @1;
+  admin @2;
+}
+
+struct Job $root("hpcsched::Job") {
+  id @0 :UInt32;
+  runNumber @1 :UInt32;
+  owner @2 :Identity;
+  request @3 :JobRequest;
+  script @4 :BatchScript;
+  batch @5 :Bool;
+  attached @6 :Bool;
+  firstStep @7 :StepRequest;
+  array @8 :ArrayPart;
+  het @9 :HetPart;
+  dependencies @10 :Dependencies;
+  submitted @11 :Time;
+  eligible @12 :Optional(Time);
+  priority @13 :UInt32;
+  hold @14 :Hold;
+  createdBy @15 :UInt64;
+  lastChangedBy @16 :UInt64;
+  phase @17 :JobPhase;
+}

@@ -1,0 +1,45 @@
+@0xeca2636c4d6a3cfa;
+
+using import "/common.capnp".Megabytes;
+using import "/common.capnp".Optional;
+using import "/common.capnp".Time;
+using import "/common.capnp".header;
+using import "/common.capnp".root;
+
+$header("model/node_status.h");
+
+struct NodeReason {
+  text @0 :Text;
+  by @1 :UInt32;
+  since @2 :Time;
+}
+
+struct NodeRecord $root("hpcsched::NodeRecord") {
+  name @0 :Text;
+  down @1 :Bool;
+  downForSilence @2 :Bool;
+  drain @3 :Bool;
+  reason @4 :NodeReason;
+  bootId @5 :Text;
+  comment @6 :Text;
+  extra @7 :Text;
+}
+
+struct NodeMachine {
+  architecture @0 :Text;
+  os @1 :Text;
+  version @2 :Text;
+  booted @3 :Optional(Time);
+  daemonStarted @4 :Optional(Time);
+  load @5 :Optional(Float64);
+  freeMemory @6 :Optional(Megabytes);
+  notEnforced @7 :Text;
+}
+
+struct NodeStatus {
+  record @0 :NodeRecord;
+  machine @1 :NodeMachine;
+  responding @2 :Bool;
+  cleaning @3 :Bool;
+  lastBusy @4 :Optional(Time);
+}

@@ -1,0 +1,308 @@
+@0x8c1c9a49e6909036;
+
+using import "/common.capnp".Duration;
+using import "/common.capnp".Megabytes;
+using import "/common.capnp".Optional;
+using import "/common.capnp".Time;
+using import "/common.capnp".header;
+using import "/common.capnp".root;
+using import "/hpcsched/cluster.capnp".Partition;
+using import "/hpcsched/cluster.capnp".PreemptMode;
+using import "/hpcsched/job.capnp".JobState;
+using import "/hpcsched/job.capnp".Reason;
+using import "/model/job.capnp".ArrayPart;
+using import "/model/job.capnp".HetPart;
+using import "/model/job.capnp".Job;
+using import "/model/job_selector.capnp".JobSelector;
+using import "/model/node_status.capnp".NodeStatus;
+using import "/model/reservation.capnp".Reservation;
+using import "/model/step.capnp".Holdings;
+using import "/model/step.capnp".StepLayout;
+using import "/model/step.capnp".StepRecord;
+using import "/protocol/requests.capnp".JobFilter;
+using import "/protocol/requests.capnp".Refusal;
+using import "/protocol/requests.capnp".Setting;
+
+$header("protocol/queries.h");
+
+enum JobDetailLevel {
+  row @0;
+  record @1;
+  allocation @2;
+}
+
+struct JobsQuery {
+  filter @0 :JobFilter;
+  licenses @1 :List(Text);
+  detail @2 :JobDetailLevel;
+  hidden @3 :Bool;
+  after @4 :Optional(UInt32);
+}
+
+struct JobDetail {
+  job @0 :Job;
+  requested @1 :Holdings;
+  memoryPerCpu @2 :Optional(Megabytes);
+  memoryPerNode @3 :Optional(Megabytes);
+  requeue @4 :Bool;
+  plannedNodes @5 :Text;
+}
+
+struct JobRow {
+  id @0 :UInt32;
+  user @1 :UInt32;
+  state @2 :JobState;
+  reason @3 :Reason;
+  priority @4 :UInt32;
+  nodes @5 :UInt32;
+  cpus @6 :UInt32;
+  runTime @7 :Duration;
+  timeLimit @8 :Duration;
+  start @9 :Optional(Time);
+  name @10 :Text;
+  partition @11 :Text;
+  place @12 :Text;
+  array @13 :ArrayPart;
+  het @14 :HetPart;
+  detail @15 :JobDetail;
+}
+
+struct JobList {
+  now @0 :Time;
+  clusterName @1 :Text;
+  jobs @2 :List(JobRow);
+  more @3 :Optional(UInt32);
+}
+
+struct StepsQuery {
+  filter @0 :JobFilter;
+  withLayout @1 :Bool;
+}
+
+struct StepRow {
+  record @0 :StepRecord;
+  state @1 :JobState;
+  user @2 :UInt32;
+  partition @3 :Text;
+  array @4 :ArrayPart;
+  het @5 :HetPart;
+  layout @6 :StepLayout;
+}
+
+struct StepList {
+  now @0 :Time;
+  clusterName @1 :Text;
+  steps @2 :List(StepRow);
+}
+
+struct ClusterQuery {
+  nodes @0 :Bool;
+  nodeList @1 :Text;
+  partitions @2 :Bool;
+  hidden @3 :Bool;
+  reservations @4 :Bool;
+  licenses @5 :Bool;
+  switches @6 :Bool;
+  config @7 :Bool;
+}
+
+struct GresUse {
+  name @0 :Text;
+  type @1 :Text;
+  count @2 :Int64;
+  used @3 :Int64;
+  usedDevices @4 :List(UInt32);
+}
+
+struct NodeRow {
+  index @0 :UInt32;
+  status @1 :NodeStatus;
+  hostname @2 :Text;
+  address @3 :Text;
+  port @4 :Int32;
+  boards @5 :Int32;
+  sockets @6 :Int32;
+  coresPerSocket @7 :Int32;
+  threadsPerCore @8 :Int32;
+  cpus @9 :Int32;
+  usableCpus @10 :Int32;
+  memory @11 :Megabytes;
+  tmpDisk @12 :Megabytes;
+  weight @13 :UInt32;
+  features @14 :Text;
+  gres @15 :List(GresUse);
+  usedCpus @16 :Int32;
+  usedMemory @17 :Megabytes;
+  running @18 :Bool;
+  completing @19 :Bool;
+  future @20 :Bool;
+  maintenance @21 :Bool;
+  reservation @22 :Text;
+}
+
+struct PartitionRow {
+  partition @0 :Partition;
+  nodeList @1 :Text;
+  total @2 :Holdings;
+  preemptMode @3 :PreemptMode;
+}
+
+struct ReservationRow {
+  reservation @0 :Reservation;
+  nodes @1 :UInt32;
+  cores @2 :UInt32;
+  cpus @3 :UInt32;
+}
+
+struct LicenseRow {
+  name @0 :Text;
+  total @1 :Int64;
+  used @2 :Int64;
+  reserved @3 :Int64;
+}
+
+struct SwitchRow {
+  name @0 :Text;
+  level @1 :Int32;
+  linkSpeed @2 :Int64;
+  nodeList @3 :Text;
+  switchList @4 :Text;
+}
+
+struct ClusterView {
+  now @0 :Time;
+  booted @1 :Time;
+  clusterName @2 :Text;
+  controllerHost @3 :Text;
+  configPath @4 :Text;
+  nodes @5 :List(NodeRow);
+  partitions @6 :List(PartitionRow);
+  reservations @7 :List(ReservationRow);
+  licenses @8 :List(LicenseRow);
+  switches @9 :List(SwitchRow);
+  config @10 :List(Setting);
+}
+
+struct ScriptQuery {
+  job @0 :JobSelector;
+  environment @1 :Bool;
+}
+
+struct ScriptText {
+  text @0 :Text;
+}
+
+struct HistoryQuery {
+  filter @0 :JobFilter;
+  from @1 :Time;
+  to @2 :Time;
+  groups @3 :List(UInt32);
+  steps @4 :Bool;
+  earlierRuns @5 :Bool;
+  after @6 :Optional(UInt32);
+}
+
+struct HistoryRow {
+  job @0 :JobRow;
+  steps @1 :List(StepRecord);
+}
+
+struct HistoryPage {
+  now @0 :Time;
+  clusterName @1 :Text;
+  runs @2 :List(HistoryRow);
+  more @3 :Optional(UInt32);
+}
+
+struct PriorityQuery {
+  filter @0 :JobFilter;
+  weightsOnly @1 :Bool;
+}
+
+struct PriorityShares {
+  age @0 :Float64;
+  association @1 :Float64;
+  fairShare @2 :Float64;
+  size @3 :Float64;
+  partition @4 :Float64;
+  qos @5 :Float64;
+}
+
+struct PriorityRow {
+  id @0 :UInt32;
+  user @1 :UInt32;
+  partition @2 :Text;
+  account @3 :Text;
+  qos @4 :Text;
+  priority @5 :UInt32;
+  nice @6 :Int32;
+  factors @7 :PriorityShares;
+}
+
+struct PriorityList {
+  clusterName @0 :Text;
+  multifactor @1 :Bool;
+  weights @2 :PriorityShares;
+  jobs @3 :List(PriorityRow);
+}
+
+struct StatisticsQuery {}
+
+struct RequestTally {
+  name @0 :Text;
+  id @1 :UInt32;
+  count @2 :UInt64;
+  time @3 :Duration;
+}
+
+struct DaemonStatistics {
+  threads @0 :UInt32;
+  connections @1 :UInt32;
+  waitingForCommit @2 :UInt64;
+  byType @3 :List(RequestTally);
+  byUser @4 :List(RequestTally);
+}
+
+struct StatisticsReport {
+  now @0 :Time;
+  since @1 :Time;
+  submitted @2 :UInt64;
+  started @3 :UInt64;
+  backfilled @4 :UInt64;
+  completed @5 :UInt64;
+  cancelled @6 :UInt64;
+  failed @7 :UInt64;
+  pending @8 :UInt64;
+  running @9 :UInt64;
+  passes @10 :UInt64;
+  lastPass @11 :Duration;
+  longestPass @12 :Duration;
+  totalPass @13 :Duration;
+  lastQueueLength @14 :UInt64;
+  daemon @15 :DaemonStatistics;
+}
+
+struct Query $root("hpcsched::Query") {
+  union {
+    jobsQuery @0 :JobsQuery;
+    stepsQuery @1 :StepsQuery;
+    clusterQuery @2 :ClusterQuery;
+    scriptQuery @3 :ScriptQuery;
+    historyQuery @4 :HistoryQuery;
+    priorityQuery @5 :PriorityQuery;
+    statisticsQuery @6 :StatisticsQuery;
+  }
+}
+
+struct QueryReply $root("hpcsched::QueryReply") {
+  union {
+    refusal @0 :Refusal;
+    jobList @1 :JobList;
+    stepList @2 :StepList;
+    clusterView @3 :ClusterView;
+    scriptText @4 :ScriptText;
+    historyPage @5 :HistoryPage;
+    priorityList @6 :PriorityList;
+    statisticsReport @7 :StatisticsReport;
+  }
+}

@@ -1,0 +1,310 @@
+@0xcc9758bf6f45a3cd;
+
+using import "/common.capnp".Duration;
+using import "/common.capnp".Megabytes;
+using import "/common.capnp".Optional;
+using import "/common.capnp".Status;
+using import "/common.capnp".Time;
+using import "/common.capnp".header;
+using import "/common.capnp".root;
+using import "/hpcsched/job.capnp".BatchScript;
+using import "/hpcsched/job.capnp".ExitStatus;
+using import "/hpcsched/job.capnp".GresRequest;
+using import "/hpcsched/job.capnp".JobRequest;
+using import "/hpcsched/job.capnp".JobState;
+using import "/hpcsched/job.capnp".LicenseRequest;
+using import "/hpcsched/job.capnp".Sharing;
+using import "/hpcsched/job.capnp".StepRequest;
+using import "/model/grant.capnp".JobGrant;
+using import "/model/grant.capnp".SiteSettings;
+using import "/model/grant.capnp".StepGrant;
+using import "/model/job.capnp".Outcome;
+using import "/model/job_selector.capnp".JobSelector;
+using import "/model/reservation.capnp".Recurrence;
+using import "/model/step.capnp".EndCause;
+
+$header("protocol/requests.h");
+
+struct ClientProcess {
+  host @0 :Text;
+  pid @1 :Int32;
+}
+
+struct SubmitRequest {
+  components @0 :List(JobRequest);
+  script @1 :BatchScript;
+  attached @2 :Bool;
+  watch @3 :Bool;
+  immediate @4 :Bool;
+  testOnly @5 :Bool;
+  firstStep @6 :List(StepRequest);
+  client @7 :ClientProcess;
+}
+
+struct WatchRequest {
+  job @0 :UInt32;
+  attach @1 :Bool;
+  step @2 :Optional(UInt32);
+}
+
+struct CreateStepRequest {
+  job @0 :UInt32;
+  components @1 :List(StepRequest);
+  immediate @2 :Bool;
+  client @3 :ClientProcess;
+}
+
+struct FinishStepRequest {
+  job @0 :UInt32;
+  step @1 :UInt32;
+  exit @2 :ExitStatus;
+  cancelled @3 :Bool;
+  releaseJob @4 :Bool;
+}
+
+struct ReleaseRequest {
+  job @0 :UInt32;
+  exit @1 :ExitStatus;
+}
+
+struct JobFilter {
+  ids @0 :List(JobSelector);
+  users @1 :List(UInt32);
+  names @2 :List(Text);
+  partitions @3 :List(Text);
+  accounts @4 :List(Text);
+  qos @5 :List(Text);
+  reservations @6 :List(Text);
+  wckeys @7 :List(Text);
+  states @8 :List(JobState);
+  nodeList @9 :Text;
+}
+
+enum JobAction {
+  cancel @0;
+  signal @1;
+  hold @2;
+  userHold @3;
+  release @4;
+  requeue @5;
+  requeueHold @6;
+  suspend @7;
+  resume @8;
+  top @9;
+  notify @10;
+}
+
+struct JobActionRequest {
+  filter @0 :JobFilter;
+  action @1 :JobAction;
+  signal @2 :Int32;
+  batchOnly @3 :Bool;
+  full @4 :Bool;
+  incompleteOnly @5 :Bool;
+  message @6 :Text;
+}
+
+struct UpdateJobRequest {
+  filter @0 :JobFilter;
+  timeLimit @1 :Optional(Duration);
+  timeLimitChange @2 :Optional(Duration);
+  endTime @3 :Optional(Time);
+  minTimeLimit @4 :Optional(Duration);
+  begin @5 :Optional(Time);
+  deadline @6 :Optional(Time);
+  partitions @7 :List(Text);
+  name @8 :Text;
+  comment @9 :Text;
+  dependency @10 :Text;
+  priority @11 :Optional(UInt32);
+  nice @12 :Optional(Int32);
+  account @13 :Text;
+  qos @14 :Text;
+  wckey @15 :Text;
+  reservation @16 :Text;
+  arrayThrottle @17 :Optional(UInt32);
+  minNodes @18 :Optional(Int32);
+  maxNodes @19 :Optional(Int32);
+  nodeList @20 :Text;
+  tasks @21 :Optional(Int32);
+  cpus @22 :Optional(Int32);
+  cpusPerTask @23 :Optional(Int32);
+  tasksPerNode @24 :Optional(Int32);
+  minCpusPerNode @25 :Optional(Int32);
+  memoryPerNode @26 :Optional(Megabytes);
+  memoryPerCpu @27 :Optional(Megabytes);
+  tmpDisk @28 :Optional(Megabytes);
+  constraint @29 :Text;
+  gres @30 :List(GresRequest);
+  licenses @31 :List(LicenseRequest);
+  requiredNodes @32 :Text;
+  excludedNodes @33 :Text;
+  contiguous @34 :Optional(Bool);
+  sharing @35 :Optional(Sharing);
+  requeue @36 :Optional(Bool);
+  mailUser @37 :Text;
+  mailTypes @38 :List(Text);
+  input @39 :Text;
+  output @40 :Text;
+  error @41 :Text;
+  workingDirectory @42 :Text;
+}
+
+struct Setting {
+  key @0 :Text;
+  value @1 :Text;
+}
+
+enum NodeCommand {
+  drain @0;
+  down @1;
+  resume @2;
+  undrain @3;
+}
+
+struct UpdateNodesRequest {
+  nodeList @0 :Text;
+  command @1 :Optional(NodeCommand);
+  reason @2 :Text;
+  comment @3 :Text;
+  extra @4 :Text;
+  settings @5 :List(Setting);
+}
+
+enum Edit {
+  create @0;
+  update @1;
+  delete @2;
+}
+
+struct EditPartitionRequest {
+  edit @0 :Edit;
+  name @1 :Text;
+  settings @2 :List(Setting);
+}
+
+struct EditReservationRequest {
+  edit @0 :Edit;
+  name @1 :Text;
+  start @2 :Optional(Time);
+  end @3 :Optional(Time);
+  duration @4 :Optional(Duration);
+  nodeList @5 :Text;
+  nodeCount @6 :Optional(Int32);
+  partition @7 :Text;
+  users @8 :List(Text);
+  accounts @9 :List(Text);
+  licenses @10 :List(LicenseRequest);
+  recurrence @11 :Optional(Recurrence);
+  maintenance @12 :Optional(Bool);
+  ignoreJobs @13 :Optional(Bool);
+  overlap @14 :Optional(Bool);
+}
+
+struct ReconfigureRequest {}
+
+struct ResetStatisticsRequest {}
+
+struct ShutdownRequest {}
+
+struct Request {
+  union {
+    submitRequest @0 :SubmitRequest;
+    watchRequest @1 :WatchRequest;
+    createStepRequest @2 :CreateStepRequest;
+    finishStepRequest @3 :FinishStepRequest;
+    releaseRequest @4 :ReleaseRequest;
+    jobActionRequest @5 :JobActionRequest;
+    updateJobRequest @6 :UpdateJobRequest;
+    updateNodesRequest @7 :UpdateNodesRequest;
+    editPartitionRequest @8 :EditPartitionRequest;
+    editReservationRequest @9 :EditReservationRequest;
+    reconfigureRequest @10 :ReconfigureRequest;
+    resetStatisticsRequest @11 :ResetStatisticsRequest;
+    shutdownRequest @12 :ShutdownRequest;
+  }
+}
+
+struct Refusal $root("hpcsched::Refusal") {
+  status @0 :Status;
+}
+
+struct DoneReply {
+  name @0 :Text;
+}
+
+struct JobGranted {
+  components @0 :List(JobGrant);
+  firstStep @1 :StepGrant;
+  site @2 :SiteSettings;
+}
+
+struct WillRun {
+  start @0 :Time;
+  partition @1 :Text;
+  nodeList @2 :Text;
+  cpus @3 :UInt32;
+}
+
+struct SubmitReply {
+  job @0 :UInt32;
+  warnings @1 :List(Text);
+  granted @2 :JobGranted;
+  willRun @3 :WillRun;
+}
+
+struct StepReply {
+  grant @0 :StepGrant;
+}
+
+struct JobFailure {
+  job @0 :Text;
+  status @1 :Status;
+}
+
+struct JobsReply {
+  affected @0 :UInt32;
+  failures @1 :List(JobFailure);
+}
+
+struct Reply {
+  union {
+    refusal @0 :Refusal;
+    doneReply @1 :DoneReply;
+    submitReply @2 :SubmitReply;
+    stepReply @3 :StepReply;
+    jobsReply @4 :JobsReply;
+  }
+}
+
+struct JobEnded {
+  job @0 :UInt32;
+  outcome @1 :Outcome;
+  ran @2 :Bool;
+}
+
+struct StepWaiting {
+  cause @0 :Text;
+}
+
+struct StepEnded {
+  job @0 :UInt32;
+  step @1 :UInt32;
+  cause @2 :EndCause;
+  lostNodes @3 :Text;
+}
+
+struct JobMessage {
+  job @0 :UInt32;
+  text @1 :Text;
+}
+
+struct Notice $root("hpcsched::Notice") {
+  union {
+    jobGranted @0 :JobGranted;
+    jobEnded @1 :JobEnded;
+    stepWaiting @2 :StepWaiting;
+    stepEnded @3 :StepEnded;
+    jobMessage @4 :JobMessage;
+  }
+}

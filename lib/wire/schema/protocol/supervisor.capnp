@@ -1,0 +1,128 @@
+@0xf9056babb321341e;
+
+using import "/common.capnp".Duration;
+using import "/common.capnp".header;
+using import "/common.capnp".root;
+using import "/hpcsched/cluster.capnp".Node;
+using import "/hpcsched/settings.capnp".LaunchSettings;
+using import "/model/ids.capnp".RunId;
+using import "/model/ids.capnp".StepId;
+using import "/model/step.capnp".EndCause;
+using import "/model/step.capnp".StepShare;
+using import "/model/step.capnp".Usage;
+using import "/protocol/node.capnp".RunSetup;
+
+$header("protocol/supervisor.h");
+
+struct CpuPlace {
+  osIndex @0 :UInt32;
+  core @1 :UInt32;
+  socket @2 :UInt32;
+  numaNode @3 :UInt32;
+  otherThreads @4 :List(UInt32);
+}
+
+struct Assignment {
+  node @0 :Node;
+  cpuPlaces @1 :List(CpuPlace);
+  run @2 :RunSetup;
+  step @3 :StepId;
+  share @4 :StepShare;
+  scriptFile @5 :Text;
+  nodeSocket @6 :Text;
+  launch @7 :LaunchSettings;
+  taskProlog @8 :Text;
+  taskEpilog @9 :Text;
+  appendFiles @10 :Bool;
+}
+
+struct HookAssignment {
+  pattern @0 :Text;
+  environment @1 :List(Text);
+  timeLimit @2 :Duration;
+}
+
+enum DutyKind {
+  prolog @0;
+  step @1;
+  epilog @2;
+}
+
+struct DutyId {
+  run @0 :RunId;
+  kind @1 :DutyKind;
+  step @2 :StepId;
+}
+
+struct Commission $root("hpcsched::Commission") {
+  node @0 :Text;
+  duty @1 :DutyId;
+  claimFile @2 :Text;
+  bootId @3 :Text;
+  cgroup @4 :Text;
+  nodeSocket @5 :Text;
+  signalsBefore @6 :UInt32;
+  work @7 :WorkChoice;
+
+  struct WorkChoice {
+    union {
+      assignment @0 :Assignment;
+      hookAssignment @1 :HookAssignment;
+    }
+  }
+}
+
+struct ConnectionOrder {}
+
+struct SignalOrder {
+  sequence @0 :UInt32;
+  signal @1 :Int32;
+  shellOnly @2 :Bool;
+}
+
+struct TerminateOrder {
+  cause @0 :EndCause;
+}
+
+struct KillOrder {}
+
+struct SuspendOrder {
+  suspended @0 :Bool;
+}
+
+struct Order $root("hpcsched::Order") {
+  what @0 :WhatChoice;
+
+  struct WhatChoice {
+    union {
+      connectionOrder @0 :ConnectionOrder;
+      signalOrder @1 :SignalOrder;
+      terminateOrder @2 :TerminateOrder;
+      killOrder @3 :KillOrder;
+      suspendOrder @4 :SuspendOrder;
+    }
+  }
+}
+
+struct ClaimHeader $root("hpcsched::ClaimHeader") {
+  bootId @0 :Text;
+  cgroup @1 :Text;
+  owner @2 :UInt32;
+}
+
+struct Reattach $root("hpcsched::Reattach") {
+  node @0 :Text;
+  duty @1 :DutyId;
+}
+
+struct UsageQuery $root("hpcsched::UsageQuery") {
+  node @0 :Text;
+  run @1 :RunId;
+  step @2 :StepId;
+}
+
+struct UsageAnswer $root("hpcsched::UsageAnswer") {
+  usage @0 :Usage;
+  pids @1 :List(Int32);
+  refusal @2 :Text;
+}
