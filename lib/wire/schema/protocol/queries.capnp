@@ -61,10 +61,11 @@ struct JobRow {
   start @9 :Optional(Time);
   name @10 :Text;
   partition @11 :Text;
-  place @12 :Text;
-  array @13 :ArrayPart;
-  het @14 :HetPart;
-  detail @15 :JobDetail;
+  nodeList @12 :Text;
+  cause @13 :Text;
+  array @14 :ArrayPart;
+  het @15 :HetPart;
+  detail @16 :JobDetail;
 }
 
 struct JobList {
