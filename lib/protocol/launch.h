@@ -133,6 +133,8 @@ struct FileDelivery {
   bool replace = false;
   std::optional<absl::Time> modified;
   std::optional<absl::Time> accessed;
+  // An equal file that has appeared since is another node's copy on a shared file system.
+  absl::Time began;
 };
 
 struct TerminalSize {
