@@ -130,6 +130,7 @@ struct FileDelivery {
   replace @3 :Bool;
   modified @4 :Optional(Time);
   accessed @5 :Optional(Time);
+  began @6 :Time;
 }
 
 struct TerminalSize {

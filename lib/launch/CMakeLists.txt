@@ -1,0 +1,1 @@
+hpcsched_layer(launch LAYERS client config wire protocol os model)

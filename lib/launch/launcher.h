@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "hpcsched/launch.h"
+#include "launch/branches.h"
+#include "launch/caller_streams.h"
+#include "launch/controller_link.h"
+#include "launch/poller.h"
+#include "launch/step_plan.h"
+#include "launch/task_table.h"
+
+namespace hpcsched::launch {
+
+// What the project's own commands ask of a launch beyond the public options.
+struct LaunchContext {
+  // The tasks' streams are this process's, and there are no events.
+  bool foreground = false;
+  Interrupter interrupter;
+  std::optional<TerminalSize> terminal_size;
+  std::optional<FileToSend> file;
+};
+
+// The root of one step's launch tree. Its owner calls Turn until over(), and then Finish.
+class Launcher final : private Branches::Listener {
+ public:
+  static absl::StatusOr<std::unique_ptr<Launcher>> Start(std::vector<StepComponent> components,
+                                                         LaunchOptions options,
+                                                         LaunchContext context);
+  explicit Launcher(LaunchOptions options);
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher() override;
+
+  const StepPlan& plan() const { return plan_; }
+  const TaskTable& tasks() const { return *tasks_; }
+  // "StepId=12.0"
+  std::string name() const;
+
+  // Waits for this step's events and whatever else `poller` has been given, and acts on them.
+  void Turn(Poller& poller);
+  bool over() const;
+  // Tells the controller and runs the epilog, the first time.
+  LaunchResult Finish();
+
+  std::optional<StepEvent> TakeEvent();
+  bool has_events() const { return !events_.empty(); }
+  size_t Write(absl::string_view input);
+  void CloseInput();
+  void Send(const TreeOrder& order);
+  // Ends the step for the caller, who will not wait long for it or for its output.
+  void Cancel(int signal, absl::string_view why);
+  // Stops waiting at once.
+  void Abandon();
+  // At once, ahead of any output that waits for its reader.
+  void SayNow(MessageLevel level, absl::string_view text) const;
+
+ private:
+  absl::Status Launch(std::span<const StepComponent> components, const StepGrant& grant,
+                      StepDraft draft, const LaunchContext& context);
+  absl::Status RunHook(absl::string_view kind, const std::string& program) const;
+
+  void OnOutput(absl::string_view payload) override;
+  void OnReport(TreeReport report) override;
+  void OnTaskEnded(const TaskEnd& end);
+  void OnNodesFailed(const NodesFailed& failed);
+  void OnAbort(const MpiAborted& aborted);
+  void OnNotice(const Notice& notice);
+  void OnEndedByController(absl::string_view why);
+
+  // Does whatever the last events and the time call for.
+  void Advance();
+  void AdvanceFence();
+  void AdvanceTimers(absl::Time now);
+  void CheckWriter();
+
+  bool RecordEnd(const TaskEnd& end);
+  void LoseTasks(std::span<const uint32_t> ranks, absl::string_view what, int exit_code = 1);
+  void Stop(StopTasks order, absl::string_view why);
+  void Terminate(StopTasks order, absl::string_view why);
+  void Say(MessageLevel level, std::string text);
+  void SayFailures();
+
+  LaunchOptions options_;
+  ControllerLink controller_;
+  StepPlan plan_;
+  SiteSettings site_;
+  bool foreground_ = false;
+  // These three exist from the launch on.
+  std::unique_ptr<TaskTable> tasks_;
+  std::unique_ptr<CallerStreams> streams_;
+  std::unique_ptr<Branches> branches_;
+
+  std::deque<StepEvent> events_;
+  size_t event_bytes_ = 0;
+
+  bool fence_open_ = false;
+  std::optional<uint32_t> first_ended_;
+  bool stopping_ = false;
+  bool cancelled_ = false;
+  bool quiet_ = false;  // The tasks' ends are no news.
+  bool nodes_lost_ = false;
+  bool failed_ = false;                // Even if every task succeeds.
+  std::optional<ExitStatus> verdict_;  // In place of the worst task's status.
+  std::string interruption_;
+  absl::Time say_failures_at_ = absl::InfiniteFuture();
+  absl::Time stragglers_end_at_ = absl::InfiniteFuture();
+  absl::Time give_up_at_ = absl::InfiniteFuture();
+  std::optional<LaunchResult> result_;
+};
+
+}  // namespace hpcsched::launch

@@ -1,0 +1,26 @@
+#include "launch/line_labeler.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+
+namespace hpcsched::launch {
+
+LineLabeler::LineLabeler(uint32_t tasks)
+    : width_(static_cast<int>(absl::StrCat(std::max(tasks, 1U) - 1).size())) {}
+
+absl::string_view LineLabeler::Label(uint32_t rank, absl::string_view data) {
+  std::string label = absl::StrCat(rank, ": ");
+  label.insert(0, std::max(width_ + 2 - static_cast<int>(label.size()), 0), ' ');
+  labelled_.clear();
+  while (!data.empty()) {
+    if (open_line_ != rank) labelled_.append(open_line_ ? "\n" : "").append(label);
+    const size_t length = std::min(data.find('\n'), data.size() - 1) + 1;
+    labelled_.append(data.data(), length);
+    open_line_ = data[length - 1] == '\n' ? std::nullopt : std::optional(rank);
+    data.remove_prefix(length);
+  }
+  return labelled_;
+}
+
+}  // namespace hpcsched::launch

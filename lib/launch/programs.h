@@ -1,0 +1,32 @@
+// Where a task's program is, and what kind of program it is.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/strings/string_view.h>
+
+#include "model/environment.h"
+
+namespace hpcsched::launch {
+
+// The paths to try in turn: along PATH (or the usual folders), and last in the working directory.
+std::vector<std::string> ProgramCandidates(absl::string_view name, const Environment& environment);
+
+// The first of them that is an executable file on this host.
+std::optional<std::string> FindProgram(absl::string_view name, const Environment& environment,
+                                       absl::string_view working_directory);
+
+// The shared libraries that an ELF file names itself; none for any other file.
+std::vector<std::string> NeededLibraries(const std::string& path);
+
+// Whether the program, or one that it is given to run (as by env, time or sh -c), links Open MPI.
+bool RunsOpenMpi(std::span<const std::string> command, const Environment& environment,
+                 absl::string_view working_directory);
+
+// Whether this is what mpirun or mpiexec starts on each node.
+bool IsLauncherDaemon(absl::string_view program);
+
+}  // namespace hpcsched::launch

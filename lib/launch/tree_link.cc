@@ -1,0 +1,41 @@
+#include "launch/tree_link.h"
+
+#include <optional>
+#include <utility>
+
+#include "base/status_macros.h"
+
+namespace hpcsched::launch {
+
+void TreeLink::Send(const StepHello& hello) { channel_.Queue(hello); }
+
+void TreeLink::Send(const TreeOrder& order) {
+  if (!deaf_) channel_.Queue(order);
+}
+
+void TreeLink::Send(const TreeReport& report) {
+  if (!deaf_) channel_.Queue(report);
+}
+
+void TreeLink::SendFrame(wire::FrameKind kind, absl::string_view payload) {
+  if (!deaf_) channel_.QueueFrame(kind, payload);
+}
+
+void TreeLink::Flush() {
+  if (unsent_bytes() > 0 && !channel_.TryFlush().ok()) deaf_ = true;
+}
+
+void TreeLink::Watch(Poller& poller, std::function<void()> ready) {
+  Flush();
+  poller.Watch(channel_.fd(), unsent_bytes() > 0 ? POLLIN | POLLOUT : POLLIN, std::move(ready));
+}
+
+absl::Status TreeLink::Receive(absl::FunctionRef<absl::Status(const wire::Frame&)> handle) {
+  while (true) {
+    ASSIGN_OR_RETURN(const std::optional<wire::Frame> frame, channel_.TryReceiveFrame());
+    if (!frame) return absl::OkStatus();
+    RETURN_IF_ERROR(handle(*frame));
+  }
+}
+
+}  // namespace hpcsched::launch
