@@ -29,13 +29,17 @@ struct KeyValue {
 // Something in the files that did not stop them from loading.
 struct ConfigNote {
   enum class Kind {
-    kNoEffect,  // A key or value of Slurm's that changes nothing here.
-    kWarning,   // A likely mistake, such as a key that nobody knows.
+    kNoEffect,    // A key or value of Slurm's that changes nothing here.
+    kWarning,     // A likely mistake.
+    kUnknownKey,  // A likely typo. The key was skipped.
   };
   Kind kind = Kind::kWarning;
   std::string file;
   int line = 0;
   std::string message;
+
+  // "FILE:LINE: MESSAGE"
+  std::string ToString() const;
 };
 
 // Any number of threads may use one Config. What it returns by reference lives as long as it does.
@@ -83,7 +87,7 @@ class Config {
   std::vector<KeyValue> Describe() const;
 
   // Changed copies in which every node keeps its index. The keys are those of slurm.conf, in any
-  // letter case; a key that ends in + or - (from Nodes+=n3) adds or removes. A key that is unknown,
+  // letter case; the keys Nodes+ and Nodes- (from Nodes+=n3) add and remove. A key that is unknown,
   // has no effect or has a bad value is InvalidArgument. AlreadyExists or NotFound for the name.
   absl::StatusOr<ConfigPtr> WithNewPartition(absl::string_view name,
                                              std::span<const KeyValue> values) const;

@@ -98,6 +98,8 @@ struct JobSettings {
   std::vector<int> requeue_exit;
   std::vector<int> requeue_exit_hold;
   bool kill_invalid_depend = false;
+  // The default for every partition.
+  bool disable_root_jobs = false;
   ResourceDefaults defaults;
 
   absl::Duration min_job_age = absl::Seconds(300);

@@ -69,7 +69,7 @@ absl::Duration RoundUpToMinutes(absl::Duration duration) {
   return absl::Ceil(duration, absl::Minutes(1));
 }
 
-std::string FormatDuration(absl::Duration duration) { return FormatClock(duration, true); }
+std::string FormatLongDuration(absl::Duration duration) { return FormatClock(duration, true); }
 
 std::string FormatShortDuration(absl::Duration duration) { return FormatClock(duration, false); }
 

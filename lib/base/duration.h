@@ -17,7 +17,7 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text);
 absl::Duration RoundUpToMinutes(absl::Duration duration);
 
 // As scontrol and sacct print it: "00:05:00", "2-00:05:00", "UNLIMITED"; "INVALID" if negative.
-std::string FormatDuration(absl::Duration duration);
+std::string FormatLongDuration(absl::Duration duration);
 
 // As squeue and sinfo print it: "5:00", "1:05:00", "2-00:05:00", "UNLIMITED", "INVALID".
 std::string FormatShortDuration(absl::Duration duration);

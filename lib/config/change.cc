@@ -1,0 +1,92 @@
+// The changed copies of a Config that scontrol asks for.
+#include <memory>
+#include <utility>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "config/nodes.h"
+#include "config/partitions.h"
+#include "config/parts.h"
+#include "hpcsched/config.h"
+
+namespace hpcsched {
+namespace {
+
+// What a file may get away with is refused here, where the caller can put it right at once.
+absl::Status RefuseNotes(config::Report& report) {
+  const std::vector<ConfigNote> notes = report.TakeNotes();
+  return notes.empty() ? absl::OkStatus() : absl::InvalidArgumentError(notes.front().message);
+}
+
+absl::StatusOr<ConfigPtr> WithPartitionSet(Config::Parts parts, absl::string_view name,
+                                           std::span<const KeyValue> values) {
+  std::vector<KeyValue> entries;
+  for (const KeyValue& value : values) {
+    if (absl::EqualsIgnoreCase(value.key, "Nodes+") ||
+        absl::EqualsIgnoreCase(value.key, "Nodes-")) {
+      entries.push_back({"Nodes", value.key.back() + value.value});
+    } else {
+      entries.push_back(value);
+    }
+  }
+  config::Report report;
+  RETURN_IF_ERROR(config::SetPartition(name, entries, parts, report));
+  RETURN_IF_ERROR(RefuseNotes(report));
+  return std::make_shared<const Config>(std::move(parts));
+}
+
+absl::Status NoSuchPartition(absl::string_view name) {
+  return absl::NotFoundError(absl::StrCat("there is no partition ", name));
+}
+
+}  // namespace
+
+absl::StatusOr<ConfigPtr> Config::WithNewPartition(absl::string_view name,
+                                                   std::span<const KeyValue> values) const {
+  if (FindPartition(name) != nullptr) {
+    return absl::AlreadyExistsError(absl::StrCat("partition ", name, " exists already"));
+  }
+  if (absl::EqualsIgnoreCase(name, "DEFAULT")) {
+    return absl::InvalidArgumentError("a partition cannot be called DEFAULT");
+  }
+  return WithPartitionSet(*parts_, name, values);
+}
+
+absl::StatusOr<ConfigPtr> Config::WithChangedPartition(absl::string_view name,
+                                                       std::span<const KeyValue> values) const {
+  if (FindPartition(name) == nullptr) return NoSuchPartition(name);
+  return WithPartitionSet(*parts_, name, values);
+}
+
+absl::StatusOr<ConfigPtr> Config::WithoutPartition(absl::string_view name) const {
+  if (FindPartition(name) == nullptr) return NoSuchPartition(name);
+  Parts parts = *parts_;
+  std::erase_if(parts.partitions, [&](const Partition& known) { return known.name == name; });
+  return std::make_shared<const Config>(std::move(parts));
+}
+
+absl::StatusOr<ConfigPtr> Config::WithChangedNodes(const Bitstring& nodes,
+                                                   std::span<const KeyValue> values) const {
+  std::vector<Node> changed = parts_->node_table->nodes;
+  Node current;
+  config::KeyTable keys = config::ChangeableNodeKeys(current);
+  keys.push_back(config::Text("NodeAddr", current.address));
+  keys.push_back(config::Text("NodeHostname", current.hostname));
+  config::Report report;
+  for (const size_t index : nodes) {
+    if (index >= changed.size()) break;
+    std::swap(current, changed[index]);
+    RETURN_IF_ERROR(config::ApplyEntries(keys, values, report));
+    RETURN_IF_ERROR(RefuseNotes(report));
+    std::swap(current, changed[index]);
+  }
+  const auto table = std::make_shared<NodeTable>(std::move(changed));
+  table->node_sets = parts_->node_table->node_sets;
+  Parts parts = *parts_;
+  parts.SetNodes(table);
+  return std::make_shared<const Config>(std::move(parts));
+}
+
+}  // namespace hpcsched

@@ -1,0 +1,94 @@
+// Slurm's keys that are accepted and change nothing, each with the reason.
+#include "config/settings_keys.h"
+
+namespace hpcsched::config {
+namespace {
+
+void AddKeysForBuiltInParts(KeyTable& table) {
+  AddWithoutEffect(
+      table, "job history is built in and always on",
+      "AccountingStorageBackupHost; AccountingStorageExternalHost; AccountingStorageHost=localhost;"
+      "AccountingStorageParameters; ~AccountingStoragePass; AccountingStoragePort=0;"
+      "AccountingStorageTRES=cpu,mem,energy,node,billing,fs/disk,vmem,pages;"
+      "AccountingStorageType=accounting_storage/none; AccountingStorageUser=root;"
+      "AccountingStoreFlags; JobAcctGatherFrequency=30; JobAcctGatherParams;"
+      "JobAcctGatherType=jobacct_gather/none; JobCompHost=localhost; JobCompLoc; ~JobCompParams;"
+      "~JobCompPass; JobCompPort=0; JobCompType=jobcomp/none; JobCompUser=root; MaxDBDMsgs=0");
+  AddWithoutEffect(
+      table, "the kernel says who a user is",
+      "AuthAltParameters; AuthAltTypes; AuthInfo; AuthType=auth/none; CredType=cred/none;"
+      "JobCredentialPrivateKey; JobCredentialPublicCertificate; ~CertgenParameters; ~CertgenType;"
+      "~CertmgrParameters; ~CertmgrType; ~HashPlugin; ~TLSParameters; ~TLSType");
+  AddWithoutEffect(table, "processes are tracked by a cgroup where there is one, else a subreaper",
+                   "ProctrackType=proctrack/linuxproc");
+  AddWithoutEffect(table, "a daemon runs as the user who starts it", "SlurmdUser=root(0)");
+  AddWithoutEffect(table, "srun listens on no port", "SrunPortRange=0-0");
+  AddWithoutEffect(table, "job ids are never reused", "MaxJobId=67043328");
+  AddWithoutEffect(table, "nodes can be added without a limit set beforehand", "~MaxNodeCount");
+  AddWithoutEffect(table, "a prolog always runs when the job gets its nodes", "PrologFlags");
+  AddWithoutEffect(
+      table, "daemons follow events, and have no such timer or queue",
+      "BatchStartTimeout=10 sec; CompleteWait=0 sec; EioTimeout=60; EpilogMsgTime=2000 usec;"
+      "GetEnvTimeout=2 sec; GroupUpdateForce=1; GroupUpdateTime=600 sec; ~KeepAliveTime;"
+      "~MaxBatchRequeue; PriorityCalcPeriod=00:05:00; TCPTimeout=2 sec");
+  AddWithoutEffect(
+      table, "Slurm's plugins are not loaded",
+      "CliFilterPlugins; ~CliFilterParameters; CoreSpecPlugin=core_spec/none; "
+      "~DataParserParameters;"
+      "~HttpParserType; JobContainerType=job_container/none; JobSubmitPlugins;"
+      "LaunchType=launch/slurm; MCSParameters; MCSPlugin=mcs/none; ~MetricsType; ~NamespaceType;"
+      "NodeFeaturesPlugins; PluginDir; PlugStackConfig; PrEpParameters; PrEpPlugins=prep/script;"
+      "PriorityParameters; PrioritySiteFactorParameters; PrioritySiteFactorPlugin;"
+      "RoutePlugin=route/default; SlurmctldPlugstack; ~SlurmdPlugstack; SwitchParameters;"
+      "SwitchType=switch/none; ~UrlParserType");
+}
+
+void AddKeysForAbsentParts(KeyTable& table) {
+  AddWithoutEffect(
+      table, "there are no accounts, QOS or fair share",
+      "AccountingStorageEnforce=none; ~FairShareDampeningFactor; PriorityDecayHalfLife=7-00:00:00;"
+      "PriorityUsageResetPeriod=NONE; PriorityWeightAssoc=0; PriorityWeightFairShare=0;"
+      "PriorityWeightQOS=0; PriorityWeightTRES; TrackWCKey=No");
+  AddWithoutEffect(table, "every user may list every job", "PrivateData=none");
+  AddWithoutEffect(table, "the daemons talk over Unix sockets on one host",
+                   "CommunicationParameters; SlurmctldAddr; SlurmctldPort=6817; SlurmdPort=6818;"
+                   "SlurmctldPrimaryOffProg; SlurmctldPrimaryOnProg; SlurmctldTimeout=120 sec;"
+                   "~BackupAddr; ~BackupController; ~ControlAddr");
+  AddWithoutEffect(
+      table, "power is neither measured nor managed",
+      "AcctGatherEnergyType=acct_gather_energy/none; AcctGatherNodeFreq=0 sec; CpuFreqDef=Unknown;"
+      "CpuFreqGovernors; ExtSensorsFreq=0 sec; ExtSensorsType=ext_sensors/none; GpuFreqDef;"
+      "PowerParameters; PowerPlugin; ResumeFailProgram; ResumeProgram; ResumeRate=300 nodes/min;"
+      "ResumeTimeout=60 sec; SuspendExcNodes; SuspendExcParts; ~SuspendExcStates; SuspendProgram;"
+      "SuspendRate=60 nodes/min; SuspendTime=INFINITE; SuspendTimeout=30 sec");
+  AddWithoutEffect(table, "no mail is sent", "MailDomain; MailProg");
+  AddWithoutEffect(
+      table, "it is not implemented",
+      "AcctGatherFilesystemType=acct_gather_filesystem/none;"
+      "AcctGatherInterconnectType=acct_gather_interconnect/none;"
+      "AcctGatherProfileType=acct_gather_profile/none; AllowSpecResourcesUsage=No; BcastExclude;"
+      "BcastParameters; BurstBufferType; DebugFlags; FederationParameters;"
+      "HealthCheckInterval=0 sec; HealthCheckNodeState=ANY; HealthCheckProgram;"
+      "LogTimeFormat=iso8601_ms; RebootProgram; ReconfigFlags; ResvEpilog; ResvProlog;"
+      "SchedulerTimeSlice=30 sec; ScronParameters; SlurmSchedLogFile; SlurmSchedLogLevel=0;"
+      "SlurmctldSyslogDebug; SlurmdSyslogDebug; TaskPluginParam; TopologyParam;"
+      "UnkillableStepProgram; UsePAM=No; VSizeFactor=0 percent; X11Parameters");
+  AddWithoutEffect(
+      table, "Slurm has retired it",
+      "~AccountingStorageLoc; ~AccountingStoreJobComment; ~AcctGatherInfinibandType;"
+      "~BurstBufferParameters; ~CacheGroups; ~CheckpointType; ~ChosLoc; ~CryptoType;"
+      "~DefaultStorageHost; ~DefaultStorageLoc; ~DefaultStoragePass; ~DefaultStoragePort;"
+      "~DefaultStorageType; ~DefaultStorageUser; ~DynAllocPort; ~FastSchedule; ~JobAcctFrequency;"
+      "~JobAcctLogFile; ~JobAcctType; ~JobCheckpointDir; ~Layouts; ~MemLimitEnforce;"
+      "~MsgAggregationParams; ~SallocDefaultCommand; ~SbcastParameters; ~SchedulerAuth;"
+      "~SchedulerPort; ~SchedulerRootFilter");
+}
+
+}  // namespace
+
+void AddKeysWithoutEffect(KeyTable& table) {
+  AddKeysForBuiltInParts(table);
+  AddKeysForAbsentParts(table);
+}
+
+}  // namespace hpcsched::config

@@ -1,0 +1,115 @@
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "config/gres.h"
+#include "config/lines.h"
+#include "config/locate.h"
+#include "config/nodes.h"
+#include "config/partitions.h"
+#include "config/parts.h"
+#include "config/topology.h"
+#include "hpcsched/config.h"
+
+namespace hpcsched {
+namespace config {
+namespace {
+
+// The lines of gres.conf or topology.conf; none if there is no such file.
+using CompanionReader = absl::FunctionRef<absl::StatusOr<std::vector<Line>>(const char* name)>;
+
+// Each kind of line refers only to the kinds before it, wherever they are in the file.
+struct SortedLines {
+  std::vector<const Line*> settings;
+  std::vector<const Line*> nodes;
+  std::vector<const Line*> down_nodes;
+  std::vector<const Line*> node_sets;
+  std::vector<const Line*> partitions;
+};
+
+SortedLines SortLines(const std::vector<Line>& lines, Report& report) {
+  SortedLines sorted;
+  for (const Line& line : lines) {
+    if (line.StartsWith("NodeName")) {
+      sorted.nodes.push_back(&line);
+    } else if (line.StartsWith("DownNodes")) {
+      sorted.down_nodes.push_back(&line);
+    } else if (line.StartsWith("NodeSet")) {
+      sorted.node_sets.push_back(&line);
+    } else if (line.StartsWith("PartitionName")) {
+      sorted.partitions.push_back(&line);
+    } else if (line.StartsWith("FrontendName")) {
+      report.MoveTo(line.place);
+      report.NoEffect("FrontendName", "every node runs its own jobs");
+    } else {
+      sorted.settings.push_back(&line);
+    }
+  }
+  return sorted;
+}
+
+absl::Status AddTopology(const std::string& name, CompanionReader read, Config::Parts& parts,
+                         Report& report) {
+  bool& use_topology = parts.written.settings.select.use_topology;
+  if (!use_topology) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Line> lines, read("topology.conf"));
+  ASSIGN_OR_RETURN(parts.switches, ReadSwitches(lines, *parts.node_table, report));
+  if (parts.switches.empty()) {
+    report.MoveTo({.file = name});
+    report.Warn("topology/tree is not used, as there is no topology.conf with a switch");
+    use_topology = false;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Config::Parts> Assemble(const std::string& name, const std::vector<Line>& lines,
+                                       CompanionReader read, Report& report) {
+  const SortedLines sorted = SortLines(lines, report);
+  Config::Parts parts;
+  ASSIGN_OR_RETURN(parts.written, ReadSettings(sorted.settings, report));
+  ASSIGN_OR_RETURN(std::vector<Node> nodes, ReadNodes(sorted.nodes, sorted.down_nodes, report));
+  ASSIGN_OR_RETURN(const std::vector<Line> gres_lines, read("gres.conf"));
+  RETURN_IF_ERROR(ApplyGresConf(gres_lines, nodes, report));
+  const auto table = std::make_shared<Config::NodeTable>(std::move(nodes));
+  RETURN_IF_ERROR(ReadNodeSets(sorted.node_sets, *table, report));
+  parts.SetNodes(table);
+  RETURN_IF_ERROR(ReadPartitions(sorted.partitions, parts, report));
+  RETURN_IF_ERROR(AddTopology(name, read, parts, report));
+  parts.notes = report.TakeNotes();
+  return parts;
+}
+
+}  // namespace
+}  // namespace config
+
+absl::StatusOr<ConfigPtr> LoadConfig(const std::string& path) {
+  config::Report report;
+  ASSIGN_OR_RETURN(const std::vector<config::Line> lines, config::ReadLines(path, report));
+  const auto read = [&](const char* name) -> absl::StatusOr<std::vector<config::Line>> {
+    const std::string beside = JoinPath(DirName(path), name);
+    if (!PathExists(beside)) return std::vector<config::Line>();
+    return config::ReadLines(beside, report);
+  };
+  ASSIGN_OR_RETURN(Config::Parts parts, config::Assemble(path, lines, read, report));
+  parts.path = AbsolutePath(path);
+  parts.written.settings.daemons.socket_dir = SocketDirOf(path);
+  return std::make_shared<const Config>(std::move(parts));
+}
+
+absl::StatusOr<ConfigPtr> ParseConfig(absl::string_view slurm_conf, absl::string_view gres_conf,
+                                      absl::string_view topology_conf) {
+  config::Report report;
+  ASSIGN_OR_RETURN(const std::vector<config::Line> lines,
+                   config::SplitLines(slurm_conf, "slurm.conf", report));
+  const auto read = [&](const std::string& name) {
+    return config::SplitLines(name == "gres.conf" ? gres_conf : topology_conf, name, report);
+  };
+  ASSIGN_OR_RETURN(Config::Parts parts, config::Assemble("slurm.conf", lines, read, report));
+  return std::make_shared<const Config>(std::move(parts));
+}
+
+}  // namespace hpcsched

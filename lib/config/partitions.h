@@ -1,0 +1,26 @@
+// Partitions, from PartitionName lines and from scontrol.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "config/key_table.h"
+#include "config/lines.h"
+#include "config/parts.h"
+#include "config/report.h"
+
+namespace hpcsched::config {
+
+KeyTable PartitionKeys(Partition& partition, const Config::NodeTable& nodes);
+
+// Applies `entries` to the partition of that name, which is made first if there is none.
+absl::Status SetPartition(absl::string_view name, std::span<const KeyValue> entries,
+                          Config::Parts& parts, Report& report);
+
+absl::Status ReadPartitions(const std::vector<const Line*>& lines, Config::Parts& parts,
+                            Report& report);
+
+}  // namespace hpcsched::config

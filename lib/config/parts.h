@@ -1,0 +1,48 @@
+// What a Config holds. Changed copies share the parts that stay the same.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "config/settings_keys.h"
+#include "hpcsched/bitstring.h"
+#include "hpcsched/config.h"
+
+namespace hpcsched {
+
+struct Config::NodeTable {
+  // `sorted` is in HostnameLess order.
+  explicit NodeTable(std::vector<Node> sorted);
+  NodeTable(const NodeTable&) = delete;
+  NodeTable& operator=(const NodeTable&) = delete;
+
+  // As Config::ParseNodes.
+  absl::StatusOr<Bitstring> Parse(absl::string_view hostlist) const;
+
+  const std::vector<Node> nodes;
+  // The keys are views of `nodes`.
+  absl::flat_hash_map<absl::string_view, NodeIndex> by_name;
+  absl::flat_hash_map<absl::string_view, Bitstring> by_feature;
+  absl::flat_hash_map<std::string, Bitstring> node_sets;
+};
+
+struct Config::Parts {
+  // Also adds what the nodes have to the known GRES names.
+  void SetNodes(std::shared_ptr<const NodeTable> table);
+
+  std::string path;
+  config::WrittenSettings written;
+  std::shared_ptr<const NodeTable> node_table;
+  std::vector<Partition> partitions;
+  // What a new partition starts from: the PartitionName=DEFAULT lines.
+  Partition partition_template;
+  std::vector<Switch> switches;
+  std::vector<ConfigNote> notes;
+};
+
+}  // namespace hpcsched
