@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -17,6 +18,7 @@ class StepLedger {
  public:
   struct Held {
     Bitstring cpus;
+    Bitstring cpus_in_use;  // Also those of steps that overlap.
     Megabytes memory;
     std::vector<GresShare> gres;
   };
@@ -24,14 +26,13 @@ class StepLedger {
   void Hold(const StepLayout& layout);
   void Exclude(uint32_t job_node) { excluded_.insert(job_node); }
 
-  // Null for a node on which nothing is held.
+  // Null for a node that runs no step.
   const Held* Find(uint32_t job_node) const {
     const auto found = held_.find(job_node);
     return found == held_.end() ? nullptr : &found->second;
   }
-  bool IsExcluded(uint32_t job_node) const { return excluded_.contains(job_node); }
-  size_t excluded_count() const { return excluded_.size(); }
-  bool holds_nothing() const { return held_.empty(); }
+  const absl::flat_hash_set<uint32_t>& excluded() const { return excluded_; }
+  bool has_steps() const { return !held_.empty(); }
 
  private:
   absl::flat_hash_map<uint32_t, Held> held_;

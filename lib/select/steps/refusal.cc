@@ -1,0 +1,197 @@
+#include "select/steps/refusal.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/size.h"
+#include "select/steps/fit.h"
+#include "select/steps/node_room.h"
+
+namespace hpcsched::steps {
+namespace {
+
+constexpr absl::string_view kTooFewCpus = "More processors requested than permitted";
+constexpr absl::string_view kTooLittleGres = "Invalid generic resource (gres) specification";
+constexpr absl::string_view kTooLittleMemory = "Memory required by task is not available";
+
+std::string GresLabel(absl::string_view name, absl::string_view type) {
+  return type.empty() ? std::string(name) : absl::StrCat(name, ":", type);
+}
+
+std::string DescribeTasks(const Shape& shape) {
+  const std::string nodes = shape.min_nodes == shape.max_nodes
+                                ? Plural(shape.max_nodes, "node")
+                                : absl::StrCat("up to ", Plural(shape.max_nodes, "node"));
+  const std::string size = absl::StrCat(" of ", Plural(shape.cpus_per_task, "CPU"));
+  if (shape.task_rule == TaskRule::kTotal) {
+    return absl::StrCat(Plural(shape.tasks, "task"), size, " on ", nodes);
+  }
+  if (shape.task_rule == TaskRule::kPerNode) {
+    return absl::StrCat(Plural(shape.tasks, "task"), size, " on each of ", nodes);
+  }
+  return absl::StrCat("tasks", size, " on ", nodes);
+}
+
+// "the job has 6 on n[1-2], at most 4 on one node"
+std::string DescribeSupply(const StepInJob& context, const NodeScope& scope, const Shape& shape,
+                           absl::FunctionRef<int64_t(const NodeShare&)> amount,
+                           absl::FunctionRef<std::string(int64_t)> format) {
+  const bool only_required = scope.required.Count() >= static_cast<size_t>(shape.max_nodes);
+  const Bitstring& nodes = only_required ? scope.required : scope.allowed;
+  int64_t total = 0;
+  int64_t most = 0;
+  int64_t least = INT64_MAX;
+  for (const size_t position : nodes) {
+    const int64_t here = amount(context.allocation->nodes[position]);
+    total += here;
+    most = std::max(most, here);
+    least = std::min(least, here);
+  }
+  std::string text = absl::StrCat("the job has ", format(total), " on ", NameNodes(context, nodes));
+  if (nodes.Count() == 1 || total == 0) return text;
+  if (least == most) return absl::StrCat(text, ", ", format(most), " on each");
+  return absl::StrCat(text, ", from ", format(least), " to ", format(most), " on each");
+}
+
+absl::Status ExplainCpus(const StepInJob& context, const NodeScope& scope, const Shape& shape) {
+  const int limit = context.config->settings().jobs.max_tasks_per_node;
+  const int64_t nodes = shape.task_rule == TaskRule::kTotal ? shape.max_nodes : 1;
+  std::string cause = absl::StrCat("the step asks for ", DescribeTasks(shape), "; ");
+  if (shape.tasks > limit * nodes) {
+    absl::StrAppend(&cause, "MaxTasksPerNode is ", limit);
+    if (shape.overcommit) return Refuse("Task count specification invalid", cause);
+    absl::StrAppend(&cause, ", and ");
+  }
+  const auto usable = [&](const NodeShare& share) {
+    return NodeRoom(*context.config, shape, share, nullptr).usable_cpus();
+  };
+  absl::StrAppend(&cause, DescribeSupply(context, scope, shape, usable,
+                                         [](int64_t cpus) { return Plural(cpus, "CPU"); }));
+  return Refuse(kTooFewCpus, cause);
+}
+
+std::string DescribeNeed(const GresNeed& need, const Shape& shape) {
+  const std::string label = GresLabel(need.name, need.type);
+  const std::string amount = absl::StrCat(label, ":", need.count);
+  switch (need.per) {
+    case GresNeed::Per::kNode:
+      return absl::StrCat(amount, " on each node");
+    case GresNeed::Per::kTask:
+      return absl::StrCat(amount, " for each task");
+    case GresNeed::Per::kTaskGroup:
+      return absl::StrCat(amount, " for every ", Plural(shape.task_group, "task"));
+    case GresNeed::Per::kStep:
+      return absl::StrCat(amount, " in all, with at least one on each node");
+    case GresNeed::Per::kEverything:
+      break;
+  }
+  return absl::StrCat("all of the job's ", label);
+}
+
+absl::Status ExplainGres(const StepInJob& context, const NodeScope& scope, const Shape& shape,
+                         const GresNeed& need) {
+  const std::string supply = DescribeSupply(
+      context, scope, shape,
+      [&](const NodeShare& share) { return CountMatching(share.gres, need); },
+      [](int64_t count) { return absl::StrCat(count); });
+  return Refuse(need.per == GresNeed::Per::kTask ? kTooFewCpus : kTooLittleGres,
+                absl::StrCat("the step asks for ", DescribeTasks(shape), " and ",
+                             DescribeNeed(need, shape), "; ", supply));
+}
+
+absl::Status ExplainMemory(const StepInJob& context, const NodeScope& scope, const Shape& shape) {
+  absl::string_view unit = "node";
+  if (shape.memory_rule == MemoryRule::kPerCpu) unit = "CPU";
+  if (shape.memory_rule == MemoryRule::kPerGpu) unit = "GPU";
+  const std::string supply = DescribeSupply(
+      context, scope, shape, [](const NodeShare& share) { return share.memory.value(); },
+      [](int64_t size) { return FormatMegabytes(Megabytes(size)); });
+  return Refuse(kTooLittleMemory,
+                absl::StrCat("the step asks for ", DescribeTasks(shape), " and ",
+                             FormatMegabytes(shape.memory), " for each ", unit, "; ", supply));
+}
+
+// What `held` leaves too little of for `wanted`.
+std::optional<std::string> DescribeShortage(const Shape& shape, const StepShare& wanted,
+                                            const NodeShare& owned, const StepLedger::Held& held,
+                                            absl::string_view node) {
+  const auto sentence = [&](absl::string_view what, const auto& need, const auto& taken,
+                            const auto& all, absl::string_view advice) {
+    return absl::StrCat(what, ": it needs ", need, " on ", node, ", where other steps hold ", taken,
+                        " of the job's ", all, advice);
+  };
+  if (wanted.cpus.Count() + held.cpus.Count() > owned.cpus.Count()) {
+    return sentence("CPUs", wanted.cpus.Count(), held.cpus.Count(), owned.cpus.Count(),
+                    shape.exact ? " (--overlap shares them)"
+                                : " (--exact takes only what it needs; --overlap shares them)");
+  }
+  for (const GresNeed& need : shape.gres) {
+    const int64_t count = CountMatching(wanted.gres, need);
+    const int64_t taken = CountMatching(held.gres, need);
+    const int64_t all = CountMatching(owned.gres, need);
+    if (count + taken <= all) continue;
+    return sentence(GresLabel(need.name, need.type), count, taken, all,
+                    shape.inherits_gres ? " (a step without --gres inherits the job's)" : "");
+  }
+  if (shape.memory_rule != MemoryRule::kShared && wanted.memory + held.memory > owned.memory) {
+    return sentence("memory", FormatMegabytes(wanted.memory), FormatMegabytes(held.memory),
+                    FormatMegabytes(owned.memory), "");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+absl::Status Refuse(absl::string_view slurm_words, absl::string_view cause) {
+  return absl::InvalidArgumentError(absl::StrCat(slurm_words, "\n", cause));
+}
+
+std::string Plural(int64_t count, absl::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string NameNodes(const StepInJob& context, const Bitstring& positions) {
+  std::vector<NodeIndex> nodes;
+  for (const size_t position : positions) nodes.push_back(context.allocation->nodes[position].node);
+  return context.config->FormatNodes(nodes);
+}
+
+// Adds the step's demands back one at a time, and blames the first that does not fit.
+absl::Status ExplainMisfit(const StepInJob& context, const NodeScope& scope, const Shape& shape) {
+  Shape part = shape;
+  part.gres.clear();
+  part.cpus_per_gpu.reset();
+  part.memory_rule = MemoryRule::kShared;
+  const auto fits = [&] { return Fit(context, scope, part, StepLedger()).has_value(); };
+  if (!fits()) return ExplainCpus(context, scope, part);
+  for (const GresNeed& need : shape.gres) {
+    part.gres.push_back(need);
+    if (!fits()) return ExplainGres(context, scope, shape, need);
+  }
+  part.cpus_per_gpu = shape.cpus_per_gpu;
+  if (fits()) return ExplainMemory(context, scope, shape);
+  return absl::InvalidArgumentError(
+      absl::StrCat(ExplainCpus(context, scope, part).message(),
+                   ", too few for --cpus-per-gpu=", shape.cpus_per_gpu.value_or(1)));
+}
+
+absl::Status ExplainWait(const StepInJob& context, const Shape& shape, const StepLayout& when_idle,
+                         const StepLedger& ledger) {
+  for (const StepShare& wanted : when_idle.nodes) {
+    const StepLedger::Held* held = ledger.Find(wanted.job_node);
+    if (held == nullptr) continue;
+    const NodeShare& owned = context.allocation->nodes[wanted.job_node];
+    const std::optional<std::string> shortage =
+        DescribeShortage(shape, wanted, owned, *held, context.config->node(owned.node).name);
+    if (shortage) return absl::UnavailableError(*shortage);
+  }
+  return absl::UnavailableError(
+      absl::StrCat("room for ", DescribeTasks(shape), ", which the job's other steps hold"));
+}
+
+}  // namespace hpcsched::steps

@@ -1,0 +1,332 @@
+#include "select/steps/shape.h"
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+
+namespace hpcsched::steps {
+namespace {
+
+using Per = GresNeed::Per;
+
+template <typename Value>
+std::optional<Value> OwnOrJobs(const std::optional<Value>& own, const std::optional<Value>& jobs) {
+  return own ? own : jobs;
+}
+
+std::optional<int64_t> GpusPer(const Resources& resources, GresScope scope) {
+  int64_t count = 0;
+  for (const GresRequest& gres : resources.gres) {
+    if (gres.name == "gpu" && gres.scope == scope) count += gres.count;
+  }
+  return count > 0 ? std::optional(count) : std::nullopt;
+}
+
+int64_t DivideRoundingUp(int64_t amount, int64_t unit) { return (amount + unit - 1) / unit; }
+
+GresNeed NeedOf(const GresRequest& request, const StepInJob& context, const Shape& shape) {
+  GresNeed need{.name = request.name, .type = request.type, .count = request.count};
+  if (shape.inherits_gres && context.step->hosts_launcher) {
+    need.per = Per::kEverything;
+    return need;
+  }
+  switch (request.scope) {
+    case GresScope::kNode:
+      break;
+    case GresScope::kTask:
+      need.per = Per::kTask;
+      break;
+    case GresScope::kSocket:
+      need.per = shape.inherits_gres ? Per::kEverything : Per::kNode;
+      need.count *= OwnOrJobs(context.step->resources.sockets_per_node,
+                              context.job->resources.sockets_per_node)
+                        .value_or(1);
+      break;
+    case GresScope::kJob:
+      need.per = shape.inherits_gres ? Per::kEverything : Per::kStep;
+      break;
+  }
+  return need;
+}
+
+// With --gpus beside --gpus-per-node or --gpus-per-task, the total only sizes the step.
+void DropRedundantTotals(Shape& shape) {
+  const auto is_total = [](const GresNeed& need) {
+    return need.per == Per::kStep || need.per == Per::kEverything;
+  };
+  const auto all = shape.gres;
+  shape.gres.clear();
+  for (const GresNeed& need : all) {
+    const auto same_name = [&](const GresNeed& other) {
+      return other.name == need.name && !is_total(other);
+    };
+    const auto covers = [&](const GresNeed& other) {
+      return other.name == need.name && other.type == need.type && other.per <= need.per;
+    };
+    if (is_total(need) && std::ranges::any_of(all, same_name)) continue;
+    if (need.per == Per::kNode && std::ranges::any_of(all, [&](const GresNeed& other) {
+          return other.name == need.name && other.per == Per::kTask;
+        })) {
+      continue;
+    }
+    if (std::ranges::none_of(shape.gres, covers)) shape.gres.push_back(need);
+  }
+  // A need of any type must not take the devices that a typed one depends on.
+  std::ranges::stable_sort(shape.gres, {}, [](const GresNeed& need) { return need.type.empty(); });
+}
+
+void GroupTasksByGpu(int tasks_per_gpu, Shape& shape) {
+  const auto gpu = std::ranges::find_if(shape.gres, &GresNeed::is_gpu);
+  if (gpu != shape.gres.end() && (gpu->per == Per::kNode || gpu->per == Per::kTask)) return;
+  shape.task_group = tasks_per_gpu;
+  if (gpu == shape.gres.end()) {
+    shape.gres.push_back({.name = "gpu", .per = Per::kTaskGroup, .count = 1});
+  } else {
+    gpu->per = Per::kTaskGroup;
+    gpu->count = 1;
+  }
+}
+
+void DecideGres(const StepInJob& context, Shape& shape) {
+  if (context.step->no_gres) return;
+  const Resources& step = context.step->resources;
+  const Resources& job = context.job->resources;
+  shape.inherits_gres = step.gres.empty();
+  for (const GresRequest& request : shape.inherits_gres ? job.gres : step.gres) {
+    if (request.count > 0) shape.gres.push_back(NeedOf(request, context, shape));
+  }
+  DropRedundantTotals(shape);
+  const std::optional<int> tasks_per_gpu =
+      shape.inherits_gres ? OwnOrJobs(step.tasks_per_gpu, job.tasks_per_gpu) : step.tasks_per_gpu;
+  if (!tasks_per_gpu) return;
+  if (!context.step->hosts_launcher) {
+    GroupTasksByGpu(*tasks_per_gpu, shape);
+  } else if (shape.gres.empty()) {
+    shape.gres.push_back({.name = "gpu", .per = Per::kEverything});
+  }
+}
+
+void DecideMemory(const StepInJob& context, Shape& shape) {
+  const Resources& step = context.step->resources;
+  if (context.step->hosts_launcher) return;
+  if (step.memory_per_node) {
+    std::tie(shape.memory_rule, shape.memory) = {MemoryRule::kPerNode, *step.memory_per_node};
+  } else if (step.memory_per_cpu) {
+    std::tie(shape.memory_rule, shape.memory) = {MemoryRule::kPerCpu, *step.memory_per_cpu};
+  } else if (step.memory_per_gpu) {
+    std::tie(shape.memory_rule, shape.memory) = {MemoryRule::kPerGpu, *step.memory_per_gpu};
+  } else if (context.job->resources.memory_per_cpu) {
+    shape.memory_rule = MemoryRule::kByCpuShare;
+    return;
+  }
+  if (shape.memory == Megabytes(0) || !context.config->settings().select.track_memory ||
+      (shape.memory_rule == MemoryRule::kPerGpu &&
+       std::ranges::none_of(shape.gres, &GresNeed::is_gpu))) {
+    shape.memory_rule = MemoryRule::kShared;
+  }
+}
+
+void DecideCpus(const StepInJob& context, Shape& shape) {
+  const Resources& step = context.step->resources;
+  const Resources& job = context.job->resources;
+  if (context.step->hosts_launcher) return;
+  shape.threads_per_core = OwnOrJobs(step.threads_per_core, job.threads_per_core);
+  shape.max_tasks_per_node = OwnOrJobs(step.tasks_per_node, job.tasks_per_node);
+  shape.max_tasks_per_socket = OwnOrJobs(step.tasks_per_socket, job.tasks_per_socket);
+  shape.max_tasks_per_core = OwnOrJobs(step.tasks_per_core, job.tasks_per_core);
+  if (step.cpus_per_task) {
+    shape.cpus_per_task = *step.cpus_per_task;
+    return;
+  }
+  shape.cpus_per_task = job.cpus_per_task.value_or(1);
+  shape.cpus_per_gpu = OwnOrJobs(step.cpus_per_gpu, job.cpus_per_gpu);
+  const auto gpu = std::ranges::find_if(shape.gres, &GresNeed::is_gpu);
+  if (shape.cpus_per_gpu && gpu != shape.gres.end() && gpu->per == Per::kTask) {
+    shape.cpus_per_task =
+        static_cast<int>(std::min<int64_t>(gpu->count * *shape.cpus_per_gpu, INT32_MAX));
+  }
+}
+
+Distribution DistributionOf(const StepInJob& context, const NodeScope& scope) {
+  const Distribution& own = context.step->resources.distribution;
+  Distribution chosen = own == Distribution{} ? context.job->resources.distribution : own;
+  if (!scope.by_rank.empty()) {
+    chosen.nodes = NodeDistribution::kArbitrary;
+  } else if (chosen.nodes == NodeDistribution::kArbitrary) {
+    chosen.nodes = NodeDistribution::kBlock;
+  }
+  if (!chosen.pack && context.config->settings().select.pack_nodes) chosen.pack = true;
+  return chosen;
+}
+
+// All but the numbers of tasks and nodes.
+Shape BaseShape(const StepInJob& context, const NodeScope& scope) {
+  const StepRequest& step = *context.step;
+  Shape shape;
+  shape.overlaps = step.sharing == StepSharing::kOverlap || step.hosts_launcher;
+  shape.exact = !step.hosts_launcher &&
+                (step.sharing == StepSharing::kExact || step.resources.cpus_per_task.has_value());
+  // A list of nodes by rank says nothing of the CPUs that the job was given on each.
+  shape.overcommit = step.resources.overcommit || context.job->resources.overcommit ||
+                     step.hosts_launcher || !scope.by_rank.empty();
+  shape.distribution = DistributionOf(context, scope);
+  DecideGres(context, shape);
+  DecideMemory(context, shape);
+  DecideCpus(context, shape);
+  return shape;
+}
+
+struct TaskChoice {
+  TaskRule rule = TaskRule::kPerNode;
+  int64_t tasks = 1;
+};
+
+// What the step's own options say.
+std::optional<TaskChoice> OwnTasks(const Resources& step, const NodeScope& scope) {
+  if (!scope.by_rank.empty()) return TaskChoice{TaskRule::kListed};
+  if (step.tasks) return TaskChoice{TaskRule::kTotal, *step.tasks};
+  if (step.tasks_per_node) return TaskChoice{TaskRule::kPerNode, *step.tasks_per_node};
+  const std::optional<int64_t> gpus = GpusPer(step, GresScope::kJob);
+  const std::optional<int64_t> per_node = GpusPer(step, GresScope::kNode);
+  const std::optional<int64_t> per_task = GpusPer(step, GresScope::kTask);
+  if (!step.tasks_per_gpu && !per_task) return std::nullopt;
+  const auto tasks_for = [&](int64_t count) {
+    return step.tasks_per_gpu ? count * *step.tasks_per_gpu
+                              : std::max<int64_t>(count / *per_task, 1);
+  };
+  if (gpus) return TaskChoice{TaskRule::kTotal, tasks_for(*gpus)};
+  if (per_node) return TaskChoice{TaskRule::kPerNode, tasks_for(*per_node)};
+  return std::nullopt;
+}
+
+TaskChoice InheritedTasks(const StepInJob& context) {
+  const Resources& step = context.step->resources;
+  const Resources& job = context.job->resources;
+  if (context.step->hosts_launcher) return {};
+  if (job.tasks) return {TaskRule::kTotal, *job.tasks};
+  if (job.tasks_per_node) return {TaskRule::kPerNode, *job.tasks_per_node};
+  if (job.tasks_per_gpu || GpusPer(job, GresScope::kTask)) return {TaskRule::kAllotted};
+  if (step.cpus_per_task && step.cpus_per_task != job.cpus_per_task) return {TaskRule::kFill};
+  return {};
+}
+
+// Whether the step itself keeps to a part of the job's nodes.
+bool NarrowsNodes(const StepInJob& context, const NodeScope& scope) {
+  const Resources& step = context.step->resources;
+  const size_t nodes = context.allocation->nodes.size();
+  if (scope.allowed.Count() < nodes || GpusPer(step, GresScope::kJob)) return true;
+  if (step.min_nodes) return static_cast<size_t>(step.max_nodes.value_or(*step.min_nodes)) < nodes;
+  return scope.required.Any() && scope.required.Count() < nodes;
+}
+
+// The most nodes that leave none without a task, or without a unit of a resource given as a total.
+int64_t MostUsefulNodes(const StepInJob& context, const Shape& shape, const NodeScope& scope) {
+  const Resources& step = context.step->resources;
+  auto most = static_cast<int64_t>(scope.allowed.Count());
+  if (shape.task_rule == TaskRule::kTotal) {
+    most = std::min(most, DivideRoundingUp(shape.tasks, shape.task_group));
+  }
+  if (const std::optional<int64_t> gpus = GpusPer(step, GresScope::kJob); gpus && !step.min_nodes) {
+    most = std::min(most, DivideRoundingUp(*gpus, GpusPer(step, GresScope::kNode).value_or(1)));
+  }
+  return most;
+}
+
+// Without `loosely`, a step that gives no -N spreads as its job does.
+void DecideNodes(const StepInJob& context, const NodeScope& scope, bool loosely, Shape& shape) {
+  const Resources& step = context.step->resources;
+  const auto required = static_cast<int64_t>(scope.required.Count());
+  int64_t most = MostUsefulNodes(context, shape, scope);
+  int64_t least = 1;
+  shape.fewest_nodes = shape.distribution.pack.value_or(false);
+  if (shape.task_rule == TaskRule::kListed) {
+    least = most = required;
+  } else if (step.min_nodes) {
+    most = std::min<int64_t>(most, step.max_nodes.value_or(*step.min_nodes));
+    least = std::min<int64_t>(most, *step.min_nodes);
+  } else if (loosely) {
+    shape.fewest_nodes = true;
+  } else {
+    if (required > 0 && step.required_nodes != context.job->resources.required_nodes) {
+      most = std::min(most, required);
+    } else if (step.tasks_per_node && shape.task_rule == TaskRule::kTotal) {
+      most = std::min(most, DivideRoundingUp(shape.tasks, *step.tasks_per_node));
+    }
+    least = shape.fewest_nodes && shape.task_rule == TaskRule::kTotal ? 1 : most;
+  }
+  shape.max_nodes = static_cast<int>(most);
+  shape.min_nodes = static_cast<int>(std::max(least, std::min(required, most)));
+}
+
+bool OfferNodeCounts(const StepInJob& context, const NodeScope& scope, Shape& shape,
+                     absl::FunctionRef<bool(const Shape&)> accept) {
+  DecideNodes(context, scope, false, shape);
+  if (accept(shape)) return true;
+  // Fewer nodes must not mean fewer tasks.
+  if (context.step->resources.min_nodes || shape.task_rule != TaskRule::kTotal) return false;
+  DecideNodes(context, scope, true, shape);
+  return accept(shape);
+}
+
+// As in Slurm, a number of tasks overrules the limits per node, socket and core.
+bool OfferLimits(const StepInJob& context, const NodeScope& scope, Shape shape,
+                 absl::FunctionRef<bool(const Shape&)> accept) {
+  if (OfferNodeCounts(context, scope, shape, accept)) return true;
+  const bool inherits_cpus_per_gpu = shape.cpus_per_gpu && !context.step->resources.cpus_per_gpu;
+  if (!shape.max_tasks_per_node && !shape.max_tasks_per_socket && !shape.max_tasks_per_core &&
+      !inherits_cpus_per_gpu) {
+    return false;
+  }
+  shape.max_tasks_per_node = shape.max_tasks_per_socket = shape.max_tasks_per_core = std::nullopt;
+  if (inherits_cpus_per_gpu) shape.cpus_per_gpu.reset();
+  return OfferNodeCounts(context, scope, shape, accept);
+}
+
+// The job's --cpus-per-task shrinks for a step that asks for more tasks than that leaves room for.
+void OfferFewerCpus(const StepInJob& context, const NodeScope& scope, Shape shape,
+                    absl::FunctionRef<bool(const Shape&)> accept) {
+  const Resources& step = context.step->resources;
+  if (step.cpus_per_task || step.cpus_per_gpu) return;
+  int64_t cpus = 0;
+  int64_t widest = 0;
+  for (const size_t position : scope.allowed) {
+    const auto here = static_cast<int64_t>(context.allocation->nodes[position].cpus.Count());
+    cpus += here;
+    widest = std::max(widest, here);
+  }
+  if (step.min_nodes) cpus = std::min(cpus, widest * step.max_nodes.value_or(*step.min_nodes));
+  const int64_t even = (shape.task_rule == TaskRule::kTotal ? cpus : widest) / shape.tasks;
+  for (const int64_t fewer : {even, int64_t{1}}) {
+    if (fewer < 1 || fewer >= shape.cpus_per_task) continue;
+    shape.cpus_per_task = static_cast<int>(fewer);
+    if (OfferLimits(context, scope, shape, accept)) return;
+  }
+}
+
+}  // namespace
+
+void ForEachShape(const StepInJob& context, const NodeScope& scope,
+                  absl::FunctionRef<bool(const Shape&)> accept) {
+  const Resources& step = context.step->resources;
+  Shape shape = BaseShape(context, scope);
+  const auto offer = [&](TaskChoice choice) {
+    shape.task_rule = choice.rule;
+    shape.tasks = choice.tasks;
+    return OfferLimits(context, scope, shape, accept);
+  };
+  if (const std::optional<TaskChoice> own = OwnTasks(step, scope)) {
+    if (!offer(*own)) OfferFewerCpus(context, scope, shape, accept);
+    return;
+  }
+  TaskChoice inherited = InheritedTasks(context);
+  if (inherited.rule == TaskRule::kTotal && inherited.tasks < step.min_nodes.value_or(1)) {
+    inherited = {};
+  }
+  if (offer(inherited)) return;
+  // On a part of the job's nodes, the step runs the tasks that the job has there.
+  if (inherited.rule == TaskRule::kTotal && NarrowsNodes(context, scope)) {
+    offer({TaskRule::kAllotted});
+  }
+}
+
+}  // namespace hpcsched::steps
