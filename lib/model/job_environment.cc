@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
 #include "base/run_length.h"
@@ -38,7 +39,8 @@ constexpr absl::string_view kNamesOfAJob[] = {"ARRAY_*",      "CLUSTER_NAME",
                                               "TOPOLOGY_*",   "UMASK"};
 
 // Set for a job's programs by the supervisor, or by the user for the steps of that job alone.
-constexpr absl::string_view kOtherNamesOfAJob[] = {"SLURMD_NODENAME",
+constexpr absl::string_view kOtherNamesOfAJob[] = {"HPCSCHED_JOB_REQUEST",
+                                                   "SLURMD_NODENAME",
                                                    "SRUN_CPUS_PER_TASK",
                                                    "CUDA_VISIBLE_DEVICES",
                                                    "ROCR_VISIBLE_DEVICES",
@@ -46,6 +48,29 @@ constexpr absl::string_view kOtherNamesOfAJob[] = {"SLURMD_NODENAME",
                                                    "ZE_AFFINITY_MASK",
                                                    "PMI_*",
                                                    "PMIX_*"};
+
+// Holds those of these variables that a job started with, as NAME=VALUE words.
+constexpr absl::string_view kRequestRecord = "HPCSCHED_JOB_REQUEST";
+constexpr absl::string_view kNamesOfARequest[] = {"NNODES",           "JOB_NUM_NODES",
+                                                  "NTASKS",           "NPROCS",
+                                                  "NTASKS_PER_NODE",  "NTASKS_PER_SOCKET",
+                                                  "NTASKS_PER_CORE",  "NTASKS_PER_GPU",
+                                                  "THREADS_PER_CORE", "CPUS_PER_GPU",
+                                                  "MEM_PER_NODE",     "MEM_PER_CPU",
+                                                  "MEM_PER_GPU",      "GPUS",
+                                                  "GPUS_PER_NODE",    "GPUS_PER_SOCKET",
+                                                  "GPUS_PER_TASK",    "OVERCOMMIT",
+                                                  "DISTRIBUTION"};
+
+void RecordRequest(Environment& environment) {
+  std::string record;
+  for (const absl::string_view name : kNamesOfARequest) {
+    if (const auto value = environment.Get(absl::StrCat("SLURM_", name))) {
+      absl::StrAppend(&record, record.empty() ? "" : " ", name, "=", *value);
+    }
+  }
+  environment.Set(kRequestRecord, record);
+}
 
 bool IsListedName(std::span<const absl::string_view> list, absl::string_view name) {
   return std::ranges::any_of(list, [name](absl::string_view listed) {
@@ -268,12 +293,22 @@ void ForgetEnclosingJob(Environment& environment) {
   });
 }
 
+void ForgetUnchangedRequest(Environment& environment) {
+  const std::string record(environment.Get(kRequestRecord).value_or(""));
+  for (const absl::string_view word : absl::StrSplit(record, ' ', absl::SkipEmpty())) {
+    const size_t equals = word.find('=');
+    const std::string name = absl::StrCat("SLURM_", word.substr(0, equals));
+    if (environment.Get(name) == word.substr(equals + 1)) environment.Unset(name);
+  }
+}
+
 void SetAllocationVariables(std::span<const JobGrant> components, Environment& environment) {
   SlurmVariables variables(environment);
   DescribeComponent(components.front(), variables);
   DescribeOrigin(components.front().facts, variables);
   variables.Set("NODE_ALIASES", "(null)");
   for (const JobGrant& component : components) DescribeHetGroup(component, environment);
+  RecordRequest(environment);
 }
 
 void SetBatchVariables(std::span<const JobGrant> components, absl::string_view node_name,

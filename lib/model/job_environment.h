@@ -14,6 +14,10 @@ namespace hpcsched {
 // inside another inherits none of its request. SLURM_CONF and the user's own defaults stay.
 void ForgetEnclosingJob(Environment& environment);
 
+// Removes the variables that still repeat the enclosing job's request, which leaves those that the
+// user has set or changed since it started.
+void ForgetUnchangedRequest(Environment& environment);
+
 // What salloc's command sees. `components` is not empty.
 void SetAllocationVariables(std::span<const JobGrant> components, Environment& environment);
 

@@ -57,7 +57,8 @@ struct Option {
   Argument argument;
   CommandSet commands = kEveryCommand;
   // Variables that supply a default, separated by spaces; the first that is set counts. A leading
-  // `*` stands for the command's `env_prefix`. A flag is on unless its variable is 0 or "no".
+  // `*` stands for the command's `env_prefix`.
+  // "srun:NAME" counts for that command alone. A flag is on unless its variable is 0 or "no".
   absl::string_view env;
   absl::string_view help;
   Support status;

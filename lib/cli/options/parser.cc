@@ -1,7 +1,5 @@
 #include "cli/options/parser.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -13,6 +11,7 @@
 #include "base/status_macros.h"
 #include "cli/options/help.h"
 #include "cli/options/values.h"
+#include "model/environment.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -29,6 +28,7 @@ constexpr Option<CommonOptions> kCommonRows[] = {
      .apply = Assign<&CommonOptions::clusters, ParseList>},
     {.name = "verbose",
      .letter = 'v',
+     .env = "*VERBOSE sbatch:SBATCH_DEBUG salloc:SALLOC_DEBUG srun:SLURM_DEBUG",
      .help = "say more about what happens",
      .apply =
          [](CommonOptions& common, absl::string_view /*value*/) {
@@ -110,6 +110,10 @@ std::vector<CommandOption> OptionsOf(const CommandSpec& command) {
 std::vector<std::string> VariablesOf(const CommandSpec& command, const OptionInfo& option) {
   std::vector<std::string> names;
   ForEachListed(option.env, [&](absl::string_view pattern) {
+    if (const size_t colon = pattern.find(':'); colon != absl::string_view::npos) {
+      if (pattern.substr(0, colon) != command.name) return;
+      pattern.remove_prefix(colon + 1);
+    }
     const bool prefixed = absl::ConsumePrefix(&pattern, "*");
     if (prefixed && command.env_prefix.empty()) return;
     std::string name = absl::StrCat(prefixed ? command.env_prefix : "", pattern);
@@ -235,11 +239,10 @@ absl::StatusOr<ScannedWords> OptionParser::Scan(std::span<const std::string> wor
   return Scanner(*this, words).Run();
 }
 
-std::vector<Setting> OptionParser::ScanEnvironment(const char* const* environment) const {
+std::vector<Setting> OptionParser::ScanEnvironment(std::span<const std::string> environment) const {
   // Few variables can matter, so those are picked out once instead of searched for by every row.
   std::vector<std::pair<absl::string_view, absl::string_view>> variables;
-  for (; environment != nullptr && *environment != nullptr; ++environment) {
-    const absl::string_view entry = *environment;
+  for (const absl::string_view entry : environment) {
     if (absl::StartsWith(entry, "S") || absl::StartsWith(entry, "HPCSCHED_")) {
       variables.push_back(absl::StrSplit(entry, absl::MaxSplits('=', 1)));
     }
@@ -322,7 +325,7 @@ Invocation ParseCommandLineInto(const CommandSpec& command, std::span<const std:
                   .operands = std::move(scanned->operands)};
   if (call.exit_code) return call;
 
-  std::vector<Setting> settings = parser.ScanEnvironment(environ);
+  std::vector<Setting> settings = parser.ScanEnvironment(Environment::OfThisProcess().entries());
   std::erase_if(settings, [&](const Setting& fallback) {
     return std::ranges::find(scanned->settings, fallback.option, &Setting::option) !=
            scanned->settings.end();

@@ -65,8 +65,8 @@ class OptionParser {
 
   // Sorts words into options and operands as getopt_long does, with its words for mistakes.
   absl::StatusOr<ScannedWords> Scan(std::span<const std::string> words) const;
-  // The defaults among `environment`, which is laid out like `environ`.
-  std::vector<Setting> ScanEnvironment(const char* const* environment) const;
+  // The defaults among NAME=VALUE entries.
+  std::vector<Setting> ScanEnvironment(std::span<const std::string> environment) const;
   // Says what Scan found wrong and points to --help. Returns the exit code.
   int ReportMisuse(const absl::Status& misuse, const Console& console) const;
 

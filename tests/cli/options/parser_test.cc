@@ -116,10 +116,9 @@ TEST_F(OptionParserTest, NoOptionIsIgnoredInSilence) {
 
 TEST_F(OptionParserTest, ABadValueNamesItsOptionAndItsVariable) {
   const OptionParser parser(kToyCommand);
-  const std::vector<const char*> environment = {"STOY_HOLD=0", "STOY_TIME=soon", nullptr};
+  const std::vector<std::string> environment = {"STOY_HOLD=0", "STOY_TIME=soon"};
   CommonOptions common;
-  EXPECT_EQ(parser.Apply(parser.ScanEnvironment(environment.data()), options_, common, console_)
-                .message(),
+  EXPECT_EQ(parser.Apply(parser.ScanEnvironment(environment), options_, common, console_).message(),
             "--time: \"soon\" is not a whole number from 1 up\nThat comes from STOY_TIME");
   EXPECT_FALSE(options_.hold);
 }

@@ -1,0 +1,216 @@
+#include "cli/submit/components.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "cli/submit/job_values.h"
+#include "hpcsched/hostlist.h"
+#include "protocol/requests.h"
+
+namespace hpcsched::cli {
+namespace {
+
+absl::Status Contradiction(absl::string_view message) { return absl::OutOfRangeError(message); }
+
+// A component's size and shape are its own; the rest is as in the one before, as in Slurm.
+JobOptions StartNextComponent(const JobOptions& previous) {
+  JobOptions next = previous;
+  const Resources& before = previous.job.resources;
+  next.job.resources = {.memory_per_node = before.memory_per_node,
+                        .excluded_nodes = before.excluded_nodes};
+  if (before.distribution.nodes != NodeDistribution::kArbitrary) {
+    next.job.resources.distribution = before.distribution;
+  }
+  next.job.sharing = Sharing::kDefault;
+  next.job.contiguous = next.job.spread = next.job.use_min_nodes = false;
+  next.job.preferred_features.clear();
+  next.job.max_switches.reset();
+  next.job.max_switch_wait.reset();
+  next.job.licenses.clear();
+  next.job.partitions.clear();
+  next.job.mail_types.clear();
+  next.gres = {};
+  next.tasks.request = {};
+  next.tasks.multi_program = false;
+  next.tasks.cpu_bind = next.tasks.memory_bind = next.tasks.gpu_bind = next.tasks.hint = "";
+  next.step.het_groups.clear();
+  return next;
+}
+
+// Options that exclude each other do so within one source; a stronger source replaces the choice.
+absl::Status ApplySource(const OptionParser& parser, std::span<const Setting> settings,
+                         JobOptions& options, CommonOptions& common, const Console& console) {
+  const auto given = [&](absl::string_view name) { return FindSetting(settings, name) ? 1 : 0; };
+  Resources& resources = options.job.resources;
+  const int ways_of_memory = given("mem") + given("mem-per-cpu") + given("mem-per-gpu");
+  if (ways_of_memory > 1) {
+    return Contradiction("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
+  }
+  if (ways_of_memory == 1) {
+    resources.memory_per_node = resources.memory_per_cpu = resources.memory_per_gpu = std::nullopt;
+  }
+  const int ways_of_cpus = given("cpus-per-task") + given("cpus-per-gpu");
+  if (ways_of_cpus > 1) {
+    return Contradiction("--cpus-per-gpu is mutually exclusive with --cpus-per-task");
+  }
+  if (ways_of_cpus == 1) resources.cpus_per_task = resources.cpus_per_gpu = std::nullopt;
+  return parser.Apply(settings, options, common, console);
+}
+
+std::vector<GresRequest> CombineGres(const GresOptions& options) {
+  std::vector<GresRequest> gres = options.generic.value_or(std::vector<GresRequest>());
+  if (!options.per_node.empty()) {
+    std::erase_if(gres, [](const GresRequest& each) { return each.name == "gpu"; });
+  }
+  for (const auto* list :
+       {&options.per_node, &options.per_job, &options.per_socket, &options.per_task}) {
+    gres.insert(gres.end(), list->begin(), list->end());
+  }
+  return gres;
+}
+
+absl::Status CheckRequiredNodes(Resources& resources) {
+  const bool arbitrary = resources.distribution.nodes == NodeDistribution::kArbitrary;
+  if (resources.required_nodes.empty()) {
+    if (!arbitrary) return absl::OkStatus();
+    return Contradiction(
+        "With Arbitrary distribution you need to specify a nodelist or hostfile with the -w "
+        "option");
+  }
+  // The controller has Slurm's words for a list that cannot be read.
+  absl::StatusOr<std::vector<std::string>> names = ExpandHostlist(resources.required_nodes);
+  if (!names.ok()) return absl::OkStatus();
+  if (arbitrary) {
+    if (!resources.tasks) resources.tasks = static_cast<int>(names->size());
+    if (std::cmp_less(*resources.tasks, names->size())) {
+      names->resize(static_cast<size_t>(*resources.tasks));
+      resources.required_nodes = CompressHostlist(*names);
+    }
+  }
+  std::ranges::sort(*names);
+  const auto distinct = std::ranges::unique(*names).begin() - names->begin();
+  if (!resources.max_nodes || distinct <= *resources.max_nodes) return absl::OkStatus();
+  return Contradiction(absl::StrCat("invalid number of nodes (-N ", distinct, "-",
+                                    *resources.max_nodes, ")\n--nodelist names ", distinct,
+                                    " nodes, and --nodes allows ", *resources.max_nodes));
+}
+
+absl::Status UseHostFile(const Environment& environment, Resources& resources) {
+  const absl::string_view path = environment.Get("SLURM_HOSTFILE").value_or("");
+  if (path.empty() || !resources.required_nodes.empty()) return absl::OkStatus();
+  const absl::StatusOr<std::string> nodes = ReadNodeFile(path);
+  if (!nodes.ok()) return Contradiction(absl::StrCat("SLURM_HOSTFILE: ", nodes.status().message()));
+  resources.required_nodes = *nodes;
+  resources.distribution.nodes = NodeDistribution::kArbitrary;
+  return absl::OkStatus();
+}
+
+void FitNodesToTasks(Resources& resources, bool nodes_were_typed, const Console& console) {
+  if (!resources.tasks || !resources.min_nodes) return;
+  if (*resources.tasks < *resources.min_nodes) {
+    if (nodes_were_typed) {
+      console.Info(absl::StrCat("Warning: can't run ", *resources.tasks, " processes on ",
+                                *resources.min_nodes, " nodes, setting nnodes to ",
+                                *resources.tasks));
+    }
+    resources.min_nodes = resources.tasks;
+  }
+  resources.max_nodes = std::min(resources.max_nodes, resources.tasks);
+}
+
+absl::Status CompleteComponent(JobOptions& options, const Environment& environment,
+                               bool nodes_were_typed, const Console& console) {
+  Resources& resources = options.job.resources;
+  resources.gres = CombineGres(options.gres);
+  if (!options.gres.per_socket.empty() && !resources.sockets_per_node) {
+    return Contradiction("--gpus-per-socket option requires --sockets-per-node specification");
+  }
+  const std::string& hint = options.tasks.hint;
+  if (!hint.empty() && hint != "multithread" && !resources.threads_per_core &&
+      !resources.tasks_per_core) {
+    resources.threads_per_core = 1;
+  }
+  RETURN_IF_ERROR(UseHostFile(environment, resources));
+  RETURN_IF_ERROR(CheckRequiredNodes(resources));
+  FitNodesToTasks(resources, nodes_were_typed, console);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<ScannedWords>> ScanComponents(const OptionParser& parser,
+                                                         std::vector<std::string> words,
+                                                         bool command_per_component) {
+  std::vector<ScannedWords> components;
+  while (true) {
+    ASSIGN_OR_RETURN(components.emplace_back(), parser.Scan(words));
+    std::vector<std::string>& operands = components.back().operands;
+    const auto colon = std::ranges::find(operands, ":");
+    if (colon == operands.end() || (colon != operands.begin() && !command_per_component)) {
+      return components;
+    }
+    words.assign(std::make_move_iterator(colon + 1), std::make_move_iterator(operands.end()));
+    operands.erase(colon, operands.end());
+  }
+}
+
+std::vector<Setting> ScanVariables(const OptionParser& parser, const Environment& environment) {
+  std::vector<Setting> settings = parser.ScanEnvironment(environment.entries());
+  for (Setting& setting : settings) {
+    // The size of a plane has a variable of its own.
+    if (setting.option->info.name != "distribution" || setting.value != "plane") continue;
+    absl::StrAppend(&setting.value, "=", environment.Get("SLURM_DIST_PLANESIZE").value_or(""));
+  }
+  return settings;
+}
+
+const Setting* FindSetting(std::span<const Setting> settings, absl::string_view name) {
+  const auto found = std::find_if(settings.rbegin(), settings.rend(), [name](const Setting& each) {
+    return each.option->info.name == name;
+  });
+  return found == settings.rend() ? nullptr : &*found;
+}
+
+absl::StatusOr<JobDescription> DescribeJob(const OptionParser& parser, const OptionSources& sources,
+                                           const Environment& environment, Console& console) {
+  const size_t count =
+      std::max({size_t{1}, sources.directives.size(), sources.command_line.size()});
+  if (count > kMaxHetComponents) {
+    return Contradiction(absl::StrCat("A heterogeneous job has at most ", kMaxHetComponents,
+                                      " components, and this one has ", count));
+  }
+  JobDescription job;
+  for (size_t i = 0; i < count; ++i) {
+    JobOptions options = i == 0 ? JobOptions() : StartNextComponent(job.components.back());
+    std::span<const Setting> directives;
+    std::span<const Setting> typed;
+    if (i < sources.directives.size()) directives = sources.directives[i];
+    if (i < sources.command_line.size()) typed = sources.command_line[i].settings;
+    // What was typed for an earlier component carries over, and no variable may undo it.
+    std::vector<Setting> variables = sources.variables;
+    std::erase_if(variables, [&](const Setting& variable) {
+      const absl::string_view name = variable.option->info.name;
+      const bool carries_over = variable.option->table != &kResourceOptions && name != "partition";
+      return FindSetting(typed, name) != nullptr || (i > 0 && carries_over);
+    });
+    for (const std::span<const Setting> source :
+         {directives, std::span<const Setting>(variables), typed}) {
+      RETURN_IF_ERROR(ApplySource(parser, source, options, job.common, console));
+    }
+    if (options.quiet && job.common.verbosity > 0) {
+      return Contradiction("don't specify both --verbose (-v) and --quiet (-Q)");
+    }
+    console.set_verbosity(options.quiet ? -1 : job.common.verbosity);
+    const bool nodes_were_typed = FindSetting(directives, "nodes") || FindSetting(typed, "nodes");
+    RETURN_IF_ERROR(CompleteComponent(options, environment, nodes_were_typed, console));
+    job.components.push_back(std::move(options));
+  }
+  return job;
+}
+
+}  // namespace hpcsched::cli

@@ -1,0 +1,235 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/signal_name.h"
+#include "base/status_macros.h"
+#include "cli/options/values.h"
+#include "cli/submit/job_options.h"
+#include "cli/submit/job_values.h"
+#include "os/users.h"
+
+namespace hpcsched::cli {
+namespace {
+
+constexpr int kDefaultLoginSeconds = 8;
+
+absl::StatusOr<absl::Duration> ParseJobTimeLimit(absl::string_view text) {
+  return ParseTimeLimit("time", text);
+}
+
+absl::StatusOr<bool> ParseOpenMode(absl::string_view text) {
+  if (absl::StartsWithIgnoreCase(text, "a")) return true;
+  if (absl::StartsWithIgnoreCase(text, "t")) return false;
+  return InvalidSpecification("open-mode", "It takes append or truncate");
+}
+
+// As in Slurm, one second means not waiting at all.
+absl::StatusOr<absl::Duration> ParsePatience(absl::string_view text) {
+  ASSIGN_OR_RETURN(const int seconds, text.empty() ? 1 : ParseInt<0>(text));
+  if (seconds == 0) return absl::InfiniteDuration();
+  return seconds == 1 ? absl::ZeroDuration() : absl::Seconds(seconds);
+}
+
+// A closing L or S picks the flavour of su in Slurm; here both are a login shell.
+absl::StatusOr<absl::Duration> ParseLoginPatience(absl::string_view text) {
+  text = text.substr(0, text.find_last_not_of("LlSs") + 1);
+  ASSIGN_OR_RETURN(const int seconds, text.empty() ? 0 : ParseInt<0>(text));
+  return absl::Seconds(std::max(seconds, kDefaultLoginSeconds));
+}
+
+absl::Status SetRunAsUser(JobOptions& options, absl::string_view value) {
+  uint32_t number = 0;
+  std::optional<os::User> user = os::FindUser(std::string(value));
+  if (!user && absl::SimpleAtoi(value, &number)) user = os::FindUser(UserId(number));
+  if (!user) return InvalidSpecification("uid", absl::StrCat("There is no user \"", value, "\""));
+  options.user = user->uid;
+  if (!options.group) options.group = user->gid;
+  return absl::OkStatus();
+}
+
+absl::Status SetRunAsGroup(JobOptions& options, absl::string_view value) {
+  uint32_t number = 0;
+  options.group =
+      absl::SimpleAtoi(value, &number) ? GroupId(number) : os::FindGroup(std::string(value));
+  if (options.group) return absl::OkStatus();
+  return InvalidSpecification("gid", absl::StrCat("There is no group \"", value, "\""));
+}
+
+absl::Status SetMemoryBinding(JobOptions& options, absl::string_view value) {
+  if (value == "help") options.explain = "mem-bind";
+  options.tasks.memory_bind = std::string(value);
+  return absl::OkStatus();
+}
+
+absl::Status SetPropagatedLimits(JobOptions& options, absl::string_view value) {
+  options.tasks.propagate_limits = value.empty() ? "ALL" : absl::AsciiStrToUpper(value);
+  return absl::OkStatus();
+}
+
+absl::Status SetKillCommand(JobOptions& options, absl::string_view value) {
+  options.allocation.kill_command = true;
+  if (value.empty()) return absl::OkStatus();
+  return Assign<&AllocationOptions::kill_signal, ParseSignal>(options.allocation, value);
+}
+
+constexpr Option<JobOptions> kRunningRows[] = {
+    {.name = "job-name",
+     .letter = 'J',
+     .argument = Required("NAME"),
+     .env = "*JOB_NAME",
+     .help = "name the job or step",
+     .apply = TextIn<&JobOptions::job, &JobRequest::name>},
+    {.name = "time",
+     .letter = 't',
+     .argument = Required("TIME"),
+     .env = "*TIMELIMIT",
+     .help = "end it after TIME, such as 90 (minutes) or 2-12:00:00",
+     .apply = SetIn<&JobOptions::job, &JobRequest::time_limit, ParseJobTimeLimit>},
+    {.name = "chdir",
+     .aliases = "workdir",
+     .letter = 'D',
+     .argument = Required("DIR"),
+     .env = "srun:SLURM_REMOTE_CWD srun:SLURM_WORKING_DIR",
+     .help = "run in DIR",
+     .apply = TextIn<&JobOptions::tasks, &StepComponent::working_directory>},
+    {.name = "input",
+     .letter = 'i',
+     .argument = Required("FILE"),
+     .commands = kSbatch | kSrun,
+     .env = "sbatch:SBATCH_INPUT srun:SLURM_STDINMODE",
+     .help = "read standard input from FILE; srun also takes all, none or a rank",
+     .apply = TextIn<&JobOptions::tasks, &StepComponent::input>},
+    {.name = "output",
+     .letter = 'o',
+     .argument = Required("FILE"),
+     .commands = kSbatch | kSrun,
+     .env = "sbatch:SBATCH_OUTPUT srun:SLURM_STDOUTMODE",
+     .help = "write standard output to FILE, in which %j is the job, %x its name, %A and %a the "
+             "array and index, %u the user, %N and %n the node, %s the step and %t the task",
+     .apply = TextIn<&JobOptions::tasks, &StepComponent::output>},
+    {.name = "error",
+     .letter = 'e',
+     .argument = Required("FILE"),
+     .commands = kSbatch | kSrun,
+     .env = "sbatch:SBATCH_ERROR srun:SLURM_STDERRMODE",
+     .help = "write standard error to a file of its own",
+     .apply = TextIn<&JobOptions::tasks, &StepComponent::error>},
+    {.name = "open-mode",
+     .argument = Required("MODE"),
+     .commands = kSbatch | kSrun,
+     .env = "*OPEN_MODE",
+     .help = "append to those files, or truncate them",
+     .apply = SetIn<&JobOptions::job, &JobRequest::append_output, ParseOpenMode>},
+    {.name = "export",
+     .argument = Required("LIST"),
+     .commands = kSbatch | kSrun,
+     .env = "sbatch:SBATCH_EXPORT srun:SRUN_EXPORT_ENV srun:SLURM_EXPORT_ENV",
+     .help = "pass on ALL variables, NONE, or those listed as NAME or NAME=VALUE",
+     .apply = AssignText<&JobOptions::exported>},
+    {.name = "export-file",
+     .argument = Required("FILE|FD"),
+     .commands = kSbatch,
+     .help = "pass on the NAME=VALUE entries of FILE, each ended by a zero byte",
+     .apply = TextIn<&JobOptions::batch, &BatchOptions::export_file>},
+    {.name = "get-user-env",
+     .argument = Optional("SECONDS"),
+     .commands = kSbatch,
+     .env = "*GET_USER_ENV",
+     .help = "start from the variables of a login shell",
+     .apply = SetIn<&JobOptions::batch, &BatchOptions::login_patience, ParseLoginPatience>},
+    {.name = "propagate",
+     .argument = Optional("LIMITS"),
+     .commands = kSbatch | kSrun,
+     .help = "pass on these resource limits, such as NOFILE,STACK, or ALL or NONE",
+     .apply = SetPropagatedLimits},
+    {.name = "gpu-bind",
+     .argument = Required("HOW"),
+     .env = "*GPU_BIND",
+     .help =
+         "bind tasks to GPUs: closest, map_gpu:LIST, mask_gpu:LIST, per_task:N, single:N or none",
+     .apply = TextIn<&JobOptions::tasks, &StepComponent::gpu_bind>},
+    {.name = "mem-bind",
+     .aliases = "mem_bind",
+     .argument = Required("HOW"),
+     .env = "*MEM_BIND",
+     .help = "bind tasks to memory: local, rank, map_mem:LIST, mask_mem:LIST or none",
+     .apply = SetMemoryBinding},
+    {.name = "no-kill",
+     .letter = 'k',
+     .argument = Optional("off"),
+     .env = "*NO_KILL",
+     .help = "go on when a node fails",
+     .apply = SetIn<&JobOptions::job, &JobRequest::survive_node_failure, ParseYesOrNo>},
+    {.name = "uid",
+     .argument = Required("USER"),
+     .help = "run as USER (root only)",
+     .apply = SetRunAsUser},
+    {.name = "gid",
+     .argument = Required("GROUP"),
+     .help = "run with GROUP (root only)",
+     .apply = SetRunAsGroup},
+    {.name = "immediate",
+     .letter = 'I',
+     .argument = Optional("SECONDS"),
+     .commands = kSrun | kSalloc,
+     .env = "*IMMEDIATE",
+     .help = "give up unless resources are free now, or within SECONDS",
+     .apply = Assign<&JobOptions::patience, ParsePatience>},
+    {.name = "test-only",
+     .commands = kSbatch | kSrun,
+     .help = "say when the job would start, and submit nothing",
+     .apply = Enable<&JobOptions::test_only>},
+    {.name = "wrap",
+     .argument = Required("COMMAND"),
+     .commands = kSbatch,
+     .help = "run COMMAND with sh in place of a script",
+     .apply = TextIn<&JobOptions::batch, &BatchOptions::wrap>},
+    {.name = "parsable",
+     .commands = kSbatch,
+     .help = "print only the job's id",
+     .apply = EnableIn<&JobOptions::batch, &BatchOptions::parsable>},
+    {.name = "wait",
+     .letter = 'W',
+     .commands = kSbatch,
+     .env = "*WAIT",
+     .help = "wait for the job's end and exit as it did",
+     .apply = EnableIn<&JobOptions::batch, &BatchOptions::wait>},
+    {.name = "ignore-pbs",
+     .commands = kSbatch,
+     .env = "*IGNORE_PBS",
+     .help = "skip #PBS and #BSUB lines",
+     .apply = EnableIn<&JobOptions::batch, &BatchOptions::ignore_pbs>},
+    {.name = "no-shell",
+     .commands = kSalloc,
+     .help = "run no command, and leave the job running",
+     .apply = EnableIn<&JobOptions::allocation, &AllocationOptions::no_shell>},
+    {.name = "kill-command",
+     .letter = 'K',
+     .argument = Optional("SIGNAL"),
+     .commands = kSalloc,
+     .env = "*KILL_CMD",
+     .help = "signal the command when the allocation is revoked",
+     .apply = SetKillCommand},
+    {.name = "bell",
+     .commands = kSalloc,
+     .env = "*BELL",
+     .help = "ring the terminal's bell when the job starts",
+     .apply = EnableIn<&JobOptions::allocation, &AllocationOptions::bell>},
+    {.name = "no-bell",
+     .commands = kSalloc,
+     .env = "*NO_BELL",
+     .help = "do not ring it, even after a long wait",
+     .apply = EnableIn<&JobOptions::allocation, &AllocationOptions::bell, false>},
+    {.name = "quiet",
+     .letter = 'Q',
+     .help = "print only errors and warnings",
+     .apply = Enable<&JobOptions::quiet>},
+};
+
+}  // namespace
+
+constinit const OptionTable kRunningOptions = kRunningRows;
+
+}  // namespace hpcsched::cli

@@ -1,0 +1,188 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "base/text_file.h"
+#include "cli/submit/exported.h"
+#include "cli/submit/sbatch/directives.h"
+#include "cli/submit/sbatch/inheritance.h"
+#include "cli/submit/sbatch/script.h"
+#include "cli/submit/submission.h"
+#include "hpcsched/commands.h"
+#include "model/job_environment.h"
+
+namespace hpcsched::cli {
+namespace {
+
+const Setting* FindTypedOption(Submission& sbatch, absl::string_view name) {
+  const Setting* last = nullptr;
+  for (const ScannedWords& component : sbatch.sources().command_line) {
+    if (const Setting* found = FindSetting(component.settings, name)) last = found;
+  }
+  return last;
+}
+
+// Sets the first operand to the script's absolute path. One that is not here is looked for in PATH.
+absl::StatusOr<Script> LoadScript(Submission& sbatch, std::vector<std::string>& operands) {
+  if (const Setting* wrap = FindTypedOption(sbatch, "wrap")) {
+    if (operands.empty()) return WrapCommand(wrap->value);
+    return absl::InvalidArgumentError("Script arguments not permitted with --wrap option");
+  }
+  if (operands.empty()) {
+    if (::isatty(STDIN_FILENO) != 0)
+      sbatch.console().Info("reading the script from the terminal; end it with Ctrl-D");
+    ASSIGN_OR_RETURN(std::string text,
+                     ReadDescriptor(STDIN_FILENO, "standard input", kMaxScriptBytes));
+    return CleanScript("standard input", std::move(text));
+  }
+  const std::string name = operands.front();
+  std::string& path = operands.front();
+  if (!absl::StrContains(name, '/') && !PathExists(name)) {
+    path = FindInPath(name, sbatch.environment().Get("PATH").value_or("")).value_or(name);
+  }
+  // Opening /dev/stdin anew fails where it is a socket or another user's pipe.
+  absl::StatusOr<std::string> text = name == "/dev/stdin"
+                                         ? ReadDescriptor(STDIN_FILENO, name, kMaxScriptBytes)
+                                         : ReadFile(path, kMaxScriptBytes);
+  if (absl::IsResourceExhausted(text.status())) return text.status();
+  if (!text.ok())
+    return WithPrefix(absl::StrCat("Unable to open file ", name, "\n"), text.status());
+  path = AbsolutePath(path);
+  return CleanScript(name, *std::move(text));
+}
+
+// The job would fail as it starts, perhaps hours from now. The folder may still be made in time.
+void WarnOfMissingFolders(const JobRequest& request, const Console& console) {
+  for (const std::string* pattern : {&request.output, &request.error}) {
+    if (!absl::StrContains(*pattern, '/')) continue;
+    const std::string folder = JoinPath(request.working_directory, DirName(*pattern));
+    if (absl::StrContains(folder, '%') || PathExists(folder)) continue;
+    console.Warning(
+        absl::StrCat("there is no folder ", folder,
+                     " for the job's output; the job fails if it is still missing at the start"));
+    return;
+  }
+}
+
+absl::StatusOr<SubmitRequest> MakeBatchRequest(Submission& sbatch, Script script,
+                                               const std::vector<std::string>& operands) {
+  const JobOptions& options = sbatch.job().whole();
+  ASSIGN_OR_RETURN(Environment environment,
+                   InheritVariables(options, sbatch.environment(), sbatch.console()));
+  sbatch.PassOptionsToSteps(environment);
+  BatchScript batch{.text = std::move(script.text),
+                    .environment = std::move(environment).entries(),
+                    .umask = InheritUmask(sbatch.environment())};
+  ASSIGN_OR_RETURN(batch.limits, InheritLimits(options.tasks.propagate_limits));
+  if (!operands.empty()) batch.arguments.assign(operands.begin() + 1, operands.end());
+
+  const absl::string_view name = options.batch.wrap ? "wrap"
+                                 : operands.empty() ? "sbatch"
+                                                    : BaseName(operands.front());
+  SubmitRequest request{.components = sbatch.Requests(name),
+                        .script = std::make_shared<const BatchScript>(std::move(batch)),
+                        .watch = options.batch.wait};
+  const auto file = [](const std::string& pattern) {
+    return absl::EqualsIgnoreCase(pattern, "none") ? "/dev/null" : pattern;
+  };
+  for (JobRequest& component : request.components) {
+    component.command = absl::StrJoin(operands, " ");
+    component.input = file(options.tasks.input);
+    component.output = file(options.tasks.output);
+    component.error = file(options.tasks.error);
+  }
+  WarnOfMissingFolders(request.components.front(), sbatch.console());
+  return request;
+}
+
+absl::Status AnnounceJob(const Submission& sbatch, JobId job) {
+  const JobOptions& options = sbatch.job().whole();
+  const std::string& cluster = sbatch.cluster_name();
+  if (options.batch.parsable)
+    return Print(absl::StrCat(job.value(), cluster.empty() ? "" : ";", cluster, "\n"));
+  if (options.quiet) return absl::OkStatus();
+  return Print(absl::StrCat("Submitted batch job ", job.value(),
+                            cluster.empty() ? "" : " on cluster ", cluster, "\n"));
+}
+
+// Zero only for a job that ran to its end and succeeded.
+int AwaitBatchJob(Submission& sbatch, JobId job) {
+  while (true) {
+    const absl::StatusOr<client::Event> event = sbatch.session().Next();
+    if (!event.ok()) return sbatch.Fail(event.status());
+    const auto* ended = std::get_if<JobEnded>(std::get_if<Notice>(&*event));
+    if (ended == nullptr) continue;
+    const Outcome& outcome = ended->outcome;
+    if (outcome.state == JobState::kCompleted && ended->ran)
+      return outcome.exit.ok() ? 0 : std::max(outcome.exit.code, 1);
+    if (outcome.state != JobState::kFailed || !outcome.detail.empty() || !ended->ran) {
+      sbatch.console().Error(absl::StrCat("job ", job.value(), " ended as ",
+                                          StateName(outcome.state),
+                                          ended->ran ? "" : " without having run",
+                                          outcome.detail.empty() ? "" : ": ", outcome.detail));
+    }
+    return std::max(outcome.exit.code, 1);
+  }
+}
+
+int ReportBadDirective(const Submission& sbatch, const absl::Status& error) {
+  if (absl::IsInvalidArgument(error)) return sbatch.parser().ReportMisuse(error, sbatch.console());
+  if (absl::IsOutOfRange(error)) return sbatch.Fail(error);
+  return sbatch.console().Fail(error, kSbatchCommand.usage_exit_code);
+}
+
+int RunSbatch(Submission& sbatch) {
+  if (const std::optional<int> over = sbatch.ReadCommandLine(/*command_per_component=*/false))
+    return *over;
+  ForgetEnclosingJob(sbatch.environment());
+  OptionSources& sources = sbatch.sources();
+  sources.variables = ScanVariables(sbatch.parser(), sbatch.environment());
+  // A request for a list of values needs no script.
+  const bool wants_help =
+      std::ranges::any_of(sources.command_line.front().settings, [](const Setting& each) {
+        const absl::string_view name = each.option->info.name;
+        return each.value == "help" && (name == "gres" || name == "hint" || name == "mem-bind");
+      });
+  if (wants_help) return sbatch.Describe().value_or(0);
+
+  std::vector<std::string> operands = sources.command_line.back().operands;
+  absl::StatusOr<Script> script = LoadScript(sbatch, operands);
+  if (!script.ok()) return sbatch.Fail(script.status());
+  const bool ignore_pbs =
+      FindTypedOption(sbatch, "ignore-pbs") || FindSetting(sources.variables, "ignore-pbs");
+  auto directives = ReadDirectives(*script, sbatch.parser(), ignore_pbs, sbatch.console());
+  if (!directives.ok()) return ReportBadDirective(sbatch, directives.status());
+  sources.directives = *std::move(directives);
+  if (const std::optional<int> over = sbatch.Describe()) return *over;
+
+  absl::StatusOr<SubmitRequest> request = MakeBatchRequest(sbatch, *std::move(script), operands);
+  if (!request.ok()) return sbatch.Fail(request.status());
+  if (sbatch.job().whole().test_only) return sbatch.Rehearse(*std::move(request));
+  const absl::StatusOr<SubmitReply> reply =
+      sbatch.Submit(*std::move(request), "Batch job submission failed: ");
+  if (!reply.ok()) return sbatch.Fail(reply.status());
+  if (const absl::Status printed = AnnounceJob(sbatch, reply->job); !printed.ok()) {
+    return sbatch.Fail(
+        WithPrefix(absl::StrCat("job ", reply->job.value(), " is queued, but: "), printed));
+  }
+  return sbatch.job().whole().batch.wait ? AwaitBatchJob(sbatch, reply->job) : 0;
+}
+
+}  // namespace
+}  // namespace hpcsched::cli
+
+int hpcsched::SbatchMain(int argc, char** argv) {
+  cli::Submission sbatch(cli::kSbatchCommand, argc, argv);
+  return cli::RunSbatch(sbatch);
+}

@@ -1,0 +1,23 @@
+// Job scripts, as people save them.
+#pragma once
+
+#include <string>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+namespace hpcsched::cli {
+
+struct Script {
+  std::string name;    // For messages.
+  std::string text;    // Starts with "#!", and has LF line ends.
+  int first_line = 1;  // The number in the file of the text's first line.
+};
+
+// Checks what was read, and undoes a byte order mark, CR LF and blank lines above "#!".
+absl::StatusOr<Script> CleanScript(absl::string_view name, std::string contents);
+
+// What --wrap runs.
+Script WrapCommand(absl::string_view command);
+
+}  // namespace hpcsched::cli

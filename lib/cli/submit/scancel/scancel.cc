@@ -1,0 +1,327 @@
+#include "cli/submit/scancel/scancel.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "base/signal_name.h"
+#include "base/status_macros.h"
+#include "cli/options/parser.h"
+#include "cli/options/values.h"
+#include "cli/submit/job_values.h"
+#include "client/ask.h"
+#include "hpcsched/commands.h"
+#include "model/job_selector.h"
+#include "os/users.h"
+
+namespace hpcsched::cli {
+namespace {
+
+constexpr JobState kCancellableStates[] = {JobState::kPending, JobState::kRunning,
+                                           JobState::kSuspended};
+
+struct CancelOptions {
+  JobFilter filter;
+  bool filtered = false;
+  std::optional<int> signal;
+  bool batch_only = false;
+  bool full = false;
+  bool interactive = false;
+  bool quiet = false;
+};
+
+template <auto kMember, auto kParse = ParseList>
+absl::Status RestrictCancel(CancelOptions& options, absl::string_view value) {
+  // An unset shell variable must not widen the selection to every job.
+  if (value.find_first_not_of(", ") == absl::string_view::npos) {
+    return absl::InvalidArgumentError("the value is empty");
+  }
+  options.filtered = true;
+  return Assign<kMember, kParse>(options.filter, value);
+}
+
+absl::StatusOr<std::vector<std::string>> ParseOneJobName(absl::string_view text) {
+  return std::vector<std::string>{std::string(text)};
+}
+
+absl::StatusOr<std::vector<UserId>> ParseCancelUsers(absl::string_view text) {
+  std::vector<UserId> users;
+  for (const absl::string_view name : absl::StrSplit(text, ',', absl::SkipEmpty())) {
+    uint32_t number = 0;
+    if (const std::optional<os::User> user = os::FindUser(std::string(name))) {
+      users.push_back(user->uid);
+    } else if (absl::SimpleAtoi(name, &number)) {
+      users.emplace_back(number);
+    } else {
+      return Verbatim(absl::StrCat("Invalid user name: ", name));
+    }
+  }
+  return users;
+}
+
+absl::StatusOr<std::vector<JobState>> ParseCancelStates(absl::string_view text) {
+  std::vector<JobState> states;
+  for (const absl::string_view word : absl::StrSplit(text, ',', absl::SkipEmpty())) {
+    const auto* const state = std::ranges::find_if(kCancellableStates, [word](JobState each) {
+      return absl::EqualsIgnoreCase(word, StateName(each)) ||
+             absl::EqualsIgnoreCase(word, StateCode(each));
+    });
+    if (state == std::end(kCancellableStates)) {
+      return Verbatim(absl::StrCat("Invalid job state specified: ", word,
+                                   "\nValid job states are PENDING, RUNNING, and SUSPENDED"));
+    }
+    states.push_back(*state);
+  }
+  return states;
+}
+
+absl::StatusOr<int> ParseCancelSignal(absl::string_view text) {
+  const absl::StatusOr<int> signal = ParseSignal(text);
+  return signal.ok() ? signal : Verbatim(absl::StrCat("Unknown job signal: ", text));
+}
+
+constexpr Option<CancelOptions> kCancelRows[] = {
+    {.name = "user",
+     .letter = 'u',
+     .argument = Required("USER"),
+     .env = "*USER",
+     .help = "only the jobs of USER",
+     .apply = RestrictCancel<&JobFilter::users, ParseCancelUsers>},
+    {.name = "me",
+     .help = "only your own jobs",
+     .apply =
+         [](CancelOptions& options, absl::string_view /*value*/) {
+           options.filter.users = {os::CurrentUser()};
+           options.filtered = true;
+           return absl::OkStatus();
+         }},
+    {.name = "name",
+     .aliases = "jobname",
+     .letter = 'n',
+     .argument = Required("NAME"),
+     .env = "*NAME",
+     .help = "only jobs with this name",
+     .apply = RestrictCancel<&JobFilter::names, ParseOneJobName>},
+    {.name = "partition",
+     .letter = 'p',
+     .argument = Required("NAME"),
+     .env = "*PARTITION",
+     .help = "only jobs in this partition",
+     .apply = RestrictCancel<&JobFilter::partitions>},
+    {.name = "state",
+     .aliases = "states",
+     .letter = 't',
+     .argument = Required("STATE"),
+     .env = "*STATE",
+     .help = "only PENDING, RUNNING or SUSPENDED jobs",
+     .apply = RestrictCancel<&JobFilter::states, ParseCancelStates>},
+    {.name = "account",
+     .letter = 'A',
+     .argument = Required("NAME"),
+     .env = "*ACCOUNT",
+     .help = "only jobs of this account",
+     .apply = RestrictCancel<&JobFilter::accounts>},
+    {.name = "qos",
+     .letter = 'q',
+     .argument = Required("NAME"),
+     .env = "*QOS",
+     .help = "only jobs with this quality of service",
+     .apply = RestrictCancel<&JobFilter::qos>},
+    {.name = "reservation",
+     .letter = 'R',
+     .argument = Required("NAME"),
+     .help = "only jobs in this reservation",
+     .apply = RestrictCancel<&JobFilter::reservations>},
+    {.name = "nodelist",
+     .letter = 'w',
+     .argument = Required("NODES"),
+     .help = "only jobs on any of these nodes",
+     .apply = RestrictCancel<&JobFilter::node_list, ParseNodeList>},
+    {.name = "wckey",
+     .argument = Required("KEY"),
+     .env = "*WCKEY",
+     .help = "only jobs with this workload key",
+     .apply = RestrictCancel<&JobFilter::wckeys>},
+    {.name = "signal",
+     .letter = 's',
+     .argument = Required("SIGNAL"),
+     .help = "send SIGNAL to the steps, and cancel nothing",
+     .apply = Assign<&CancelOptions::signal, ParseCancelSignal>},
+    {.name = "batch",
+     .letter = 'b',
+     .env = "*BATCH",
+     .help = "signal only the batch script",
+     .apply = Enable<&CancelOptions::batch_only>},
+    {.name = "full",
+     .letter = 'f',
+     .env = "*FULL",
+     .help = "signal the script, its children and the steps",
+     .apply = Enable<&CancelOptions::full>},
+    {.name = "interactive",
+     .letter = 'i',
+     .env = "*INTERACTIVE",
+     .help = "ask before each job",
+     .apply = Enable<&CancelOptions::interactive>},
+    {.name = "quiet",
+     .letter = 'Q',
+     .help = "accept jobs that are already over",
+     .apply = Enable<&CancelOptions::quiet>},
+    {.name = "ctld", .env = "*CTLD", .help = "go through the controller, as every request does"},
+    {.name = "hurry",
+     .letter = 'H',
+     .env = "*HURRY",
+     .status = WithoutEffect("there are no burst buffers")},
+    {.name = "sibling",
+     .argument = Required("CLUSTER"),
+     .status = Refused("there are no federations")},
+};
+
+absl::StatusOr<std::vector<JobSelector>> ParseCancelIds(const std::vector<std::string>& words) {
+  std::vector<JobSelector> ids;
+  for (const std::string& word : words) {
+    const absl::StatusOr<std::vector<JobSelector>> listed = ParseJobSelectors(word);
+    if (!listed.ok() || listed->empty() || listed->front().id == JobId()) {
+      return absl::InvalidArgumentError(absl::StrCat("Invalid job id ", word));
+    }
+    ids.insert(ids.end(), listed->begin(), listed->end());
+  }
+  return ids;
+}
+
+// Repeats the question until the answer is y or n. The input's end is no.
+absl::StatusOr<bool> AskYesOrNo(absl::string_view question) {
+  while (true) {
+    RETURN_IF_ERROR(Print(question));
+    std::string answer;
+    char letter = 0;
+    while (::read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n') {
+      if (answer.empty()) answer = letter;
+    }
+    if (absl::EqualsIgnoreCase(answer, "y")) return true;
+    if (absl::EqualsIgnoreCase(answer, "n") || letter != '\n') return false;
+  }
+}
+
+// The record as a selector, narrowed to the step that the user's own id names.
+JobSelector SelectorOfRow(const JobRow& row, const std::vector<JobSelector>& typed) {
+  JobSelector selector{.id = row.id};
+  if (row.array) {
+    selector.id = row.array->array;
+    selector.elements = row.array->index ? IndexSet::Of({*row.array->index}) : row.array->elements;
+  }
+  for (const JobSelector& id : typed) {
+    if (id.id == selector.id || id.id == row.id) selector.step = id.step;
+  }
+  return selector;
+}
+
+absl::StatusOr<std::vector<JobSelector>> ConfirmEachJob(client::Session& session,
+                                                        const CancelOptions& options) {
+  JobsQuery query{.filter = options.filter};
+  if (query.filter.states.empty()) {
+    query.filter.states.assign(std::begin(kCancellableStates), std::end(kCancellableStates));
+  }
+  if (query.filter.ids.empty() && query.filter.users.empty() && os::CurrentUser() != UserId(0)) {
+    query.filter.users = {os::CurrentUser()};
+  }
+  std::vector<JobSelector> confirmed;
+  do {
+    const absl::StatusOr<JobList> page = client::Ask<JobList>(session, query);
+    if (absl::IsNotFound(page.status())) break;
+    RETURN_IF_ERROR(page.status());
+    for (const JobRow& row : page->jobs) {
+      JobSelector selector = SelectorOfRow(row, options.filter.ids);
+      ASSIGN_OR_RETURN(const bool yes, AskYesOrNo(absl::StrCat(
+                                           "Cancel ", selector.step ? "step" : "job",
+                                           "_id=", FormatJobSelector(selector), " name=", row.name,
+                                           " partition=", row.partition, " [y/n]? ")));
+      if (yes) confirmed.push_back(std::move(selector));
+    }
+    query.after = page->more;
+  } while (query.after);
+  return confirmed;
+}
+
+// Cancelling a job that is gone has reached its aim; signalling one has not.
+int ReportCancelFailures(const JobsReply& reply, const CancelOptions& options, bool cancels,
+                         const Console& console) {
+  int exit_code = 0;
+  for (const JobFailure& failure : reply.failures) {
+    const bool is_step = absl::StrContains(failure.job, '.');
+    const bool is_over = absl::IsAlreadyExists(failure.status);
+    const bool harmless = (is_over || absl::IsNotFound(failure.status)) &&
+                          (options.quiet || (cancels && (is_over || !is_step)));
+    if (!harmless) exit_code = 1;
+    if (harmless && console.verbosity() <= 0) continue;
+    console.Error(absl::StrCat("Kill job error on job ", is_step ? "step " : "", "id ", failure.job,
+                               ": ", failure.status.message()));
+  }
+  if (reply.affected == 0 && reply.failures.empty() && console.verbosity() > 0) {
+    console.Error("No active jobs match ALL job filters");
+  }
+  return exit_code;
+}
+
+absl::StatusOr<int> CancelJobs(CancelOptions& options, const Invocation& call,
+                               const Console& console) {
+  ASSIGN_OR_RETURN(options.filter.ids, ParseCancelIds(call.operands));
+  if (options.filter.ids.empty() && !options.filtered) {
+    return absl::InvalidArgumentError("No job identification provided");
+  }
+  client::Session session(
+      {.on_delay = [&](absl::string_view message) { console.Warning(message); }});
+  if (!call.common.clusters.empty()) {
+    ASSIGN_OR_RETURN(const ClusterView cluster, client::Ask<ClusterView>(session, ClusterQuery{}));
+    RETURN_IF_ERROR(CheckClusters(call.common, cluster.cluster_name));
+  }
+  if (options.interactive) {
+    ASSIGN_OR_RETURN(options.filter.ids, ConfirmEachJob(session, options));
+    if (options.filter.ids.empty()) return 0;
+  }
+  const int signal = options.signal.value_or(SIGKILL);
+  const bool cancels = signal == SIGKILL;
+  for (const JobSelector& id : options.filter.ids) {
+    console.Verbose(absl::StrCat(cancels ? "Terminating " : absl::StrCat("Signal ", signal, " to "),
+                                 id.step ? "step " : "job ", FormatJobSelector(id)));
+  }
+  ASSIGN_OR_RETURN(const JobsReply reply,
+                   session.Call(JobActionRequest{
+                       .filter = options.filter,
+                       .action = options.signal ? JobAction::kSignal : JobAction::kCancel,
+                       .signal = signal,
+                       .batch_only = options.batch_only && !options.full,
+                       .full = options.full}));
+  return ReportCancelFailures(reply, options, cancels, console);
+}
+
+}  // namespace
+
+constinit const CommandSpec kScancelCommand = {
+    .name = "scancel",
+    .operands = "[JOB[_INDEX][+COMPONENT][.STEP]...]",
+    .summary = "Cancel or signal the jobs and steps that match every filter and any of the ids.",
+    .options = kCancelRows,
+    .env_prefix = "SCANCEL_",
+    .takes_clusters = true};
+
+}  // namespace hpcsched::cli
+
+int hpcsched::ScancelMain(int argc, char** argv) {
+  cli::Console console(cli::kScancelCommand.name);
+  cli::CancelOptions options;
+  const cli::Invocation call =
+      cli::ParseCommandLine(cli::kScancelCommand, cli::Arguments(argc, argv), options, console);
+  if (call.exit_code) return *call.exit_code;
+  const absl::StatusOr<int> exit_code = cli::CancelJobs(options, call, console);
+  return exit_code.ok() ? *exit_code : console.Fail(exit_code.status());
+}

@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "cli/submit/exported.h"
+#include "cli/submit/submission.h"
+#include "hpcsched/commands.h"
+#include "hpcsched/launch.h"
+#include "model/job_environment.h"
+
+namespace hpcsched::cli {
+namespace {
+
+// The variables that are options to this srun. Those that merely repeat the enclosing job's request
+// are not: the controller lets a step inherit from its job, as far as that fits.
+std::vector<Setting> StepVariables(Submission& srun) {
+  Environment& environment = srun.environment();
+  for (const ScannedWords& component : srun.sources().command_line) {
+    const Setting* job = FindSetting(component.settings, "jobid");
+    if (job != nullptr && environment.Get("SLURM_JOB_ID") != job->value)
+      ForgetEnclosingJob(environment);
+  }
+  if (!environment.Get("SLURM_JOB_ID")) return ScanVariables(srun.parser(), environment);
+  Environment changed = environment;
+  ForgetUnchangedRequest(changed);
+  changed.Unset("SLURM_JOB_NAME");
+  if (changed.Get("SLURM_DISTRIBUTION") == "arbitrary") changed.Unset("SLURM_DISTRIBUTION");
+  return ScanVariables(srun.parser(), changed);
+}
+
+void WarnOfJobOptions(Submission& srun, JobId job) {
+  for (const ScannedWords& component : srun.sources().command_line) {
+    for (const Setting& setting : component.settings) {
+      if (setting.option->table != &kSchedulingOptions) continue;
+      // Repeating the job's partition, account, QOS or reservation asks for what is so already.
+      const std::string variable =
+          absl::StrCat("SLURM_JOB_", absl::AsciiStrToUpper(setting.option->info.name));
+      if (srun.environment().Get(variable) == setting.value) continue;
+      srun.console().Info(absl::StrCat("warning: ", SpellingOf(setting.option->info),
+                                       " has no effect on a step of job ", job.value()));
+    }
+  }
+}
+
+absl::StatusOr<StepSharing> SharingOfStep(const JobOptions& options, bool in_job) {
+  const bool exclusive = options.job.sharing == Sharing::kExclusive;
+  if (exclusive && options.step.overlap) {
+    return absl::InvalidArgumentError("--exclusive and --overlap are mutually exclusive");
+  }
+  if (options.step.overlap || options.step.interactive) return StepSharing::kOverlap;
+  return options.step.exact || (exclusive && in_job) ? StepSharing::kExact : StepSharing::kDefault;
+}
+
+// --export can take the program out of the tasks' reach, and their error would not say why.
+void KeepProgramInReach(StepComponent& component, const Environment& tasks, Submission& srun) {
+  std::string& program = component.command.front();
+  if (component.multi_program || absl::StrContains(program, '/')) return;
+  const std::optional<absl::string_view> own_path = srun.environment().Get("PATH");
+  const std::optional<absl::string_view> task_path = tasks.Get("PATH");
+  if (!own_path || own_path == task_path) return;
+  const std::optional<std::string> found = FindInPath(program, *own_path);
+  if (!found) return;
+  if (!task_path) {
+    program = AbsolutePath(*found);
+  } else if (!FindInPath(program, *task_path)) {
+    srun.console().Warning(absl::StrCat(
+        program, " is ", *found, " here, but is not in the PATH that --export gives the tasks"));
+  }
+}
+
+absl::StatusOr<StepComponent> MakeStepComponent(const JobOptions& options,
+                                                std::vector<std::string> command,
+                                                Submission& srun) {
+  const bool in_job = srun.job().whole().step.launch.job.has_value();
+  StepComponent component = options.tasks;
+  component.command = std::move(command);
+  component.append_output = options.job.append_output.value_or(false);
+
+  StepRequest& request = component.request;
+  const std::string program(BaseName(component.command.front()));
+  request.name = options.job.name.empty() ? program : options.job.name;
+  request.resources = options.job.resources;
+  request.no_gres = options.gres.generic && request.resources.gres.empty();
+  request.submit_line = srun.submit_line();
+  ASSIGN_OR_RETURN(request.sharing, SharingOfStep(options, in_job));
+  if (options.step.interactive)
+    request.resources.tasks = request.resources.min_nodes = request.resources.max_nodes = 1;
+  if (in_job) {
+    request.time_limit = options.job.time_limit;
+  } else {
+    if (request.relative_node)
+      return absl::InvalidArgumentError("--relative option invalid for job allocation request");
+    component.allocation = srun.RequestFor(options, program);
+    component.allocation->command = component.command.front();
+  }
+
+  ASSIGN_OR_RETURN(const ExportList exported, ParseExportList(options.exported));
+  Environment environment = SelectExported(exported, srun.environment());
+  if (!options.gres.per_node.empty() || !in_job) srun.PassOptionsToSteps(environment);
+  KeepProgramInReach(component, environment, srun);
+  component.environment = std::move(environment).entries();
+  return component;
+}
+
+// Components that name no group take the job's groups in turn; in a plain job they share it.
+absl::StatusOr<std::vector<StepComponent>> MakeStepComponents(Submission& srun) {
+  const std::vector<ScannedWords>& typed = srun.sources().command_line;
+  const bool in_job = srun.job().whole().step.launch.job.has_value();
+  std::vector<StepComponent> components;
+  for (size_t i = 0; i < typed.size(); ++i) {
+    const auto with_command =
+        std::find_if(typed.begin() + static_cast<ptrdiff_t>(i), typed.end(),
+                     [](const ScannedWords& each) { return !each.operands.empty(); });
+    if (with_command == typed.end())
+      return absl::InvalidArgumentError("No command given to execute.");
+    const JobOptions& options = srun.job().components[i];
+    ASSIGN_OR_RETURN(StepComponent component,
+                     MakeStepComponent(options, with_command->operands, srun));
+    if (options.step.het_groups.empty()) {
+      components.push_back(std::move(component));
+      continue;
+    }
+    if (!in_job)
+      return absl::InvalidArgumentError("--het-group needs a heterogeneous job to run in");
+    for (const int group : options.step.het_groups) {
+      component.request.het_group = group;
+      components.push_back(component);
+    }
+  }
+  return components;
+}
+
+LaunchOptions MakeLaunchOptions(const JobOptions& options, const Console& console) {
+  LaunchOptions launch = options.step.launch;
+  launch.patience = options.patience.value_or(absl::InfiniteDuration());
+  launch.survive_node_failure = options.job.survive_node_failure;
+  launch.on_message = [&console](MessageLevel level, absl::string_view message) {
+    if (level == MessageLevel::kError) console.Error(message);
+    if (level == MessageLevel::kWarning) console.Warning(message);
+    if (level == MessageLevel::kInfo) console.Info(message);
+    if (level == MessageLevel::kVerbose) console.Verbose(message);
+  };
+  return launch;
+}
+
+int RunSrun(Submission& srun) {
+  if (const std::optional<int> over = srun.ReadCommandLine(/*command_per_component=*/true))
+    return *over;
+  srun.sources().variables = StepVariables(srun);
+  if (const std::optional<int> over = srun.Describe()) return *over;
+  const JobOptions& options = srun.job().whole();
+  if (options.test_only) return srun.Rehearse({.components = srun.Requests("srun")});
+  if (options.step.launch.job) WarnOfJobOptions(srun, *options.step.launch.job);
+
+  absl::StatusOr<std::vector<StepComponent>> components = MakeStepComponents(srun);
+  if (!components.ok()) return srun.Fail(components.status());
+  const absl::StatusOr<LaunchResult> result = RunStepInForeground(
+      *std::move(components), MakeLaunchOptions(options, srun.console()), options.step.foreground);
+  if (result.ok()) return result->exit.shell_status();
+  return absl::IsDeadlineExceeded(result.status()) ? srun.GiveUp(result.status())
+                                                   : srun.Fail(result.status());
+}
+
+}  // namespace
+}  // namespace hpcsched::cli
+
+int hpcsched::SrunMain(int argc, char** argv) {
+  cli::Submission srun(cli::kSrunCommand, argc, argv);
+  return cli::RunSrun(srun);
+}

@@ -1,0 +1,215 @@
+#include "cli/submit/submission.h"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "base/moment.h"
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "client/ask.h"
+#include "os/file.h"
+#include "os/machine.h"
+#include "os/users.h"
+
+namespace hpcsched::cli {
+namespace {
+
+constexpr std::pair<absl::string_view, absl::string_view> kValueExplanations[] = {
+    {"mpi", "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"},
+    {"hint",
+     "--hint takes:\n"
+     "  compute_bound    use every core of a socket, and one thread of each\n"
+     "  memory_bound     use one core of each socket, and one thread of it\n"
+     "  multithread      use every thread of a core\n"
+     "  nomultithread    use one thread of each core\n"},
+    {"cpu-bind",
+     "--cpu-bind takes quiet or verbose, and one of:\n"
+     "  none                            do not bind\n"
+     "  threads, cores, sockets, ldoms  bind each task to whole units of that kind\n"
+     "  rank, rank_ldom                 bind task N of a node to its CPU or NUMA domain N\n"
+     "  map_cpu:LIST, map_ldom:LIST     a number for each task of a node\n"
+     "  mask_cpu:LIST, mask_ldom:LIST   a hexadecimal mask for each task of a node\n"},
+    {"mem-bind",
+     "--mem-bind takes quiet or verbose, prefer, and one of:\n"
+     "  none           do not bind\n"
+     "  local          use the memory next to the task's CPUs\n"
+     "  rank           bind task N of a node to its NUMA domain N\n"
+     "  map_mem:LIST   a NUMA domain for each task of a node\n"
+     "  mask_mem:LIST  a hexadecimal mask for each task of a node\n"},
+};
+
+std::string GpuListText(const std::vector<GresRequest>& gpus) {
+  return absl::StrJoin(gpus, ",", [](std::string* text, const GresRequest& gpu) {
+    absl::StrAppend(text, gpu.type, gpu.type.empty() ? "" : ":", gpu.count);
+  });
+}
+
+absl::Status TakeOnIdentity(const JobOptions& options) {
+  if (!options.user && !options.group) return absl::OkStatus();
+  const UserId user = options.user.value_or(os::CurrentUser());
+  const GroupId group = options.group.value_or(os::CurrentGroup());
+  if (user == os::CurrentUser() && group == os::CurrentGroup()) return absl::OkStatus();
+  if (os::CurrentUser() != UserId(0)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat(options.user ? "--uid" : "--gid", " only permitted by root user"));
+  }
+  return os::BecomeUser(user, group);
+}
+
+}  // namespace
+
+absl::Status WithPrefix(absl::string_view prefix, const absl::Status& status) {
+  return {status.code(), absl::StrCat(prefix, status.message())};
+}
+
+Submission::Submission(const CommandSpec& command, int argc, const char* const* argv)
+    : parser_(command),
+      console_(command.name),
+      words_(Arguments(argc, argv)),
+      submit_line_(absl::StrJoin(argv, argv + argc, " ")),
+      environment_(Environment::OfThisProcess()) {}
+
+std::optional<int> Submission::ReadCommandLine(bool command_per_component) {
+  absl::StatusOr<std::vector<ScannedWords>> components =
+      ScanComponents(parser_, std::move(words_), command_per_component);
+  if (!components.ok()) return parser_.ReportMisuse(components.status(), console_);
+  for (const ScannedWords& component : *components) {
+    if (const std::optional<int> answered = parser_.AnswerInquiry(component.settings, console_)) {
+      return answered;
+    }
+  }
+  sources_.command_line = *std::move(components);
+  return std::nullopt;
+}
+
+std::optional<int> Submission::Describe() {
+  absl::StatusOr<JobDescription> job = DescribeJob(parser_, sources_, environment_, console_);
+  if (!job.ok()) {
+    const bool is_bad_value =
+        absl::IsFailedPrecondition(job.status()) || absl::IsInvalidArgument(job.status());
+    return is_bad_value ? console_.Fail(job.status(), parser_.command().usage_exit_code)
+                        : Fail(job.status());
+  }
+  job_ = *std::move(job);
+  if (!job_.whole().explain.empty()) {
+    const absl::Status explained = Explain(job_.whole().explain);
+    return explained.ok() ? 0 : Fail(explained);
+  }
+  // The controller learns the user from the connection, so none may be open before this.
+  if (const absl::Status became = TakeOnIdentity(job_.whole()); !became.ok()) return Fail(became);
+  if (const absl::Status checked = CheckClusterName(); !checked.ok()) return Fail(checked);
+  return std::nullopt;
+}
+
+absl::Status Submission::Explain(absl::string_view option) {
+  for (const auto& [name, text] : kValueExplanations) {
+    if (name == option) return Print(text);
+  }
+  ASSIGN_OR_RETURN(const ClusterView cluster,
+                   client::Ask<ClusterView>(session(), ClusterQuery{.config = true}));
+  std::string text = "Valid gres options are:\n";
+  for (const auto& [key, value] : cluster.config) {
+    if (key != "GresTypes" || value == "(null)") continue;
+    for (const absl::string_view name : absl::StrSplit(value, ',', absl::SkipEmpty())) {
+      absl::StrAppend(&text, name, "[[:type]:count]\n");
+    }
+  }
+  return Print(text);
+}
+
+absl::Status Submission::CheckClusterName() {
+  if (job_.common.clusters.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const ClusterView cluster, client::Ask<ClusterView>(session(), ClusterQuery{}));
+  cluster_name_ = cluster.cluster_name;
+  return CheckClusters(job_.common, cluster_name_);
+}
+
+JobRequest Submission::RequestFor(const JobOptions& component,
+                                  absl::string_view default_name) const {
+  JobRequest request = component.job;
+  if (request.name.empty()) request.name = std::string(default_name);
+  request.submit_line = submit_line_;
+  request.submit_host = os::ShortHostName();
+  request.submit_directory = os::CurrentDirectory().value_or("/");
+  const std::string& directory = component.tasks.working_directory;
+  request.working_directory =
+      directory.empty() ? request.submit_directory : AbsolutePath(directory);
+  return request;
+}
+
+std::vector<JobRequest> Submission::Requests(absl::string_view default_name) const {
+  std::vector<JobRequest> requests;
+  requests.reserve(job_.components.size());
+  for (const JobOptions& component : job_.components) {
+    requests.push_back(RequestFor(component, default_name));
+  }
+  return requests;
+}
+
+void Submission::PassOptionsToSteps(Environment& job_environment) const {
+  const auto pass = [&](absl::string_view name, absl::string_view value) {
+    if (!value.empty()) job_environment.Set(name, value);
+  };
+  const JobOptions& first = job_.components.front();
+  pass("SLURM_HINT", first.tasks.hint);
+  pass("SLURM_MEM_BIND", first.tasks.memory_bind);
+  pass("SLURM_GPU_BIND", first.tasks.gpu_bind);
+  pass("SLURM_GPUS_PER_NODE", GpuListText(first.gres.per_node));
+  if (const std::optional<bool> append = job_.whole().job.append_output) {
+    pass("SLURM_OPEN_MODE", *append ? "a" : "t");
+  }
+}
+
+absl::StatusOr<SubmitReply> Submission::Submit(SubmitRequest request,
+                                               absl::string_view failure_prefix) {
+  request.client = {.host = request.components.front().submit_host, .pid = ::getpid()};
+  absl::StatusOr<SubmitReply> reply = session().Call(std::move(request));
+  if (!reply.ok()) return WithPrefix(failure_prefix, reply.status());
+  for (const std::string& warning : reply->warnings) console_.Warning(warning);
+  return reply;
+}
+
+int Submission::Rehearse(SubmitRequest request) {
+  request.test_only = true;
+  const absl::StatusOr<SubmitReply> reply = Submit(std::move(request), "allocation failure: ");
+  if (!reply.ok()) return Fail(reply.status());
+  if (!reply->will_run) {
+    return Fail(absl::UnavailableError("allocation failure: the job has no start time to expect"));
+  }
+  const WillRun& plan = *reply->will_run;
+  console_.Info(absl::StrCat("Job ", reply->job.value(), " to start at ",
+                             FormatMoment(plan.start, absl::LocalTimeZone()), " using ", plan.cpus,
+                             " processors on nodes ", plan.node_list, " in partition ",
+                             plan.partition));
+  return 0;
+}
+
+int Submission::Fail(const absl::Status& error) const {
+  return console_.Fail(error, ExitCodeFrom("SLURM_EXIT_ERROR"));
+}
+
+int Submission::GiveUp(const absl::Status& error) const {
+  return console_.Fail(error, ExitCodeFrom("SLURM_EXIT_IMMEDIATE"));
+}
+
+int Submission::ExitCodeFrom(absl::string_view variable) const {
+  int code = 0;
+  const bool is_set = absl::SimpleAtoi(environment_.Get(variable).value_or(""), &code);
+  return is_set && code > 0 && code <= UINT8_MAX ? code : 1;
+}
+
+client::Session& Submission::session() {
+  if (!session_) {
+    session_.emplace(client::SessionOptions{
+        .on_delay = [this](absl::string_view message) { console_.Warning(message); }});
+  }
+  return *session_;
+}
+
+}  // namespace hpcsched::cli

@@ -1,0 +1,77 @@
+// What sbatch, srun and salloc do alike between reading their options and asking for a job.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+
+#include "cli/options/console.h"
+#include "cli/options/parser.h"
+#include "cli/submit/components.h"
+#include "client/session.h"
+#include "model/environment.h"
+
+namespace hpcsched::cli {
+
+// One run of one of those commands.
+class Submission {
+ public:
+  Submission(const CommandSpec& command, int argc, const char* const* argv);
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
+  ~Submission() = default;
+
+  // Each of these two gives an exit code if the command is over.
+  std::optional<int> ReadCommandLine(bool command_per_component);
+  // Applies `sources`, answers requests for help, checks -M and takes on --uid and --gid.
+  std::optional<int> Describe();
+
+  // A component's request, with where it comes from. `default_name` serves without -J.
+  JobRequest RequestFor(const JobOptions& component, absl::string_view default_name) const;
+  std::vector<JobRequest> Requests(absl::string_view default_name) const;
+  // Adds the options that a job's own sruns read from variables.
+  void PassOptionsToSteps(Environment& job_environment) const;
+
+  // Prints the controller's warnings. A refusal gets `failure_prefix` in front.
+  absl::StatusOr<SubmitReply> Submit(SubmitRequest request, absl::string_view failure_prefix);
+  // --test-only. Returns the exit code.
+  int Rehearse(SubmitRequest request);
+
+  // Reports `error` and returns 1, or what SLURM_EXIT_ERROR says.
+  int Fail(const absl::Status& error) const;
+  // The same for resources that did not come in time, and SLURM_EXIT_IMMEDIATE.
+  int GiveUp(const absl::Status& error) const;
+
+  const OptionParser& parser() const { return parser_; }
+  const Console& console() const { return console_; }
+  Environment& environment() { return environment_; }
+  OptionSources& sources() { return sources_; }
+  const JobDescription& job() const { return job_; }
+  const std::string& submit_line() const { return submit_line_; }
+  // Empty unless -M was given.
+  const std::string& cluster_name() const { return cluster_name_; }
+  client::Session& session();
+
+ private:
+  absl::Status Explain(absl::string_view option);
+  absl::Status CheckClusterName();
+  int ExitCodeFrom(absl::string_view variable) const;
+
+  OptionParser parser_;
+  Console console_;
+  std::vector<std::string> words_;
+  std::string submit_line_;
+  Environment environment_;
+  OptionSources sources_;
+  JobDescription job_;
+  std::string cluster_name_;
+  std::optional<client::Session> session_;
+};
+
+// `status` with `prefix` before its message.
+absl::Status WithPrefix(absl::string_view prefix, const absl::Status& status);
+
+}  // namespace hpcsched::cli
