@@ -2,14 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 
@@ -26,6 +24,31 @@ absl::Status AtPath(const absl::Status& status, absl::string_view path) {
 }
 
 struct flock WholeFileLock() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
+
+using DirectoryStream = std::unique_ptr<DIR, int (*)(DIR*)>;
+
+std::vector<std::string> NamesInStream(DIR* directory) {
+  std::vector<std::string> names;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): safe on a stream that no other thread has.
+  while (const dirent* entry = readdir(directory)) {
+    const absl::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+// Through descriptors, so that the tree's owner cannot swap a folder for a link meanwhile.
+bool RemoveEntry(int parent, const std::string& name, int depth_left) {
+  if (unlinkat(parent, name.c_str(), 0) == 0 || errno == ENOENT) return true;
+  if (errno != EISDIR || depth_left == 0) return false;
+  Fd folder(openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  const DirectoryStream stream(folder ? fdopendir(folder.get()) : nullptr, closedir);
+  if (!stream) return false;
+  const int inside = folder.Release();  // The stream closes it.
+  for (const std::string& entry : NamesInStream(stream.get()))
+    RemoveEntry(inside, entry, depth_left - 1);
+  return unlinkat(parent, name.c_str(), AT_REMOVEDIR) == 0 || errno == ENOENT;
+}
 
 }  // namespace
 
@@ -61,27 +84,15 @@ absl::Status MakeDirectories(const std::string& path, mode_t mode) {
 }
 
 absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+  const DirectoryStream directory(opendir(path.c_str()), closedir);
   if (!directory) return ErrnoError(path);
-  std::vector<std::string> names;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): safe on a stream that no other thread has.
-  while (const dirent* entry = readdir(directory.get())) {
-    const absl::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  return names;
+  return NamesInStream(directory.get());
 }
 
 absl::Status RemoveTree(const std::string& path) {
-  const auto remove_one = [](const char* name, const struct stat*, int, FTW*) {
-    return std::remove(name) == 0 || errno == ENOENT ? 0 : -1;
-  };
-  constexpr int kOpenDirectories = 16;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): safe without FTW_CHDIR.
-  if (nftw(path.c_str(), remove_one, kOpenDirectories, FTW_DEPTH | FTW_PHYS) != 0 &&
-      errno != ENOENT) {
+  constexpr int kDeepestTree = 256;
+  if (!RemoveEntry(AT_FDCWD, path, kDeepestTree))
     return ErrnoError(absl::StrCat("cannot remove ", path));
-  }
   return absl::OkStatus();
 }
 

@@ -2,9 +2,12 @@
 
 #include <sys/utsname.h>
 
+#include <cstdint>
+#include <cstdlib>
 #include <ctime>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
 #include "os/file.h"
@@ -22,6 +25,12 @@ absl::StatusOr<std::string> BootId() {
   ASSIGN_OR_RETURN(std::string id, ReadFile("/proc/sys/kernel/random/boot_id"));
   absl::StripAsciiWhitespace(&id);
   return id;
+}
+
+std::string RandomName() {
+  uint64_t bits = 0;
+  arc4random_buf(&bits, sizeof bits);
+  return absl::StrCat(absl::Hex(bits, absl::kZeroPad16));
 }
 
 absl::Time SteadyNow() {

@@ -14,6 +14,9 @@ std::string ShortHostName();
 // Changes with every boot.
 absl::StatusOr<std::string> BootId();
 
+// Sixteen random hexadecimal digits.
+std::string RandomName();
+
 // Time on a clock that never jumps. Its origin is the boot, so it is no date.
 absl::Time SteadyNow();
 

@@ -41,6 +41,10 @@ struct Assignment {
   StepShare share;
   // For the batch step: the script as a file that only the job's user can read and execute.
   std::string script_file;
+  // Does not exist yet. The supervisor may make it, and it is removed after the step.
+  std::string scratch_dir;
+  // Other steps' devices cannot be opened, so a GPU library numbers only this step's, from 0.
+  bool devices_constrained = false;
   // Where a node daemon on this machine takes connections for steps.
   std::string node_socket;
   LaunchSettings launch;
@@ -72,7 +76,8 @@ struct DutyId {
 struct Commission {
   std::string node;
   DutyId duty;
-  std::string claim_file;
+  std::string
+      claim_file;  // Empty for a site's program that concerns no run, such as a health check.
   std::string boot_id;
   std::string cgroup;  // The folder of the cgroup that it was born in, if any.
   std::string node_socket;
@@ -102,17 +107,22 @@ struct Order {
   std::variant<ConnectionOrder, SignalOrder, TerminateOrder, KillOrder, SuspendOrder> what;
 };
 
+// A supervisor sends one frame, a StepResult, before it ends. This kind says that it could not even
+// begin, through a fault of the node that `failure` names.
+inline constexpr uint16_t kNotBegunFrame = 1;
+
 // A claim file is a ClaimHeader frame and, once the duty is done, a StepResult frame. Its
 // supervisor holds a lock on it for as long as it lives. An empty one means that nothing began.
 struct ClaimHeader {
   std::string boot_id;
   std::string cgroup;
+  std::string scratch_dir;
   UserId owner;
 };
 
 // The kinds of the first frame on the node daemon's socket, other than a StepHello.
 inline constexpr uint16_t kReattachFrame = 0x100;
-inline constexpr uint16_t kUsageQueryFrame = 0x101;
+inline constexpr uint16_t kInspectFrame = 0x101;
 
 // From a supervisor that has lost its daemon. It is believed if it holds that duty's lock.
 struct Reattach {
@@ -120,16 +130,22 @@ struct Reattach {
   DutyId duty;
 };
 
-// For sstat, from the job's owner or root. One UsageAnswer comes back.
-struct UsageQuery {
+// For sstat and scontrol listpids: the running steps, on every node that the daemon hosts, that
+// pass each part that is set. Only root sees other users'. One InspectReply comes back.
+struct InspectRequest {
+  std::optional<JobId> job;
+  std::optional<StepId> step;
+  std::optional<int32_t> pid;
+};
+struct InspectedStep {
   std::string node;
   RunId run;
   StepId step;
-};
-struct UsageAnswer {
-  std::optional<Usage> usage;  // So far, on this node.
+  Usage usage;  // So far. The peaks are those of the processes that still run.
   std::vector<int32_t> pids;
-  std::string refusal;  // Why there is none.
+};
+struct InspectReply {
+  std::vector<InspectedStep> steps;
 };
 
 }  // namespace hpcsched

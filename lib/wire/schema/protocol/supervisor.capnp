@@ -1,6 +1,7 @@
 @0xf9056babb321341e;
 
 using import "/common.capnp".Duration;
+using import "/common.capnp".Optional;
 using import "/common.capnp".header;
 using import "/common.capnp".root;
 using import "/hpcsched/cluster.capnp".Node;
@@ -9,7 +10,6 @@ using import "/model/ids.capnp".RunId;
 using import "/model/ids.capnp".StepId;
 using import "/model/step.capnp".EndCause;
 using import "/model/step.capnp".StepShare;
-using import "/model/step.capnp".Usage;
 using import "/protocol/node.capnp".RunSetup;
 
 $header("protocol/supervisor.h");
@@ -29,11 +29,13 @@ struct Assignment {
   step @3 :StepId;
   share @4 :StepShare;
   scriptFile @5 :Text;
-  nodeSocket @6 :Text;
-  launch @7 :LaunchSettings;
-  taskProlog @8 :Text;
-  taskEpilog @9 :Text;
-  appendFiles @10 :Bool;
+  scratchDir @6 :Text;
+  devicesConstrained @7 :Bool;
+  nodeSocket @8 :Text;
+  launch @9 :LaunchSettings;
+  taskProlog @10 :Text;
+  taskEpilog @11 :Text;
+  appendFiles @12 :Bool;
 }
 
 struct HookAssignment {
@@ -107,7 +109,8 @@ struct Order $root("hpcsched::Order") {
 struct ClaimHeader $root("hpcsched::ClaimHeader") {
   bootId @0 :Text;
   cgroup @1 :Text;
-  owner @2 :UInt32;
+  scratchDir @2 :Text;
+  owner @3 :UInt32;
 }
 
 struct Reattach $root("hpcsched::Reattach") {
@@ -115,14 +118,8 @@ struct Reattach $root("hpcsched::Reattach") {
   duty @1 :DutyId;
 }
 
-struct UsageQuery $root("hpcsched::UsageQuery") {
-  node @0 :Text;
-  run @1 :RunId;
-  step @2 :StepId;
-}
-
-struct UsageAnswer $root("hpcsched::UsageAnswer") {
-  usage @0 :Usage;
-  pids @1 :List(Int32);
-  refusal @2 :Text;
+struct InspectRequest $root("hpcsched::InspectRequest") {
+  job @0 :Optional(UInt32);
+  step @1 :StepId;
+  pid @2 :Optional(Int32);
 }

@@ -1,0 +1,1 @@
+hpcsched_layer(log LAYERS os USES spdlog)
