@@ -52,9 +52,8 @@ struct JobListing {
   JobState state = JobState::kPending;
   Reason reason = Reason::kNone;
   std::string partition;
-  std::string node_list;  // Empty until it starts.
-  absl::Time submitted;
-  std::optional<absl::Time> started;
+  std::string node_list;            // Empty until it starts.
+  std::optional<absl::Time> start;  // Actual or planned.
 };
 
 struct NodeListing {

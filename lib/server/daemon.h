@@ -31,5 +31,8 @@ struct DaemonOptions {
 // wait for a restart.
 int RunController(const DaemonOptions& options);
 
+// The same from the arguments of hpcsched-controller.
+int ControllerMain(int argc, char** argv);
+
 }  // namespace server
 }  // namespace hpcsched

@@ -43,6 +43,20 @@ absl::StatusOr<os::Fd> Channel::TakeDescriptor() {
   return oldest;
 }
 
+void Channel::QueueFrames(std::string frames) {
+  if (out_.empty()) {
+    out_ = std::move(frames);
+  } else {
+    out_ += frames;
+  }
+}
+
+void Channel::DiscardUnsent() {
+  out_.clear();
+  sent_ = 0;
+  attachments_.clear();
+}
+
 void Channel::Attach(os::Fd descriptor) {
   attachments_.push_back({.offset = out_.size(), .descriptor = std::move(descriptor)});
 }

@@ -60,6 +60,8 @@ class Channel {
 
   // Queueing does no I/O and has no limit: the caller bounds unsent_bytes().
   void QueueFrame(FrameKind kind, absl::string_view payload) { AppendFrame(kind, payload, out_); }
+  // Takes frames that were made elsewhere, as by AppendMessage.
+  void QueueFrames(std::string frames);
   template <typename T>
   void Queue(const T& message, FrameKind kind = kMessageFrame) {
     AppendMessage(message, out_, kind);
@@ -78,6 +80,10 @@ class Channel {
     return Flush(patience);
   }
 
+  // Received, but not yet a whole frame or not yet asked for.
+  size_t unread_bytes() const { return reader_.buffered(); }
+  // For a peer that no longer listens, but whose last frames are still to be read.
+  void DiscardUnsent();
   void set_payload_limit(size_t bytes) { reader_.set_payload_limit(bytes); }
   // Frees empty buffers; worth calling where there are thousands of channels.
   void Trim();

@@ -1,0 +1,1 @@
+hpcsched_layer(client LAYERS wire config)

@@ -1,0 +1,58 @@
+// The connection beneath a Session: it connects, tries again after a break, and waits.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "os/fd.h"
+#include "wire/channel.h"
+
+namespace hpcsched::client {
+
+// Time on a clock that never jumps.
+absl::Duration Uptime();
+
+// Slurm's first line, which tools match, and then the cause.
+absl::Status Unreachable(absl::string_view cause);
+
+class Link {
+ public:
+  explicit Link(std::string socket) : socket_(std::move(socket)) {}
+
+  // Null while there is no connection.
+  wire::Channel* channel() { return channel_ ? &*channel_ : nullptr; }
+  // Connects if an attempt is due, and says whether it did. An error means that more attempts are
+  // of no use, as when the cluster is gone.
+  absl::StatusOr<bool> TryConnect();
+  void Break(const absl::Status& cause);
+  // The controller has spoken, or nobody waits for it any more.
+  void EndAbsence() { away_since_.reset(); }
+
+  // Since the first failure after the controller last spoke.
+  absl::Duration time_away() const;
+  const std::string& last_failure() const { return last_failure_; }
+
+  // Until there may be something to do, and at most for `patience`.
+  void Wait(absl::Duration patience);
+  // An epoll descriptor that stands for the socket and for the time of the next attempt.
+  absl::StatusOr<int> PollDescriptor();
+  // Makes that descriptor follow the present state.
+  void UpdatePollDescriptor();
+
+ private:
+  std::string socket_;
+  std::optional<wire::Channel> channel_;
+  std::optional<absl::Duration> away_since_;
+  absl::Duration next_attempt_;
+  std::string last_failure_;
+
+  os::Fd poller_;
+  os::Fd timer_;
+  std::optional<uint32_t> polled_events_;  // Set while the poller holds the socket.
+};
+
+}  // namespace hpcsched::client

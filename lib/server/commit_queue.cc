@@ -1,0 +1,49 @@
+#include "server/commit_queue.h"
+
+#include <utility>
+
+namespace hpcsched::server {
+
+CommitQueue::CommitQueue(EventLoop& loop, store::Store& store,
+                         std::function<void(const absl::Status&)> on_failure)
+    : loop_(loop), store_(store), on_failure_(std::move(on_failure)) {}
+
+void CommitQueue::Commit(Changes changes, Backlog cause, Task then) {
+  if (changes.empty() && !writing_) {
+    then();
+    return;
+  }
+  Group& group = changes.empty() && next_.batches.empty() ? current_ : next_;
+  if (!changes.empty()) next_.batches.push_back(std::move(changes));
+  group.tasks.push_back(std::move(then));
+  group.backlog.requests += cause.requests;
+  group.backlog.bytes += cause.bytes;
+  if (!writing_) WriteNext();
+}
+
+Backlog CommitQueue::backlog() const {
+  return {.requests = current_.backlog.requests + next_.backlog.requests,
+          .bytes = current_.backlog.bytes + next_.backlog.bytes};
+}
+
+void CommitQueue::WriteNext() {
+  writing_ = true;
+  current_ = std::exchange(next_, {});
+  writer_.Run([this] {
+    const absl::Status outcome = store_.Commit(current_.batches);
+    loop_.Post([this, outcome] { Written(outcome); });
+  });
+}
+
+void CommitQueue::Written(const absl::Status& outcome) {
+  if (!outcome.ok()) {
+    on_failure_(outcome);
+    return;
+  }
+  const Group stored = std::exchange(current_, {});
+  writing_ = false;
+  if (!next_.batches.empty()) WriteNext();
+  for (const Task& task : stored.tasks) task();
+}
+
+}  // namespace hpcsched::server

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "protocol/effects.h"
+#include "server/event_loop.h"
+#include "server/worker_pool.h"
+#include "store/store.h"
+
+namespace hpcsched::server {
+
+// Requests whose effects are not stored yet.
+struct Backlog {
+  size_t requests = 0;
+  size_t bytes = 0;
+};
+
+// Holds back what must not happen before a change is stored. Changes that arrive during one commit
+// share the next. For the loop's thread; the store is written on another.
+class CommitQueue {
+ public:
+  // After `on_failure`, no task is ever run.
+  CommitQueue(EventLoop& loop, store::Store& store,
+              std::function<void(const absl::Status&)> on_failure);
+
+  // Runs `then` on the loop once `changes` and all before them are stored, and after every earlier
+  // task: within this call, if nothing is outstanding. A task must not call Commit.
+  void Commit(Changes changes, Backlog cause, Task then);
+
+  Backlog backlog() const;
+  bool idle() const { return !writing_; }
+
+ private:
+  struct Group {
+    std::vector<Changes> batches;
+    std::vector<Task> tasks;
+    Backlog backlog;
+  };
+
+  void WriteNext();
+  void Written(const absl::Status& outcome);
+
+  EventLoop& loop_;
+  store::Store& store_;
+  std::function<void(const absl::Status&)> on_failure_;
+  bool writing_ = false;
+  Group current_;  // Its batches belong to the writer's thread.
+  Group next_;
+  WorkerPool writer_{1, 1};
+};
+
+}  // namespace hpcsched::server

@@ -1,0 +1,161 @@
+#include "server/daemon.h"
+
+#include <fcntl.h>
+#include <getopt.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <utility>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "base/status_macros.h"
+#include "base/version.h"
+#include "config/locate.h"
+#include "os/file.h"
+#include "os/signals.h"
+#include "server/startup.h"
+
+namespace hpcsched::server {
+namespace {
+
+constexpr absl::string_view kControllerUsage =
+    R"(Usage: hpcsched-controller [OPTION]...
+Schedules a cluster's jobs, and keeps them in its store. It stays in the foreground.
+
+  -f, --config FILE    slurm.conf; by default the one that the commands would use
+      --pid-file FILE  write the process id there, instead of to SlurmctldPidFile
+      --ready-fd N     write "ready", or why not, to this descriptor and close it
+      --lifeline-fd N  end when the other end of this pipe is closed
+  -h, --help           print this
+  -V, --version        print the version
+
+SIGHUP reconfigures, SIGUSR2 reopens the log, and SIGTERM ends it. Jobs keep running.
+)";
+
+void AnnounceStart(os::Fd& ready, absl::string_view line) {
+  if (ready) os::WriteAll(ready.get(), absl::StrCat(line, "\n")).IgnoreError();
+  ready.Close();
+}
+
+void FollowSignals(Watch& watch, const os::Fd& signals, Server& server) {
+  watch.WhenReadable([&] {
+    while (const std::optional<int> signal = os::NextSignal(signals)) {
+      if (signal == SIGHUP) {
+        server.Reconfigure();
+      } else if (signal == SIGUSR2) {
+        server.ReopenLog();
+      } else {
+        server.Stop();
+      }
+    }
+    FollowSignals(watch, signals, server);
+  });
+}
+
+absl::Status ServeCluster(const DaemonOptions& options, Log& log, os::Fd& ready) {
+  // Before any thread starts. A write past a file size limit then fails as a full disk does.
+  ASSIGN_OR_RETURN(const os::Fd signals,
+                   os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
+  for (const int ignored : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+
+  ASSIGN_OR_RETURN(const ConfigPtr config, LoadConfig(options.config_file));
+  const DaemonSettings& daemons = config->settings().daemons;
+  RETURN_IF_ERROR(log.Configure(daemons.controller_log_file, daemons.controller_log_level));
+  ASSIGN_OR_RETURN(std::unique_ptr<store::Store> store, store::OpenSqliteStore(daemons.state_dir));
+  ASSIGN_OR_RETURN(ServerParts parts,
+                   PrepareServer(config, {.policy = options.policy, .select = options.select},
+                                 std::move(store)));
+  if (const std::string file = options.pid_file.value_or(daemons.controller_pid_file);
+      !file.empty()) {
+    RETURN_IF_ERROR(os::WriteFile(file, absl::StrCat(getpid(), "\n"), 0644));
+  }
+  for (const ConfigNote& note : config->notes()) {
+    log.Write(note.kind == ConfigNote::Kind::kWarning ? LogLevel::kInfo : LogLevel::kVerbose,
+              absl::StrCat(note.file, ":", note.line, ": ", note.message));
+  }
+  log.Info(absl::StrCat("hpcsched-controller ", Version(), " serves ", config->node_count(),
+                        " nodes from store ", parts.term.store_id, ", epoch ", parts.term.epoch));
+
+  EventLoop loop;
+  Server server(loop, log, std::move(parts));
+  Watch signal_watch(loop, signals.get());
+  FollowSignals(signal_watch, signals, server);
+  std::optional<Watch> lifeline;
+  if (options.lifeline_fd) {
+    lifeline.emplace(loop, *options.lifeline_fd).WhenReadable([&] {
+      unlink(ControllerSocket(daemons.socket_dir).c_str());
+      server.Stop();
+    });
+  }
+  AnnounceStart(ready, "ready");
+  loop.Run();
+  if (server.outcome().ok()) return absl::OkStatus();
+  return absl::Status(server.outcome().code(), absl::StrCat("stopping, since a commit failed: ",
+                                                            server.outcome().message()));
+}
+
+int RefuseArguments(absl::string_view cause) {
+  absl::FPrintF(stderr, "hpcsched-controller: %s (see --help)\n", cause);
+  return 2;
+}
+
+}  // namespace
+
+int RunController(const DaemonOptions& options) {
+  os::Fd ready(options.ready_fd.value_or(-1));
+  Log log;
+  const absl::Status outcome = ServeCluster(options, log, ready);
+  if (outcome.ok()) {
+    log.Info("stopped");
+    return 0;
+  }
+  log.Error(outcome.message());
+  if (!log.is_on_standard_error())
+    absl::FPrintF(stderr, "hpcsched-controller: %s\n", outcome.message());
+  AnnounceStart(ready, outcome.message());
+  return 1;
+}
+
+int ControllerMain(int argc, char** argv) {
+  static constexpr std::array<option, 7> kOptions = {
+      {{"config", required_argument, nullptr, 'f'},
+       {"pid-file", required_argument, nullptr, 'p'},
+       {"ready-fd", required_argument, nullptr, 'r'},
+       {"lifeline-fd", required_argument, nullptr, 'l'},
+       {"help", no_argument, nullptr, 'h'},
+       {"version", no_argument, nullptr, 'V'},
+       {}}};
+  DaemonOptions options;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far.
+  for (int letter = 0;
+       (letter = getopt_long(argc, argv, "f:hV", kOptions.data(), nullptr)) != -1;) {
+    if (letter == 'f') {
+      options.config_file = optarg;
+    } else if (letter == 'p') {
+      options.pid_file = optarg;
+    } else if (letter == 'r' || letter == 'l') {
+      int fd = 0;
+      if (!absl::SimpleAtoi(optarg, &fd) || !os::SetCloseOnExec(fd).ok()) {
+        return RefuseArguments(absl::StrCat("'", optarg, "' is not an open descriptor"));
+      }
+      (letter == 'r' ? options.ready_fd : options.lifeline_fd) = fd;
+    } else if (letter == 'h' || letter == 'V') {
+      absl::PrintF("%s", letter == 'h' ? std::string(kControllerUsage)
+                                       : absl::StrCat("hpcsched-controller ", Version(), "\n"));
+      return 0;
+    } else {
+      return 2;  // getopt_long has said why.
+    }
+  }
+  if (optind < argc)
+    return RefuseArguments(absl::StrCat("unexpected argument '", argv[optind], "'"));
+  if (options.config_file.empty()) options.config_file = LocateCluster().config_file;
+  return RunController(options);
+}
+
+}  // namespace hpcsched::server

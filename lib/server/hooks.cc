@@ -1,0 +1,35 @@
+#include "server/hooks.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "os/hook.h"
+#include "protocol/hook_environment.h"
+
+namespace hpcsched::server {
+
+void Hooks::Run(const HookCall& call, const Config& config,
+                std::function<void(const absl::Status&)> done) {
+  if (!stop_.read) {
+    absl::StatusOr<os::Pipe> pipe = os::MakePipe();
+    if (!pipe.ok()) {
+      loop_.Post([done = std::move(done), failure = pipe.status()] { done(failure); });
+      return;
+    }
+    stop_ = *std::move(pipe);
+  }
+  const bool prolog = call.kind == HookKind::kProlog;
+  const HookSettings& hooks = config.settings().hooks;
+  std::vector<std::string> environment =
+      HookEnvironment(prolog ? "prolog_slurmctld" : "epilog_slurmctld", config.path());
+  AddJobVariables(call.facts, call.outcome, environment);
+  runners_.Run([this, pattern = prolog ? hooks.controller_prolog : hooks.controller_epilog,
+                environment = std::move(environment), limit = hooks.timeout,
+                done = std::move(done)] {
+    const absl::Status outcome = os::RunHook(pattern, environment, limit, stop_.read.get());
+    loop_.Post([done, outcome] { done(outcome); });
+  });
+}
+
+}  // namespace hpcsched::server

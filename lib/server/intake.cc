@@ -1,0 +1,166 @@
+// What comes into the server: frames, and what a request needs before the core may see it.
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "base/status_macros.h"
+#include "os/users.h"
+#include "protocol/envelope.h"
+#include "server/server.h"
+#include "wire/codec.h"
+
+namespace hpcsched::server {
+namespace {
+
+absl::Status UnexpectedFrame(const wire::Frame& frame) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("a frame of kind ", frame.kind, " is out of place"));
+}
+
+}  // namespace
+
+bool Server::MayAdmit() const {
+  const Backlog waiting = commits_.backlog();
+  return !stopping_ && waiting.requests + admitted_.requests < limits_.backlog_requests &&
+         waiting.bytes + admitted_.bytes < limits_.backlog_bytes;
+}
+
+absl::Status Server::OnFrame(const Sender& sender, const wire::Frame& frame) {
+  if (sender.is_node) return TakeNodeFrame(sender, frame);
+  ++admitted_.requests;
+  admitted_.bytes += frame.payload.size();
+  switch (frame.kind) {
+    case kRequestFrame:
+      return TakeRequest(sender, frame);
+    case kQueryFrame:
+      return TakeQuery(sender, frame);
+    case kNodeHelloFrame:
+      return TakeHello(sender, frame);
+    default:
+      return UnexpectedFrame(frame);
+  }
+}
+
+void Server::OnGone(const Sender& sender, const absl::Status& cause) {
+  const absl::Time now = absl::Now();
+  const bool silent = sender.is_node && absl::IsDeadlineExceeded(cause);
+  core_->PeerGone(sender.peer, silent ? now - *node_timeout_ : now, now);
+  RequestTurn();
+  const auto node = node_names_.extract(sender.peer);
+  if (absl::IsUnavailable(cause) || absl::IsCancelled(cause)) return;
+  // A client could fill the log with these.
+  log_.Write(node ? LogLevel::kError : LogLevel::kVerbose,
+             absl::StrCat("dropped a connection of ", node ? "node " : "user ",
+                          node ? node.mapped() : sender.identity->name, ": ", cause.message()));
+}
+
+absl::Status Server::TakeHello(const Sender& sender, const wire::Frame& frame) {
+  if (!core_->IsAdministrator(sender.identity->user)) {
+    return absl::PermissionDeniedError(
+        "only root, SlurmUser or the controller's user may host a node");
+  }
+  ASSIGN_OR_RETURN(const NodeHello hello, wire::Decode<NodeHello>(frame.payload));
+  connections_.MarkAsNode(sender.peer);
+  node_names_[sender.peer] = hello.node;
+  core_->NodeConnected(sender.peer, hello, absl::Now());
+  return absl::OkStatus();
+}
+
+absl::Status Server::TakeNodeFrame(const Sender& sender, const wire::Frame& frame) {
+  if (frame.kind == kHeartbeatFrame) return absl::OkStatus();
+  if (frame.kind != kNodeReportFrame) return UnexpectedFrame(frame);
+  ASSIGN_OR_RETURN(const NodeReport report, wire::Decode<NodeReport>(frame.payload));
+  core_->NodeReported(sender.peer, report, absl::Now());
+  return absl::OkStatus();
+}
+
+absl::Status Server::TakeQuery(const Sender& sender, const wire::Frame& frame) {
+  ASSIGN_OR_RETURN(Query query, wire::Decode<Query>(frame.payload));
+  connections_.Pause(sender.peer);
+  questions_.push_back({.sender = sender, .query = std::move(query)});
+  return absl::OkStatus();
+}
+
+absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame) {
+  const absl::Duration start = SteadyNow();
+  ASSIGN_OR_RETURN(RequestEnvelope envelope, wire::Decode<RequestEnvelope>(frame.payload));
+  if (!connections_.OpenRequest(sender.peer)) {
+    SendReply(sender.peer, envelope.id,
+              Refusal{absl::ResourceExhaustedError(absl::StrCat(
+                  "Resource temporarily unavailable\nuser ", sender.identity->name, " has ",
+                  limits_.unanswered_requests_per_user, " requests waiting, which is the limit"))});
+    return absl::OkStatus();
+  }
+  const UserId user = sender.identity->user;
+  const uint32_t kind = KindNumber(envelope.request);
+  if (auto* submit = std::get_if<SubmitRequest>(&envelope.request)) {
+    submit->script = scripts_.Share(std::move(submit->script));
+  }
+  if (std::holds_alternative<ResetStatisticsRequest>(envelope.request) && IsAdministrator(user)) {
+    tallies_ = {};
+  }
+  Dispatch({.peer = sender.peer,
+            .id = envelope.id,
+            .caller = sender.identity,
+            .request = std::move(envelope.request)});
+  tallies_.Count(kind, user, SteadyNow() - start);
+  return absl::OkStatus();
+}
+
+void Server::Reconfigure() {
+  const Identity self = {.user = os::CurrentUser(), .group = os::CurrentGroup()};
+  Dispatch({.peer = kOwnPeer,
+            .caller = std::make_shared<const Identity>(self),
+            .request = ReconfigureRequest{}});
+  RequestTurn();
+}
+
+void Server::Dispatch(Call call, const std::vector<JobId>& known) {
+  if (std::holds_alternative<ReconfigureRequest>(call.request) && !call.config &&
+      IsAdministrator(call.caller->user)) {
+    Prepare(std::move(call), {}, [path = core_->config()->path()](Call& waiting) {
+      waiting.config = LoadConfig(path);
+      return absl::OkStatus();
+    });
+    return;
+  }
+  // More may have been forgotten while history was being read.
+  std::vector<JobId> needed = core_->HistoryNeeded(call.request);
+  std::ranges::sort(needed);
+  needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
+  if (std::ranges::includes(known, needed)) {
+    core_->Handle(std::move(call), absl::Now());
+    return;
+  }
+  Prepare(std::move(call), needed, [this, needed](Call& waiting) -> absl::Status {
+    ASSIGN_OR_RETURN(waiting.history, readers_.HistoryOf(needed));
+    return absl::OkStatus();
+  });
+}
+
+void Server::Prepare(Call call, std::vector<JobId> jobs, std::function<absl::Status(Call&)> read) {
+  connections_.Pause(call.peer);
+  const auto waiting = std::make_shared<Call>(std::move(call));
+  const auto resume = [this, waiting, jobs = std::move(jobs)](const absl::Status& outcome) {
+    const PeerId peer = waiting->peer;
+    // The core must not hear from a peer after it has heard that the peer is gone.
+    if (peer != kOwnPeer && !connections_.Has(peer)) return;
+    connections_.Resume(peer);
+    if (outcome.ok()) {
+      Dispatch(std::move(*waiting), jobs);
+    } else {
+      connections_.CloseRequest(peer);
+      SendReply(peer, waiting->id, Refusal{outcome});
+    }
+    RequestTurn();
+  };
+  after_commit_.emplace_back([this, waiting, resume, read = std::move(read)] {
+    workers_.Run([this, waiting, resume,
+                  read] { loop_.Post([resume, outcome = read(*waiting)] { resume(outcome); }); },
+                 waiting->caller->user);
+  });
+}
+
+}  // namespace hpcsched::server

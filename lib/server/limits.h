@@ -1,0 +1,22 @@
+// What keeps one user from using up the controller. docs/formats.md lists the same numbers.
+#pragma once
+
+#include <cstddef>
+
+namespace hpcsched::server {
+
+struct Limits {
+  // Also at most half of the descriptors that the nodes leave. Administrators have no such limit.
+  size_t connections_per_user = 16'384;
+  // Half-received requests and unread replies. Past it, the user's fullest connection is closed.
+  size_t buffered_bytes_per_user = size_t{256} << 20;
+  // Past it, a node is disconnected, and is told everything afresh when it returns.
+  size_t unsent_bytes_per_node = size_t{256} << 20;
+  // Such as steps that wait for resources. More are refused.
+  size_t unanswered_requests_per_user = 65'536;
+  // While this much waits for the store, nothing more is read from clients.
+  size_t backlog_requests = 2048;
+  size_t backlog_bytes = size_t{128} << 20;
+};
+
+}  // namespace hpcsched::server

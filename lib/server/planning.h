@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include <absl/time/time.h>
+
+#include "core/controller.h"
+#include "server/event_loop.h"
+#include "server/worker_pool.h"
+
+namespace hpcsched::server {
+
+// Runs the scheduling passes that the core wants. A short one runs on the loop, so that what it
+// starts shares a commit with its cause; a long one runs on a thread of its own.
+class Planning {
+ public:
+  // `on_change` is called when the core has news, or when Poll is due again.
+  Planning(EventLoop& loop, Controller& core, Task on_change);
+
+  void Poll();
+
+ private:
+  void PlanAside();
+  void Finish(absl::Duration loop_cost, absl::Duration pass_cost);
+  void RestFor(absl::Duration pause);
+
+  EventLoop& loop_;
+  Controller& core_;
+  Task on_change_;
+  Timer rest_;
+  bool resting_ = false;
+  absl::Duration last_cost_;
+  size_t last_queue_length_ = 0;
+  std::unique_ptr<PlanTask> task_;
+  WorkerPool planner_{1, 1};
+};
+
+}  // namespace hpcsched::server

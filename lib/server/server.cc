@@ -1,0 +1,205 @@
+// Turns, and what leaves the server. What comes in is in intake.cc.
+#include "server/server.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "base/overloaded.h"
+#include "protocol/envelope.h"
+#include "wire/codec.h"
+
+namespace hpcsched::server {
+namespace {
+
+// Deadlines are times of day, so a jump of that clock is noticed within this long.
+constexpr absl::Duration kLongestSleep = absl::Seconds(5);
+
+template <typename Message>
+std::string FrameOf(const Message& message, wire::FrameKind kind) {
+  std::string frame;
+  wire::AppendMessage(message, frame, kind);
+  return frame;
+}
+
+}  // namespace
+
+Server::Server(EventLoop& loop, Log& log, ServerParts parts)
+    : loop_(loop),
+      log_(log),
+      store_(std::move(parts.store)),
+      term_(std::move(parts.term)),
+      core_(std::move(parts.core)),
+      limits_(parts.limits),
+      wake_(loop),
+      sweep_(loop),
+      readers_(*store_),
+      identities_(loop, workers_),
+      connections_(loop, std::move(parts.listener), identities_, limits_, *this),
+      commits_(loop, *store_,
+               [this](const absl::Status& failure) {
+                 outcome_ = failure;
+                 loop_.Stop();
+               }),
+      planning_(loop, *core_, [this] { RequestTurn(); }),
+      hooks_(loop) {
+  RequestTurn();
+}
+
+void Server::Stop() {
+  if (std::exchange(stopping_, true)) return;
+  after_commit_.emplace_back([this] { loop_.Stop(); });
+  RequestTurn();
+}
+
+void Server::RequestTurn() {
+  if (!std::exchange(turn_requested_, true)) loop_.Post([this] { Turn(); });
+}
+
+void Server::Turn() {
+  const bool more = connections_.Serve();
+  turn_requested_ = false;
+  if (const absl::Time now = absl::Now(); now >= core_->NextDeadline()) core_->Advance(now);
+  if (!stopping_) planning_.Poll();
+  connections_.Flush();
+  Publish();
+  FollowConfig();
+  ScheduleWake();
+  if (more) RequestTurn();
+}
+
+void Server::Publish() {
+  const auto effects = std::make_shared<Effects>(core_->TakeEffects());
+  const std::shared_ptr<const Snapshot> snapshot =
+      questions_.empty() ? nullptr : core_->TakeSnapshot();
+  Task then = [this, effects, snapshot, questions = std::exchange(questions_, {}),
+               tasks = std::exchange(after_commit_, {})]() mutable {
+    Release(*effects);
+    for (Question& question : questions) StartAnswer(std::move(question), snapshot);
+    for (const Task& task : tasks) task();
+  };
+  const bool was_full = !MayAdmit() && !stopping_;
+  commits_.Commit(std::move(effects->changes), std::exchange(admitted_, {}), std::move(then));
+  if (was_full && !std::exchange(awaiting_room_, true)) {
+    commits_.Commit({}, {}, [this] {
+      awaiting_room_ = false;
+      RequestTurn();
+    });
+  }
+}
+
+void Server::Release(Effects& effects) {
+  // Nodes first: a client that hears of its step goes straight to one of them.
+  for (UpdateTo& message : effects.to_nodes) {
+    if (message.update.complete) {
+      message.update.store_id = term_.store_id;
+      message.update.epoch = term_.epoch;
+    }
+    connections_.Send(message.peer, FrameOf(message.update, kNodeUpdateFrame));
+  }
+  for (ClientMessage& message : effects.to_clients) {
+    std::visit(Overloaded{[&](ReplyTo& reply) {
+                            connections_.CloseRequest(reply.peer);
+                            SendReply(reply.peer, reply.request, std::move(reply.reply));
+                          },
+                          [&](const NoticeTo& notice) {
+                            connections_.Send(notice.peer, FrameOf(notice.notice, kNoticeFrame));
+                          }},
+               message);
+  }
+  connections_.Flush();
+  for (const PeerId peer : effects.disconnect) {
+    connections_.Close(peer, absl::CancelledError("the controller closed the connection"));
+  }
+  for (const HookCall& call : effects.hooks) StartHook(call);
+  for (const LogLine& line : effects.log) log_.Write(line.level, line.text);
+  if (effects.shut_down) Stop();
+}
+
+void Server::SendReply(PeerId peer, RequestId request, Reply reply) {
+  if (const auto* refusal = std::get_if<Refusal>(&reply); refusal != nullptr && peer == kOwnPeer) {
+    log_.Error(absl::StrCat("the configuration stays as it was: ", refusal->status.message()));
+  }
+  connections_.Send(peer,
+                    FrameOf(ReplyEnvelope{.id = request, .reply = std::move(reply)}, kReplyFrame));
+}
+
+void Server::StartAnswer(Question question, std::shared_ptr<const Snapshot> snapshot) {
+  DaemonStatistics statistics;
+  if (std::holds_alternative<StatisticsQuery>(question.query)) {
+    statistics = {.threads = static_cast<uint32_t>(1 + workers_.thread_count()),
+                  .connections = static_cast<uint32_t>(connections_.size()),
+                  .waiting_for_commit = commits_.backlog().requests};
+    tallies_.Report(statistics);
+  }
+  const UserId user = question.sender.identity->user;
+  workers_.Run(
+      [this, user, question = std::move(question), snapshot = std::move(snapshot),
+       statistics = std::move(statistics)] {
+        const absl::Duration start = SteadyNow();
+        const auto frame = std::make_shared<std::string>(
+            readers_.AnswerFrame(question.query, {.snapshot = *snapshot,
+                                                  .caller = *question.sender.identity,
+                                                  .now = absl::Now(),
+                                                  .daemon = &statistics}));
+        loop_.Post([this, user, frame, peer = question.sender.peer,
+                    kind = KindNumber(question.query), took = SteadyNow() - start] {
+          tallies_.Count(kind, user, took);
+          connections_.Send(peer, std::move(*frame));
+          connections_.Flush();
+          connections_.Resume(peer);
+        });
+      },
+      user);
+}
+
+void Server::StartHook(const HookCall& call) {
+  const bool prolog = call.kind == HookKind::kProlog;
+  hooks_.Run(call, *core_->config(),
+             [this, prolog, run = call.facts.id](const absl::Status& result) {
+               if (!result.ok()) {
+                 log_.Error(absl::StrCat(prolog ? "PrologSlurmctld" : "EpilogSlurmctld", " of job ",
+                                         run.job.value(), ": ", result.message()));
+               }
+               if (!prolog) return;
+               core_->HookFinished(run, result, absl::Now());
+               RequestTurn();
+             });
+}
+
+void Server::FollowConfig() {
+  if (followed_config_ == core_->config()) return;
+  const bool changed = std::exchange(followed_config_, core_->config()) != nullptr;
+  if (changed) ReopenLog();
+  const absl::Duration timeout = followed_config_->settings().nodes.timeout;
+  if (std::exchange(node_timeout_, timeout) != timeout) ScheduleSweep();
+}
+
+void Server::ReopenLog() {
+  const DaemonSettings& daemons = core_->config()->settings().daemons;
+  const absl::Status opened =
+      log_.Configure(daemons.controller_log_file, daemons.controller_log_level);
+  if (!opened.ok()) log_.Error(opened.message());
+}
+
+void Server::ScheduleWake() {
+  const absl::Time deadline = core_->NextDeadline();
+  if (wake_at_ && *wake_at_ <= deadline) return;
+  const absl::Time now = absl::Now();
+  wake_at_ = std::min(deadline, now + kLongestSleep);
+  wake_.After(*wake_at_ - now, [this] {
+    wake_at_.reset();
+    RequestTurn();
+  });
+}
+
+void Server::ScheduleSweep() {
+  sweep_.After(*node_timeout_ / Connections::kSweepsPerTimeout, [this] {
+    connections_.SweepNodes();
+    ScheduleSweep();
+  });
+}
+
+}  // namespace hpcsched::server

@@ -1,0 +1,128 @@
+// The driver of the controller's core. Each turn hands the core what has arrived, lets it act on
+// the time and plan, and passes its effects to the store; what is to be sent waits for that commit.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include "core/controller.h"
+#include "server/commit_queue.h"
+#include "server/connections.h"
+#include "server/event_loop.h"
+#include "server/hooks.h"
+#include "server/identities.h"
+#include "server/limits.h"
+#include "server/log.h"
+#include "server/planning.h"
+#include "server/readers.h"
+#include "server/recent_scripts.h"
+#include "server/tallies.h"
+#include "server/worker_pool.h"
+#include "store/store.h"
+
+namespace hpcsched::server {
+
+struct ServerParts {
+  std::unique_ptr<store::Store> store;
+  store::Term term;
+  std::unique_ptr<Controller> core;
+  os::Fd listener;
+  Limits limits;
+};
+
+// For the loop's thread. Once the loop has stopped it must not be run again.
+class Server final : private Connections::Owner {
+ public:
+  Server(EventLoop& loop, Log& log, ServerParts parts);
+
+  // Admits nothing more, and stops the loop when all that was admitted is stored.
+  void Stop();
+  // As `scontrol reconfigure`; a refusal goes to the log.
+  void Reconfigure();
+  void ReopenLog();
+
+  // Why the loop stopped: OK, or the commit that failed.
+  const absl::Status& outcome() const { return outcome_; }
+
+ private:
+  // Stands for the daemon itself. No connection has it.
+  static constexpr PeerId kOwnPeer{0};
+
+  struct Question {
+    Sender sender;
+    Query query;
+  };
+
+  void OnInput() override { RequestTurn(); }
+  absl::Status OnFrame(const Sender& sender, const wire::Frame& frame) override;
+  void OnGone(const Sender& sender, const absl::Status& cause) override;
+  bool MayAdmit() const override;
+  bool IsAdministrator(UserId user) const override { return core_->IsAdministrator(user); }
+  void OnTrouble(const absl::Status& trouble) override { log_.Error(trouble.message()); }
+
+  absl::Status TakeNodeFrame(const Sender& sender, const wire::Frame& frame);
+  absl::Status TakeHello(const Sender& sender, const wire::Frame& frame);
+  absl::Status TakeRequest(const Sender& sender, const wire::Frame& frame);
+  absl::Status TakeQuery(const Sender& sender, const wire::Frame& frame);
+
+  // Hands a call to the core, once what it needs from files has been read. `known` are the jobs
+  // that its history already covers.
+  void Dispatch(Call call, const std::vector<JobId>& known = {});
+  // Runs `read` on a worker when all earlier changes are stored, and dispatches the call again.
+  void Prepare(Call call, std::vector<JobId> jobs, std::function<absl::Status(Call&)> read);
+  void SendReply(PeerId peer, RequestId request, Reply reply);
+  void StartAnswer(Question question, std::shared_ptr<const Snapshot> snapshot);
+
+  void RequestTurn();
+  void Turn();
+  void Publish();
+  void Release(Effects& effects);
+  void StartHook(const HookCall& call);
+  void FollowConfig();
+  void ScheduleWake();
+  void ScheduleSweep();
+
+  EventLoop& loop_;
+  Log& log_;
+  const std::unique_ptr<store::Store> store_;
+  const store::Term term_;
+  const std::unique_ptr<Controller> core_;
+  const Limits limits_;
+
+  absl::Status outcome_;
+  bool stopping_ = false;
+  bool turn_requested_ = false;
+  bool awaiting_room_ = false;  // A turn will come when the backlog has been stored.
+  // Of this turn.
+  Backlog admitted_;
+  std::vector<Question> questions_;
+  std::vector<Task> after_commit_;
+
+  std::shared_ptr<const Config> followed_config_;
+  std::optional<absl::Duration> node_timeout_;
+  absl::flat_hash_map<PeerId, std::string> node_names_;
+  Timer wake_;
+  std::optional<absl::Time> wake_at_;
+  Timer sweep_;
+  RecentScripts scripts_;
+  Tallies tallies_;
+  Readers readers_;
+  Identities identities_;
+  Connections connections_;
+
+  // These have threads, which use all of the above, so they end first.
+  static constexpr size_t kWorkers = 4;
+  static constexpr size_t kWorkersPerUser = 2;
+  WorkerPool workers_{kWorkers, kWorkersPerUser};
+  CommitQueue commits_;
+  Planning planning_;
+  Hooks hooks_;
+};
+
+}  // namespace hpcsched::server

@@ -1,0 +1,49 @@
+#include "server/startup.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <absl/time/clock.h>
+
+#include "base/status_macros.h"
+#include "config/locate.h"
+#include "os/file.h"
+#include "os/limits.h"
+#include "os/users.h"
+#include "wire/socket.h"
+
+namespace hpcsched::server {
+namespace {
+
+// For the store, the log, site programs and a few clients.
+constexpr uint64_t kSpareDescriptors = 256;
+
+}  // namespace
+
+absl::StatusOr<ServerParts> PrepareServer(ConfigPtr config, ControllerOptions options,
+                                          std::unique_ptr<store::Store> store) {
+  const DaemonSettings daemons = config->settings().daemons;
+  ServerParts parts = {.store = std::move(store)};
+
+  const uint64_t nodes = config->node_count();
+  RETURN_IF_ERROR(os::RaiseOpenFileLimit(nodes + kSpareDescriptors));
+  parts.limits.connections_per_user =
+      std::min<uint64_t>(parts.limits.connections_per_user, (os::OpenFileLimit() - nodes) / 2);
+
+  options.administrators.push_back(os::CurrentUser());
+  if (const std::optional<os::User> user = os::FindUser(daemons.slurm_user)) {
+    options.administrators.push_back(user->uid);
+  }
+  options.zone = absl::LocalTimeZone();
+  ASSIGN_OR_RETURN(StoredState stored, parts.store->Load());
+  ASSIGN_OR_RETURN(parts.core, Controller::Create(std::move(config), std::move(options),
+                                                  std::move(stored), absl::Now()));
+  ASSIGN_OR_RETURN(parts.term, parts.store->BeginTerm());
+
+  RETURN_IF_ERROR(os::MakeDirectories(daemons.socket_dir, 0755));
+  ASSIGN_OR_RETURN(parts.listener, wire::Listen(ControllerSocket(daemons.socket_dir)));
+  return parts;
+}
+
+}  // namespace hpcsched::server

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include <absl/status/statusor.h>
+
+#include "core/controller.h"
+#include "server/server.h"
+#include "store/store.h"
+
+namespace hpcsched::server {
+
+// Loads the store into a core, begins a term and listens. The process's user and SlurmUser are
+// added to the administrators.
+absl::StatusOr<ServerParts> PrepareServer(ConfigPtr config, ControllerOptions options,
+                                          std::unique_ptr<store::Store> store);
+
+}  // namespace hpcsched::server

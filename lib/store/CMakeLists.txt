@@ -1,0 +1,1 @@
+hpcsched_layer(store LAYERS core wire USES sqlite zlib)

@@ -1,0 +1,3 @@
+#include "server/daemon.h"
+
+int main(int argc, char** argv) { return hpcsched::server::ControllerMain(argc, argv); }
