@@ -1,8 +1,6 @@
 #include "select/steps/shape.h"
 
 #include <algorithm>
-#include <span>
-#include <tuple>
 
 namespace hpcsched::steps {
 namespace {
@@ -110,11 +108,14 @@ void DecideMemory(const StepInJob& context, Shape& shape) {
   const Resources& step = context.step->resources;
   if (context.step->hosts_launcher) return;
   if (step.memory_per_node) {
-    std::tie(shape.memory_rule, shape.memory) = {MemoryRule::kPerNode, *step.memory_per_node};
+    shape.memory_rule = MemoryRule::kPerNode;
+    shape.memory = *step.memory_per_node;
   } else if (step.memory_per_cpu) {
-    std::tie(shape.memory_rule, shape.memory) = {MemoryRule::kPerCpu, *step.memory_per_cpu};
+    shape.memory_rule = MemoryRule::kPerCpu;
+    shape.memory = *step.memory_per_cpu;
   } else if (step.memory_per_gpu) {
-    std::tie(shape.memory_rule, shape.memory) = {MemoryRule::kPerGpu, *step.memory_per_gpu};
+    shape.memory_rule = MemoryRule::kPerGpu;
+    shape.memory = *step.memory_per_gpu;
   } else if (context.job->resources.memory_per_cpu) {
     shape.memory_rule = MemoryRule::kByCpuShare;
     return;

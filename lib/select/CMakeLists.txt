@@ -1,0 +1,1 @@
+hpcsched_layer(select LAYERS config model)

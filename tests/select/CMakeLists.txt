@@ -1,0 +1,1 @@
+hpcsched_test(select LAYERS select)
