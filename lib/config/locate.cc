@@ -41,7 +41,8 @@ ClusterLocation LocateCluster() {
   }
   if (!named.empty()) return {AbsolutePath(named), DaemonSettings().socket_dir};
   if (const std::string own = DefaultClusterDir(); !own.empty()) {
-    if (auto cluster = LocalClusterOf(JoinPath(own, "slurm.conf"))) return *cluster;
+    const auto cluster = LocalClusterOf(JoinPath(own, "slurm.conf"));
+    if (cluster && PathExists(ControllerSocket(cluster->socket_dir))) return *cluster;
   }
   return {"/etc/slurm/slurm.conf", DaemonSettings().socket_dir};
 }

@@ -1,0 +1,73 @@
+// `hpcsched check-config`.
+#include <cstdint>
+#include <string>
+
+#include <absl/strings/str_cat.h>
+
+#include "cli/hpcsched/subcommands.h"
+#include "cli/options/parser.h"
+#include "config/locate.h"
+#include "hpcsched/config.h"
+
+namespace hpcsched::cli {
+namespace {
+
+struct CheckConfigOptions {
+  bool strict = false;
+};
+
+constexpr Option<CheckConfigOptions> kCheckConfigOptions[] = {
+    {.name = "strict",
+     .help = "fail if there is a likely mistake, such as an unknown key",
+     .apply = Enable<&CheckConfigOptions::strict>}};
+
+std::string SummarizeConfig(const Config& config) {
+  int64_t cpus = 0;
+  int64_t gpus = 0;
+  Megabytes memory;
+  for (const Node& node : config.nodes()) {
+    cpus += node.cpus;
+    gpus += node.CountGres("gpu");
+    memory += node.memory;
+  }
+  std::string text = absl::StrCat("nodes ", config.node_count(), "\ncpus ", cpus, "\nmemory_mb ",
+                                  memory.value(), "\ngpus ", gpus, "\n");
+  for (const Partition& partition : config.partitions()) {
+    absl::StrAppend(&text, "partition ", partition.name, " ", partition.nodes.Count(), "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+constinit const CommandSpec kCheckConfigCommand = {
+    .name = "hpcsched check-config",
+    .operands = "[FILE]",
+    .summary = "read a slurm.conf, sum it up, and list what has no effect or looks wrong",
+    .options = kCheckConfigOptions,
+    .h_is_help = true};
+
+int CheckConfigSubcommand(std::span<const std::string> words, const Program& /*program*/) {
+  Console console(kCheckConfigCommand.name);
+  CheckConfigOptions options;
+  const Invocation call = ParseCommandLine(kCheckConfigCommand, words, options, console);
+  if (call.exit_code) return *call.exit_code;
+  if (call.operands.size() > 1) return console.Fail(absl::InvalidArgumentError("name one file"));
+  const std::string path = call.operands.empty() ? LocateCluster().config_file : call.operands[0];
+  const absl::StatusOr<ConfigPtr> config = LoadConfig(path);
+  if (!config.ok()) return console.Fail(config.status());
+  bool suspect = (*config)->node_count() == 0;
+  for (ConfigNote note : (*config)->notes()) {
+    const bool harmless = note.kind == ConfigNote::Kind::kNoEffect;
+    suspect = suspect || !harmless;
+    note.message.insert(0, harmless ? "note: " : "warning: ");
+    console.Plain(note.ToString() + "\n");
+  }
+  if ((*config)->node_count() == 0) console.Plain(path + ": warning: there are no nodes\n");
+  if (const absl::Status status = Print(SummarizeConfig(**config)); !status.ok()) {
+    return console.Fail(status);
+  }
+  return options.strict && suspect ? 1 : 0;
+}
+
+}  // namespace hpcsched::cli

@@ -1,0 +1,33 @@
+// The subcommands of `hpcsched`. Each takes the words after its name and returns the exit status.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "cli/options/option.h"
+#include "hpcsched/program.h"
+#include "server/daemon.h"
+
+namespace hpcsched::cli {
+
+extern const CommandSpec kRunCommand;
+extern const CommandSpec kUpCommand;
+extern const CommandSpec kDownCommand;
+extern const CommandSpec kCheckConfigCommand;
+
+struct Program {
+  ProgramOptions options;
+  // Runs the controller in this process. Null to start hpcsched-controller.
+  std::function<int(server::DaemonOptions)> controller;
+};
+
+int RunSubcommand(std::span<const std::string> words, const Program& program);
+int UpSubcommand(std::span<const std::string> words, const Program& program);
+int DownSubcommand(std::span<const std::string> words, const Program& program);
+int CheckConfigSubcommand(std::span<const std::string> words, const Program& program);
+
+// Picks the subcommand by the first word.
+int Dispatch(std::span<const std::string> words, const Program& program);
+
+}  // namespace hpcsched::cli

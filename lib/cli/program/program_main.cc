@@ -1,0 +1,32 @@
+// In a folder of its own, so that `hpcsched` is not linked with the controller.
+#include <string>
+
+#include <absl/strings/match.h>
+
+#include "cli/hpcsched/subcommands.h"
+#include "cli/options/parser.h"
+#include "hpcsched/config.h"
+#include "hpcsched/program.h"
+#include "server/daemon.h"
+
+namespace hpcsched {
+
+int ProgramMain(int argc, char** argv, const ProgramOptions& options) {
+  const auto controller = [&options](server::DaemonOptions daemon) {
+    // The controller reports a configuration that does not load.
+    const absl::StatusOr<ConfigPtr> config = LoadConfig(daemon.config_file);
+    if (config.ok()) {
+      const Settings& settings = (*config)->settings();
+      const std::string& named = settings.scheduling.policy;
+      if (options.make_policy &&
+          (named.empty() || absl::EqualsIgnoreCase(named, options.policy_name))) {
+        daemon.policy = options.make_policy();
+      }
+      if (settings.select.plugin == SelectSettings().plugin) daemon.select = options.select;
+    }
+    return server::RunController(daemon);
+  };
+  return cli::Dispatch(cli::Arguments(argc, argv), {options, controller});
+}
+
+}  // namespace hpcsched

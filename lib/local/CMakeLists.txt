@@ -1,0 +1,1 @@
+hpcsched_layer(local LAYERS config os wire)

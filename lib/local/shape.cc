@@ -1,0 +1,71 @@
+#include "local/shape.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "hpcsched/config.h"
+#include "os/users.h"
+
+namespace hpcsched::local {
+namespace {
+
+absl::StatusOr<std::string> SlurmConf(absl::string_view node_lines, Megabytes memory, int cpus,
+                                      const Shape& shape, const std::string& folder) {
+  if (folder.find_first_of("\"\n\r\\%") != std::string::npos) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        folder, ": a cluster's folder cannot have \", \\, % or a line break in its path"));
+  }
+  const auto path = [&folder](absl::string_view name) {
+    const std::string whole = JoinPath(folder, name);
+    return whole.find_first_of(" \t#") == std::string::npos ? whole
+                                                            : absl::StrCat("\"", whole, "\"");
+  };
+  std::vector<std::string> lines = {
+      "ClusterName=local",
+      "SlurmctldHost=localhost(127.0.0.1)",
+      absl::StrCat("SlurmUser=", os::UserName(os::CurrentUser())),
+      absl::StrCat("StateSaveLocation=", path("state")),
+      absl::StrCat("SlurmdSpoolDir=", path("spool")),
+      "SelectType=select/cons_tres",
+      "SelectTypeParameters=CR_Core_Memory",
+      absl::StrCat("DefMemPerCPU=", std::max<int64_t>(memory.value() / cpus, 1)),
+      "ReturnToService=2",
+      "GresTypes=gpu",
+      std::string(node_lines),
+      "PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP"};
+  lines.insert(lines.end(), shape.extra_lines.begin(), shape.extra_lines.end());
+  return absl::StrCat(absl::StrJoin(lines, "\n"), "\n");
+}
+
+}  // namespace
+
+absl::StatusOr<ConfigFiles> StandInConfig(const Shape& shape, const std::string& folder) {
+  const int nodes = shape.nodes.value_or(2);
+  const int cpus = shape.cpus.value_or(4);
+  const Megabytes memory = shape.memory.value_or(Megabytes(8000));
+  const int gpus = shape.gpus.value_or(0);
+  const std::string node_lines = absl::StrCat(
+      "SlurmdParameters=config_overrides\nTaskPlugin=task/none\nNodeName=n[1-", nodes,
+      "] NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=", cpus, " RealMemory=", memory.value(),
+      gpus > 0 ? absl::StrCat(" Gres=gpu:", gpus) : "");
+  ASSIGN_OR_RETURN(std::string text, SlurmConf(node_lines, memory, cpus, shape, folder));
+  return ConfigFiles{std::move(text), "Name=gpu Flags=nvidia_gpu_env,amd_gpu_env\n"};
+}
+
+absl::StatusOr<ConfigFiles> MachineConfig(absl::string_view node_line, const Shape& shape,
+                                          const std::string& folder) {
+  ASSIGN_OR_RETURN(const ConfigPtr alone, ParseConfig(node_line));
+  if (alone->node_count() != 1) {
+    return absl::InternalError(absl::StrCat("'", node_line, "' does not describe one node"));
+  }
+  const Node& node = alone->nodes().front();
+  ASSIGN_OR_RETURN(std::string text, SlurmConf(node_line, node.memory, node.cpus, shape, folder));
+  return ConfigFiles{std::move(text), node.CountGres("gpu") > 0 ? "AutoDetect=nvml\n" : ""};
+}
+
+}  // namespace hpcsched::local

@@ -1,0 +1,158 @@
+#include "local/standing.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "base/status_macros.h"
+#include "base/text_file.h"
+#include "os/file.h"
+#include "os/spawn.h"
+
+namespace hpcsched::local {
+namespace {
+
+constexpr absl::Duration kStopPatience = absl::Seconds(60);
+
+// Keeps out another `up` or `down` until the result is closed.
+absl::StatusOr<os::Fd> LockFolder(const Folder& folder) {
+  ASSIGN_OR_RETURN(os::Fd lock, os::Open(folder.File(".lock"), O_RDWR | O_CREAT, 0600));
+  if (flock(lock.get(), LOCK_EX) != 0) return ErrnoError(errno, folder.path());
+  return lock;
+}
+
+absl::StatusOr<std::string> DescribeMachine(const DaemonSource& source) {
+  ASSIGN_OR_RETURN(os::Pipe output, os::MakePipe());
+  ASSIGN_OR_RETURN(const pid_t child,
+                   os::Spawn({.program = JoinPath(source.programs, "hpcsched-node"),
+                              .arguments = {"-C"},
+                              .descriptors = {{output.write.get(), STDOUT_FILENO}}}));
+  output.write.Close();
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadDescriptor(output.read.get(), "hpcsched-node -C", 1 << 20));
+  ASSIGN_OR_RETURN(const int status, os::WaitFor(child));
+  if (status != 0) {
+    return absl::InternalError(
+        absl::StrCat("hpcsched-node -C ended with ", os::DescribeWaitStatus(status)));
+  }
+  return text.substr(0, text.find('\n'));
+}
+
+absl::StatusOr<ConfigFiles> NewConfig(const Folder& folder, const Shape& shape,
+                                      const DaemonSource& source) {
+  if (shape.has_size()) return StandInConfig(shape, folder.path());
+  ASSIGN_OR_RETURN(const std::string node_line, DescribeMachine(source));
+  return MachineConfig(node_line, shape, folder.path());
+}
+
+// Whether the configuration in the folder has every line that `shape` asks for.
+absl::StatusOr<bool> HasShape(const Folder& folder, const Shape& shape) {
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(folder.config_file(), size_t{64} << 20));
+  std::vector<std::string> lines = shape.extra_lines;
+  if (shape.has_size()) {
+    ASSIGN_OR_RETURN(const ConfigFiles wanted, StandInConfig(shape, folder.path()));
+    lines = absl::StrSplit(wanted.slurm_conf, '\n', absl::SkipEmpty());
+  }
+  return std::ranges::all_of(
+      lines, [&](const std::string& line) { return absl::StrContains(text, line + "\n"); });
+}
+
+absl::Status Configure(const Folder& folder, const Shape& shape, const DaemonSource& source,
+                       const std::function<void(absl::string_view)>& warn) {
+  const bool is_new = !PathExists(folder.config_file());
+  if (is_new) {
+    ASSIGN_OR_RETURN(const ConfigFiles files, NewConfig(folder, shape, source));
+    RETURN_IF_ERROR(folder.WriteConfig(files));
+  } else {
+    ASSIGN_OR_RETURN(const bool same, HasShape(folder, shape));
+    if (!same) {
+      warn(
+          absl::StrCat("the size and --set options are not applied to a cluster that exists: edit ",
+                       folder.config_file(), " and run scontrol reconfigure"));
+    }
+  }
+  const absl::StatusOr<std::vector<std::string>> warnings =
+      folder.CheckConfig(shape.extra_lines, /*strict=*/is_new);
+  // A mistake in the options must not become the cluster's configuration.
+  if (!warnings.ok() && is_new) unlink(folder.config_file().c_str());
+  RETURN_IF_ERROR(warnings.status());
+  for (const std::string& warning : *warnings) warn(warning);
+  return absl::OkStatus();
+}
+
+absl::Status StopProcess(const os::Fd& process, int signal) {
+  for (const int next : {signal, SIGKILL}) {
+    // These fail if it has just ended, which the wait sees.
+    const absl::Status sent = os::SignalProcess(process, next);
+    if (absl::IsPermissionDenied(sent)) return sent;
+    os::SignalProcess(process, SIGCONT).IgnoreError();
+    if (os::AwaitReadable(process.get(), kStopPatience)) return absl::OkStatus();
+  }
+  return absl::DeadlineExceededError("a daemon has not ended, even after SIGKILL");
+}
+
+// Jobs outlive their node daemon. One whose lifeline is already cut finds them and ends them.
+absl::Status EndOrphanedJobs(const Folder& folder, const DaemonSource& source) {
+  ASSIGN_OR_RETURN(os::Pipe lifeline, os::MakePipe());
+  lifeline.write.Close();
+  ASSIGN_OR_RETURN(const StartedDaemon daemon,
+                   StartDaemon(Role::kNode, folder, source, lifeline.read.get()));
+  ASSIGN_OR_RETURN(const int status, os::WaitFor(daemon.pid, kStopPatience));
+  if (status == 0) return absl::OkStatus();
+  return absl::InternalError(
+      absl::StrCat("jobs may still be running: ", LogTail(Role::kNode, folder)));
+}
+
+}  // namespace
+
+absl::Status BringUp(const Folder& folder, const Shape& shape, const DaemonSource& source,
+                     const std::function<void(absl::string_view)>& warn) {
+  if (!PathExists(folder.sockets()) && PathExists(folder.bin())) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(folder.path(), " has a bin that is not a cluster's; choose an empty folder"));
+  }
+  RETURN_IF_ERROR(folder.Create());
+  ASSIGN_OR_RETURN(const os::Fd lock, LockFolder(folder));
+  RETURN_IF_ERROR(Configure(folder, shape, source, warn));
+  RETURN_IF_ERROR(folder.LinkCommands(source.programs));
+  for (const Role role : {Role::kController, Role::kNode}) {
+    ASSIGN_OR_RETURN(const std::optional<os::Fd> running, FindDaemon(role, folder));
+    if (running) continue;
+    ASSIGN_OR_RETURN(const StartedDaemon daemon, StartDaemon(role, folder, source, std::nullopt));
+    RETURN_IF_ERROR(AwaitServing(daemon, folder));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BringDown(const Folder& folder, const DaemonSource& source) {
+  if (!IsDirectory(folder.sockets())) {
+    return absl::NotFoundError(absl::StrCat("there is no cluster in ", folder.path()));
+  }
+  ASSIGN_OR_RETURN(const os::Fd lock, LockFolder(folder));
+  // The controller goes first, or it would start waiting jobs in the place of those that end.
+  for (const Role role : {Role::kController, Role::kNode}) {
+    ASSIGN_OR_RETURN(const std::optional<os::Fd> running, FindDaemon(role, folder));
+    if (running) {
+      RETURN_IF_ERROR(StopProcess(*running, role == Role::kNode ? SIGQUIT : SIGTERM));
+    } else if (role == Role::kNode && PathExists(folder.config_file())) {
+      RETURN_IF_ERROR(EndOrphanedJobs(folder, source));
+    }
+    // Without a socket, commands fail at once instead of waiting for a restart.
+    unlink(SocketOf(role, folder).c_str());
+    unlink(PidFileOf(role, folder).c_str());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hpcsched::local

@@ -1,0 +1,23 @@
+// A cluster that keeps running by itself.
+#pragma once
+
+#include <functional>
+
+#include <absl/status/status.h>
+#include <absl/strings/string_view.h>
+
+#include "local/daemon.h"
+#include "local/folder.h"
+#include "local/shape.h"
+
+namespace hpcsched::local {
+
+// Starts whichever daemon is not running, and waits until it serves. `shape` makes the
+// configuration of a new cluster; one that exists keeps its own, with a warning if they differ.
+absl::Status BringUp(const Folder& folder, const Shape& shape, const DaemonSource& source,
+                     const std::function<void(absl::string_view)>& warn);
+
+// Ends the daemons and the running jobs. The queue and the history stay.
+absl::Status BringDown(const Folder& folder, const DaemonSource& source);
+
+}  // namespace hpcsched::local

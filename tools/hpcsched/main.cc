@@ -1,0 +1,3 @@
+#include "hpcsched/program.h"
+
+int main(int argc, char** argv) { return hpcsched::HpcschedMain(argc, argv); }
