@@ -19,7 +19,10 @@ namespace hpcsched {
 
 class SchedulingPolicy;
 class SelectPlugin;
+
+namespace core {
 struct ClusterState;
+}  // namespace core
 
 struct ControllerOptions {
   // Null for the ones that the configuration names.
@@ -84,7 +87,8 @@ class Controller {
   // The same in three parts. Other calls may come between them.
   std::unique_ptr<PlanTask> BeginPlan(absl::Time now);
   void FinishPlan(std::unique_ptr<PlanTask> task, absl::Time now);
-  // How long the last pass took by the driver's clock, for sdiag.
+  // How long the last pass took by the driver's clock. Forecasts of the whole queue are paced by
+  // it.
   void RecordPassTime(absl::Duration took);
 
   Effects TakeEffects();
@@ -93,10 +97,13 @@ class Controller {
   const std::shared_ptr<const Config>& config() const;
   bool IsAdministrator(UserId user) const;
 
- private:
-  explicit Controller(std::unique_ptr<ClusterState> state);
+  // Names the first broken invariant, if any. It looks at everything, so it is for tests.
+  absl::Status CheckInvariants() const;
 
-  std::unique_ptr<ClusterState> state_;
+ private:
+  explicit Controller(std::unique_ptr<core::ClusterState> state);
+
+  std::unique_ptr<core::ClusterState> state_;
 };
 
 }  // namespace hpcsched

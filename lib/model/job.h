@@ -86,7 +86,7 @@ struct Outcome {
 
 struct Suspension {
   absl::Time since;
-  std::vector<JobId> preemptors;  // It resumes when these have ended. Empty: by an administrator.
+  bool preempted = false;  // So it resumes by itself, once its CPUs are free.
 };
 
 struct Pending {
@@ -111,8 +111,17 @@ struct Completing {
 struct Finished {
   Outcome outcome;
   std::optional<RunSummary> run;  // Unset if it never started.
+  bool requeued = false;          // In history: a later run has followed.
 };
 using JobPhase = std::variant<Pending, Running, Completing, Finished>;
+
+// What a job would get on an idle cluster, with the defaults applied. For showing it while it
+// waits.
+struct Demand {
+  uint32_t nodes = 1;
+  uint32_t cpus = 1;
+  absl::Duration time_limit;
+};
 
 enum class Hold { kNone, kUser, kAdmin };
 
@@ -127,11 +136,13 @@ struct Job {
   std::shared_ptr<const StepRequest> first_step;  // Of an srun that made the allocation.
   std::optional<ArrayPart> array;
   std::optional<HetPart> het;
+  Demand demand;
   Dependencies dependencies;
   absl::Time submitted;
   std::optional<absl::Time> eligible;
   uint32_t priority = 0;
   Hold hold = Hold::kNone;
+  std::string note;  // Why the controller held or requeued it; shown while it waits.
   RequestId created_by;
   RequestId last_changed_by;
   JobPhase phase;

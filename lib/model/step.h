@@ -94,6 +94,7 @@ enum class EndCause { kFinished, kCancelled, kTimeLimit, kPreempted, kRequeued, 
 struct Step {
   StepRecord record;
   RequestId created_by;
+  uint32_t component = 0;  // Its place in a heterogeneous step.
   std::shared_ptr<const StepLayout> layout;
   Bitstring unfinished;  // By position in the layout.
   std::optional<EndCause> ending;

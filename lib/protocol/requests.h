@@ -235,7 +235,7 @@ struct JobGranted {
   SiteSettings site;
 };
 
-struct WillRun {
+struct ExpectedRun {
   absl::Time start;
   std::string partition;
   std::string node_list;
@@ -245,8 +245,8 @@ struct WillRun {
 struct SubmitReply {
   JobId job;
   std::vector<std::string> warnings;
-  std::optional<JobGranted> granted;  // Only for a job without a script.
-  std::optional<WillRun> will_run;    // test_only
+  std::optional<JobGranted> granted;    // Only for a job without a script.
+  std::optional<ExpectedRun> will_run;  // test_only
 };
 
 struct StepReply {

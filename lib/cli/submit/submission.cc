@@ -182,7 +182,7 @@ int Submission::Rehearse(SubmitRequest request) {
   if (!reply->will_run) {
     return Fail(absl::UnavailableError("allocation failure: the job has no start time to expect"));
   }
-  const WillRun& plan = *reply->will_run;
+  const ExpectedRun& plan = *reply->will_run;
   console_.Info(absl::StrCat("Job ", reply->job.value(), " to start at ",
                              FormatMoment(plan.start, absl::LocalTimeZone()), " using ", plan.cpus,
                              " processors on nodes ", plan.node_list, " in partition ",

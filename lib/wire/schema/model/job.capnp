@@ -83,7 +83,7 @@ struct Outcome {
 
 struct Suspension {
   since @0 :Time;
-  preemptors @1 :List(UInt32);
+  preempted @1 :Bool;
 }
 
 struct Pending {
@@ -109,6 +109,7 @@ struct Completing {
 struct Finished {
   outcome @0 :Outcome;
   run @1 :RunSummary;
+  requeued @2 :Bool;
 }
 
 struct JobPhase {
@@ -118,6 +119,12 @@ struct JobPhase {
     completing @2 :Completing;
     finished @3 :Finished;
   }
+}
+
+struct Demand {
+  nodes @0 :UInt32;
+  cpus @1 :UInt32;
+  timeLimit @2 :Duration;
 }
 
 enum Hold {
@@ -137,12 +144,14 @@ struct Job $root("hpcsched::Job") {
   firstStep @7 :StepRequest;
   array @8 :ArrayPart;
   het @9 :HetPart;
-  dependencies @10 :Dependencies;
-  submitted @11 :Time;
-  eligible @12 :Optional(Time);
-  priority @13 :UInt32;
-  hold @14 :Hold;
-  createdBy @15 :UInt64;
-  lastChangedBy @16 :UInt64;
-  phase @17 :JobPhase;
+  demand @10 :Demand;
+  dependencies @11 :Dependencies;
+  submitted @12 :Time;
+  eligible @13 :Optional(Time);
+  priority @14 :UInt32;
+  hold @15 :Hold;
+  note @16 :Text;
+  createdBy @17 :UInt64;
+  lastChangedBy @18 :UInt64;
+  phase @19 :JobPhase;
 }

@@ -93,10 +93,11 @@ enum EndCause {
 struct Step {
   record @0 :StepRecord;
   createdBy @1 :UInt64;
-  layout @2 :StepLayout;
-  unfinished @3 :Bitstring;
-  ending @4 :Optional(EndCause);
-  deadline @5 :Optional(Time);
-  killed @6 :Bool;
-  outOfMemory @7 :Bool;
+  component @2 :UInt32;
+  layout @3 :StepLayout;
+  unfinished @4 :Bitstring;
+  ending @5 :Optional(EndCause);
+  deadline @6 :Optional(Time);
+  killed @7 :Bool;
+  outOfMemory @8 :Bool;
 }

@@ -239,7 +239,7 @@ struct JobGranted {
   site @2 :SiteSettings;
 }
 
-struct WillRun {
+struct ExpectedRun {
   start @0 :Time;
   partition @1 :Text;
   nodeList @2 :Text;
@@ -250,7 +250,7 @@ struct SubmitReply {
   job @0 :UInt32;
   warnings @1 :List(Text);
   granted @2 :JobGranted;
-  willRun @3 :WillRun;
+  willRun @3 :ExpectedRun;
 }
 
 struct StepReply {

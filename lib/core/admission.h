@@ -1,0 +1,24 @@
+// Whether this cluster takes this request from this user.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "core/cluster_state.h"
+
+namespace hpcsched::core {
+
+struct Admitted {
+  Demand demand;
+  std::vector<std::string> warnings;
+};
+
+// Leaves in `request` the partitions that the owner may use: the default one, if it named none.
+absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity& owner,
+                                      JobRequest& request);
+
+const Reservation* FindReservation(const ClusterState& state, absl::string_view name);
+
+}  // namespace hpcsched::core

@@ -1,0 +1,18 @@
+// Swaps one configuration for another, whole or not at all, and starts from a stored state.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "core/cluster_state.h"
+
+namespace hpcsched::core {
+
+absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored);
+
+// Drops what scontrol has changed in partitions and nodes, as the file now has the last word.
+absl::Status Reconfigure(ClusterState& state, const ConfigPtr& config);
+absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& request);
+absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
+                         const UpdateNodesRequest& request);
+
+}  // namespace hpcsched::core

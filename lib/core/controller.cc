@@ -1,0 +1,272 @@
+#include "core/controller.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "base/status_macros.h"
+#include "core/clients.h"
+#include "core/cluster_state.h"
+#include "core/configuration.h"
+#include "core/dependencies.h"
+#include "core/ending.h"
+#include "core/invariants.h"
+#include "core/job_actions.h"
+#include "core/job_update.h"
+#include "core/node_health.h"
+#include "core/node_reports.h"
+#include "core/planning.h"
+#include "core/records.h"
+#include "core/reservations.h"
+#include "core/scheduler.h"
+#include "core/settling.h"
+#include "core/starting.h"
+#include "core/steps.h"
+#include "core/submission.h"
+#include "core/wanted_state.h"
+
+namespace hpcsched {
+namespace core {
+
+ClusterState::ClusterState() = default;
+ClusterState::~ClusterState() = default;
+
+namespace {
+
+// Each handler has replied, or will, unless it returns an error.
+class Dispatcher {
+ public:
+  Dispatcher(ClusterState& state, const Call& call) : state_(&state), call_(&call) {}
+
+  absl::Status operator()(SubmitRequest& r) const { return Submit(*state_, *call_, std::move(r)); }
+  absl::Status operator()(const WatchRequest& r) const { return Watch(*state_, *call_, r); }
+  absl::Status operator()(const CreateStepRequest& r) const {
+    return CreateStep(*state_, *call_, r);
+  }
+  absl::Status operator()(const FinishStepRequest& r) const {
+    return Done(FinishStep(*state_, *call_, r));
+  }
+  absl::Status operator()(const ReleaseRequest& r) const {
+    return Done(Release(*state_, *call_, r));
+  }
+  absl::Status operator()(const JobActionRequest& r) const {
+    ASSIGN_OR_RETURN(JobsReply reply, ActOnJobs(*state_, *call_, r));
+    return Answered(std::move(reply));
+  }
+  absl::Status operator()(const UpdateJobRequest& r) const {
+    return Answered(UpdateJobs(*state_, *call_, r));
+  }
+  absl::Status operator()(const UpdateNodesRequest& r) const {
+    RETURN_IF_ERROR(CheckCaller());
+    return Done(UpdateNodes(*state_, *call_->caller, r));
+  }
+  absl::Status operator()(const EditPartitionRequest& r) const {
+    RETURN_IF_ERROR(CheckCaller());
+    return Done(EditPartition(*state_, r));
+  }
+  absl::Status operator()(const EditReservationRequest& r) const {
+    RETURN_IF_ERROR(CheckCaller());
+    ASSIGN_OR_RETURN(std::string name, EditReservation(*state_, r));
+    return Answered(DoneReply{std::move(name)});
+  }
+  absl::Status operator()(const ReconfigureRequest& /*request*/) const {
+    RETURN_IF_ERROR(CheckCaller());
+    if (!call_->config) return absl::UnimplementedError("this controller has no file to read");
+    RETURN_IF_ERROR(call_->config->status());
+    return Done(Reconfigure(*state_, **call_->config));
+  }
+  absl::Status operator()(const ResetStatisticsRequest& /*request*/) const {
+    RETURN_IF_ERROR(CheckCaller());
+    state_->statistics = {.since = state_->now};
+    return Answered(DoneReply{});
+  }
+  absl::Status operator()(const ShutdownRequest& /*request*/) const {
+    RETURN_IF_ERROR(CheckCaller());
+    state_->effects.shut_down = true;
+    return Answered(DoneReply{});
+  }
+
+ private:
+  absl::Status CheckCaller() const { return CheckAdministrator(*state_, *call_->caller); }
+  absl::Status Answered(Reply reply) const {
+    SendReply(*state_, call_->peer, call_->id, std::move(reply));
+    return absl::OkStatus();
+  }
+  absl::Status Done(const absl::Status& status) const {
+    return status.ok() ? Answered(DoneReply{}) : status;
+  }
+
+  ClusterState* state_;
+  const Call* call_;
+};
+
+void FireTimer(ClusterState& state, Timer timer) {
+  switch (timer.kind) {
+    case TimerKind::kJob:
+      Unsettle(state, JobId(timer.subject));
+      break;
+    case TimerKind::kNodeSilence:
+      NodeTimedOut(state, NodeIndex(timer.subject));
+      break;
+    case TimerKind::kReservations:
+      RefreshReservations(state);
+      break;
+    case TimerKind::kPass:
+      RequestPass(state);
+      break;
+    case TimerKind::kForecast:
+      state.scheduler->forecast_rests = false;
+      break;
+    case TimerKind::kPriorities:
+      RefreshPriorities(state);
+      break;
+    // Settling and taking the effects see to these.
+    case TimerKind::kSubmissions:
+    case TimerKind::kForget:
+      break;
+  }
+}
+
+// Sets the time for one call, and settles the state when that is over.
+class Turn {
+ public:
+  Turn(ClusterState& state, absl::Time now) : state_(&state) { state.now = now; }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { Settle(*state_); }
+
+ private:
+  ClusterState* state_;
+};
+
+}  // namespace
+}  // namespace core
+
+Controller::Controller(std::unique_ptr<core::ClusterState> state) : state_(std::move(state)) {}
+Controller::~Controller() = default;
+
+absl::StatusOr<std::unique_ptr<Controller>> Controller::Create(ConfigPtr config,
+                                                               ControllerOptions options,
+                                                               StoredState stored, absl::Time now) {
+  auto state = std::make_unique<core::ClusterState>();
+  state->options = std::move(options);
+  state->booted = state->now = state->statistics.since = now;
+  RETURN_IF_ERROR(core::Restore(*state, std::move(config), std::move(stored)));
+  core::Settle(*state);
+  return std::unique_ptr<Controller>(new Controller(std::move(state)));
+}
+
+std::vector<JobId> Controller::HistoryNeeded(const Request& request) const {
+  std::vector<JobId> ids;
+  if (const auto* submit = std::get_if<SubmitRequest>(&request)) {
+    for (const JobRequest& component : submit->components) {
+      core::AddHistoryNeeded(*state_, component.dependency, ids);
+    }
+  } else if (const auto* update = std::get_if<UpdateJobRequest>(&request)) {
+    core::AddHistoryNeeded(*state_, update->dependency.value_or(""), ids);
+  } else if (const auto* watch = std::get_if<WatchRequest>(&request)) {
+    const Job* job = state_->jobs.Find(watch->job);
+    if (job == nullptr || (job->array && !watch->step)) ids.push_back(watch->job);
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  return ids;
+}
+
+void Controller::Handle(Call call, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  const absl::Status status = std::visit(core::Dispatcher(*state_, call), call.request);
+  if (!status.ok()) core::SendReply(*state_, call.peer, call.id, Refusal{status});
+}
+
+void Controller::NodeConnected(PeerId peer, const NodeHello& hello, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  if (!state_->node_of_peer.contains(peer)) core::ConnectNode(*state_, peer, hello);
+}
+
+void Controller::NodeReported(PeerId peer, const NodeReport& report, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  const auto node = state_->node_of_peer.find(peer);
+  if (node != state_->node_of_peer.end()) core::TakeNodeReport(*state_, node->second, report);
+}
+
+void Controller::PeerGone(PeerId peer, absl::Time last_heard, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  const auto node = state_->node_of_peer.find(peer);
+  if (node != state_->node_of_peer.end()) core::DisconnectNode(*state_, node->second, last_heard);
+  core::ClientGone(*state_, peer);
+}
+
+void Controller::HookFinished(RunId run, const absl::Status& result, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  core::ControllerPrologFinished(*state_, run, result);
+}
+
+void Controller::Advance(absl::Time now) {
+  const core::Turn turn(*state_, now);
+  while (const std::optional<core::Timer> timer = state_->timers.PopDue(now)) {
+    core::FireTimer(*state_, *timer);
+  }
+}
+
+absl::Time Controller::NextDeadline() const { return state_->timers.Next(); }
+
+bool Controller::WantsPlan() const { return core::WantsPass(*state_); }
+
+size_t Controller::QueueLength() const { return state_->scheduler->state.queue_length(); }
+
+void Controller::PlanNow(absl::Time now) {
+  const core::Turn turn(*state_, now);
+  core::PassInline(*state_);
+}
+
+std::unique_ptr<PlanTask> Controller::BeginPlan(absl::Time now) {
+  state_->now = now;
+  return core::BeginPass(*state_);
+}
+
+void Controller::FinishPlan(std::unique_ptr<PlanTask> task, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  core::FinishPass(*state_, *task);
+}
+
+void Controller::RecordPassTime(absl::Duration took) { core::RecordPassTime(*state_, took); }
+
+Effects Controller::TakeEffects() {
+  core::ClusterState& state = *state_;
+  Changes& changes = state.effects.changes;
+  while (!state.unsaved.empty()) changes.jobs.push_back(*state.jobs.Find(state.unsaved.Pop()));
+  if (std::exchange(state.cluster_unsaved, false) && !state.options.simulated) {
+    changes.cluster = state.cluster;
+  }
+  core::FlushWantedState(state);
+  // Only now, so that a job's last record is stored before it is forgotten.
+  core::ForgetOldJobs(state);
+  return std::exchange(state.effects, {});
+}
+
+std::shared_ptr<const Snapshot> Controller::TakeSnapshot() {
+  core::ClusterState& state = *state_;
+  if (!state.published_nodes) {
+    state.published_nodes = std::make_shared<const std::vector<NodeStatus>>(state.nodes);
+  }
+  const absl::btree_set<JobId>& active = state.index.active();
+  return std::make_shared<const Snapshot>(Snapshot{.booted = state.booted,
+                                                   .config = state.config,
+                                                   .jobs = state.jobs.Snapshot(),
+                                                   .last_job = state.cluster.last_job,
+                                                   .active = {active.begin(), active.end()},
+                                                   .nodes = state.published_nodes,
+                                                   .reservations = state.cluster.reservations,
+                                                   .plan = state.scheduler->standing,
+                                                   .administrators = state.options.administrators,
+                                                   .statistics = state.statistics});
+}
+
+const ConfigPtr& Controller::config() const { return state_->config; }
+
+bool Controller::IsAdministrator(UserId user) const { return core::IsAdministrator(*state_, user); }
+
+absl::Status Controller::CheckInvariants() const { return core::CheckInvariants(*state_); }
+
+}  // namespace hpcsched

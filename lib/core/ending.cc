@@ -1,0 +1,282 @@
+#include "core/ending.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "core/clients.h"
+#include "core/dependencies.h"
+#include "core/grants.h"
+#include "core/node_health.h"
+#include "core/records.h"
+#include "core/scheduler.h"
+#include "core/steps.h"
+#include "core/suspension.h"
+#include "core/wanted_state.h"
+
+namespace hpcsched::core {
+namespace {
+
+void CountOutcome(Statistics& statistics, const Job& job, JobState state) {
+  uint64_t& counter = state == JobState::kCompleted   ? statistics.completed
+                      : state == JobState::kCancelled ? statistics.cancelled
+                                                      : statistics.failed;
+  counter += ElementCount(job);
+}
+
+void FinishJob(ClusterState& state, Job& job, Finished finished) {
+  CountOutcome(state.statistics, job, finished.outcome.state);
+  Log(state, LogLevel::kInfo, [&] {
+    return absl::StrCat("job ", DisplayId(job), " ended: ", StateName(finished.outcome.state),
+                        finished.outcome.detail.empty() ? "" : ": ", finished.outcome.detail);
+  });
+  SetPhase(state, job, std::move(finished));
+  if (state.options.simulated) state.effects.ended.push_back(job);
+  TellDependents(state, job);
+  WakeNamesake(state, job);
+  AnnounceEnd(state, job);
+}
+
+// `last` goes into history under the old run number.
+void QueueAgain(ClusterState& state, Job& job, Finished last) {
+  last.requeued = true;
+  Job earlier = job;
+  earlier.phase = std::move(last);
+  if (state.options.simulated) state.effects.ended.push_back(earlier);
+  ArchiveRun(state, std::move(earlier));
+  job.run_number = job.run_number.next();
+  job.eligible.reset();
+  SetPhase(state, job, Pending{});
+  Log(state, LogLevel::kInfo, [&] { return absl::StrCat("job ", DisplayId(job), " requeued"); });
+}
+
+void FinishCleanup(ClusterState& state, Job& job) {
+  const auto& completing = std::get<Completing>(job.phase);
+  if (!state.settings().hooks.controller_epilog.empty() && !state.options.simulated) {
+    state.effects.hooks.push_back({HookKind::kEpilog, FactsOf(state, job), completing.outcome});
+  }
+  Finished finished{.outcome = completing.outcome, .run = completing.run.summary};
+  if (completing.requeue) {
+    QueueAgain(state, job, std::move(finished));
+  } else {
+    FinishJob(state, job, std::move(finished));
+  }
+  ResumePreempted(state);
+}
+
+void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome outcome) {
+  auto& running = std::get<Running>(job.phase);
+  if (running.suspension) {
+    running.run.summary.suspended_for += state.now - running.suspension->since;
+  }
+  const bool announced = !running.configuring && !state.options.simulated;
+  SetPhase(state, job,
+           Completing{.run = std::move(running.run),
+                      .outcome = std::move(outcome),
+                      .cause = ending.cause,
+                      .requeue = ending.requeue,
+                      .announced = announced});
+  auto& completing = std::get<Completing>(job.phase);
+  for (Step& step : completing.run.steps) {
+    if (!step.ending) step.record.cancelled_by = completing.outcome.cancelled_by;
+    EndStep(state, job, step, ending.cause);
+  }
+  AnnounceEnd(state, job);
+  if (announced) {
+    MarkEnding(state, job);
+    ResendRun(state, job);
+    return;
+  }
+  FreeRun(state, job);
+  FinishCleanup(state, job);
+}
+
+void EndRecord(ClusterState& state, JobId id, const Ending& ending) {
+  const Job& found = *state.jobs.Find(id);
+  Outcome outcome = ending.outcome;
+  outcome.ended = ending.at.value_or(state.now);
+  if (std::holds_alternative<Running>(found.phase)) {
+    BeginCleanup(state, Change(state, id), ending, std::move(outcome));
+  } else if (std::holds_alternative<Pending>(found.phase)) {
+    if (!ending.requeue) FinishJob(state, Change(state, id), {.outcome = std::move(outcome)});
+  } else if (const auto* completing = std::get_if<Completing>(&found.phase)) {
+    const bool cancels_requeue = completing->requeue && ending.cause == EndCause::kCancelled;
+    if (!cancels_requeue && !ending.requeue) return;
+    auto& changed = std::get<Completing>(Change(state, id).phase);
+    changed.requeue = ending.requeue;
+    outcome.ended = changed.outcome.ended;
+    if (cancels_requeue) changed.outcome = std::move(outcome);
+  } else if (ending.requeue) {
+    QueueAgain(state, Change(state, id), std::get<Finished>(found.phase));
+  }
+}
+
+Outcome OutcomeOfScript(const StepResult& result, const StepRecord& record) {
+  if (result.timed_out) return TimeLimitEnding().outcome;
+  if (record.state == JobState::kOutOfMemory) {
+    return {.state = JobState::kOutOfMemory, .exit = record.exit, .reason = Reason::kOutOfMemory};
+  }
+  if (record.failure.empty()) return OutcomeOfExit(record.exit);
+  return {.state = JobState::kFailed,
+          .exit = record.exit.ok() ? ExitStatus{.code = 1} : record.exit,
+          .reason = Reason::kJobLaunchFailure,
+          .detail = record.failure};
+}
+
+// Gives up on the steps that the node has not reported.
+void KillStepsOn(ClusterState& state, JobId id, NodeIndex node, const RunPresence& presence) {
+  for (const StepPresence& here : presence.steps) {
+    if (!here.step.is_batch()) {
+      Job& job = Change(state, id);
+      Step& step = *FindStep(*RunOf(job), here.step);
+      EndStep(state, job, step, EndCause::kNodeFailure);
+      if (step.ending != EndCause::kFinished) {
+        AnnounceStepEnd(state, job,
+                        {.job = id,
+                         .step = here.step.number,
+                         .cause = *step.ending,
+                         .lost_nodes = state.config->node(node).name});
+      }
+    }
+    TakeStepResult(state, id, node, {.id = here.step, .ended = state.now, .killed = true});
+  }
+}
+
+// Returns the node's position in the allocation.
+uint32_t LeaveNode(ClusterState& state, JobId id, NodeIndex node) {
+  const RunId run = state.jobs.Find(id)->run_id();
+  NodeLink& link = state.links[node.value()];
+  const RunPresence presence = link.runs.at(run);
+  KillStepsOn(state, id, node, presence);
+  link.runs.erase(run);
+  if (link.runs.empty()) ChangeNode(state, node).last_busy = state.now;
+  return presence.position;
+}
+
+// The step without its shares of nodes that are gone, and with the new positions of the others.
+void RenumberStep(Step& step, const Bitstring& kept) {
+  StepLayout layout = *step.layout;
+  layout.nodes.clear();
+  Bitstring unfinished(step.layout->nodes.size());
+  for (size_t position = 0; position < step.layout->nodes.size(); ++position) {
+    StepShare share = step.layout->nodes[position];
+    if (!kept.Test(share.job_node)) continue;
+    share.job_node = static_cast<uint32_t>(kept.CountRange(0, share.job_node));
+    unfinished.Assign(layout.nodes.size(), step.unfinished.Test(position));
+    layout.nodes.push_back(std::move(share));
+  }
+  unfinished.Resize(layout.nodes.size());
+  step.unfinished = std::move(unfinished);
+  step.layout = std::make_shared<const StepLayout>(std::move(layout));
+}
+
+}  // namespace
+
+Outcome OutcomeOfExit(ExitStatus exit) {
+  if (exit.ok()) return {};
+  return {.state = JobState::kFailed, .exit = exit, .reason = Reason::kNonZeroExitCode};
+}
+
+Ending TimeLimitEnding() {
+  return {.outcome = {.state = JobState::kTimeout, .reason = Reason::kTimeLimit},
+          .cause = EndCause::kTimeLimit};
+}
+
+bool MayRequeue(const ClusterState& state, const Job& job) {
+  return (job.batch || state.options.simulated) &&
+         state.jobs.Find(LeaderOf(job))->request->requeue.value_or(state.settings().jobs.requeue);
+}
+
+void EndJob(ClusterState& state, JobId id, const Ending& ending) {
+  const Job& job = *state.jobs.Find(id);
+  const auto* completing = std::get_if<Completing>(&job.phase);
+  const bool whole = LeaderOf(job) == id || ending.requeue ||
+                     std::holds_alternative<Pending>(job.phase) ||
+                     (completing != nullptr && completing->requeue);
+  if (!whole) {
+    EndRecord(state, id, ending);
+    return;
+  }
+  for (const JobId component : ComponentsOf(job)) EndRecord(state, component, ending);
+}
+
+void BatchScriptEnded(ClusterState& state, JobId id, const StepResult& result,
+                      const StepRecord& record) {
+  const Job& job = *state.jobs.Find(id);
+  Ending ending{.outcome = OutcomeOfScript(result, record),
+                .cause = result.timed_out ? EndCause::kTimeLimit : EndCause::kFinished,
+                .at = record.ended};
+  if (const auto* completing = std::get_if<Completing>(&job.phase)) {
+    // The controller may have come back from an outage to find a limit passed that the job kept.
+    if (completing->cause != EndCause::kTimeLimit || result.killed || result.timed_out) return;
+    ending.outcome.ended = *record.ended;
+    std::get<Completing>(Change(state, id).phase).outcome = std::move(ending.outcome);
+    return;
+  }
+  const JobSettings& settings = state.settings().jobs;
+  if (ending.outcome.reason == Reason::kNonZeroExitCode && record.exit.signal == 0) {
+    const bool hold = std::ranges::count(settings.requeue_exit_hold, record.exit.code) > 0;
+    ending.requeue = hold || std::ranges::count(settings.requeue_exit, record.exit.code) > 0;
+    if (hold) Change(state, id).hold = Hold::kUser;
+  }
+  EndJob(state, id, ending);
+}
+
+void ReleaseNode(ClusterState& state, JobId id, NodeIndex node) {
+  const uint32_t position = LeaveNode(state, id, node);
+  Job& job = Change(state, id);
+  Run& run = std::get<Completing>(job.phase).run;
+  FreeShare(state, job, position);
+  run.held.Clear(position);
+  if (run.held.None()) FinishCleanup(state, job);
+}
+
+void ShrinkRun(ClusterState& state, JobId id, const Bitstring& dropped) {
+  Job& job = Change(state, id);
+  Run& run = *RunOf(job);
+  const std::shared_ptr<const Allocation> before = run.allocation;
+  for (const size_t position : dropped) {
+    const NodeIndex node = before->nodes[position].node;
+    LeaveNode(state, id, node);
+    AbandonRunOn(state, node, job.run_id());
+  }
+  FreeRun(state, job);
+  const Bitstring kept = run.held - dropped;
+  Allocation allocation{.licenses = before->licenses};
+  for (const size_t position : kept) allocation.nodes.push_back(before->nodes[position]);
+  for (Step& step : run.steps) RenumberStep(step, kept);
+  run.held = Bitstring::Full(allocation.nodes.size());
+  run.summary.holdings = HoldingsOf(*state.config, allocation);
+  run.allocation = std::make_shared<const Allocation>(std::move(allocation));
+  // Later steps take their size from what is left, not from what was asked.
+  ChangeRequest(state, job, [&](JobRequest& request) {
+    const Holdings& left = run.summary.holdings;
+    request.resources.min_nodes = static_cast<int>(left.nodes);
+    request.resources.max_nodes.reset();
+    if (request.resources.tasks) request.resources.tasks = static_cast<int>(left.tasks);
+  });
+  HoldRun(state, job);
+  AnnounceRun(state, job);
+}
+
+absl::Status Release(ClusterState& state, const Call& call, const ReleaseRequest& request) {
+  const Job* job = state.jobs.Find(request.job);
+  if (job == nullptr) return UnknownJob();
+  RETURN_IF_ERROR(CheckOwner(state, *call.caller, *job));
+  if (const auto clients = state.clients.find(job->id); clients != state.clients.end()) {
+    std::erase_if(clients->second.watchers, [&](const Watcher& w) { return w.peer == call.peer; });
+  }
+  Ending ending{.outcome = OutcomeOfExit(request.exit)};
+  if (std::holds_alternative<Pending>(job->phase)) {
+    ending.outcome = {.state = JobState::kCancelled, .cancelled_by = call.caller->user};
+  }
+  EndJob(state, request.job, ending);
+  return absl::OkStatus();
+}
+
+}  // namespace hpcsched::core

@@ -1,0 +1,133 @@
+#include "core/grants.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/records.h"
+
+namespace hpcsched::core {
+namespace {
+
+template <typename Share>
+void AddToHoldings(Holdings& holdings, const Share& share) {
+  ++holdings.nodes;
+  holdings.cpus += static_cast<uint32_t>(share.cpus.Count());
+  holdings.memory += share.memory;
+  for (const GresShare& gres : share.gres) {
+    const auto total = std::ranges::find_if(holdings.gres, [&](const GresTotal& known) {
+      return known.name == gres.name && known.type == gres.type;
+    });
+    if (total == holdings.gres.end()) {
+      holdings.gres.push_back({gres.name, gres.type, gres.count});
+    } else {
+      total->count += gres.count;
+    }
+  }
+}
+
+JobGrant GrantOf(const ClusterState& state, const Job& job) {
+  const std::vector<NodeShare>& shares = RunOf(job)->allocation->nodes;
+  JobGrant grant{.facts = FactsOf(state, job),
+                 .first_node_memory = shares.front().memory,
+                 .first_node_gres = shares.front().gres};
+  for (const NodeShare& share : shares) {
+    grant.cpus_per_node.push_back(static_cast<uint32_t>(share.cpus.Count()));
+    grant.tasks_per_node.push_back(static_cast<uint32_t>(share.tasks));
+  }
+  return grant;
+}
+
+SiteSettings SiteSettingsOf(const Settings& settings) {
+  return {.launch = settings.launch,
+          .srun_prolog = settings.hooks.srun_prolog,
+          .srun_epilog = settings.hooks.srun_epilog,
+          .kill_wait = settings.jobs.kill_wait};
+}
+
+template <typename Steps>
+auto* FindStepIn(Steps& steps, StepId id) {
+  const auto step =
+      std::ranges::lower_bound(steps, id, {}, [](const Step& s) { return s.record.id; });
+  return step != steps.end() && step->record.id == id ? &*step : nullptr;
+}
+
+}  // namespace
+
+Holdings HoldingsOf(const Config& config, const Allocation& allocation) {
+  Holdings holdings;
+  absl::InlinedVector<NodeIndex, 4> nodes;
+  for (const NodeShare& share : allocation.nodes) {
+    AddToHoldings(holdings, share);
+    holdings.tasks += static_cast<uint32_t>(share.tasks);
+    nodes.push_back(share.node);
+  }
+  holdings.node_list = config.FormatNodes(std::span<const NodeIndex>(nodes.data(), nodes.size()));
+  return holdings;
+}
+
+Holdings HoldingsOf(const Config& config, const Allocation& allocation, const StepLayout& layout) {
+  Holdings holdings{.tasks = layout.tasks};
+  std::vector<NodeIndex> nodes;
+  for (const StepShare& share : layout.nodes) {
+    AddToHoldings(holdings, share);
+    nodes.push_back(allocation.nodes[share.job_node].node);
+  }
+  holdings.node_list = config.FormatNodes(nodes);
+  return holdings;
+}
+
+RunFacts FactsOf(const ClusterState& state, const Job& job) {
+  const RunSummary& summary = RunOf(job)->summary;
+  return {.id = job.run_id(),
+          .cluster_name = state.settings().cluster_name,
+          .owner = job.owner,
+          .request = job.request,
+          .array = job.array,
+          .het = job.het,
+          .partition = summary.partition,
+          .holdings = summary.holdings,
+          .started = summary.started,
+          .time_limit = summary.time_limit};
+}
+
+std::vector<JobGrant> GrantsOf(const ClusterState& state, const Job& leader) {
+  std::vector<JobGrant> grants;
+  for (const JobId id : ComponentsOf(leader)) {
+    const Job& component = *state.jobs.Find(id);
+    if (RunOf(component) != nullptr) grants.push_back(GrantOf(state, component));
+  }
+  return grants;
+}
+
+std::optional<StepGrant> StepGrantOf(const ClusterState& state, const Job& leader,
+                                     StepNumber number) {
+  std::vector<std::pair<uint32_t, StepComponentGrant>> parts;
+  for (const JobId id : ComponentsOf(leader)) {
+    const Job& component = *state.jobs.Find(id);
+    const Run* run = RunOf(component);
+    const Step* step = run != nullptr ? FindStep(*run, StepId::Numbered(number)) : nullptr;
+    if (step == nullptr) continue;
+    parts.emplace_back(step->component,
+                       StepComponentGrant{.job = GrantOf(state, component),
+                                          .layout = step->layout,
+                                          .node_list = step->record.holdings.node_list,
+                                          .ports = step->record.ports});
+  }
+  if (parts.empty()) return std::nullopt;
+  std::ranges::sort(parts, {}, [](const auto& part) { return part.first; });
+  StepGrant grant{.number = number, .site = SiteSettingsOf(state.settings())};
+  for (auto& [order, part] : parts) grant.components.push_back(std::move(part));
+  return grant;
+}
+
+JobGranted GrantedNotice(const ClusterState& state, const Job& leader) {
+  return {
+      .components = GrantsOf(state, leader),
+      .first_step = leader.first_step ? StepGrantOf(state, leader, StepNumber(0)) : std::nullopt,
+      .site = SiteSettingsOf(state.settings())};
+}
+
+const Step* FindStep(const Run& run, StepId id) { return FindStepIn(run.steps, id); }
+Step* FindStep(Run& run, StepId id) { return FindStepIn(run.steps, id); }
+
+}  // namespace hpcsched::core

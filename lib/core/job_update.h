@@ -1,0 +1,11 @@
+// scontrol update of jobs and steps.
+#pragma once
+
+#include "core/cluster_state.h"
+
+namespace hpcsched::core {
+
+// Each job takes all of the changes or none.
+JobsReply UpdateJobs(ClusterState& state, const Call& call, const UpdateJobRequest& update);
+
+}  // namespace hpcsched::core

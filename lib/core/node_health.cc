@@ -1,0 +1,256 @@
+#include "core/node_health.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "core/ending.h"
+#include "core/records.h"
+#include "core/scheduler.h"
+#include "core/wanted_state.h"
+
+namespace hpcsched::core {
+namespace {
+
+void EditNode(ClusterState& state, NodeIndex node, absl::FunctionRef<void(NodeStatus&)> edit) {
+  NodeStatus& status = ChangeNode(state, node);
+  const bool was_usable = IsUsable(status);
+  edit(status);
+  if (IsUsable(status) != was_usable) SetNodeUsable(state, node, !was_usable);
+}
+
+void EditNodeRecord(ClusterState& state, NodeIndex node,
+                    absl::FunctionRef<void(NodeRecord&)> edit) {
+  EditNode(state, node, [&](NodeStatus& status) {
+    edit(status.record);
+    if (!status.record.down && !status.record.drain) status.record.reason.reset();
+    if (!state.options.simulated) state.effects.changes.nodes.push_back(status.record);
+  });
+}
+
+void RefreshCleaning(ClusterState& state, NodeIndex node) {
+  const bool cleaning = !state.links[node.value()].stale.empty();
+  if (cleaning == state.nodes[node.value()].cleaning) return;
+  EditNode(state, node, [&](NodeStatus& status) { status.cleaning = cleaning; });
+}
+
+NodeReason ControllersReason(const ClusterState& state, std::string text) {
+  return {.text = std::move(text), .by = state.options.administrators.back(), .since = state.now};
+}
+
+// Also those that no node has been told of yet.
+std::vector<JobId> JobsOnNode(const ClusterState& state, NodeIndex node) {
+  std::vector<JobId> jobs;
+  for (const auto& [run, presence] : state.links[node.value()].runs) jobs.push_back(run.job);
+  if (state.settings().hooks.controller_prolog.empty() && !state.options.simulated) return jobs;
+  for (const JobId id : state.index.active()) {
+    const auto* running = std::get_if<Running>(&state.jobs.Find(id)->phase);
+    if (running == nullptr || (!running->configuring && !state.options.simulated)) continue;
+    if (std::ranges::binary_search(running->run.allocation->nodes, node, {}, &NodeShare::node)) {
+      jobs.push_back(id);
+    }
+  }
+  return jobs;
+}
+
+// A node that still answers ends its running jobs in the ordinary way, so that no job runs again
+// before its old processes are gone. Otherwise, and for what was stuck, the controller lets go.
+void FailRunsOn(ClusterState& state, NodeIndex node, absl::string_view what_happened,
+                bool node_will_clean) {
+  for (const JobId id : JobsOnNode(state, node)) {
+    const RunId run = state.jobs.Find(id)->run_id();
+    const bool was_running = std::holds_alternative<Running>(state.jobs.Find(id)->phase);
+    FailRunOn(state, node, id, what_happened);
+    if ((was_running && node_will_clean) || !state.links[node.value()].runs.contains(run)) continue;
+    ReleaseNode(state, id, node);
+    AbandonRunOn(state, node, run);
+  }
+}
+
+void MarkDown(ClusterState& state, NodeIndex node, NodeReason reason, bool for_silence) {
+  Log(state, LogLevel::kError, [&] {
+    return absl::StrCat("node ", state.config->node(node).name, " is down: ", reason.text);
+  });
+  EditNodeRecord(state, node, [&](NodeRecord& record) {
+    record.down_for_silence = for_silence && (!record.down || record.down_for_silence);
+    record.down = true;
+    if (!for_silence || !record.reason) record.reason = std::move(reason);
+  });
+}
+
+// ReturnToService: 1 takes back a node that was only silent, and 2 also one that has rebooted.
+void ReturnOrKeepDown(ClusterState& state, NodeIndex node, bool rebooted) {
+  const NodeRecord& record = state.nodes[node.value()].record;
+  const int policy = state.settings().nodes.return_to_service;
+  if (rebooted && policy < 2 && !record.drain) {
+    MarkDown(state, node, ControllersReason(state, "Node unexpectedly rebooted"), false);
+  } else if (record.down &&
+             ((record.down_for_silence && policy > 0) || (rebooted && policy == 2))) {
+    EditNodeRecord(state, node, [](NodeRecord& r) { r.down = r.down_for_silence = false; });
+  }
+}
+
+}  // namespace
+
+NodeStatus& ChangeNode(ClusterState& state, NodeIndex node) {
+  state.published_nodes.reset();
+  return state.nodes[node.value()];
+}
+
+bool IsUsable(const NodeStatus& status) {
+  return status.responding && !status.cleaning && !status.record.down && !status.record.drain;
+}
+
+void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
+  const std::optional<NodeIndex> node = state.config->FindNode(hello.node);
+  if (!node) {
+    Log(state, LogLevel::kError,
+        [&] { return absl::StrCat("node ", hello.node, " is not in the configuration"); });
+    state.effects.disconnect.push_back(peer);
+    return;
+  }
+  NodeLink& link = state.links[node->value()];
+  if (link.peer) {
+    state.node_of_peer.erase(*link.peer);
+    state.effects.disconnect.push_back(*link.peer);
+  }
+  link.peer = peer;
+  link.silent_since.reset();
+  state.node_of_peer[peer] = *node;
+  state.timers.Clear({TimerKind::kNodeSilence, node->value()});
+
+  const std::string known_boot = state.nodes[node->value()].record.boot_id;
+  const bool rebooted = !known_boot.empty() && known_boot != hello.boot_id;
+  const bool was_busy = !link.runs.empty();
+  if (rebooted) FailRunsOn(state, *node, "rebooted", false);
+  if (known_boot != hello.boot_id) {
+    EditNodeRecord(state, *node, [&](NodeRecord& record) { record.boot_id = hello.boot_id; });
+  }
+  // A reboot that harmed no job and that nobody noticed is no reason to keep a node out.
+  ReturnOrKeepDown(state, *node, rebooted && (was_busy || state.nodes[node->value()].record.down));
+  link.stale.clear();
+  for (const RunId run : hello.runs) {
+    if (!link.runs.contains(run)) link.stale.insert(run);
+  }
+  RefreshCleaning(state, *node);
+  EditNode(state, *node, [&](NodeStatus& status) {
+    status.responding = true;
+    status.machine = hello.machine;
+  });
+  ResendEverything(state, *node);
+}
+
+void DisconnectNode(ClusterState& state, NodeIndex node, absl::Time last_heard) {
+  NodeLink& link = state.links[node.value()];
+  state.node_of_peer.erase(*link.peer);
+  link.peer.reset();
+  link.silent_since = last_heard;
+  EditNode(state, node, [](NodeStatus& status) { status.responding = false; });
+  AwaitNode(state, node);
+}
+
+void AwaitNode(ClusterState& state, NodeIndex node) {
+  std::optional<absl::Time>& since = state.links[node.value()].silent_since;
+  since = since.value_or(state.now);
+  state.timers.Set({TimerKind::kNodeSilence, node.value()},
+                   *since + state.settings().nodes.timeout);
+}
+
+void NodeTimedOut(ClusterState& state, NodeIndex node) {
+  if (!state.nodes[node.value()].record.down) {
+    MarkDown(state, node, ControllersReason(state, "Not responding"), true);
+  }
+  FailRunsOn(state, node, "stopped responding", false);
+}
+
+void DrainNode(ClusterState& state, NodeIndex node, std::string reason) {
+  if (state.nodes[node.value()].record.drain) return;
+  Log(state, LogLevel::kError,
+      [&] { return absl::StrCat("node ", state.config->node(node).name, " drains: ", reason); });
+  EditNodeRecord(state, node, [&](NodeRecord& record) {
+    record.drain = true;
+    record.reason = ControllersReason(state, std::move(reason));
+  });
+}
+
+void AbandonRunOn(ClusterState& state, NodeIndex node, RunId run) {
+  // A node that is away lists what it has when it returns.
+  if (!state.links[node.value()].peer) return;
+  state.links[node.value()].stale.insert(run);
+  RefreshCleaning(state, node);
+  ResendEverything(state, node);
+}
+
+void StaleRunIsClean(ClusterState& state, NodeIndex node, RunId run) {
+  state.links[node.value()].stale.erase(run);
+  RefreshCleaning(state, node);
+}
+
+void FailRunOn(ClusterState& state, NodeIndex node, JobId id, absl::string_view what_happened) {
+  const Job& job = *state.jobs.Find(id);
+  const auto* running = std::get_if<Running>(&job.phase);
+  if (running == nullptr) return;
+  const auto& presences = state.links[node.value()].runs;
+  const auto presence = presences.find(job.run_id());
+  const size_t nodes = running->run.allocation->nodes.size();
+  if (job.request->survive_node_failure && nodes > 1 && presence != presences.end() &&
+      (!job.script || presence->second.position != 0)) {
+    ShrinkRun(state, id, Bitstring::Of(nodes, {presence->second.position}));
+    return;
+  }
+  const Ending ending{.outcome = {.state = JobState::kNodeFail,
+                                  .reason = Reason::kNodeDown,
+                                  .detail = absl::StrCat("node ", state.config->node(node).name,
+                                                         " ", what_happened)},
+                      .cause = EndCause::kNodeFailure,
+                      .requeue = MayRequeue(state, job)};
+  EndJob(state, LeaderOf(job), ending);
+}
+
+absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
+                              const UpdateNodesRequest& request) {
+  const bool takes_out =
+      request.command == NodeCommand::kDrain || request.command == NodeCommand::kDown;
+  if (takes_out && request.reason.value_or("").empty()) {
+    return absl::InvalidArgumentError(
+        "You must specify a reason when DOWNING or DRAINING a node. Request denied");
+  }
+  if (takes_out || !request.command) return absl::OkStatus();
+  const bool any_out = std::ranges::any_of(nodes, [&](size_t node) {
+    return state.nodes[node].record.drain || state.nodes[node].record.down;
+  });
+  if (any_out) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("Invalid node state specified\n", request.node_list, " is in service already"));
+}
+
+void ChangeNodeStates(ClusterState& state, const Identity& caller, const Bitstring& nodes,
+                      const UpdateNodesRequest& request) {
+  for (const size_t bit : nodes) {
+    const NodeIndex node(static_cast<uint32_t>(bit));
+    const NodeReason reason{request.reason.value_or(""), caller.user, state.now};
+    if (request.command == NodeCommand::kDown) MarkDown(state, node, reason, false);
+    EditNodeRecord(state, node, [&](NodeRecord& record) {
+      if (request.comment) record.comment = *request.comment;
+      if (request.extra) record.extra = *request.extra;
+      if (request.reason) record.reason = reason;
+      if (request.command == NodeCommand::kDrain) record.drain = true;
+      if (request.command == NodeCommand::kResume) record.down = record.down_for_silence = false;
+      if (request.command == NodeCommand::kResume || request.command == NodeCommand::kUndrain) {
+        record.drain = false;
+      }
+    });
+    NodeLink& link = state.links[bit];
+    if (request.command == NodeCommand::kDown) {
+      FailRunsOn(state, node, "was set DOWN", link.peer.has_value());
+    } else if (request.command == NodeCommand::kResume && !link.peer && !state.options.simulated) {
+      link.silent_since.reset();
+      AwaitNode(state, node);
+    }
+  }
+}
+
+}  // namespace hpcsched::core

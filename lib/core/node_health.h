@@ -1,0 +1,35 @@
+// Which nodes are in service: connections, silence, reboots, and an administrator's word.
+#pragma once
+
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "core/cluster_state.h"
+
+namespace hpcsched::core {
+
+// For what is not stored and does not bear on scheduling.
+NodeStatus& ChangeNode(ClusterState& state, NodeIndex node);
+bool IsUsable(const NodeStatus& status);
+
+void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello);
+void DisconnectNode(ClusterState& state, NodeIndex node, absl::Time last_heard);
+// Starts the clock of a node that is not connected.
+void AwaitNode(ClusterState& state, NodeIndex node);
+void NodeTimedOut(ClusterState& state, NodeIndex node);
+
+// Keeps the reason that a drained node already has.
+void DrainNode(ClusterState& state, NodeIndex node, std::string reason);
+// The controller no longer accounts for the run there, so the node gets no work until it is clean.
+void AbandonRunOn(ClusterState& state, NodeIndex node, RunId run);
+void StaleRunIsClean(ClusterState& state, NodeIndex node, RunId run);
+// Ends, requeues or shrinks a job that cannot go on there.
+void FailRunOn(ClusterState& state, NodeIndex node, JobId id, absl::string_view what_happened);
+
+absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
+                              const UpdateNodesRequest& request);
+void ChangeNodeStates(ClusterState& state, const Identity& caller, const Bitstring& nodes,
+                      const UpdateNodesRequest& request);
+
+}  // namespace hpcsched::core

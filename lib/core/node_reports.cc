@@ -1,0 +1,73 @@
+#include "core/node_reports.h"
+
+#include <variant>
+
+#include <absl/strings/str_cat.h>
+
+#include "core/ending.h"
+#include "core/node_health.h"
+#include "core/records.h"
+#include "core/starting.h"
+#include "core/steps.h"
+#include "core/wanted_state.h"
+
+namespace hpcsched::core {
+namespace {
+
+// The node cleaned up a run that the controller believed to be running.
+void RunEndedUnasked(ClusterState& state, NodeIndex node, JobId id, bool timed_out) {
+  const auto* running = std::get_if<Running>(&state.jobs.Find(id)->phase);
+  if (running == nullptr) return;
+  if (timed_out || KillTime(state, *running) <= state.now) {
+    EndJob(state, id, TimeLimitEnding());
+  } else {
+    FailRunOn(state, node, id, "lost the job");
+  }
+}
+
+void TakeRunReport(ClusterState& state, NodeIndex node, const RunReport& report) {
+  const auto is_wanted = [&] { return state.links[node.value()].runs.contains(report.id); };
+  const JobId id = report.id.job;
+  if (is_wanted() && report.prolog_failure) {
+    DrainNode(state, node, absl::StrCat("Prolog error: ", *report.prolog_failure));
+    PrologFailed(state, id,
+                 absl::StrCat("the prolog failed on ", state.config->node(node).name, ": ",
+                              *report.prolog_failure));
+  }
+  bool timed_out = false;
+  for (const StepResult& result : report.steps) {
+    if (!is_wanted()) break;
+    timed_out = timed_out || (result.timed_out && report.clean);
+    const std::optional<StepRecord> record = TakeStepResult(state, id, node, result);
+    if (record && record->id.is_batch()) BatchScriptEnded(state, id, result, *record);
+  }
+  // What it said of a run that is long settled must not drain a node that was resumed since.
+  const bool is_news = is_wanted() || state.links[node.value()].stale.contains(report.id);
+  if (is_news && report.epilog_failure) {
+    DrainNode(state, node, absl::StrCat("Epilog error: ", *report.epilog_failure));
+  }
+  if (is_news && report.survivors && !report.clean) {
+    DrainNode(state, node, absl::StrCat("Kill task failed: ", *report.survivors));
+  }
+  if (!report.clean && !report.survivors) return;
+
+  if (is_wanted()) RunEndedUnasked(state, node, id, timed_out);
+  if (is_wanted()) {
+    ReleaseNode(state, id, node);
+    if (!report.clean) AbandonRunOn(state, node, report.id);
+  }
+  if (report.clean) {
+    StaleRunIsClean(state, node, report.id);
+    TellToForget(state, node, report.id);
+  }
+}
+
+}  // namespace
+
+void TakeNodeReport(ClusterState& state, NodeIndex node, const NodeReport& report) {
+  if (report.machine) ChangeNode(state, node).machine = *report.machine;
+  if (report.drain) DrainNode(state, node, *report.drain);
+  for (const RunReport& run : report.runs) TakeRunReport(state, node, run);
+}
+
+}  // namespace hpcsched::core

@@ -1,0 +1,17 @@
+// Refuses requests that make no sense on any cluster. Clients are not trusted to have checked.
+#pragma once
+
+#include <span>
+
+#include <absl/status/status.h>
+
+#include "hpcsched/job.h"
+#include "hpcsched/settings.h"
+
+namespace hpcsched::core {
+
+absl::Status CheckJobRequest(const JobRequest& request);
+absl::Status CheckScript(const BatchScript& script, const JobSettings& settings);
+absl::Status CheckStepRequests(std::span<const StepRequest> components);
+
+}  // namespace hpcsched::core

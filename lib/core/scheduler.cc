@@ -1,0 +1,160 @@
+#include "core/scheduler.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "base/status_macros.h"
+#include "core/records.h"
+
+namespace hpcsched::core {
+namespace {
+
+std::shared_ptr<const Allocation> HeldPart(const Run& run) {
+  if (run.held.All()) return run.allocation;
+  Allocation held{.licenses = run.allocation->licenses};
+  for (const size_t position : run.held) held.nodes.push_back(run.allocation->nodes[position]);
+  return std::make_shared<const Allocation>(std::move(held));
+}
+
+absl::Time ExpectedEnd(const ClusterState& state, const Job& job) {
+  const absl::Duration kill_wait = state.settings().jobs.kill_wait;
+  const auto* running = std::get_if<Running>(&job.phase);
+  if (running == nullptr) {
+    // Processes that ended by themselves need no time to die.
+    const auto& completing = std::get<Completing>(job.phase);
+    return state.now + (completing.cause == EndCause::kFinished ? absl::Seconds(1) : kill_wait);
+  }
+  const absl::Time limit = LimitTime(*running, state.now);
+  return running->preempt_at ? std::min(limit, *running->preempt_at) + kill_wait : limit;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(const ConfigPtr& config,
+                                                         const ControllerOptions& options) {
+  const Settings& settings = config->settings();
+  std::shared_ptr<const SelectPlugin> select = options.select;
+  if (!select) {
+    ASSIGN_OR_RETURN(select, MakeSelectPlugin(settings.select.plugin));
+  }
+  // A program's own policy is the default, which a line in slurm.conf overrides.
+  const std::string& name = settings.scheduling.policy;
+  std::shared_ptr<SchedulingPolicy> policy = options.policy;
+  if (!policy || (!name.empty() && !options.simulated)) {
+    ASSIGN_OR_RETURN(policy, MakePolicy(name.empty() ? "backfill" : name));
+  }
+  return std::make_unique<Scheduler>(
+      Scheduler{.state = SchedState(config, std::move(select), options.zone),
+                .priorities = PriorityFormula(*config),
+                .policy = std::move(policy)});
+}
+
+void RequestPass(ClusterState& state) {
+  state.scheduler->pass_due = true;
+  state.scheduler->forecast_due = true;
+}
+
+bool HasLookedSince(const ClusterState& state, uint64_t passes_begun) {
+  return state.passes_finished > passes_begun || !state.scheduler->state.MightStartAnything();
+}
+
+Reason ReasonToWait(const ClusterState& state, const Job& job) {
+  if (const std::optional<Reason>& blocked = std::get<Pending>(job.phase).blocked) return *blocked;
+  const std::shared_ptr<const Plan>& plan = state.scheduler->standing;
+  return (plan ? plan->ReasonOf(job.id) : std::nullopt).value_or(Reason::kResources);
+}
+
+uint32_t PriorityOf(const ClusterState& state, const Job& job) {
+  if (job.hold != Hold::kNone) return 0;
+  const PriorityStanding standing{
+      .id = SubmissionOf(job), .submitted = job.submitted, .eligible = job.eligible};
+  uint32_t highest = 1;
+  for (const std::string& name : job.request->partitions) {
+    if (const Partition* partition = state.config->FindPartition(name)) {
+      highest = std::max(
+          highest,
+          state.scheduler->priorities.Compute(*job.request, *partition, standing, state.now).total);
+    }
+  }
+  return highest;
+}
+
+void JoinQueue(ClusterState& state, const Job& leader, uint32_t count) {
+  SchedState& queue = state.scheduler->state;
+  if (queue.IsQueued(leader.id)) {
+    queue.SetCount(leader.id, count);
+    queue.SetPriority(leader.id, leader.priority);
+    if (leader.array && leader.array->throttle) RequestPass(state);
+    return;
+  }
+  QueuedJob queued{.id = leader.id,
+                   .user = leader.owner->user,
+                   .submitted = leader.submitted,
+                   .priority = leader.priority,
+                   .count = count};
+  for (const JobId id : ComponentsOf(leader)) {
+    const std::shared_ptr<const JobRequest>& request = state.jobs.Find(id)->request;
+    queued.begin = std::max(queued.begin, request->begin.value_or(queued.begin));
+    queued.components.push_back(request);
+  }
+  queue.Enqueue(std::move(queued));
+  RequestPass(state);
+}
+
+void LeaveQueue(ClusterState& state, JobId leader) {
+  if (!state.scheduler->state.IsQueued(leader)) return;
+  state.scheduler->state.Dequeue(leader);
+  // Its reservation may have been in another job's way.
+  RequestPass(state);
+}
+
+void HoldRun(ClusterState& state, const Job& job) {
+  const Run& run = *RunOf(job);
+  SchedState& sched = state.scheduler->state;
+  sched.Hold({.id = job.run_id(),
+              .user = job.owner->user,
+              .started = run.summary.started,
+              .expected_end = ExpectedEnd(state, job),
+              .partition = state.config->FindPartition(run.summary.partition),
+              .sharing = job.request->sharing,
+              .allocation = HeldPart(run)});
+  const auto* running = std::get_if<Running>(&job.phase);
+  if (running == nullptr || running->preempt_at) MarkEnding(state, job);
+  if (running != nullptr && running->suspension) {
+    sched.Suspend(job.run_id(), running->suspension->preempted ? SuspendCause::kPreempted
+                                                               : SuspendCause::kAdministrator);
+  }
+}
+
+void RetimeRun(ClusterState& state, const Job& job) {
+  state.scheduler->state.SetExpectedEnd(job.run_id(), ExpectedEnd(state, job));
+  RequestPass(state);
+}
+
+void MarkEnding(ClusterState& state, const Job& job) {
+  state.scheduler->state.MarkEnding(job.run_id(), ExpectedEnd(state, job));
+  state.scheduler->forecast_due = true;
+}
+
+void FreeShare(ClusterState& state, const Job& job, uint32_t position) {
+  const Run& run = *RunOf(job);
+  if (run.held.Count() == 1) {
+    FreeRun(state, job);
+    return;
+  }
+  state.scheduler->state.ReleaseNode(job.run_id(), run.allocation->nodes[position].node);
+  RequestPass(state);
+}
+
+void FreeRun(ClusterState& state, const Job& job) {
+  state.scheduler->state.Release(job.run_id());
+  RequestPass(state);
+}
+
+void SetNodeUsable(ClusterState& state, NodeIndex node, bool usable) {
+  state.scheduler->state.SetNodeUsable(node, usable);
+  RequestPass(state);
+}
+
+}  // namespace hpcsched::core

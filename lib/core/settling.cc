@@ -1,0 +1,180 @@
+#include "core/settling.h"
+
+#include <algorithm>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "core/clients.h"
+#include "core/dependencies.h"
+#include "core/ending.h"
+#include "core/grants.h"
+#include "core/planning.h"
+#include "core/records.h"
+#include "core/scheduler.h"
+#include "core/starting.h"
+#include "core/steps.h"
+#include "core/suspension.h"
+#include "core/wanted_state.h"
+
+namespace hpcsched::core {
+namespace {
+
+// The earliest of the times that have not come yet.
+class NextLook {
+ public:
+  explicit NextLook(absl::Time now) : now_(now) {}
+
+  // Whether `time` has come; if not, it is remembered.
+  bool Reached(absl::Time time) {
+    if (time <= now_) return true;
+    next_ = std::min(next_, time);
+    return false;
+  }
+  absl::Time time() const { return next_; }
+
+ private:
+  absl::Time now_;
+  absl::Time next_ = absl::InfiniteFuture();
+};
+
+std::optional<Reason> OwnBlock(const Job& job) {
+  if (job.hold != Hold::kNone) {
+    return job.hold == Hold::kUser ? Reason::kJobHeldUser : Reason::kJobHeldAdmin;
+  }
+  switch (StateOf(job.dependencies)) {
+    case DependencyState::kFailed:
+      return Reason::kDependencyNeverSatisfied;
+    case DependencyState::kUnfulfilled:
+      return Reason::kDependency;
+    case DependencyState::kMet:
+      break;
+  }
+  return std::nullopt;
+}
+
+// What holds back one component holds back all.
+std::optional<Reason> BlockOf(const ClusterState& state, const Job& job) {
+  for (const JobId id : ComponentsOf(job)) {
+    const Job& component = *state.jobs.Find(id);
+    // After a requeue, the others may still be cleaning up.
+    if (!std::holds_alternative<Pending>(component.phase)) return Reason::kResources;
+    if (const std::optional<Reason> reason = OwnBlock(component)) return reason;
+  }
+  if (StartableCount(state, job) == 0) return Reason::kJobArrayTaskLimit;
+  return std::nullopt;
+}
+
+// Returns whether the job was ended.
+bool EndIfHopeless(ClusterState& state, const Job& job, NextLook& look) {
+  const JobRequest& request = *job.request;
+  if (StateOf(job.dependencies) == DependencyState::kFailed &&
+      request.kill_on_invalid_dependency.value_or(state.settings().jobs.kill_invalid_depend)) {
+    EndJob(state, job.id,
+           {.outcome = {.state = JobState::kCancelled,
+                        .reason = Reason::kDependencyNeverSatisfied,
+                        .detail = FormatDependencies(job.dependencies)}});
+    return true;
+  }
+  if (!request.deadline) return false;
+  absl::Duration needed = request.min_time_limit.value_or(job.demand.time_limit);
+  if (needed == absl::InfiniteDuration()) needed = absl::ZeroDuration();
+  if (!look.Reached(*request.deadline - needed + absl::Seconds(1))) return false;
+  EndJob(state, job.id,
+         {.outcome = {.state = JobState::kDeadline,
+                      .reason = Reason::kDeadline,
+                      .detail = "it can no longer end before its deadline"}});
+  return true;
+}
+
+void SettlePending(ClusterState& state, JobId id, NextLook& look) {
+  if (!state.jobs.Find(id)->dependencies.terms.empty()) look.Reached(DecideOpenTerms(state, id));
+  const Job* job = state.jobs.Find(id);
+  if (EndIfHopeless(state, *job, look)) return;
+
+  const std::optional<Reason> blocked = BlockOf(state, *job);
+  const bool waits_for_turn = !blocked || blocked == Reason::kJobArrayTaskLimit;
+  std::optional<absl::Time> eligible;
+  if (waits_for_turn) {
+    eligible = job->eligible.value_or(std::max(state.now, job->request->begin.value_or(state.now)));
+  }
+  const auto& pending = std::get<Pending>(job->phase);
+  if (blocked != pending.blocked || eligible != job->eligible || job->note != pending.detail) {
+    Job& changed = Change(state, id);
+    changed.phase = Pending{.blocked = blocked, .detail = changed.note};
+    changed.eligible = eligible;
+    job = &changed;
+    if (job->het) {
+      for (const JobId component : ComponentsOf(*job)) Unsettle(state, component);
+    }
+  }
+  if (const uint32_t priority = PriorityOf(state, *job); priority != job->priority) {
+    // Not stored for its own sake: a restart computes it again.
+    state.jobs.Change(id).priority = priority;
+    job = state.jobs.Find(id);
+  }
+  if (blocked) {
+    LeaveQueue(state, LeaderOf(*job));
+  } else if (LeaderOf(*job) == id) {
+    JoinQueue(state, *job, StartableCount(state, *job));
+  } else {
+    Unsettle(state, LeaderOf(*job));
+  }
+}
+
+void EndOverdueSteps(ClusterState& state, const Job& job, NextLook& look) {
+  std::vector<StepNumber> overdue;
+  for (const Step& step : RunOf(job)->steps) {
+    if (step.deadline && !step.ending && look.Reached(*step.deadline)) {
+      overdue.push_back(step.record.id.number);
+    }
+  }
+  const JobId id = job.id;
+  for (const StepNumber step : overdue) EndStepEverywhere(state, id, step, EndCause::kTimeLimit);
+}
+
+void SettleRunning(ClusterState& state, const Job& job, NextLook& look) {
+  const auto& running = std::get<Running>(job.phase);
+  if (running.preempt_at && look.Reached(*running.preempt_at)) {
+    EndPreempted(state, job.id);
+  } else if (running.suspension) {
+    return;
+  } else if (look.Reached(KillTime(state, running))) {
+    EndJob(state, job.id, TimeLimitEnding());
+  } else if (job.request->warning_signal && !running.run.warned &&
+             look.Reached(LimitTime(running, state.now) - job.request->warning_signal->before)) {
+    // That changes the job, so it is settled again.
+    SendWarningSignal(state, job.id);
+  } else {
+    EndOverdueSteps(state, job, look);
+  }
+}
+
+void SettleJob(ClusterState& state, JobId id) {
+  if (state.jobs.Find(id) == nullptr) return;
+  NextLook look(state.now);
+  if (!state.clients.empty()) look.Reached(EndAbandoned(state, id));
+  const Job& job = *state.jobs.Find(id);
+  if (std::holds_alternative<Pending>(job.phase)) {
+    SettlePending(state, id, look);
+  } else if (std::holds_alternative<Running>(job.phase)) {
+    SettleRunning(state, job, look);
+  }
+  state.timers.Set({TimerKind::kJob, id.value()}, look.time());
+}
+
+}  // namespace
+
+void Settle(ClusterState& state) {
+  do {
+    while (!state.unsettled.empty()) SettleJob(state, state.unsettled.Pop());
+    while (!state.steps_freed.empty()) StartWaitingSteps(state, state.steps_freed.Pop());
+    if (state.unsettled.empty() && !state.just_submitted.empty()) {
+      StartAtOnce(state, state.just_submitted.Pop());
+    }
+    if (state.unsettled.empty() && state.just_submitted.empty()) AnswerQueuedSubmissions(state);
+  } while (!state.unsettled.empty() || !state.steps_freed.empty() || !state.just_submitted.empty());
+  ScheduleRefreshOfPriorities(state);
+}
+
+}  // namespace hpcsched::core

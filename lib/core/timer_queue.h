@@ -1,0 +1,49 @@
+// What the controller has to look at again, and when. Each subject has at most one time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/time/time.h>
+
+namespace hpcsched::core {
+
+enum class TimerKind {
+  kJob,
+  kNodeSilence,
+  kReservations,
+  kSubmissions,
+  kForget,
+  kPass,
+  kForecast,
+  kPriorities
+};
+
+struct Timer {
+  TimerKind kind = TimerKind::kJob;
+  uint32_t subject = 0;  // A job's id or a node's index.
+
+  friend auto operator<=>(const Timer&, const Timer&) = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Timer& timer) {
+    return Hash::combine(std::move(hash), timer.kind, timer.subject);
+  }
+};
+
+class TimerQueue {
+ public:
+  // Replaces the timer's time. The infinite future clears it.
+  void Set(Timer timer, absl::Time when);
+  void Clear(Timer timer) { Set(timer, absl::InfiniteFuture()); }
+  absl::Time Next() const;
+  std::optional<Timer> PopDue(absl::Time now);
+
+ private:
+  absl::btree_set<std::pair<absl::Time, Timer>> by_time_;
+  absl::flat_hash_map<Timer, absl::Time> times_;
+};
+
+}  // namespace hpcsched::core
