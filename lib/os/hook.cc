@@ -37,7 +37,7 @@ std::vector<std::string> HookPrograms(const std::string& pattern) {
 }  // namespace
 
 absl::Status RunHook(const std::string& pattern, const std::vector<std::string>& environment,
-                     absl::Duration time_limit) {
+                     absl::Duration time_limit, std::optional<int> abort_fd) {
   const absl::Time deadline = SteadyNow() + time_limit;
   ASSIGN_OR_RETURN(const Fd nothing, Open("/dev/null", O_RDONLY));
   for (const std::string& program : HookPrograms(pattern)) {
@@ -49,12 +49,16 @@ absl::Status RunHook(const std::string& pattern, const std::vector<std::string>&
         .group = ProcessGroup::kNewGroup};
     ASSIGN_OR_RETURN(const pid_t child, Spawn(options));
     const absl::StatusOr<Fd> process = OpenProcess(child);
-    const bool ended = process.ok() && AwaitReadable(process->get(), deadline - SteadyNow());
+    if (process.ok()) AwaitEitherReadable(process->get(), abort_fd, deadline - SteadyNow());
+    const bool ended = process.ok() && AwaitReadable(process->get(), absl::ZeroDuration());
     // The group's id cannot have been given out again, since its leader is not reaped yet.
     kill(-child, SIGKILL);
     const absl::StatusOr<int> status =
         WaitFor(child, ended ? absl::InfiniteDuration() : absl::Seconds(1));
     RETURN_IF_ERROR(process.status());
+    if (!ended && abort_fd && AwaitReadable(*abort_fd, absl::ZeroDuration())) {
+      return absl::CancelledError(absl::StrCat(program, " was stopped"));
+    }
     if (!ended) {
       return absl::DeadlineExceededError(
           absl::StrCat(program, " ran past its limit of ", absl::FormatDuration(time_limit)));

@@ -1,6 +1,7 @@
 // Running a site's programs, such as Prolog and Epilog.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,9 @@ namespace hpcsched::os {
 // Runs every program that the glob `pattern` matches, in reverse alphabetical order as Slurm does,
 // until one fails. Each has only `environment`, no input, and this process's standard error for its
 // output; what it leaves in its process group is killed. Waits, for at most `time_limit` in all.
-// The error reads like "/etc/prolog ended with exit code 1".
+// The error reads like "/etc/prolog ended with exit code 1". Once `abort_fd` is readable or
+// closed, the program is killed and the error is Cancelled.
 absl::Status RunHook(const std::string& pattern, const std::vector<std::string>& environment,
-                     absl::Duration time_limit);
+                     absl::Duration time_limit, std::optional<int> abort_fd = std::nullopt);
 
 }  // namespace hpcsched::os

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -117,14 +118,19 @@ absl::Status SignalProcess(const Fd& process, int signal) {
 }
 
 bool AwaitReadable(int fd, absl::Duration patience) {
+  return AwaitEitherReadable(fd, std::nullopt, patience);
+}
+
+bool AwaitEitherReadable(int fd, std::optional<int> other, absl::Duration patience) {
   const auto start = std::chrono::steady_clock::now();
-  pollfd waiting{.fd = fd, .events = POLLIN};
+  std::array<pollfd, 2> waiting = {
+      {{.fd = fd, .events = POLLIN}, {.fd = other.value_or(-1), .events = POLLIN}}};
   while (true) {
     const absl::Duration left =
         patience - absl::FromChrono(std::chrono::steady_clock::now() - start);
     const timespec timeout = absl::ToTimespec(std::max(left, absl::ZeroDuration()));
-    const int ready =
-        ppoll(&waiting, 1, left == absl::InfiniteDuration() ? nullptr : &timeout, nullptr);
+    const int ready = ppoll(waiting.data(), waiting.size(),
+                            left == absl::InfiniteDuration() ? nullptr : &timeout, nullptr);
     if (ready >= 0 || errno != EINTR) return ready > 0;
   }
 }

@@ -47,6 +47,7 @@ absl::Status SignalProcess(const Fd& process, int signal);
 
 // Whether `fd` became readable (or was closed by its peer) in time.
 bool AwaitReadable(int fd, absl::Duration patience);
+bool AwaitEitherReadable(int fd, std::optional<int> other, absl::Duration patience);
 
 // "exit code 3" or "signal 9".
 std::string DescribeWaitStatus(int wait_status);

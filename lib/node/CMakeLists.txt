@@ -1,0 +1,1 @@
+hpcsched_layer(node LAYERS step config wire asio log USES hwloc)

@@ -1,0 +1,70 @@
+// What a reconciler asks its driver to do, and what the driver tells it back.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "hpcsched/types.h"
+#include "protocol/node.h"
+#include "protocol/supervisor.h"
+
+namespace hpcsched::node {
+
+// A connection that waits to be handed to a step's supervisor.
+using CallerId = StrongId<struct CallerIdTag, uint64_t>;
+
+// Fork a supervisor. Its link takes orders at once; DutyEnded always follows in the end.
+struct StartDuty {
+  DutyId duty;
+  std::optional<RunSetup> setup;  // An epilog has none if the controller has given its run up.
+  StepShare share;
+  std::optional<Outcome> outcome;  // For an epilog.
+  uint32_t signals_before = 0;
+};
+struct SendOrder {
+  DutyId duty;
+  Order order;
+};
+struct HandOver {
+  DutyId duty;
+  CallerId caller;
+};
+struct RefuseCaller {
+  CallerId caller;
+  std::string reason;
+};
+// Kill every process of the duty, the supervisor too, without its help.
+struct ForceDuty {
+  DutyId duty;
+};
+// Its processes have outlasted UnkillableStepTimeout.
+struct NoteSurvivors {
+  DutyId duty;
+};
+// Remove the claim of a duty that has ended: its result is committed.
+struct ReleaseDuty {
+  DutyId duty;
+};
+// Nothing of the run is left, so what its steps shared can go.
+struct ClearRun {
+  RunId run;
+};
+
+using Action = std::variant<StartDuty, SendOrder, HandOver, RefuseCaller, ForceDuty, NoteSurvivors,
+                            ReleaseDuty, ClearRun>;
+
+// How a duty ended. No process of it is left.
+struct DutyEnd {
+  enum class How {
+    kReported,  // By its supervisor.
+    kLost,      // Its supervisor died first; `result` has what could be found out.
+    kNotBegun,  // Nothing ran and nothing is claimed, so it may be started again.
+    kNodeFault  // Nothing ran, because of the node; `result.failure` says why.
+  };
+  How how = How::kReported;
+  StepResult result;
+};
+
+}  // namespace hpcsched::node

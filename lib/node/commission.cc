@@ -1,0 +1,107 @@
+#include "node/commission.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "base/status_macros.h"
+#include "protocol/hook_environment.h"
+
+namespace hpcsched::node {
+namespace {
+
+void AddHookGpuVariables(const NodeShare& share, std::vector<std::string>& environment) {
+  std::vector<uint32_t> gpus;
+  for (const GresShare& gres : share.gres) {
+    if (gres.name == "gpu") gpus.insert(gpus.end(), gres.devices.begin(), gres.devices.end());
+  }
+  if (gpus.empty()) return;
+  std::ranges::sort(gpus);
+  for (const char* name :
+       {"SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
+    environment.push_back(absl::StrCat(name, "=", absl::StrJoin(gpus, ",")));
+  }
+}
+
+HookAssignment AssignHook(const Site& site, const std::string& node, const StartDuty& start) {
+  const HookSettings& hooks = site.config->settings().hooks;
+  const bool prolog = start.duty.kind == DutyKind::kProlog;
+  HookAssignment hook{
+      .pattern = prolog ? hooks.prolog : hooks.epilog,
+      .environment = NodeHookEnvironment(site, node, prolog ? "prolog_slurmd" : "epilog_slurmd"),
+      .time_limit = hooks.timeout};
+  if (start.setup) {
+    AddJobVariables(*start.setup->facts, start.outcome, hook.environment);
+    AddHookGpuVariables(start.setup->share, hook.environment);
+  } else {
+    for (const char* name : {"SLURM_JOB_ID=", "SLURM_JOBID="})
+      hook.environment.push_back(absl::StrCat(name, start.duty.run.job.value()));
+  }
+  return hook;
+}
+
+absl::StatusOr<std::optional<os::Cgroup>> ContainStep(const Site& site, const FittedNode& fitted,
+                                                      const StartDuty& start) {
+  const HostedDuty duty{fitted.node.name, start.duty};
+  if (!site.containment.limits_anything()) return site.containment.MakeStepGroup(duty, {}, {});
+  const Settings& settings = site.config->settings();
+  const auto limits_of = [&](const auto& share) {
+    // Where memory is not handed out, a job's figure is no promise to the others.
+    return LimitsFor(fitted, settings.launch.bind_tasks ? share.cpus : Bitstring(),
+                     settings.select.track_memory ? share.memory : Megabytes(0), share.gres);
+  };
+  return site.containment.MakeStepGroup(
+      duty, limits_of(start.setup->share),
+      start.duty.step.is_batch() ? Limits{} : limits_of(start.share));
+}
+
+Assignment AssignStep(const Site& site, const FittedNode& fitted, StartDuty start) {
+  const Settings& settings = site.config->settings();
+  const bool batch = start.duty.step.is_batch();
+  if (!batch) start.setup->batch.reset();
+  Assignment step{.node = fitted.node,
+                  .cpu_places = fitted.cpu_places,
+                  .run = *std::move(start.setup),
+                  .step = start.duty.step,
+                  .share = std::move(start.share)};
+  if (batch) step.script_file = site.spool.ScriptFile({fitted.node.name, start.duty});
+  step.scratch_dir = site.spool.NewScratchDir();
+  step.devices_constrained = site.containment.limits_devices() && HasOnlyRealDevices(fitted.node);
+  step.node_socket = site.node_socket;
+  step.launch = settings.launch;
+  step.task_prolog = settings.hooks.task_prolog;
+  step.task_epilog = settings.hooks.task_epilog;
+  step.append_files = settings.jobs.append_files;
+  return step;
+}
+
+}  // namespace
+
+std::vector<std::string> NodeHookEnvironment(const Site& site, absl::string_view node,
+                                             absl::string_view context) {
+  std::vector<std::string> environment = HookEnvironment(context, site.config->path());
+  environment.push_back(absl::StrCat("SLURMD_NODENAME=", node));
+  return environment;
+}
+
+absl::StatusOr<Commission> PrepareCommission(const Site& site, const FittedNode& fitted,
+                                             StartDuty start) {
+  Commission commission{.node = fitted.node.name,
+                        .duty = start.duty,
+                        .claim_file = site.spool.ClaimFile({fitted.node.name, start.duty}),
+                        .boot_id = site.boot_id,
+                        .node_socket = site.node_socket,
+                        .signals_before = start.signals_before};
+  if (start.duty.kind != DutyKind::kStep) {
+    commission.work = AssignHook(site, fitted.node.name, start);
+    return commission;
+  }
+  ASSIGN_OR_RETURN(const std::optional<os::Cgroup> cgroup, ContainStep(site, fitted, start));
+  if (cgroup) commission.cgroup = cgroup->path();
+  commission.work = AssignStep(site, fitted, std::move(start));
+  return commission;
+}
+
+}  // namespace hpcsched::node

@@ -1,0 +1,159 @@
+#include "node/containment.h"
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "base/status_macros.h"
+#include "os/file.h"
+#include "os/users.h"
+
+namespace hpcsched::node {
+namespace {
+
+constexpr absl::string_view kClusterCgroupPrefix = "hpcsched-";
+constexpr absl::string_view kEveryLimit = "CPU, memory and device limits";
+
+bool HoldsDevice(const std::vector<GresShare>& shares, const std::string& name, int index) {
+  return std::ranges::any_of(shares, [&](const GresShare& share) {
+    return share.name == name &&
+           std::ranges::count(share.devices, static_cast<uint32_t>(index)) > 0;
+  });
+}
+
+std::vector<os::DeviceNumber> DevicesOfOthers(const Node& node,
+                                              const std::vector<GresShare>& shares) {
+  std::vector<os::DeviceNumber> own;
+  std::vector<os::DeviceNumber> others;
+  for (const Gres& gres : node.gres) {
+    for (const GresDevice& device : gres.devices) {
+      if (const auto number = os::DeviceNumberOf(device.file)) {
+        (HoldsDevice(shares, gres.name, device.index) ? own : others).push_back(*number);
+      }
+    }
+  }
+  // A stand-in for a GPU is often a second name of /dev/null, which no job can do without.
+  if (const auto null = os::DeviceNumberOf("/dev/null")) own.push_back(*null);
+  std::erase_if(
+      others, [&](const os::DeviceNumber& number) { return std::ranges::count(own, number) > 0; });
+  return others;
+}
+
+}  // namespace
+
+Limits LimitsFor(const FittedNode& fitted, const Bitstring& cpus, Megabytes memory,
+                 const std::vector<GresShare>& gres) {
+  std::vector<uint32_t> threads;
+  for (const size_t cpu : cpus) {
+    if (cpu >= fitted.cpu_places.size()) break;
+    threads.push_back(fitted.cpu_places[cpu].os_index);
+    std::ranges::copy(fitted.cpu_places[cpu].other_threads, std::back_inserter(threads));
+  }
+  return {.cpus = absl::StrJoin(threads, ","),
+          .memory = memory > Megabytes(0) ? std::optional(memory) : std::nullopt,
+          .denied_devices = DevicesOfOthers(fitted.node, gres)};
+}
+
+bool HasOnlyRealDevices(const Node& node) {
+  Node gpus_only;
+  std::ranges::copy_if(node.gres, std::back_inserter(gpus_only.gres),
+                       [](const Gres& gres) { return gres.name == "gpu"; });
+  return std::ssize(DevicesOfOthers(gpus_only, {})) == node.CountGres("gpu");
+}
+
+Containment Containment::Open(absl::string_view cluster_id, Tenancy tenancy) {
+  const auto without_cgroup = [](const absl::Status& why) {
+    return Containment(absl::StrCat(kEveryLimit, " (", why.message(), ")"));
+  };
+  const absl::StatusOr<os::CgroupHierarchy> hierarchy = os::FindCgroupHierarchy();
+  if (!hierarchy.ok()) return without_cgroup(hierarchy.status());
+  const bool whole = tenancy == Tenancy::kWholeMachine;
+  // A group that holds processes cannot give its children controllers, and the daemon's holds
+  // itself.
+  const bool at_top = whole && os::CurrentUser() == UserId(0);
+  const os::Cgroup root = (at_top ? hierarchy->top : hierarchy->own)
+                              .Child(absl::StrCat(kClusterCgroupPrefix, cluster_id));
+  root.Remove();  // Whatever an earlier daemon made and no process is in.
+  if (const absl::Status made = root.Make(); !made.ok()) return without_cgroup(made);
+  Containment containment(
+      absl::StrCat(kEveryLimit, whole ? " (not root)" : ", binding (the machine is shared)"));
+  containment.root_ = root;
+  if (at_top) containment.ProbeLimits(hierarchy->top);
+  return containment;
+}
+
+void Containment::ProbeLimits(const os::Cgroup& top) {
+  const auto enable = [&](absl::string_view change) {
+    const auto in = [&](const os::Cgroup& group) {
+      return group.Set("cgroup.subtree_control", change).ok();
+    };
+    return in(*root_) || (in(top) && in(*root_));
+  };
+  cpus_ = enable("+cpuset");
+  memory_ = enable("+memory");
+  const os::Cgroup probe = root_->Child("probe");
+  devices_ = probe.Make().ok() && probe.DenyDevices(std::array{os::DeviceNumber{}}).ok();
+  probe.Remove();
+  std::vector<absl::string_view> lacks;
+  if (!cpus_) lacks.emplace_back("CPU limits (cgroup v2 offers no cpuset controller)");
+  if (!memory_) lacks.emplace_back("memory limits (cgroup v2 offers no memory controller)");
+  if (!devices_) lacks.emplace_back("device limits (no BPF filter can be attached)");
+  not_enforced_ = absl::StrJoin(lacks, ", ");
+}
+
+absl::Status Containment::EnableControllers(const os::Cgroup& group) const {
+  if (!cpus_ && !memory_) return absl::OkStatus();
+  return group.Set("cgroup.subtree_control",
+                   absl::StrCat(cpus_ ? "+cpuset " : "", memory_ ? "+memory" : ""));
+}
+
+absl::Status Containment::MakeLimitedGroup(const os::Cgroup& group, const Limits& limits) const {
+  RETURN_IF_ERROR(group.Make());
+  if (cpus_ && !limits.cpus.empty()) RETURN_IF_ERROR(group.Set("cpuset.cpus", limits.cpus));
+  if (memory_ && limits.memory) {
+    RETURN_IF_ERROR(group.Set("memory.max", absl::StrCat(limits.memory->bytes())));
+    group.Set("memory.swap.max", "0").IgnoreError();  // A kernel without swap has no such file.
+  }
+  if (devices_ && !limits.denied_devices.empty())
+    RETURN_IF_ERROR(group.DenyDevices(limits.denied_devices));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<os::Cgroup>> Containment::MakeStepGroup(const HostedDuty& duty,
+                                                                     const Limits& job,
+                                                                     const Limits& step) const {
+  if (!root_) return std::nullopt;
+  os::Cgroup parent = *root_;
+  if (limits_anything()) {
+    parent = root_->Child(RunName(duty.node, duty.id.run));
+    if (!os::Exists(parent.path())) {
+      absl::Status made = MakeLimitedGroup(parent, job);
+      if (made.ok()) made = EnableControllers(parent);
+      if (!made.ok()) parent.Remove();
+      RETURN_IF_ERROR(made);
+    }
+  }
+  const os::Cgroup group = parent.Child(DutyName(duty));
+  const absl::Status made = MakeLimitedGroup(group, step);
+  if (!made.ok()) group.Remove();
+  RETURN_IF_ERROR(made);
+  return group;
+}
+
+void Containment::RemoveRunGroup(absl::string_view node, RunId run) const {
+  if (limits_anything()) root_->Child(RunName(node, run)).Remove();
+}
+
+void TidyFormerRoot(const os::Cgroup& step, const std::optional<os::Cgroup>& present_root) {
+  if (present_root && absl::StartsWith(step.path(), present_root->path() + "/")) return;
+  for (const os::Cgroup& group : {step.Parent(), step.Parent().Parent()}) {
+    if (!absl::StartsWith(os::BaseNameOf(group.path()), kClusterCgroupPrefix)) continue;
+    group.Remove();
+    return;
+  }
+}
+
+}  // namespace hpcsched::node

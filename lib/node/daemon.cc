@@ -1,0 +1,329 @@
+#include "node/daemon.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "base/status_macros.h"
+#include "config/locate.h"
+#include "node/hosted_node.h"
+#include "node/roster.h"
+#include "os/file.h"
+#include "os/limits.h"
+#include "os/log/log.h"
+#include "os/machine.h"
+#include "os/signals.h"
+
+namespace hpcsched::node {
+namespace {
+
+// A node's connection, a supervisor's link, and that link's other end or a caller on their way.
+constexpr uint64_t kDescriptorsPerNode = 4;
+constexpr uint64_t kSpareDescriptors = 64;
+constexpr int kDialsPerTurn = 256;
+constexpr absl::Duration kFirstDialPause = absl::Milliseconds(1);
+constexpr absl::Duration kLongestDialPause = absl::Milliseconds(100);
+constexpr absl::Duration kTeardownPatience = absl::Seconds(10);
+
+absl::Status OpenNodeLog(const Config& config, const Roster& roster, os::Log& log) {
+  const DaemonSettings& daemons = config.settings().daemons;
+  return log.Configure(PathFor(roster, daemons.node_log_file), daemons.node_log_level);
+}
+
+Containment ContainmentFor(const DaemonOptions& options, const Spool& spool, Tenancy tenancy,
+                           os::Log& log) {
+  Containment containment = options.without_cgroups
+                                ? Containment("CPU, memory and device limits (--no-cgroups)")
+                                : Containment::Open(spool.cluster_id(), tenancy);
+  if (!containment.not_enforced().empty()) log.Info("not enforced: " + containment.not_enforced());
+  return containment;
+}
+
+class Daemon final : private HostedNode::Host, private Reception::Handler {
+ public:
+  Daemon(const DaemonOptions& options, Site& site, os::Fd listener, os::Fd signals)
+      : options_(options),
+        site_(site),
+        signals_(std::move(signals)),
+        reception_(site.loop, site.log, *this, std::move(listener), os::OpenFileLimit() / 4),
+        errands_(site.loop, site.log, site.spawner),
+        signal_watch_(site.loop, signals_.get(), [this] { TakeSignal(); }),
+        dial_(site.loop, [this] { Dial(); }),
+        health_(site.loop, [this] { CheckHealth(); }),
+        retire_(site.loop, [this] { RetireNodes(); }) {}
+
+  absl::Status Run(Roster roster) {
+    tenancy_ = roster.tenancy;
+    Enrol(std::move(roster));
+    RETURN_IF_ERROR(RecoverClaims());
+    for (const auto& [name, node] : nodes_) unregistered_.insert(name);
+    if (nodes_.empty()) options_.on_ready();
+    std::optional<Watch> lifeline;
+    if (options_.lifeline)
+      lifeline.emplace(site_.loop, *options_.lifeline, [this] { Stop(Ending::kWithLifeline); });
+    health_.Soon();
+    site_.loop.Run();
+    if (ending_ != Ending::kAlone) EndJobs();
+    return failure_;
+  }
+
+ private:
+  enum class Ending { kAlone, kWithJobs, kWithLifeline };
+
+  void Enrol(Roster roster) {
+    for (const auto& [name, node] : nodes_) retiring_.insert(name);
+    for (FittedNode& fitted : roster.nodes) {
+      const std::string name = fitted.node.name;
+      retiring_.erase(name);
+      if (HostedNode* known = Find(name)) {
+        known->Reconfigure(std::move(fitted));
+      } else {
+        HostedNode::Host& host = *this;
+        WantsConnection(
+            nodes_.try_emplace(name, host, site_, reception_, errands_, std::move(fitted))
+                .first->second);
+      }
+    }
+    retire_.Soon();
+  }
+
+  // A node that has left the configuration stays until its last process has ended.
+  void RetireNodes() {
+    std::erase_if(retiring_, [&](const std::string& name) {
+      if (!nodes_.at(name).idle()) return false;
+      to_dial_.erase(name);
+      NoteRegistered(name);
+      nodes_.erase(name);
+      return true;
+    });
+    if (!retiring_.empty()) retire_.After(absl::Seconds(5));
+  }
+
+  absl::Status RecoverClaims() {
+    ASSIGN_OR_RETURN(const std::vector<HostedDuty> claims, site_.spool.Claims());
+    for (const HostedDuty& claim : claims) {
+      if (HostedNode* node = Find(claim.node)) {
+        node->Recover(claim.id);
+      } else {
+        site_.log.Error(site_.spool.ClaimFile(claim) +
+                        " is of a node that this daemon does not host");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void Reload() {
+    absl::StatusOr<ConfigPtr> config = LoadConfig(options_.config_file);
+    absl::StatusOr<Roster> roster =
+        config.ok() ? DrawUpRoster(**config, options_.nodes) : config.status();
+    if (!roster.ok()) {
+      site_.log.Error(
+          absl::StrCat("keeping the configuration as it was: ", roster.status().message()));
+      return;
+    }
+    const auto interval_before = site_.config->settings().nodes.health_check_interval;
+    site_.config = *std::move(config);
+    if (const absl::Status opened = OpenNodeLog(*site_.config, *roster, site_.log); !opened.ok())
+      site_.log.Error(opened.message());
+    if (std::exchange(tenancy_, roster->tenancy) != roster->tenancy) {
+      site_.containment = ContainmentFor(options_, site_.spool, tenancy_, site_.log);
+    }
+    Enrol(*std::move(roster));
+    if (site_.config->settings().nodes.health_check_interval != interval_before) health_.Soon();
+  }
+
+  // One attempt stands for all the nodes, so that thousands do not knock at a closed door.
+  void Dial() {
+    const std::string address = ControllerSocket(site_.config->settings().daemons.socket_dir);
+    for (int count = 0; count < kDialsPerTurn && !to_dial_.empty(); ++count) {
+      absl::StatusOr<os::Fd> socket = wire::Connect(address, absl::ZeroDuration());
+      if (!socket.ok()) {
+        const absl::Duration before =
+            std::exchange(dial_pause_, std::min(dial_pause_ * 1.5, kLongestDialPause));
+        if (before != dial_pause_ && dial_pause_ == kLongestDialPause) {
+          site_.log.Info(absl::StrCat("waiting for the controller: ", socket.status().message()));
+        }
+        dial_.After(dial_pause_);
+        return;
+      }
+      dial_pause_ = kFirstDialPause;
+      nodes_.at(to_dial_.extract(to_dial_.begin()).value()).Connect(*std::move(socket));
+    }
+    if (!to_dial_.empty()) dial_.Soon();
+  }
+
+  void CheckHealth() {
+    const NodeSettings& settings = site_.config->settings().nodes;
+    if (!settings.health_check_interval) return;
+    for (auto& [name, node] : nodes_) node.CheckHealth();
+    health_.After(std::max(*settings.health_check_interval, absl::Seconds(1)));
+  }
+
+  void TakeSignal() {
+    const std::optional<int> signal = os::NextSignal(signals_);
+    if (signal == SIGHUP) {
+      Reload();
+    } else if (signal) {
+      Stop(signal == SIGQUIT ? Ending::kWithJobs : Ending::kAlone);
+    }
+  }
+
+  void Stop(Ending ending) {
+    ending_ = ending;
+    site_.loop.Stop();
+  }
+
+  // The claims stay, so that a later daemon reports these jobs as lost and never starts them again.
+  void EndJobs() {
+    site_.spawner.Close();
+    for (auto& [name, node] : nodes_) node.DropSupervisorLinks();
+    // The spawner has the lifeline too, and finds all its descendants in one sweep.
+    if (ending_ == Ending::kWithLifeline) site_.spawner.AwaitExit(kTeardownPatience);
+    for (auto& [name, node] : nodes_) node.KillEverything();
+    if (!options_.lifeline) site_.spawner.AwaitExit(kTeardownPatience);
+    const std::optional<os::Cgroup>& root = site_.containment.root();
+    for (const absl::Time deadline = os::SteadyNow() + kTeardownPatience;
+         root && !root->Remove() && os::SteadyNow() < deadline;) {
+      root->Kill();
+      absl::SleepFor(absl::Milliseconds(5));
+    }
+  }
+
+  HostedNode* Find(const std::string& name) {
+    const auto found = nodes_.find(name);
+    return found == nodes_.end() ? nullptr : &found->second;
+  }
+
+  void NoteRegistered(const std::string& name) {
+    if (unregistered_.erase(name) > 0 && unregistered_.empty()) options_.on_ready();
+  }
+
+  absl::Status Accept(const NodeUpdate& update) override {
+    if (update.complete) {
+      const absl::Status obeyed = site_.spool.Obey(update.store_id, update.epoch);
+      if (absl::IsPermissionDenied(obeyed)) return obeyed;
+      if (!obeyed.ok()) site_.log.Error(obeyed.message());
+    }
+    const std::pair version(update.complete ? update.epoch : config_version_.first,
+                            update.config_generation);
+    if (version > config_version_) {
+      config_version_ = version;
+      Reload();
+    }
+    return absl::OkStatus();
+  }
+
+  void Registered(HostedNode& node) override { NoteRegistered(node.name()); }
+
+  void WantsConnection(HostedNode& node) override {
+    if (to_dial_.empty()) dial_.Soon();
+    to_dial_.insert(node.name());
+  }
+
+  void Refused(HostedNode& node, const absl::Status& why) override {
+    const std::string message = absl::StrCat(node.name(), ": ", why.message());
+    if (unregistered_.contains(node.name())) {
+      failure_ = absl::Status(why.code(), message);
+      Stop(Ending::kAlone);
+    } else if (const absl::Time now = os::SteadyNow(); now - last_refusal_ > absl::Seconds(1)) {
+      last_refusal_ = now;
+      site_.log.Error(message);
+      Reload();  // The node may have been taken out of the configuration.
+    }
+  }
+
+  void CallerArrived(CallerId caller, const StepHello& hello, UserId user) override {
+    if (HostedNode* node = Find(hello.node)) {
+      node->CallerArrived(caller, hello, user);
+    } else {
+      reception_.Refuse(caller, absl::StrCat("this daemon does not host the node ", hello.node));
+    }
+  }
+
+  void CallerLeft(CallerId caller, const StepHello& hello) override {
+    if (HostedNode* node = Find(hello.node)) node->CallerLeft(caller, hello);
+  }
+
+  void SupervisorReturned(const Reattach& who, wire::Channel link, pid_t peer) override {
+    if (HostedNode* node = Find(who.node)) node->Reattach(who.duty, std::move(link), peer);
+  }
+
+  InspectReply Inspect(const InspectRequest& request, UserId user) override {
+    InspectReply reply;
+    for (const auto& [name, node] : nodes_) node.Inspect(request, user, reply);
+    return reply;
+  }
+
+  const DaemonOptions& options_;
+  Site& site_;
+  os::Fd signals_;
+  Reception reception_;
+  Errands errands_;
+  Tenancy tenancy_ = Tenancy::kSharedMachine;
+  std::map<std::string, HostedNode> nodes_;
+  std::set<std::string> unregistered_;  // Of those it started with, until it is ready.
+  std::set<std::string> to_dial_;
+  std::set<std::string> retiring_;
+  std::pair<uint64_t, uint64_t> config_version_;  // The controller's epoch and generation.
+  absl::Duration dial_pause_ = kFirstDialPause;
+  absl::Time last_refusal_ = absl::InfinitePast();
+  Ending ending_ = Ending::kAlone;
+  absl::Status failure_;
+  Watch signal_watch_;
+  Timer dial_;
+  Timer health_;
+  Timer retire_;
+};
+
+}  // namespace
+
+absl::Status RunDaemon(const DaemonOptions& options) {
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  ASSIGN_OR_RETURN(os::Fd signals, os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP}));
+  ASSIGN_OR_RETURN(ConfigPtr config, LoadConfig(options.config_file));
+  ASSIGN_OR_RETURN(Roster roster, DrawUpRoster(*config, options.nodes));
+  os::Log log;
+  RETURN_IF_ERROR(OpenNodeLog(*config, roster, log));
+  RETURN_IF_ERROR(
+      os::RaiseOpenFileLimit(roster.nodes.size() * kDescriptorsPerNode + kSpareDescriptors));
+  ASSIGN_OR_RETURN(std::string boot_id, os::BootId());
+  ASSIGN_OR_RETURN(Spool spool, Spool::Open(PathFor(roster, config->settings().daemons.spool_dir)));
+  const std::string socket_dir = config->settings().daemons.socket_dir;
+  RETURN_IF_ERROR(os::MakeDirectories(socket_dir, 0755));
+  ASSIGN_OR_RETURN(os::Fd listener, wire::Listen(NodeSocket(socket_dir)));
+  const std::string pid_file = options.pid_file.empty()
+                                   ? PathFor(roster, config->settings().daemons.node_pid_file)
+                                   : options.pid_file;
+  if (!pid_file.empty()) RETURN_IF_ERROR(os::WriteFile(pid_file, absl::StrCat(getpid(), "\n")));
+
+  EventLoop loop;
+  Containment containment = ContainmentFor(options, spool, roster.tenancy, log);
+  SpawnerClient spawner(loop, log,
+                        {.program = options.spawner_program,
+                         .lifeline = options.lifeline,
+                         .cluster_cgroup = containment.root() ? containment.root()->path() : ""});
+  Site site{.loop = loop,
+            .log = log,
+            .spool = spool,
+            .spawner = spawner,
+            .config = std::move(config),
+            .containment = std::move(containment),
+            .boot_id = std::move(boot_id),
+            .node_socket = NodeSocket(socket_dir),
+            .started = absl::Now()};
+  absl::Status status = spawner.Start();
+  if (status.ok())
+    status = Daemon(options, site, std::move(listener), std::move(signals)).Run(std::move(roster));
+  if (site.containment.root()) site.containment.root()->Remove();  // Unless jobs run on in it.
+  if (!pid_file.empty()) unlink(pid_file.c_str());
+  return status;
+}
+
+}  // namespace hpcsched::node

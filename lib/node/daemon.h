@@ -1,0 +1,31 @@
+// The node daemon: any number of named nodes in one process and one thread.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include <absl/status/status.h>
+
+namespace hpcsched::node {
+
+struct DaemonOptions {
+  std::string config_file;
+  // A hostlist, or ALL, which follows a reconfigure. If empty, the node that has this machine's
+  // name.
+  std::string nodes;
+  std::string spawner_program;
+  std::string pid_file;
+  // When this descriptor reaches its end, the daemon ends, and every job with it.
+  std::optional<int> lifeline;
+  // Use no cgroup, even where one could be had.
+  bool without_cgroups = false;
+  // Called once, when the controller has heard from every node.
+  std::function<void()> on_ready;
+};
+
+// Runs until SIGTERM or SIGINT, which leave the jobs running, or SIGQUIT, which kills them. An
+// error means that it never became ready.
+absl::Status RunDaemon(const DaemonOptions& options);
+
+}  // namespace hpcsched::node

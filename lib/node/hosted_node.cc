@@ -1,0 +1,283 @@
+#include "node/hosted_node.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "base/overloaded.h"
+#include "base/status_macros.h"
+#include "node/commission.h"
+#include "os/file.h"
+#include "os/log/log.h"
+#include "os/machine.h"
+#include "os/users.h"
+#include "protocol/envelope.h"
+
+namespace hpcsched::node {
+namespace {
+
+constexpr absl::Duration kFirstRedialPause = absl::Milliseconds(20);
+constexpr absl::Duration kLongestRedialPause = absl::Seconds(5);
+constexpr absl::Duration kDescribeMachineEvery = absl::Minutes(1);
+
+Moment PresentMoment() { return {.wall = absl::Now(), .steady = os::SteadyNow()}; }
+
+Rules RulesOf(const Settings& settings) {
+  return {.prolog = !settings.hooks.prolog.empty(),
+          .epilog = !settings.hooks.epilog.empty(),
+          .hook_limit = settings.hooks.timeout,
+          .kill_wait = settings.jobs.kill_wait,
+          .unkillable_after = settings.nodes.unkillable_step_timeout};
+}
+
+}  // namespace
+
+HostedNode::HostedNode(Host& host, const Site& site, Reception& reception, Errands& errands,
+                       FittedNode fitted)
+    : host_(host),
+      site_(site),
+      reception_(reception),
+      errands_(errands),
+      fitted_(std::move(fitted)),
+      reconciler_(RulesOf(site.config->settings())),
+      redial_(site.loop, [this] { host_.WantsConnection(*this); }),
+      settle_(site.loop, [this] { Settle(); }) {}
+
+void HostedNode::Reconfigure(FittedNode fitted) {
+  const bool newly_short = fitted.shortfall && fitted.shortfall != fitted_.shortfall;
+  fitted_ = std::move(fitted);
+  reconciler_.set_rules(RulesOf(site_.config->settings()));
+  if (newly_short && controller_) {
+    controller_->channel().Queue(NodeReport{.drain = fitted_.shortfall}, kNodeReportFrame);
+    controller_->Flush();
+  }
+}
+
+void HostedNode::Recover(const DutyId& duty) {
+  reconciler_.Recover(duty, PresentMoment());
+  DutyTraces traces{.claim_file = site_.spool.ClaimFile({name(), duty}), .boot_id = site_.boot_id};
+  supervisors_.try_emplace(duty, site_.loop, site_.log, static_cast<Observer&>(*this), duty,
+                           std::move(traces), std::nullopt);
+  settle_.Soon();
+}
+
+void HostedNode::Connect(os::Fd controller) {
+  controller_.emplace(
+      site_.loop, wire::Channel(std::move(controller), {.payload_limit = wire::kMaxPayloadBytes}),
+      [this] { PumpController(); });
+  machine_described_ = os::SteadyNow();
+  const NodeHello hello{.node = name(),
+                        .boot_id = site_.boot_id,
+                        .machine = DescribeMachine(site_),
+                        .runs = reconciler_.Runs()};
+  controller_->channel().Queue(hello, kNodeHelloFrame);
+  NodeReport report = reconciler_.TakeFullReport();
+  if (fitted_.shortfall) report.drain = fitted_.shortfall;
+  controller_->channel().Queue(report, kNodeReportFrame);
+  controller_->Flush();
+}
+
+void HostedNode::PumpController() {
+  controller_->Flush();
+  while (controller_) {
+    const absl::StatusOr<std::optional<wire::Frame>> frame =
+        controller_->channel().TryReceiveFrame();
+    if (frame.ok() && !frame->has_value()) break;
+    if (const absl::Status heard = frame.ok() ? Hear(**frame) : frame.status(); !heard.ok())
+      Disconnect(heard);
+  }
+  Settle();
+  if (controller_) controller_->channel().Trim();
+}
+
+absl::Status HostedNode::Hear(const wire::Frame& frame) {
+  if (frame.kind == kHeartbeatFrame) {
+    if (controller_->channel().unsent_bytes() > 0) return absl::OkStatus();
+    controller_->channel().QueueFrame(kHeartbeatFrame, {});
+    if (const absl::Time now = os::SteadyNow(); now - machine_described_ > kDescribeMachineEvery) {
+      machine_described_ = now;
+      controller_->channel().Queue(NodeReport{.machine = DescribeMachine(site_)}, kNodeReportFrame);
+    }
+    controller_->Flush();
+  } else if (frame.kind == kFarewellFrame) {
+    ASSIGN_OR_RETURN(const Refusal refusal, wire::Decode<Refusal>(frame.payload));
+    return absl::PermissionDeniedError(
+        absl::StrCat("refused by the controller: ", refusal.status.message()));
+  } else if (frame.kind == kNodeUpdateFrame) {
+    ASSIGN_OR_RETURN(const NodeUpdate update, wire::Decode<NodeUpdate>(frame.payload));
+    if (!registered_ && !update.complete)
+      return absl::InvalidArgumentError("the controller's first update is not complete");
+    RETURN_IF_ERROR(host_.Accept(update));
+    reconciler_.Update(update, PresentMoment());
+    if (!std::exchange(registered_, true)) host_.Registered(*this);
+  }
+  return absl::OkStatus();
+}
+
+void HostedNode::Disconnect(const absl::Status& why) {
+  controller_.reset();
+  if (!absl::IsUnavailable(why)) host_.Refused(*this, why);
+  const bool was_registered = std::exchange(registered_, false);
+  redial_pause_ = was_registered
+                      ? absl::ZeroDuration()
+                      : std::clamp(redial_pause_ * 2, kFirstRedialPause, kLongestRedialPause);
+  redial_.After(redial_pause_);
+}
+
+// While the controller does not read, news waits in the reconciler, where it takes no more room.
+void HostedNode::SendNews() {
+  if (!controller_ || controller_->channel().unsent_bytes() > 0) return;
+  if (const std::optional<NodeReport> report = reconciler_.TakeReport()) {
+    controller_->channel().Queue(*report, kNodeReportFrame);
+    controller_->Flush();
+  }
+}
+
+void HostedNode::Settle() {
+  if (reconciler_.next_wake() <= os::SteadyNow()) reconciler_.Tick(PresentMoment());
+  for (std::vector<Action> actions; !(actions = reconciler_.TakeActions()).empty();) {
+    for (Action& action : actions) Perform(std::move(action));
+  }
+  SendNews();
+  settle_.At(reconciler_.next_wake());
+}
+
+void HostedNode::RemoveOrLog(const std::string& path) const {
+  if (const absl::Status removed = os::RemoveTree(path); !removed.ok())
+    site_.log.Error(removed.message());
+}
+
+SupervisorHandle* HostedNode::Find(const DutyId& duty) {
+  const auto found = supervisors_.find(duty);
+  return found == supervisors_.end() ? nullptr : &found->second;
+}
+
+void HostedNode::Perform(Action action) {
+  std::visit(
+      Overloaded{
+          [&](StartDuty& start) { Start(std::move(start)); },
+          [&](SendOrder& send) {
+            if (SupervisorHandle* supervisor = Find(send.duty)) supervisor->Send(send.order);
+          },
+          [&](HandOver& hand) {
+            if (SupervisorHandle* supervisor = Find(hand.duty)) {
+              if (os::Fd caller = reception_.Take(hand.caller))
+                supervisor->HandOver(std::move(caller));
+            } else {
+              reception_.Refuse(
+                  hand.caller,
+                  DescribeDuty(hand.duty) + " could not be started; the node's reason says why");
+            }
+          },
+          [&](RefuseCaller& refusal) { reception_.Refuse(refusal.caller, refusal.reason); },
+          [&](ForceDuty& force) {
+            if (SupervisorHandle* supervisor = Find(force.duty)) supervisor->Force();
+          },
+          [&](NoteSurvivors& note) { ReportSurvivors(note.duty); },
+          [&](ReleaseDuty& release) { RemoveOrLog(site_.spool.ClaimFile({name(), release.duty})); },
+          [&](ClearRun& clear) { site_.containment.RemoveRunGroup(name(), clear.run); }},
+      action);
+}
+
+void HostedNode::Start(StartDuty start) {
+  const DutyId duty = start.duty;
+  const absl::StatusOr<Commission> commission = PrepareCommission(site_, fitted_, std::move(start));
+  absl::StatusOr<wire::Channel> link =
+      commission.ok() ? site_.spawner.Fork(*commission) : commission.status();
+  DutyTraces traces{.boot_id = site_.boot_id};
+  if (commission.ok() && !commission->cgroup.empty())
+    traces.cgroup = os::Cgroup(commission->cgroup);
+  if (!link.ok()) {
+    if (traces.cgroup) traces.cgroup->Remove();
+    Ended(duty, {.how = DutyEnd::How::kNodeFault,
+                 .result = {.failure = std::string(link.status().message())}});
+    return;
+  }
+  traces.claim_file = commission->claim_file;
+  if (const auto* step = std::get_if<Assignment>(&commission->work)) {
+    traces.scratch_dir = step->scratch_dir;
+    traces.owner = step->run.facts->owner->user;
+  }
+  supervisors_.try_emplace(duty, site_.loop, site_.log, static_cast<Observer&>(*this), duty,
+                           std::move(traces), *std::move(link));
+}
+
+void HostedNode::Closing(const DutyId& duty) {
+  reconciler_.DutyClosing(duty, PresentMoment());
+  settle_.Soon();
+}
+
+void HostedNode::Ended(const DutyId& duty, DutyEnd end) {
+  if (end.how != DutyEnd::How::kNotBegun &&
+      (end.how == DutyEnd::How::kLost || !end.result.failure.empty())) {
+    site_.log.Info(absl::StrCat(
+        name(), ": ", DescribeDuty(duty), ": ",
+        end.result.failure.empty() ? "its supervisor was killed" : end.result.failure));
+  }
+  reconciler_.DutyEnded(duty, std::move(end), PresentMoment());
+  settle_.Soon();
+  const auto ended = supervisors_.extract(duty);  // `duty` may lie within it.
+  if (ended.empty()) return;
+  const DutyTraces& traces = ended.mapped().traces();
+  if (!traces.scratch_dir.empty()) RemoveOrLog(traces.scratch_dir);
+  if (duty.kind == DutyKind::kStep && duty.step.is_batch())
+    RemoveOrLog(site_.spool.ScriptFile({name(), duty}));
+  if (traces.cgroup) TidyFormerRoot(*traces.cgroup, site_.containment.root());
+}
+
+void HostedNode::ReportSurvivors(const DutyId& duty) {
+  const std::string what = absl::StrCat(name(), ": ", DescribeDuty(duty));
+  site_.log.Error(what + " has processes that survive SIGKILL");
+  std::vector<std::string> environment = NodeHookEnvironment(site_, name(), "unkillable_step");
+  environment.push_back(absl::StrCat("SLURM_JOB_ID=", duty.run.job.value()));
+  if (!duty.step.is_batch())
+    environment.push_back(absl::StrCat("SLURM_STEP_ID=", duty.step.number.value()));
+  errands_.Run(what + ": UnkillableStepProgram",
+               site_.config->settings().nodes.unkillable_step_program, std::move(environment));
+}
+
+void HostedNode::CheckHealth() {
+  errands_.Run(name() + ": HealthCheckProgram", site_.config->settings().nodes.health_check_program,
+               NodeHookEnvironment(site_, name(), "health_check"));
+}
+
+void HostedNode::CallerArrived(CallerId caller, const StepHello& hello, UserId user) {
+  reconciler_.CallerArrived(caller, hello, user, PresentMoment());
+  Settle();
+}
+
+void HostedNode::Reattach(const DutyId& duty, wire::Channel link, pid_t peer) {
+  SupervisorHandle* supervisor = Find(duty);
+  if (supervisor == nullptr || !supervisor->Reattach(std::move(link), peer)) return;
+  reconciler_.DutyAttached(duty, PresentMoment());
+  settle_.Soon();
+}
+
+void HostedNode::Inspect(const InspectRequest& request, UserId user, InspectReply& reply) const {
+  for (const auto& [duty, supervisor] : supervisors_) {
+    const bool allowed =
+        user == supervisor.traces().owner || user == UserId(0) || user == os::CurrentUser();
+    if (duty.kind != DutyKind::kStep || !allowed ||
+        request.job.value_or(duty.run.job) != duty.run.job ||
+        request.step.value_or(duty.step) != duty.step) {
+      continue;
+    }
+    std::optional<InspectedStep> step = supervisor.Inspect();
+    if (!step || (request.pid && std::ranges::count(step->pids, *request.pid) == 0)) continue;
+    step->node = name();
+    step->usage.peak_rss_node = name();
+    reply.steps.push_back(*std::move(step));
+  }
+}
+
+void HostedNode::DropSupervisorLinks() {
+  for (auto& [duty, supervisor] : supervisors_) supervisor.DropLink();
+}
+
+void HostedNode::KillEverything() {
+  for (auto& [duty, supervisor] : supervisors_) supervisor.Force();
+}
+
+}  // namespace hpcsched::node

@@ -1,0 +1,94 @@
+// One named node of a daemon: its reconciler, its connection to the controller and its supervisors.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include <absl/status/status.h>
+#include <absl/time/time.h>
+
+#include "node/errands.h"
+#include "node/hardware.h"
+#include "node/link.h"
+#include "node/reception.h"
+#include "node/reconciler.h"
+#include "node/site.h"
+#include "node/supervisor_handle.h"
+
+namespace hpcsched::node {
+
+class HostedNode final : private SupervisorHandle::Observer {
+ public:
+  // The daemon. None of these may destroy the node.
+  class Host {
+   public:
+    virtual ~Host() = default;
+    // Before an update is applied. An error refuses the controller.
+    virtual absl::Status Accept(const NodeUpdate& update) = 0;
+    // The controller has told the node all that it wants of it.
+    virtual void Registered(HostedNode& node) = 0;
+    // The node asks for Connect to be called.
+    virtual void WantsConnection(HostedNode& node) = 0;
+    // One side will not have the other, and trying again is unlikely to help.
+    virtual void Refused(HostedNode& node, const absl::Status& why) = 0;
+  };
+
+  HostedNode(Host& host, const Site& site, Reception& reception, Errands& errands,
+             FittedNode fitted);
+
+  const std::string& name() const { return fitted_.node.name; }
+  bool idle() const { return reconciler_.idle(); }
+
+  void Reconfigure(FittedNode fitted);
+  void Recover(const DutyId& duty);
+  void Connect(os::Fd controller);
+  void CheckHealth();
+
+  void CallerArrived(CallerId caller, const StepHello& hello, UserId user);
+  void CallerLeft(CallerId caller, const StepHello& hello) {
+    reconciler_.CallerLeft(caller, hello);
+  }
+  void Reattach(const DutyId& duty, wire::Channel link, pid_t peer);
+  void Inspect(const InspectRequest& request, UserId user, InspectReply& reply) const;
+
+  // For the end of the daemon and its jobs together; the node is of no use afterwards.
+  void DropSupervisorLinks();
+  void KillEverything();
+
+ private:
+  void Detached(const DutyId& duty) override { reconciler_.DutyDetached(duty); }
+  void Closing(const DutyId& duty) override;
+  void Ended(const DutyId& duty, DutyEnd end) override;
+
+  void PumpController();
+  absl::Status Hear(const wire::Frame& frame);
+  void Disconnect(const absl::Status& why);
+  void SendNews();
+
+  void Settle();
+  void Perform(Action action);
+  void Start(StartDuty start);
+  void ReportSurvivors(const DutyId& duty);
+  void RemoveOrLog(const std::string& path) const;
+  SupervisorHandle* Find(const DutyId& duty);
+
+  Host& host_;
+  const Site& site_;
+  Reception& reception_;
+  Errands& errands_;
+  FittedNode fitted_;
+  Reconciler reconciler_;
+  std::map<DutyId, SupervisorHandle> supervisors_;
+
+  std::optional<Link> controller_;
+  bool registered_ = false;
+  absl::Duration redial_pause_;
+  absl::Time machine_described_;
+  Timer redial_;
+  Timer settle_;
+};
+
+}  // namespace hpcsched::node

@@ -1,0 +1,31 @@
+// A channel that the event loop watches.
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "node/event_loop.h"
+#include "wire/channel.h"
+
+namespace hpcsched::node {
+
+// `on_ready` is called when there is input, and when output that had to wait can go on. It should
+// Flush, and then receive until nothing comes.
+class Link {
+ public:
+  Link(EventLoop& loop, wire::Channel channel, std::function<void()> on_ready)
+      : channel_(std::move(channel)), watch_(loop, channel_.fd(), std::move(on_ready)) {}
+
+  wire::Channel& channel() { return channel_; }
+
+  // A failure is not returned: it means that the peer has gone, which receiving will find.
+  void Flush() {
+    if (channel_.TryFlush().ok() && channel_.unsent_bytes() > 0) watch_.AwaitOutput();
+  }
+
+ private:
+  wire::Channel channel_;
+  Watch watch_;
+};
+
+}  // namespace hpcsched::node

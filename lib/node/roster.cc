@@ -1,0 +1,53 @@
+#include "node/roster.h"
+
+#include <algorithm>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
+
+#include "base/status_macros.h"
+#include "os/machine.h"
+
+namespace hpcsched::node {
+namespace {
+
+absl::StatusOr<std::vector<Node>> WantedNodes(const Config& config, const std::string& wanted) {
+  std::vector<Node> nodes;
+  if (!wanted.empty()) {
+    ASSIGN_OR_RETURN(const Bitstring chosen, config.ParseNodes(wanted));
+    for (const size_t index : chosen) nodes.push_back(config.nodes()[index]);
+    return nodes;
+  }
+  const std::string host = os::ShortHostName();
+  std::ranges::copy_if(config.nodes(), std::back_inserter(nodes), [&](const Node& node) {
+    return node.name == host || node.hostname.substr(0, node.hostname.find('.')) == host;
+  });
+  if (nodes.empty()) {
+    return absl::NotFoundError(absl::StrCat(config.path(), " has no node named ", host,
+                                            "; name this machine's nodes with --nodes"));
+  }
+  return nodes;
+}
+
+}  // namespace
+
+absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wanted) {
+  ASSIGN_OR_RETURN(std::vector<Node> nodes, WantedNodes(config, wanted));
+  Roster roster;
+  if (nodes.size() == 1 && !config.settings().nodes.config_overrides) {
+    ASSIGN_OR_RETURN(const Hardware hardware, DiscoverHardware(nodes[0].detect_gpus));
+    roster.nodes.push_back(FitNode(std::move(nodes[0]), hardware));
+    roster.tenancy = Tenancy::kWholeMachine;
+    return roster;
+  }
+  for (Node& node : nodes) roster.nodes.push_back({.node = std::move(node)});
+  return roster;
+}
+
+std::string PathFor(const Roster& roster, const std::string& pattern) {
+  const std::string host = os::ShortHostName();
+  const std::string& node = roster.nodes.size() == 1 ? roster.nodes[0].node.name : host;
+  return absl::StrReplaceAll(pattern, {{"%n", node}, {"%h", host}});
+}
+
+}  // namespace hpcsched::node

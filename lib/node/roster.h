@@ -1,0 +1,27 @@
+// Which nodes a daemon hosts, and what each of them is on this machine.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "hpcsched/config.h"
+#include "node/containment.h"
+#include "node/hardware.h"
+
+namespace hpcsched::node {
+
+struct Roster {
+  std::vector<FittedNode> nodes;
+  // Nodes share the machine if there are several, or if SlurmdParameters=config_overrides.
+  Tenancy tenancy = Tenancy::kSharedMachine;
+};
+
+// `wanted` is as DaemonOptions::nodes. The hardware is looked at only for a node that has it all.
+absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wanted);
+
+// A path of slurm.conf, with %n and %h replaced. For several nodes, %n is the machine's name too.
+std::string PathFor(const Roster& roster, const std::string& pattern);
+
+}  // namespace hpcsched::node

@@ -1,0 +1,143 @@
+// One run on one node: prolog, steps, the end of its processes, epilog.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "node/actions.h"
+#include "protocol/node.h"
+#include "protocol/supervisor.h"
+
+namespace hpcsched::node {
+
+// What the configuration says of a run's course.
+struct Rules {
+  bool prolog = false;
+  bool epilog = false;
+  absl::Duration hook_limit = absl::InfiniteDuration();
+  absl::Duration kill_wait = absl::Seconds(30);
+  absl::Duration unkillable_after = absl::Seconds(60);
+};
+
+// Deadlines are dates, but waits must not stretch or shrink when the clock is set.
+struct Moment {
+  absl::Time wall;
+  absl::Time steady;
+};
+
+// How long a supervisor has to end by itself once it should.
+inline constexpr absl::Duration kSupervisorGrace = absl::Seconds(2);
+
+// The surroundings of one input: what a run may read, and where its effects go.
+struct Turn {
+  const Rules& rules;
+  Moment now;
+  std::vector<Action>& actions;
+  absl::Time& wake;  // Steady; only ever lowered.
+  std::optional<std::string>& drain;
+
+  // Whether `moment` has come. If not, it asks for a turn then.
+  bool Reached(absl::Time moment) const;
+  bool PastDeadline(std::optional<absl::Time> deadline) const;
+};
+
+// Inputs only record what is so. Advance derives every action from that, and so may be called at
+// any time and any number of times.
+class RunTracker {
+ public:
+  explicit RunTracker(RunId id) : id_(id) {}
+
+  void Want(const WantedRun& wanted, const Turn& turn);
+  // The controller does not know the run, or has forgotten it.
+  void Disown();
+  void Forget();
+
+  void Recover(const DutyId& id, const Turn& turn);
+  void Attached(const DutyId& id, const Turn& turn);
+  void Detached(const DutyId& id);
+  void Closing(const DutyId& id, const Turn& turn);
+  void Ended(const DutyId& id, DutyEnd end, const Turn& turn);
+
+  // Takes the caller over, unless the step is not wanted here yet.
+  bool Admit(CallerId caller, StepId step, UserId user, const Turn& turn);
+  void CallerLeft(CallerId caller, StepId step);
+
+  void Advance(const Turn& turn);
+
+  // What the controller has not been told yet, or with `everything`, all there is to tell.
+  std::optional<RunReport> TakeReport(bool everything);
+  // It has released all that it held, and can be dropped.
+  bool over() const { return forgotten_ && clean_; }
+
+ private:
+  enum class Stage { kWaiting, kRunning, kDone };
+
+  struct Duty {
+    Stage stage = Stage::kWaiting;
+    bool claimed = false;  // A claim file may exist.
+    bool attached = false;
+    int starts = 0;
+    std::optional<absl::Time> kill_at;
+    bool told_to_kill = false;
+    std::optional<absl::Time> force_at;
+    std::optional<absl::Time> first_forced;
+    bool survived = false;
+    StepResult result;
+  };
+
+  struct StepDuty : Duty {
+    bool listed = false;   // By the controller's last word.
+    bool dropped = false;  // It was left out of that word: its result is committed, or unwanted.
+    StepShare share;
+    std::optional<EndCause> ending;
+    std::optional<absl::Time> deadline;
+    std::vector<CallerId> callers;
+    bool told_suspended = false;
+    std::optional<absl::Time> suspend_again_at;
+    bool reported = false;
+  };
+
+  DutyId IdOf(StepId step) const { return {id_, DutyKind::kStep, step}; }
+  Duty* Find(const DutyId& id);
+  void SendSignals(StepId id, const StepDuty& step, uint32_t after, const Turn& turn) const;
+  void Start(const DutyId& id, Duty& duty, const StepShare& share, const Turn& turn);
+  void StepEnded(StepId id, StepDuty& step, DutyEnd::How how);
+  void AdvanceProlog(const Turn& turn);
+  void AdvanceStep(StepId id, StepDuty& step, const Turn& turn);
+  void EndUnlaunched(StepId id, StepDuty& step, const Turn& turn);
+  void Steer(StepId id, StepDuty& step, const Turn& turn) const;
+  void Enforce(const DutyId& id, Duty& duty, const Turn& turn);
+  void AdvanceEpilog(const Turn& turn);
+  void ReleaseAll(const Turn& turn);
+
+  RunId id_;
+  std::optional<RunSetup> setup_;
+  bool heard_of_ = false;   // The controller has spoken since this daemon started.
+  bool recovered_ = false;  // An earlier daemon began something of it.
+  bool forgotten_ = false;
+  bool suspended_ = false;
+  std::optional<absl::Time> deadline_;
+  std::optional<EndCause> ending_;
+  std::optional<Outcome> outcome_;
+  std::vector<NumberedSignal> signals_;
+  uint32_t last_signal_ = 0;
+
+  Duty prolog_;
+  bool prolog_skipped_by_end_ = false;
+  std::map<StepId, StepDuty> steps_;
+  Duty epilog_;
+
+  std::optional<std::string> survivors_;
+  bool clean_ = false;
+  bool has_news_ = false;
+};
+
+// "job 12", "step 12.0", "the epilog of job 12".
+std::string DescribeDuty(const DutyId& id);
+
+}  // namespace hpcsched::node

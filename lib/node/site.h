@@ -1,0 +1,31 @@
+// What the nodes that one daemon hosts have in common.
+#pragma once
+
+#include <string>
+
+#include "hpcsched/config.h"
+#include "model/node_status.h"
+#include "node/containment.h"
+#include "node/event_loop.h"
+#include "node/spawner_client.h"
+#include "node/spool.h"
+#include "os/log/log.h"
+
+namespace hpcsched::node {
+
+struct Site {
+  EventLoop& loop;
+  os::Log& log;
+  Spool& spool;
+  SpawnerClient& spawner;
+  ConfigPtr config;
+  Containment containment;
+  std::string boot_id;
+  std::string node_socket;
+  absl::Time started;
+};
+
+// Its load and free memory as they are now, with what never changes.
+NodeMachine DescribeMachine(const Site& site);
+
+}  // namespace hpcsched::node

@@ -1,0 +1,58 @@
+#include "node/spawner_client.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/status_macros.h"
+#include "os/file.h"
+#include "os/spawn.h"
+#include "step/spawner/spawner.h"
+#include "wire/socket.h"
+
+namespace hpcsched::node {
+
+absl::Status SpawnerClient::Start() {
+  if (requests_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(wire::SocketPair ends, wire::MakeSocketPair());
+  ASSIGN_OR_RETURN(const os::Fd nothing, os::Open("/dev/null", O_RDWR));
+  os::SpawnOptions spawn{.program = options_.program,
+                         .arguments = {"serve"},
+                         .directory = "/",
+                         .descriptors = {{nothing.get(), STDIN_FILENO},
+                                         {nothing.get(), STDOUT_FILENO},
+                                         {ends.second.get(), step::kSpawnerRequestFd}},
+                         .group = os::ProcessGroup::kNewSession};
+  if (options_.lifeline) {
+    spawn.arguments.insert(spawn.arguments.end(), {"lifeline", options_.cluster_cgroup});
+    spawn.descriptors.push_back({*options_.lifeline, step::kSpawnerLifelineFd});
+  }
+  ASSIGN_OR_RETURN(process_, os::Spawn(spawn));
+  requests_.emplace(loop_, wire::Channel(std::move(ends.first)), [this] { Pump(); });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<wire::Channel> SpawnerClient::Fork(const Commission& commission) {
+  RETURN_IF_ERROR(Start());
+  ASSIGN_OR_RETURN(wire::SocketPair ends, wire::MakeSocketPair());
+  requests_->channel().Attach(std::move(ends.second));
+  requests_->channel().QueueFrame(wire::kMessageFrame, commission.cgroup);
+  requests_->Flush();
+  wire::Channel link(std::move(ends.first));
+  link.Queue(commission);
+  return link;
+}
+
+void SpawnerClient::Pump() {
+  requests_->Flush();
+  if (requests_->channel().TryReceiveFrame().ok()) return;
+  log_.Error("the spawner has gone; another is started when one is needed");
+  Close();
+  AwaitExit(absl::Milliseconds(100));
+}
+
+void SpawnerClient::AwaitExit(absl::Duration patience) {
+  if (process_) os::WaitFor(*process_, patience).IgnoreError();
+  process_.reset();
+}
+
+}  // namespace hpcsched::node

@@ -1,0 +1,51 @@
+// The daemon's end of hpcsched-step.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "node/event_loop.h"
+#include "node/link.h"
+#include "os/log/log.h"
+#include "protocol/supervisor.h"
+#include "wire/channel.h"
+
+namespace hpcsched::node {
+
+struct SpawnerOptions {
+  std::string program;
+  std::optional<int> lifeline;
+  std::string cluster_cgroup;  // Removed when the lifeline closes.
+};
+
+class SpawnerClient {
+ public:
+  SpawnerClient(EventLoop& loop, os::Log& log, SpawnerOptions options)
+      : loop_(loop), log_(log), options_(std::move(options)) {}
+
+  // Starts the spawner unless it runs. Fork does so too, should it die.
+  absl::Status Start();
+  // The link to a new supervisor, with the commission queued on it. The fork itself comes later: if
+  // it never does, the link closes.
+  absl::StatusOr<wire::Channel> Fork(const Commission& commission);
+  // Asks for no more supervisors.
+  void Close() { requests_.reset(); }
+  void AwaitExit(absl::Duration patience);
+
+ private:
+  void Pump();
+
+  EventLoop& loop_;
+  os::Log& log_;
+  SpawnerOptions options_;
+  std::optional<pid_t> process_;
+  std::optional<Link> requests_;
+};
+
+}  // namespace hpcsched::node

@@ -1,0 +1,60 @@
+// The node daemon's folder: the claims of its supervisors, batch scripts, and whom it obeys.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "os/fd.h"
+#include "protocol/supervisor.h"
+
+namespace hpcsched::node {
+
+struct HostedDuty {
+  std::string node;
+  DutyId id;
+
+  friend bool operator==(const HostedDuty&, const HostedDuty&) = default;
+};
+
+// "n1.12.0" for run 0 of job 12, and "n1.12.0.batch". They name files and cgroups.
+std::string RunName(absl::string_view node, RunId run);
+std::string DutyName(const HostedDuty& duty);
+std::optional<HostedDuty> ParseDutyName(absl::string_view name);
+
+class Spool {
+ public:
+  // Makes the folder if need be. FailedPrecondition if another daemon is using it.
+  static absl::StatusOr<Spool> Open(const std::string& directory);
+
+  // Drawn when the folder was made, so that two clusters on one machine share no cgroup.
+  const std::string& cluster_id() const { return cluster_id_; }
+
+  std::string ClaimFile(const HostedDuty& duty) const;
+  std::string ScriptFile(const HostedDuty& duty) const;
+  // A new name in a folder where anyone may create but nobody may list, so nobody can get there
+  // first.
+  std::string NewScratchDir() const;
+  absl::StatusOr<std::vector<HostedDuty>> Claims() const;
+
+  // Records that this controller is obeyed from now on. PermissionDenied for the controller of
+  // another store, or for one that has been succeeded.
+  absl::Status Obey(const std::string& store_id, uint64_t epoch);
+
+ private:
+  Spool() = default;
+  std::string ControllerFile() const { return directory_ + "/controller"; }
+
+  std::string directory_;
+  os::Fd lock_;
+  std::string cluster_id_;
+  std::string store_id_;
+  uint64_t epoch_ = 0;
+};
+
+}  // namespace hpcsched::node

@@ -1,0 +1,91 @@
+// The daemon's hold on one supervisor and all its processes, from its start (or its discovery after
+// a restart) until nothing of it is left.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "node/actions.h"
+#include "node/event_loop.h"
+#include "node/link.h"
+#include "os/cgroup.h"
+#include "os/log/log.h"
+#include "os/process_tree.h"
+#include "protocol/supervisor.h"
+
+namespace hpcsched::node {
+
+// Where a duty's things are. A supervisor that is found says so in its claim.
+struct DutyTraces {
+  std::string claim_file;
+  std::string boot_id;
+  std::optional<os::Cgroup> cgroup;
+  std::string scratch_dir;
+  UserId owner;
+};
+
+class SupervisorHandle {
+ public:
+  // Called from the event loop only, never from within a call to the handle.
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    virtual void Detached(const DutyId& duty) = 0;
+    virtual void Closing(const DutyId& duty) = 0;
+    // May destroy the handle.
+    virtual void Ended(const DutyId& duty, DutyEnd end) = 0;
+  };
+
+  // With no link, it looks for the supervisor that the claim names.
+  SupervisorHandle(EventLoop& loop, os::Log& log, Observer& observer, DutyId id, DutyTraces traces,
+                   std::optional<wire::Channel> link);
+
+  const DutyTraces& traces() const { return traces_; }
+
+  // Both do nothing while there is no link; the caller is then closed.
+  void Send(const Order& order);
+  void HandOver(os::Fd caller);
+  // False unless `peer` is this duty's supervisor.
+  bool Reattach(wire::Channel link, pid_t peer);
+
+  // So that a supervisor that has not claimed its duty yet never will.
+  void DropLink() { link_.reset(); }
+  void Force();
+
+  // Nothing if its supervisor is not alive.
+  std::optional<InspectedStep> Inspect() const;
+
+ private:
+  void Pump();
+  void Examine();
+  void Adopt(pid_t supervisor);
+  void NoteLoss();
+  void Sweep();
+  std::optional<pid_t> FindSupervisor() const;
+
+  EventLoop& loop_;
+  os::Log& log_;
+  Observer& observer_;
+  const DutyId id_;
+  DutyTraces traces_;
+  std::optional<Link> link_;
+  int untaken_callers_ = 0;
+  // For a supervisor that an earlier daemon started.
+  std::optional<pid_t> adopted_;
+  os::Fd adopted_process_;
+  std::optional<Watch> adopted_watch_;
+
+  std::optional<DutyEnd> end_;
+  bool supervisor_gone_ = false;
+  std::vector<os::ProcessInfo> doomed_;  // Killed without a cgroup, and not yet seen to end.
+  absl::Duration pause_ = absl::Microseconds(200);
+  Timer timer_;
+};
+
+}  // namespace hpcsched::node

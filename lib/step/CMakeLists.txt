@@ -1,0 +1,1 @@
+hpcsched_layer(step LAYERS wire os protocol)

@@ -1,0 +1,60 @@
+// The NodeLink of a real supervisor.
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "os/fd.h"
+#include "protocol/supervisor.h"
+#include "step/node_link.h"
+#include "step/spawner/family.h"
+#include "wire/channel.h"
+
+namespace hpcsched::step {
+
+// A new daemon sends this to the supervisors that it finds, and they connect to it. Any other
+// process ignores it by default.
+inline constexpr int kReattachSignal = SIGURG;
+
+class DaemonLink final : public NodeLink {
+ public:
+  // `lifeline` may be empty. `commission` and `family` must outlive the link.
+  DaemonLink(wire::Channel daemon, os::Fd lifeline, const Commission& commission,
+             const Family& family);
+  absl::Status Open();
+
+  int fd() const override { return events_.get(); }
+  std::vector<Instruction> Receive() override;
+  void SignalAll(int signal) override { family_.Signal(signal); }
+  uint64_t OutOfMemoryKills() override;
+
+  // Set once the step was told to end while it had processes.
+  bool interrupted() const { return interrupted_; }
+  std::optional<EndCause> end_cause() const { return end_cause_; }
+  // Only a shortcut: a daemon that misses it reads the claim.
+  void Report(const StepResult& result, wire::FrameKind kind = wire::kMessageFrame);
+
+ private:
+  absl::Status Watch(int fd) const;
+  void Reconnect();
+  void ReadOrders(std::vector<Instruction>& instructions);
+  void Follow(const Order& order, std::vector<Instruction>& instructions);
+
+  std::optional<wire::Channel> daemon_;
+  os::Fd lifeline_;
+  const Commission& commission_;
+  const Family& family_;
+  os::Fd reattach_calls_;
+  os::Fd events_;
+  uint32_t last_signal_;
+  std::optional<EndCause> end_cause_;
+  bool interrupted_ = false;
+  bool suspended_ = false;
+};
+
+}  // namespace hpcsched::step

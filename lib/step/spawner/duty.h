@@ -1,0 +1,18 @@
+// The life of a supervisor process around its work: claim, privileges, clean-up and result.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "os/fd.h"
+#include "wire/channel.h"
+
+namespace hpcsched::step {
+
+// Reads a Commission from `link`, carries it out unless another has, and ends the process.
+// `lifeline` may be empty.
+[[noreturn]] void CarryOutDuty(os::Fd link, os::Fd lifeline);
+
+// Tells the daemon that a fault of the node kept the duty from beginning.
+void ReportNotBegun(wire::Channel& daemon, const absl::Status& fault);
+
+}  // namespace hpcsched::step

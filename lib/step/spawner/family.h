@@ -1,0 +1,30 @@
+// The processes that this one has started, directly or not.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include <absl/time/time.h>
+
+#include "os/cgroup.h"
+
+namespace hpcsched::step {
+
+// This process must be a subreaper with SIGCHLD blocked, and alone with its family in the cgroup.
+class Family {
+ public:
+  explicit Family(std::optional<os::Cgroup> cgroup) : cgroup_(std::move(cgroup)) {}
+
+  // Whether any is left. One that has ended counts until it is reaped.
+  static bool Exists();
+  void Signal(int signal) const;
+  // Kills and reaps them all. False if some are still there after `patience`.
+  bool End(absl::Duration patience) const;
+
+  const std::optional<os::Cgroup>& cgroup() const { return cgroup_; }
+
+ private:
+  std::optional<os::Cgroup> cgroup_;
+};
+
+}  // namespace hpcsched::step
