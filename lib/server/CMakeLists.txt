@@ -1,1 +1,1 @@
-hpcsched_layer(server LAYERS store core wire asio config os USES spdlog)
+hpcsched_layer(server LAYERS store core wire asio config os log)

@@ -14,9 +14,9 @@
 #include <absl/strings/str_format.h>
 
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "base/version.h"
 #include "config/locate.h"
-#include "os/file.h"
 #include "os/signals.h"
 #include "server/startup.h"
 
@@ -57,7 +57,7 @@ void FollowSignals(Watch& watch, const os::Fd& signals, Server& server) {
   });
 }
 
-absl::Status ServeCluster(const DaemonOptions& options, Log& log, os::Fd& ready) {
+absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& ready) {
   // Before any thread starts. A write past a file size limit then fails as a full disk does.
   ASSIGN_OR_RETURN(const os::Fd signals,
                    os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
@@ -72,7 +72,7 @@ absl::Status ServeCluster(const DaemonOptions& options, Log& log, os::Fd& ready)
                                  std::move(store)));
   if (const std::string file = options.pid_file.value_or(daemons.controller_pid_file);
       !file.empty()) {
-    RETURN_IF_ERROR(os::WriteFile(file, absl::StrCat(getpid(), "\n"), 0644));
+    RETURN_IF_ERROR(WriteFile(file, absl::StrCat(getpid(), "\n"), 0644));
   }
   for (const ConfigNote& note : config->notes()) {
     log.Write(note.kind == ConfigNote::Kind::kWarning ? LogLevel::kInfo : LogLevel::kVerbose,
@@ -108,7 +108,7 @@ int RefuseArguments(absl::string_view cause) {
 
 int RunController(const DaemonOptions& options) {
   os::Fd ready(options.ready_fd.value_or(-1));
-  Log log;
+  os::Log log;
   const absl::Status outcome = ServeCluster(options, log, ready);
   if (outcome.ok()) {
     log.Info("stopped");

@@ -26,7 +26,7 @@ std::string FrameOf(const Message& message, wire::FrameKind kind) {
 
 }  // namespace
 
-Server::Server(EventLoop& loop, Log& log, ServerParts parts)
+Server::Server(EventLoop& loop, os::Log& log, ServerParts parts)
     : loop_(loop),
       log_(log),
       store_(std::move(parts.store)),

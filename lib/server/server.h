@@ -12,13 +12,13 @@
 #include <absl/status/statusor.h>
 
 #include "core/controller.h"
+#include "os/log/log.h"
 #include "server/commit_queue.h"
 #include "server/connections.h"
 #include "server/event_loop.h"
 #include "server/hooks.h"
 #include "server/identities.h"
 #include "server/limits.h"
-#include "server/log.h"
 #include "server/planning.h"
 #include "server/readers.h"
 #include "server/recent_scripts.h"
@@ -39,7 +39,7 @@ struct ServerParts {
 // For the loop's thread. Once the loop has stopped it must not be run again.
 class Server final : private Connections::Owner {
  public:
-  Server(EventLoop& loop, Log& log, ServerParts parts);
+  Server(EventLoop& loop, os::Log& log, ServerParts parts);
 
   // Admits nothing more, and stops the loop when all that was admitted is stored.
   void Stop();
@@ -89,7 +89,7 @@ class Server final : private Connections::Owner {
   void ScheduleSweep();
 
   EventLoop& loop_;
-  Log& log_;
+  os::Log& log_;
   const std::unique_ptr<store::Store> store_;
   const store::Term term_;
   const std::unique_ptr<Controller> core_;

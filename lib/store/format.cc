@@ -8,7 +8,9 @@
 #include <cstring>
 #include <optional>
 
+#include "base/path.h"
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "os/file.h"
 
 namespace hpcsched::store {
@@ -47,7 +49,7 @@ absl::Status SyncPath(const std::string& path) {
 // The file gets its name only when it is whole, so an empty one is always damage.
 absl::Status CreateStoreFile(const std::string& folder, const std::string& path) {
   const std::string draft = path + ".new";
-  RETURN_IF_ERROR(os::WriteFile(draft, "", 0600));
+  RETURN_IF_ERROR(WriteFile(draft, "", 0600));
   {
     ASSIGN_OR_RETURN(Database database, Database::Open(draft, Database::Access::kWrite));
     database.AllowCheckpointOnClose();
@@ -65,8 +67,8 @@ absl::Status CreateStoreFile(const std::string& folder, const std::string& path)
 
 absl::StatusOr<Database> OpenStoreFile(const std::string& folder) {
   const std::string path = absl::StrCat(folder, "/", kStoreFileName);
-  const bool has_log = os::Exists(path + "-wal");
-  if (!os::Exists(path)) {
+  const bool has_log = PathExists(path + "-wal");
+  if (!PathExists(path)) {
     if (has_log) {
       return absl::DataLossError(
           absl::StrCat("the store ", path, " is damaged: it is missing, but its log is there"));
@@ -74,7 +76,7 @@ absl::StatusOr<Database> OpenStoreFile(const std::string& folder) {
     RETURN_IF_ERROR(CreateStoreFile(folder, path));
   }
   // SQLite would take an empty file for a new database, and delete its log.
-  if (const absl::StatusOr<std::string> start = os::ReadFile(path, 0); start.ok()) {
+  if (const absl::StatusOr<std::string> start = ReadFile(path, 0); start.ok()) {
     return absl::DataLossError(absl::StrCat("the store ", path, " is damaged: it is empty"));
   }
   ASSIGN_OR_RETURN(Database database, Database::Open(path, Database::Access::kWrite));

@@ -11,7 +11,9 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "os/file.h"
 #include "store/format.h"
 #include "store/scripts.h"
@@ -22,6 +24,7 @@ namespace hpcsched::store {
 namespace {
 
 constexpr absl::Duration kLockRetryPause = absl::Milliseconds(5);
+constexpr size_t kLongestLockFile = 32;
 
 // A controller that was killed holds its lock until its last thread has left the kernel.
 absl::StatusOr<os::Fd> LockFolder(const std::string& folder, absl::Duration patience) {
@@ -31,13 +34,14 @@ absl::StatusOr<os::Fd> LockFolder(const std::string& folder, absl::Duration pati
        waited += kLockRetryPause) {
     if (errno != EWOULDBLOCK) return os::ErrnoError(path);
     if (waited >= patience) {
-      return absl::AlreadyExistsError(absl::StrCat("another controller (process ",
-                                                   os::ReadFile(path).value_or("unknown"),
-                                                   ") is using the store in ", folder));
+      return absl::AlreadyExistsError(absl::StrCat(
+          "another controller (process ", ReadFile(path, kLongestLockFile).value_or("unknown"),
+          ") is using the store in ", folder));
     }
     absl::SleepFor(kLockRetryPause);
   }
-  RETURN_IF_ERROR(os::WriteFile(path, absl::StrCat(getpid())));
+  if (ftruncate(lock.get(), 0) != 0) return os::ErrnoError(path);
+  RETURN_IF_ERROR(os::WriteAll(lock.get(), absl::StrCat(getpid())));
   return lock;
 }
 
@@ -203,7 +207,7 @@ class SqliteStore final : public Store {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& folder,
                                                        absl::Duration lock_patience) {
-  RETURN_IF_ERROR(os::MakeDirectories(os::DirectoryOf(folder), 0755));
+  RETURN_IF_ERROR(os::MakeDirectories(std::string(DirName(folder)), 0755));
   RETURN_IF_ERROR(os::MakeDirectories(folder, 0700));
   ASSIGN_OR_RETURN(os::Fd lock, LockFolder(folder, lock_patience));
   ASSIGN_OR_RETURN(Database database, OpenStoreFile(folder));

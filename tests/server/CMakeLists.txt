@@ -1,0 +1,1 @@
+hpcsched_test(server LAYERS server client)

@@ -1,0 +1,163 @@
+#include "server/connections.h"
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "os/file.h"
+#include "protocol/envelope.h"
+#include "wire/channel.h"
+#include "wire/socket.h"
+
+namespace hpcsched::server {
+namespace {
+
+// Owns the connections, and runs their loop on the test's thread.
+class ConnectionsTest : public testing::Test, public Connections::Owner {
+ protected:
+  ~ConnectionsTest() override { os::RemoveTree(folder_).IgnoreError(); }
+
+  void OnInput() override {}
+  absl::Status OnFrame(const Sender& sender, const wire::Frame& frame) override {
+    last_peer_ = sender.peer;
+    heard_.emplace_back(frame.payload);
+    if (frame.kind == kNodeHelloFrame) connections_.MarkAsNode(sender.peer);
+    return absl::OkStatus();
+  }
+  void OnGone(const Sender&, const absl::Status& cause) override { gone_.push_back(cause); }
+  bool MayAdmit() const override { return admitting_; }
+  bool IsAdministrator(UserId) const override { return false; }
+  void OnTrouble(const absl::Status& trouble) override { ADD_FAILURE() << trouble; }
+
+  void RunUntil(const std::function<bool()>& done) {
+    const absl::Duration deadline = SteadyNow() + absl::Seconds(30);
+    while (!done() && SteadyNow() < deadline) {
+      loop_.Post([this] { loop_.Stop(); });
+      loop_.Run();
+      connections_.Serve();
+    }
+    ASSERT_TRUE(done());
+  }
+
+  static void Say(wire::Channel& channel, absl::string_view text,
+                  wire::FrameKind kind = kRequestFrame) {
+    channel.QueueFrame(kind, text);
+    ASSERT_TRUE(channel.Flush().ok());
+  }
+
+  // A peer whose first frame has been heard.
+  wire::Channel Join(wire::FrameKind kind = kRequestFrame) {
+    wire::Channel channel(wire::Connect(socket_).value());
+    Say(channel, "hello", kind);
+    RunUntil([this] { return !heard_.empty(); });
+    heard_.clear();
+    return channel;
+  }
+
+  const std::string folder_ = os::MakeTemporaryDirectory("connections").value();
+  const std::string socket_ = folder_ + "/socket";
+  bool admitting_ = true;
+  PeerId last_peer_;
+  std::vector<std::string> heard_;
+  std::vector<absl::Status> gone_;
+  EventLoop loop_;
+  Identities identities_{loop_, workers_};
+  Connections connections_{loop_,
+                           wire::Listen(socket_).value(),
+                           identities_,
+                           {.connections_per_user = 3,
+                            .buffered_bytes_per_user = 4 << 20,
+                            .unanswered_requests_per_user = 2},
+                           *this};
+  WorkerPool workers_{1, 1};
+};
+
+TEST_F(ConnectionsTest, AUserPastTheLimitOfConnectionsIsToldSoAndNodesDoNotCount) {
+  const wire::Channel node = Join(kNodeHelloFrame);
+  std::vector<wire::Channel> idle;
+  for (int i = 0; i < 3; ++i) idle.push_back(Join());
+  wire::Channel extra(wire::Connect(socket_).value());
+  std::optional<Refusal> farewell;
+  RunUntil([&] { return farewell || (farewell = extra.TryReceive<Refusal>().value()); });
+  EXPECT_THAT(std::string(farewell->status.message()), testing::HasSubstr("has 3 connections"));
+
+  idle.pop_back();
+  RunUntil([&] { return gone_.size() == 1; });
+  Join();
+}
+
+TEST_F(ConnectionsTest, TheConnectionWithTheMostUnreadRepliesIsClosedAtTheLimit) {
+  const wire::Channel slow = Join();
+  const PeerId slow_peer = last_peer_;
+  const wire::Channel other = Join();
+  connections_.Send(slow_peer, std::string(4 << 20, 'r'));
+  connections_.Flush();
+  EXPECT_TRUE(connections_.Has(slow_peer));
+  connections_.Send(last_peer_, std::string(2 << 20, 'r'));
+  connections_.Flush();
+  EXPECT_FALSE(connections_.Has(slow_peer));
+  EXPECT_TRUE(connections_.Has(last_peer_));
+}
+
+TEST_F(ConnectionsTest, UnansweredRequestsAreLimitedUntilTheirPeerGoes) {
+  std::optional<wire::Channel> first = Join();
+  EXPECT_TRUE(connections_.OpenRequest(last_peer_));
+  EXPECT_TRUE(connections_.OpenRequest(last_peer_));
+  const wire::Channel second = Join();
+  EXPECT_FALSE(connections_.OpenRequest(last_peer_));
+  first.reset();
+  RunUntil([&] { return gone_.size() == 1; });
+  EXPECT_TRUE(connections_.OpenRequest(last_peer_));
+}
+
+TEST_F(ConnectionsTest, AFloodOnOneConnectionDoesNotHoldUpAnother) {
+  wire::Channel flood = Join();
+  wire::Channel polite = Join();
+  for (int i = 0; i < 5000; ++i) flood.QueueFrame(kRequestFrame, "more");
+  ASSERT_TRUE(flood.Flush().ok());
+  Say(polite, "one");
+  RunUntil([&] { return heard_.size() == 5001; });
+  EXPECT_LT(std::ranges::find(heard_, "one") - heard_.begin(), 300);
+}
+
+TEST_F(ConnectionsTest, NodesAreHeardWhileAdmissionIsPaused) {
+  wire::Channel node = Join(kNodeHelloFrame);
+  wire::Channel client = Join();
+  admitting_ = false;
+  Say(client, "request");
+  Say(node, "report", kNodeReportFrame);
+  RunUntil([&] { return !heard_.empty(); });
+  EXPECT_THAT(heard_, testing::ElementsAre("report"));
+  admitting_ = true;
+  RunUntil([&] { return heard_.size() == 2; });
+}
+
+TEST_F(ConnectionsTest, TheLastRequestOfAClientThatLeftIsStillHeard) {
+  std::optional<wire::Channel> client = Join();
+  Say(*client, "finished");
+  client.reset();
+  connections_.Send(last_peer_, "unwanted");
+  connections_.Flush();
+  RunUntil([&] { return gone_.size() == 1; });
+  EXPECT_THAT(heard_, testing::ElementsAre("finished"));
+}
+
+TEST_F(ConnectionsTest, ANodeThatAnswersHeartbeatsStaysAndASilentOneIsDropped) {
+  wire::Channel node = Join(kNodeHelloFrame);
+  for (int sweep = 0; sweep < 3 * Connections::kSweepsPerTimeout; ++sweep) {
+    connections_.SweepNodes();
+    if (!node.TryReceiveFrame().value()) continue;
+    heard_.clear();
+    Say(node, "", kHeartbeatFrame);
+    RunUntil([&] { return !heard_.empty(); });
+  }
+  EXPECT_TRUE(gone_.empty());
+  for (int sweep = 0; sweep <= Connections::kSweepsPerTimeout; ++sweep) connections_.SweepNodes();
+  ASSERT_EQ(gone_.size(), 1);
+  EXPECT_TRUE(absl::IsDeadlineExceeded(gone_[0]));
+}
+
+}  // namespace
+}  // namespace hpcsched::server

@@ -1,0 +1,233 @@
+// A real server and core on a thread of their own, with a store whose commits the test can hold or
+// fail. No node ever connects, so every job stays pending.
+#include "server/server.h"
+
+#include <fstream>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+
+#include <absl/synchronization/mutex.h>
+#include <gmock/gmock.h>
+
+#include "client/ask.h"
+#include "config/locate.h"
+#include "hpcsched/client.h"
+#include "os/file.h"
+#include "server/startup.h"
+#include "wire/channel.h"
+#include "wire/socket.h"
+
+namespace hpcsched::server {
+namespace {
+
+constexpr absl::Duration kAmpleTime = absl::Seconds(30);
+// Only bounds how long the test looks for something that must not happen.
+constexpr absl::Duration kGlance = absl::Milliseconds(50);
+
+class CommitGate {
+ public:
+  enum class Mode { kOpen, kShut, kFailBefore, kFailAfter };
+
+  void Set(Mode mode) {
+    const absl::MutexLock lock(&mutex_);
+    mode_ = mode;
+  }
+  void AwaitHeldCommit() { const absl::MutexLock lock(&mutex_, absl::Condition(&holding_)); }
+  Mode Pass(size_t jobs) {
+    const absl::MutexLock lock(&mutex_);
+    holding_ = true;
+    mutex_.Await(absl::Condition(+[](Mode* mode) { return *mode != Mode::kShut; }, &mode_));
+    holding_ = false;
+    largest_commit_ = std::max(largest_commit_, jobs);
+    return mode_;
+  }
+  size_t largest_commit() {
+    const absl::MutexLock lock(&mutex_);
+    return largest_commit_;
+  }
+
+ private:
+  absl::Mutex mutex_;
+  Mode mode_ = Mode::kOpen;
+  bool holding_ = false;
+  size_t largest_commit_ = 0;
+};
+
+class GatedStore final : public store::Store {
+ public:
+  GatedStore(std::unique_ptr<Store> real, CommitGate& gate) : real_(std::move(real)), gate_(gate) {}
+
+  absl::StatusOr<StoredState> Load() override { return real_->Load(); }
+  absl::StatusOr<store::Term> BeginTerm() override { return real_->BeginTerm(); }
+  absl::StatusOr<std::unique_ptr<HistorySource>> OpenHistory() const override {
+    return real_->OpenHistory();
+  }
+  absl::Status Commit(std::span<const Changes> batches) override {
+    size_t jobs = 0;
+    for (const Changes& changes : batches) jobs += changes.jobs.size();
+    const CommitGate::Mode mode = gate_.Pass(jobs);
+    const absl::Status outcome =
+        mode == CommitGate::Mode::kFailBefore ? absl::OkStatus() : real_->Commit(batches);
+    return mode == CommitGate::Mode::kOpen ? outcome
+                                           : absl::ResourceExhaustedError("the disk is full");
+  }
+
+ private:
+  std::unique_ptr<Store> real_;
+  CommitGate& gate_;
+};
+
+class RunningServer {
+ public:
+  explicit RunningServer(ServerParts parts)
+      : server_(loop_, log_, std::move(parts)), thread_([this] { loop_.Run(); }) {}
+  ~RunningServer() {
+    loop_.Post([this] { server_.Stop(); });
+    if (thread_.joinable()) thread_.join();
+  }
+
+  absl::Status AwaitEnd() {
+    thread_.join();
+    return server_.outcome();
+  }
+
+ private:
+  EventLoop loop_;
+  os::Log log_;
+  Server server_;
+  std::thread thread_;
+};
+
+SubmitRequest HeldJob() {
+  return {.components = {{.name = "held", .hold = true, .working_directory = "/"}},
+          .script = std::make_shared<BatchScript>(BatchScript{.text = "#!/bin/sh\n"})};
+}
+
+class ServerTest : public testing::Test {
+ protected:
+  ServerTest() {
+    EXPECT_TRUE(os::MakeDirectories(folder_ + "/sockets", 0700).ok());
+    WriteConfig("NodeName=n[1-2] CPUs=4");
+    Start();
+  }
+  ~ServerTest() override {
+    gate_.Set(CommitGate::Mode::kOpen);
+    server_.reset();
+    os::RemoveTree(folder_).IgnoreError();
+  }
+
+  void WriteConfig(const std::string& nodes) {
+    std::ofstream(folder_ + "/slurm.conf")
+        << nodes << "\nPartitionName=main Nodes=ALL Default=YES\n";
+  }
+
+  void Start() {
+    server_.reset();
+    auto store =
+        std::make_unique<GatedStore>(store::OpenSqliteStore(folder_ + "/state").value(), gate_);
+    ServerParts parts =
+        PrepareServer(LoadConfig(folder_ + "/slurm.conf").value(), {}, std::move(store)).value();
+    parts.limits.backlog_requests = kBacklog;
+    server_.emplace(std::move(parts));
+  }
+
+  size_t CountJobs() { return client_.ListJobs().value().size(); }
+
+  static constexpr size_t kBacklog = 20;
+  const std::string folder_ = os::MakeTemporaryDirectory("server").value();
+  const std::string socket_ = ControllerSocket(folder_ + "/sockets");
+  CommitGate gate_;
+  std::optional<RunningServer> server_;
+  Client client_{{.socket = socket_}};
+  client::Session session_{{.socket = socket_}};
+};
+
+TEST_F(ServerTest, NeitherAReplyNorAnAnswerShowsAJobBeforeItIsStored) {
+  ASSERT_EQ(CountJobs(), 0);
+  gate_.Set(CommitGate::Mode::kShut);
+  ASSERT_TRUE(session_.Send(HeldJob()).ok());
+  gate_.AwaitHeldCommit();
+  wire::Channel reader(wire::Connect(socket_).value());
+  reader.Queue(Query(JobsQuery{}), kQueryFrame);
+  ASSERT_TRUE(reader.Flush().ok());
+  EXPECT_TRUE(absl::IsDeadlineExceeded(session_.Next(kGlance).status()));
+  EXPECT_FALSE(reader.TryReceiveFrame().value().has_value());
+
+  gate_.Set(CommitGate::Mode::kOpen);
+  EXPECT_TRUE(session_.Next(kAmpleTime).ok());
+  EXPECT_EQ(std::get<JobList>(reader.Receive<QueryReply>(kAmpleTime).value()).jobs.size(), 1);
+}
+
+TEST_F(ServerTest, RequestsShareCommitsAndWaitWhileTheBacklogIsFull) {
+  gate_.Set(CommitGate::Mode::kShut);
+  for (size_t i = 0; i < 5 * kBacklog; ++i) ASSERT_TRUE(session_.Send(HeldJob()).ok());
+  gate_.AwaitHeldCommit();
+  EXPECT_FALSE(session_.Next(kGlance).ok());
+  gate_.Set(CommitGate::Mode::kOpen);
+
+  std::set<JobId> ids;
+  for (size_t i = 0; i < 5 * kBacklog; ++i) {
+    ids.insert(
+        std::get<SubmitReply>(std::get<ReplyEnvelope>(session_.Next(kAmpleTime).value()).reply)
+            .job);
+  }
+  EXPECT_EQ(ids.size(), 5 * kBacklog);
+  EXPECT_GT(gate_.largest_commit(), 1);
+  EXPECT_LE(gate_.largest_commit(), kBacklog);
+}
+
+TEST_F(ServerTest, AFailedCommitStopsItAndTheRetryMakesOneJobWhetherOrNotItWasStored) {
+  size_t expected = 0;
+  for (const auto mode : {CommitGate::Mode::kFailBefore, CommitGate::Mode::kFailAfter}) {
+    ASSERT_EQ(CountJobs(), expected);
+    gate_.Set(mode);
+    ASSERT_TRUE(session_.Send(HeldJob()).ok());
+    EXPECT_FALSE(session_.Next(kGlance).ok());
+    EXPECT_EQ(server_->AwaitEnd().message(), "the disk is full");
+    EXPECT_FALSE(session_.TryNext().value().has_value());
+
+    gate_.Set(CommitGate::Mode::kOpen);
+    Start();
+    EXPECT_TRUE(session_.Next(kAmpleTime).ok());
+    EXPECT_EQ(CountJobs(), ++expected);
+  }
+}
+
+TEST_F(ServerTest, ReconfigureReadsTheFileAndABrokenOneChangesNothing) {
+  WriteConfig("NodeName=n[1-3] CPUs=4");
+  ASSERT_EQ(session_.Call(ReconfigureRequest{}).status(), absl::OkStatus());
+  WriteConfig("NodeName=n[1-9] CPUs=many");
+  EXPECT_THAT(std::string(session_.Call(ReconfigureRequest{}).status().message()),
+              testing::HasSubstr("slurm.conf:1:"));
+  EXPECT_EQ(client_.ListNodes().value().size(), 3);
+}
+
+TEST_F(ServerTest, AMalformedMessageEndsOnlyItsOwnConnection) {
+  wire::Channel broken(wire::Connect(socket_).value());
+  broken.QueueFrame(kRequestFrame, "not a message!!!");
+  ASSERT_TRUE(broken.Flush().ok());
+  EXPECT_TRUE(absl::IsInvalidArgument(broken.Receive<Refusal>(kAmpleTime).value().status));
+  EXPECT_TRUE(absl::IsUnavailable(broken.ReceiveFrame(kAmpleTime).status()));
+  EXPECT_EQ(CountJobs(), 0);
+}
+
+TEST_F(ServerTest, TheClientSubmitsListsCancelsAndWaitsAcrossARestart) {
+  const JobId job = client_.Submit({{.name = "mine"}}, {.text = "#!/bin/sh\n"}).value();
+  EXPECT_EQ(client_.ListJobs({.ids = {job}}).value().at(0).name, "mine");
+  EXPECT_TRUE(absl::IsDeadlineExceeded(client_.Wait(job, kGlance).status()));
+  Start();
+  EXPECT_EQ(client_.Cancel(job), absl::OkStatus());
+  EXPECT_EQ(client_.Wait(job, kAmpleTime).value().state, JobState::kCancelled);
+  EXPECT_EQ(client_.Cancel(job), absl::OkStatus());
+  EXPECT_TRUE(absl::IsNotFound(client_.Cancel(JobId(999))));
+}
+
+TEST_F(ServerTest, AnAllocationThatGetsNoNodesInTimeIsWithdrawn) {
+  EXPECT_TRUE(absl::IsDeadlineExceeded(client_.Allocate({{}}, kGlance).status()));
+  EXPECT_EQ(client_.ListJobs({.states = {JobState::kCancelled}}).value().size(), 1);
+}
+
+}  // namespace
+}  // namespace hpcsched::server
