@@ -11,7 +11,6 @@
 #include <variant>
 #include <vector>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
@@ -125,8 +124,7 @@ class HeldAllocation {
     const absl::Time asked = os::SteadyNow();
     absl::StatusOr<SubmitReply> reply = salloc_.Submit(std::move(request), kAllocationFailed);
     if (!reply.ok()) {
-      const bool busy =
-          options_.patience && absl::StrContains(reply.status().message(), "are busy");
+      const bool busy = options_.patience && absl::IsUnavailable(reply.status());
       return busy ? absl::DeadlineExceededError(reply.status().message()) : reply.status();
     }
     job_ = reply->job;

@@ -35,12 +35,6 @@ constexpr absl::Duration kUsualLoginPatience = absl::Seconds(8);
 // Profiles print greetings, so the variables stand between two of these.
 constexpr absl::string_view kLoginMark = "<hpcsched-variables>";
 
-constexpr std::pair<absl::string_view, int> kInheritableLimits[] = {
-    {"AS", RLIMIT_AS},         {"CORE", RLIMIT_CORE},   {"CPU", RLIMIT_CPU},
-    {"DATA", RLIMIT_DATA},     {"FSIZE", RLIMIT_FSIZE}, {"MEMLOCK", RLIMIT_MEMLOCK},
-    {"NOFILE", RLIMIT_NOFILE}, {"NPROC", RLIMIT_NPROC}, {"RSS", RLIMIT_RSS},
-    {"STACK", RLIMIT_STACK}};
-
 void SetEachEntry(const std::vector<std::string>& entries, Environment& environment) {
   for (const absl::string_view entry : entries) {
     const size_t equals = entry.find('=');
@@ -158,25 +152,6 @@ absl::StatusOr<Environment> InheritVariables(const JobOptions& options, const En
     environment.Set("SLURM_EXPORT_ENV", options.exported);
   environment.Set("SLURM_PRIO_PROCESS", absl::StrCat(::getpriority(PRIO_PROCESS, 0)));
   return environment;
-}
-
-absl::StatusOr<std::vector<ProcessLimit>> InheritLimits(absl::string_view names) {
-  std::vector<ProcessLimit> limits;
-  for (const absl::string_view name :
-       absl::StrSplit(names.empty() ? "ALL" : names, ',', absl::SkipEmpty())) {
-    const size_t before = limits.size();
-    for (const auto& [known, resource] : kInheritableLimits) {
-      rlimit limit{};
-      if ((name == "ALL" || name == known) && ::getrlimit(resource, &limit) == 0) {
-        limits.push_back({resource, limit.rlim_cur});
-      }
-    }
-    if (limits.size() == before && name != "NONE") {
-      return absl::InvalidArgumentError(
-          absl::StrCat("Bad rlimit name: ", name, "\n--propagate=", names, " is not valid."));
-    }
-  }
-  return limits;
 }
 
 uint32_t InheritUmask(const Environment& caller) {

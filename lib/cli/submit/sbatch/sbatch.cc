@@ -20,6 +20,7 @@
 #include "cli/submit/sbatch/script.h"
 #include "cli/submit/submission.h"
 #include "hpcsched/commands.h"
+#include "launch/process_limits.h"
 #include "model/job_environment.h"
 
 namespace hpcsched::cli {
@@ -84,7 +85,8 @@ absl::StatusOr<SubmitRequest> MakeBatchRequest(Submission& sbatch, Script script
   BatchScript batch{.text = std::move(script.text),
                     .environment = std::move(environment).entries(),
                     .umask = InheritUmask(sbatch.environment())};
-  ASSIGN_OR_RETURN(batch.limits, InheritLimits(options.tasks.propagate_limits));
+  const std::string& limits = options.tasks.propagate_limits;
+  ASSIGN_OR_RETURN(batch.limits, launch::CaptureLimits(limits.empty() ? "ALL" : limits));
   if (!operands.empty()) batch.arguments.assign(operands.begin() + 1, operands.end());
 
   const absl::string_view name = options.batch.wrap ? "wrap"

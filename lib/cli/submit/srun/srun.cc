@@ -31,6 +31,13 @@ std::vector<Setting> StepVariables(Submission& srun) {
   Environment changed = environment;
   ForgetUnchangedRequest(changed);
   changed.Unset("SLURM_JOB_NAME");
+  // An enclosing step's account of its own binding names CPUs that this step may not get.
+  for (const std::string name : {"SLURM_CPU_BIND", "SLURM_MEM_BIND"}) {
+    const auto part = [&](const char* suffix) { return changed.Get(name + suffix).value_or(""); };
+    const bool is_account =
+        part("") == absl::StrCat(part("_VERBOSE"), ",", part("_TYPE"), part("_LIST"));
+    if (is_account) changed.Unset(name);
+  }
   if (changed.Get("SLURM_DISTRIBUTION") == "arbitrary") changed.Unset("SLURM_DISTRIBUTION");
   return ScanVariables(srun.parser(), changed);
 }

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# sbatch runs scripts as people save them, passes on what it is told to, and leaves no trap unsaid.
+# shellcheck disable=SC2016 # The jobs expand these.
+# cluster: --nodes 2 --gpus 2
+source "$(dirname "$0")/lib.bash"
+
+# ran OPTION...: the output of a job, once it is over.
+ran() { sbatch -Q -W -o ran.out "$@"; cat ran.out; }
+
+printf '%s\n' '#!/bin/sh' '#SBATCH -J saved' 'echo "$SLURM_JOB_NAME:$1"' >clean.sh
+sed 's/$/\r/' clean.sh >crlf.sh
+{ printf '\xff\xfe'; iconv -t UTF-16LE crlf.sh; } >utf16.sh
+for script in clean.sh crlf.sh utf16.sh; do expect_eq "$script" "saved:-x" "$(ran "$script" -x)"; done
+expect_eq "a script on standard input" "saved:" "$(ran <clean.sh)"
+expect_eq "a script named /dev/stdin" "saved:a" "$(ran /dev/stdin a < <(cat clean.sh))"
+mkdir bin && install clean.sh bin/in-path
+expect_eq "a script in PATH" "saved:" "$(PATH=$PWD/bin:$PATH ran in-path)"
+expect_exit "a script past the limit" 1 4194304 sbatch /dev/zero
+
+export KEPT=1
+expect_eq "--export=NONE starts from a login, and still finds this cluster's srun" "no $(getent passwd "$UID" | cut -d: -f6) n1" \
+  "$(ran -w n1 --export=NONE --wrap 'echo ${KEPT-no} $HOME $(srun printenv SLURMD_NODENAME)')"
+printf 'A=x,y\0B=two\nlines\0' >variables
+expect_eq "--export-file" $'no x,y two\nlines' "$(ran --export-file=variables --wrap 'echo "${KEPT-no} $A $B"')"
+expect_eq "a step sees what the script made of an exported value" 2 \
+  "$(ran --export=ALL,A=1 --wrap 'A=2 srun printenv A')"
+expect_eq "the umask and limits" "0027 321" "$(umask 027; ulimit -Sn 321; ran --wrap 'echo $(umask) $(ulimit -n)')"
+
+sbatch -Q -W -o /dev/null -N2 -n4 -c2 --mem-per-cpu=10 --gpus-per-task=1 --hint=nomultithread --wrap \
+  'sbatch -Q -o inner --mem=20 --wrap "srun env"; srun -n1 -N1 printenv SLURM_CPUS_PER_TASK >inherited'
+eventually "the inner job ends" "" squeue -h
+expect_eq "srun inherits its job's --cpus-per-task" 2 "$(cat inherited)"
+expect_eq "a job inherits nothing of its parent's request" "SLURM_MEM_PER_NODE=20 SLURM_NTASKS=1" \
+  "$(grep -E '^(SLURM_(MEM_PER|NTASKS|CPUS_PER|GPU|HINT)|CUDA_VISIBLE)' inner | sort | xargs)"
+
+expect_exit "a missing output folder is named at once, and at the end" 1 \
+  "warning: there is no folder $PWD/logs.*ended as FAILED.*logs/out" sbatch -W -o logs/out --wrap true
+expect_exit "--wait fails for a job killed by a signal" 1 '^$' sbatch -Q -W -o /dev/null --wrap 'kill -9 $$'
+sbatch -Q -W -H -J awaited --wrap true 2>said &
+eventually "the awaited job is queued" awaited squeue -h -o %j
+scancel -n awaited
+wait $!
+expect_match "--wait fails for a job that never ran" '^1 .*CANCELLED without having run' "$? $(<said)"
+
+expect_exit "an option without effect" 0 'warning: --power has no effect' sbatch -H --power=level --wrap true
+expect_exit "a refused option" 1 '--bb is not supported' sbatch --bb=x --wrap true
+expect_exit "-M with this cluster" 0 '^[0-9]+;local$' sbatch -H -M local --parsable --wrap true
+expect_exit "-M with another" 1 "'far'" sbatch -M far --wrap true
+expect_exit "--gres=help needs no script" 0 'gpu\[' sbatch --gres=help
+if ((UID == 0)); then
+  expect_eq "--uid" nobody "$(squeue -h -o %u -j "$(sbatch --parsable -H --uid=nobody --wrap true)")"
+fi
