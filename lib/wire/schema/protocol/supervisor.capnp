@@ -1,6 +1,7 @@
 @0xf9056babb321341e;
 
 using import "/common.capnp".Duration;
+using import "/common.capnp".Optional;
 using import "/common.capnp".header;
 using import "/common.capnp".root;
 using import "/hpcsched/cluster.capnp".Node;
@@ -115,4 +116,10 @@ struct ClaimHeader $root("hpcsched::ClaimHeader") {
 struct Reattach $root("hpcsched::Reattach") {
   node @0 :Text;
   duty @1 :DutyId;
+}
+
+struct InspectRequest $root("hpcsched::InspectRequest") {
+  job @0 :Optional(UInt32);
+  step @1 :StepId;
+  pid @2 :Optional(Int32);
 }

@@ -1,0 +1,275 @@
+#include "node/reconciler.h"
+
+#include <csignal>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+
+#include "base/overloaded.h"
+
+namespace hpcsched::node {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+constexpr RunId kRun{JobId(7), RunNumber(0)};
+constexpr UserId kOwner(1000);
+const DutyId kProlog{kRun, DutyKind::kProlog};
+const DutyId kBatch{kRun, DutyKind::kStep, StepId::Batch()};
+const DutyId kStep{kRun, DutyKind::kStep, StepId::Numbered(StepNumber(0))};
+const DutyId kEpilog{kRun, DutyKind::kEpilog};
+
+std::string ShortName(const DutyId& id) {
+  if (id.kind != DutyKind::kStep) return id.kind == DutyKind::kProlog ? "prolog" : "epilog";
+  return id.step.is_batch() ? "batch" : "step";
+}
+
+std::string InWords(const Order& order) {
+  return std::visit(Overloaded{[](const ConnectionOrder&) { return std::string("connect"); },
+                               [](const SignalOrder& signal) {
+                                 return absl::StrCat("signal#", signal.sequence,
+                                                     signal.shell_only ? " shell of" : "");
+                               },
+                               [](const TerminateOrder&) { return std::string("terminate"); },
+                               [](const KillOrder&) { return std::string("kill"); },
+                               [](const SuspendOrder& suspend) {
+                                 return std::string(suspend.suspended ? "suspend" : "resume");
+                               }},
+                    order.what);
+}
+
+std::string InWords(const Action& action) {
+  return std::visit(
+      Overloaded{
+          [](const StartDuty& start) { return "start " + ShortName(start.duty); },
+          [](const SendOrder& send) { return InWords(send.order) + " " + ShortName(send.duty); },
+          [](const HandOver& hand) { return "hand over to " + ShortName(hand.duty); },
+          [](const RefuseCaller& refusal) { return "refuse: " + refusal.reason; },
+          [](const ForceDuty& force) { return "force " + ShortName(force.duty); },
+          [](const NoteSurvivors& note) { return "survivors of " + ShortName(note.duty); },
+          [](const ReleaseDuty& release) { return "release " + ShortName(release.duty); },
+          [](const ClearRun&) { return std::string("clear"); }},
+      action);
+}
+
+class NodeReconciler : public testing::Test {
+ protected:
+  static WantedRun RunWith(std::initializer_list<DutyId> steps) {
+    RunFacts facts{.id = kRun, .owner = std::make_shared<Identity>(Identity{.user = kOwner})};
+    WantedRun run{
+        .id = kRun,
+        .setup = RunSetup{.facts = std::make_shared<RunFacts>(facts), .batch = BatchLaunch{}}};
+    for (const DutyId& step : steps) run.steps.push_back({.id = step.step});
+    return run;
+  }
+  static WantedRun Cancelled(WantedRun run) {
+    run.ending = EndCause::kCancelled;
+    return run;
+  }
+
+  std::vector<std::string> Actions() {
+    std::vector<std::string> words;
+    for (const Action& action : node_.TakeActions()) words.push_back(InWords(action));
+    return words;
+  }
+  std::vector<std::string> Want(const WantedRun& run) {
+    node_.Update({.runs = {run}}, now_);
+    return Actions();
+  }
+  std::vector<std::string> Call(UserId user = kOwner) {
+    last_caller_ = last_caller_.next();
+    node_.CallerArrived(last_caller_, {.run = kRun, .step = kStep.step}, user, now_);
+    return Actions();
+  }
+  std::vector<std::string> End(const DutyId& duty, DutyEnd end = {}) {
+    node_.DutyEnded(duty, std::move(end), now_);
+    return Actions();
+  }
+  // Ticks only when asked to, as a driver does.
+  std::vector<std::string> Wait(absl::Duration time) {
+    const absl::Time until = now_.steady + time;
+    while (true) {
+      const absl::Duration pause = std::min(node_.next_wake(), until) - now_.steady;
+      now_ = {now_.wall + pause, now_.steady + pause};
+      if (node_.next_wake() > until) return Actions();
+      node_.Tick(now_);
+    }
+  }
+  RunReport Report() {
+    const std::optional<NodeReport> report = node_.TakeReport();
+    return report && !report->runs.empty() ? report->runs.front() : RunReport{};
+  }
+
+  Reconciler node_{{}};
+  Moment now_{absl::FromUnixSeconds(1'000'000), absl::FromUnixSeconds(5)};
+  CallerId last_caller_;
+};
+
+TEST_F(NodeReconciler, ABatchJobRunsBetweenItsHooksAndIsKeptUntilForgotten) {
+  node_.set_rules({.prolog = true, .epilog = true});
+  EXPECT_THAT(Want(RunWith({kBatch})), ElementsAre("start prolog"));
+  EXPECT_THAT(End(kProlog), ElementsAre("start batch"));
+  EXPECT_THAT(Want(RunWith({kBatch})), IsEmpty());
+  EXPECT_THAT(End(kBatch, {.result = {.exit = {.code = 3}}}), ElementsAre("start epilog"));
+  EXPECT_EQ(Report().steps.at(0).exit.code, 3);
+  EXPECT_THAT(End(kEpilog), ElementsAre("clear"));
+  EXPECT_TRUE(Report().clean);
+
+  EXPECT_EQ(node_.TakeFullReport().runs.at(0).steps.at(0).exit.code, 3);
+  node_.Update({.forget = {kRun}}, now_);
+  EXPECT_THAT(Actions(), ElementsAre("release batch", "release prolog", "release epilog"));
+  EXPECT_TRUE(node_.idle());
+}
+
+TEST_F(NodeReconciler, ACancelThatOvertakesTheLaunchLeavesNothingToDo) {
+  node_.set_rules({.prolog = true, .epilog = true});
+  EXPECT_THAT(Want(Cancelled(RunWith({kBatch}))), ElementsAre("clear"));
+  const RunReport report = Report();
+  EXPECT_TRUE(report.clean);
+  EXPECT_TRUE(report.steps.at(0).killed);
+}
+
+TEST_F(NodeReconciler, ACancelDuringThePrologSkipsTheScriptButNotTheEpilog) {
+  node_.set_rules({.prolog = true, .epilog = true});
+  Want(RunWith({kBatch}));
+  EXPECT_THAT(Want(Cancelled(RunWith({kBatch}))), IsEmpty());
+  EXPECT_THAT(End(kProlog), ElementsAre("start epilog"));
+}
+
+TEST_F(NodeReconciler, AFailedPrologLaunchesNothingAndTellsTheCaller) {
+  node_.set_rules({.prolog = true});
+  Want(RunWith({kBatch, kStep}));
+  EXPECT_THAT(Call(), IsEmpty());
+  EXPECT_THAT(End(kProlog, {.result = {.failure = "exit code 1"}}),
+              ElementsAre("refuse: the prolog failed: exit code 1"));
+  EXPECT_EQ(Report().prolog_failure, "exit code 1");
+}
+
+TEST_F(NodeReconciler, AHookWhoseSupervisorHangsIsKilledAfterItsLimit) {
+  node_.set_rules({.prolog = true, .hook_limit = absl::Seconds(10)});
+  Want(RunWith({kBatch}));
+  EXPECT_THAT(Wait(absl::Seconds(10) + kSupervisorGrace), ElementsAre("force prolog"));
+  End(kProlog, {.how = DutyEnd::How::kLost});
+  EXPECT_EQ(Report().prolog_failure, "it ran past PrologEpilogTimeout");
+}
+
+TEST_F(NodeReconciler, ACallerMayComeBeforeTheStepIsAuthorised) {
+  EXPECT_THAT(Call(), IsEmpty());
+  EXPECT_THAT(Want(RunWith({})), IsEmpty());
+  EXPECT_THAT(Want(RunWith({kStep})), ElementsAre("start step", "hand over to step"));
+  EXPECT_THAT(Call(UserId(0)), ElementsAre("hand over to step"));
+}
+
+TEST_F(NodeReconciler, ACallerIsRefusedForAnotherUsersJobOrOneThatNeverComes) {
+  Call();
+  EXPECT_THAT(Wait(kCallerPatience),
+              ElementsAre("refuse: the controller has not told this node of step 7.0"));
+  Call(UserId(1001));
+  EXPECT_THAT(Want(RunWith({kStep})), ElementsAre("refuse: job 7 belongs to another user"));
+}
+
+TEST_F(NodeReconciler, ACallerThatLeftStartsNothing) {
+  Call();
+  node_.CallerLeft(last_caller_, {.run = kRun, .step = kStep.step});
+  EXPECT_THAT(Want(RunWith({kStep})), IsEmpty());
+}
+
+TEST_F(NodeReconciler, AStepIsLaunchedOnceAndReleasedWhenItsResultIsCommitted) {
+  Want(RunWith({kStep}));
+  Call();
+  End(kStep);
+  EXPECT_THAT(Call(), ElementsAre("refuse: step 7.0 has ended"));
+  EXPECT_THAT(Want(RunWith({})), ElementsAre("release step"));
+  EXPECT_FALSE(Report().clean);
+}
+
+TEST_F(NodeReconciler, EndingGoesFromTermToKillToForceAndThenNamesSurvivors) {
+  Want(RunWith({kBatch}));
+  EXPECT_THAT(Want(Cancelled(RunWith({kBatch}))), ElementsAre("terminate batch"));
+  EXPECT_THAT(Wait(absl::Seconds(29)), IsEmpty());
+  EXPECT_THAT(Wait(absl::Seconds(1)), ElementsAre("kill batch"));
+  EXPECT_THAT(Wait(kSupervisorGrace), ElementsAre("force batch"));
+  EXPECT_THAT(Wait(absl::Seconds(60)), testing::Contains("survivors of batch"));
+  const RunReport stuck = Report();
+  EXPECT_EQ(stuck.survivors, "processes of job 7 survive SIGKILL");
+  EXPECT_FALSE(stuck.clean);
+
+  End(kBatch, {.how = DutyEnd::How::kLost});
+  const RunReport ended = Report();
+  EXPECT_TRUE(ended.clean);
+  EXPECT_TRUE(ended.steps.at(0).killed);
+  EXPECT_EQ(ended.steps.at(0).failure, "");
+}
+
+TEST_F(NodeReconciler, SettingTheClockDoesNotShortenKillWait) {
+  Want(RunWith({kBatch}));
+  Want(Cancelled(RunWith({kBatch})));
+  now_.wall += absl::Hours(1);
+  node_.Tick(now_);
+  EXPECT_THAT(Actions(), IsEmpty());
+}
+
+TEST_F(NodeReconciler, ADeadlineEndsTheRunWithoutTheController) {
+  WantedRun run = RunWith({kBatch, kStep});
+  run.deadline = now_.wall + absl::Minutes(5);
+  Want(run);
+  Call();
+  EXPECT_THAT(Wait(absl::Seconds(299)), IsEmpty());
+  EXPECT_THAT(Wait(absl::Seconds(1)), ElementsAre("terminate step", "terminate batch"));
+}
+
+TEST_F(NodeReconciler, EachSignalGoesOnceToItsTargets) {
+  WantedRun run = RunWith({kBatch, kStep});
+  Want(run);
+  Call();
+  run.signals = {{.sequence = 1, .signal = SIGUSR1, .to_steps = true}};
+  EXPECT_THAT(Want(run), ElementsAre("signal#1 step"));
+  run.signals.push_back({.sequence = 2, .signal = SIGUSR2, .to_batch = true});
+  EXPECT_THAT(Want(run), ElementsAre("signal#2 shell of batch"));
+  EXPECT_THAT(Want(run), IsEmpty());
+}
+
+TEST_F(NodeReconciler, NothingIsLaunchedWhileTheRunIsSuspended) {
+  WantedRun run = RunWith({kBatch, kStep});
+  Want(run);
+  run.suspended = true;
+  EXPECT_THAT(Want(run), ElementsAre("suspend batch"));
+  EXPECT_THAT(Call(), IsEmpty());
+  EXPECT_THAT(Wait(absl::Hours(1)), ElementsAre("suspend batch"));
+  run.suspended = false;
+  EXPECT_THAT(Want(run), ElementsAre("start step", "hand over to step", "resume batch"));
+}
+
+TEST_F(NodeReconciler, ARestartedDaemonLaunchesNothingTwiceAndRepeatsItsOrders) {
+  node_.set_rules({.prolog = true});
+  node_.Recover(kBatch, now_);
+  EXPECT_THAT(Want(Cancelled(RunWith({kBatch}))), IsEmpty());
+  node_.DutyAttached(kBatch, now_);
+  EXPECT_THAT(Actions(), ElementsAre("terminate batch"));
+}
+
+TEST_F(NodeReconciler, AClaimOnWhichNothingBeganIsStartedAgain) {
+  node_.Recover(kBatch, now_);
+  EXPECT_THAT(End(kBatch, {.how = DutyEnd::How::kNotBegun}), IsEmpty());
+  EXPECT_THAT(Want(RunWith({kBatch})), ElementsAre("start batch"));
+}
+
+TEST_F(NodeReconciler, ANodeThatCannotStartSupervisorsDrainsWithTheReason) {
+  Want(RunWith({kBatch}));
+  End(kBatch, {.how = DutyEnd::How::kNodeFault, .result = {.failure = "No space left on device"}});
+  const NodeReport report = node_.TakeReport().value();
+  EXPECT_EQ(report.drain, "cannot start job 7: No space left on device");
+  EXPECT_FALSE(report.runs.at(0).steps.at(0).exit.ok());
+}
+
+TEST_F(NodeReconciler, ARunThatTheControllerNoLongerListsIsEnded) {
+  Want(RunWith({kBatch}));
+  node_.Update({.complete = true}, now_);
+  EXPECT_THAT(Actions(), ElementsAre("terminate batch"));
+  End(kBatch);
+  EXPECT_TRUE(Report().clean);
+}
+
+}  // namespace
+}  // namespace hpcsched::node

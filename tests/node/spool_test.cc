@@ -1,0 +1,72 @@
+#include "node/spool.h"
+
+#include <gmock/gmock.h>
+
+#include "os/scratch_folder.h"
+#include "step/spawner/claim.h"
+
+namespace hpcsched::node {
+namespace {
+
+TEST(Spool, NamesSurviveDotsInANodesName) {
+  const RunId run{JobId(12), RunNumber(3)};
+  for (const DutyId& id :
+       {DutyId{run, DutyKind::kProlog}, DutyId{run, DutyKind::kEpilog},
+        DutyId{run, DutyKind::kStep, StepId::Batch()},
+        DutyId{run, DutyKind::kStep, StepId::Numbered(StepNumber(4'000'000'000))}}) {
+    const HostedDuty duty{"10.0.0.1", id};
+    EXPECT_EQ(ParseDutyName(DutyName(duty)), duty);
+  }
+  for (const char* stray : {"", "core", "n1.12.0.other", "n1.x.0.batch", "n1.012.0.batch"})
+    EXPECT_EQ(ParseDutyName(stray), std::nullopt);
+}
+
+TEST(Spool, RefusesAnotherStoreAndAnOlderEpochEvenAfterARestart) {
+  const os::ScratchFolder scratch;
+  std::string id;
+  {
+    Spool first = Spool::Open(scratch.path()).value();
+    ASSERT_TRUE(first.Obey("aaaa", 5).ok());
+    id = first.cluster_id();
+  }
+  Spool spool = Spool::Open(scratch.path()).value();
+  EXPECT_EQ(spool.cluster_id(), id);
+  EXPECT_TRUE(absl::IsPermissionDenied(spool.Obey("bbbb", 9)));
+  EXPECT_TRUE(absl::IsPermissionDenied(spool.Obey("aaaa", 4)));
+  EXPECT_TRUE(spool.Obey("aaaa", 6).ok());
+  EXPECT_TRUE(absl::IsPermissionDenied(spool.Obey("aaaa", 5)));
+}
+
+TEST(Claim, ADutyThatBeganIsNeverClaimedAgain) {
+  const os::ScratchFolder scratch;
+  const std::string path = scratch.Path("claim");
+  ASSERT_TRUE(step::Claim::Lock(path).ok());
+  EXPECT_FALSE(step::ReadClaim(path)->begun);
+
+  ASSERT_TRUE(step::Claim::Lock(path)->Begin({.boot_id = "boot"}).ok());
+
+  EXPECT_TRUE(absl::IsAlreadyExists(step::Claim::Lock(path).status()));
+  const step::ClaimState state = step::ReadClaim(path).value();
+  EXPECT_TRUE(state.begun);
+  EXPECT_EQ(state.header->boot_id, "boot");
+  EXPECT_FALSE(state.result.has_value());
+}
+
+TEST(Claim, OneThatIsCutShortAnywhereHasBegunAndHasNoResult) {
+  const os::ScratchFolder scratch;
+  {
+    step::Claim claim = step::Claim::Lock(scratch.Path("whole")).value();
+    ASSERT_TRUE(claim.Begin({.boot_id = "boot"}).ok());
+    ASSERT_TRUE(claim.Finish({.exit = {.code = 7}}).ok());
+  }
+  EXPECT_EQ(step::ReadClaim(scratch.Path("whole"))->result->exit.code, 7);
+  const std::string whole = scratch.Read("whole");
+  for (size_t size = 1; size < whole.size(); ++size) {
+    ASSERT_TRUE(WriteFile(scratch.Path("cut"), whole.substr(0, size)).ok());
+    const step::ClaimState state = step::ReadClaim(scratch.Path("cut")).value();
+    EXPECT_TRUE(state.begun && !state.result) << size;
+  }
+}
+
+}  // namespace
+}  // namespace hpcsched::node
