@@ -107,8 +107,8 @@ struct StepEvent {
   enum class Kind { kOutput, kErrorOutput, kTaskEnded };
   Kind kind = Kind::kOutput;
   uint32_t rank = 0;
-  // Output. Where there are several tasks it is whole lines, but for a last line without an end or
-  // one of more than 1 MiB.
+  // Output. Unless unbuffered it is whole lines, but for a last line without an end or one of more
+  // than 1 MiB.
   std::string data;
   ExitStatus exit;  // Of the task that ended. Code 1 if it was lost, or could not be started.
 };

@@ -1,5 +1,14 @@
+// The supervisor: one process for each step on each of its nodes, and one for each batch script.
 #pragma once
+
+#include "protocol/supervisor.h"
 #include "step/node_link.h"
+
 namespace hpcsched::step {
-StepResult Supervise(const Assignment& assignment, NodeLink& link);
-}
+
+// Runs the step's tasks on this node to their end, and relays for its subtree until that has ended
+// too. The process must already be the job's user, ignore SIGPIPE and have no other children; its
+// working directory and signal mask are changed.
+StepResult Supervise(const Assignment& assignment, NodeLink& node);
+
+}  // namespace hpcsched::step

@@ -1,0 +1,172 @@
+#include "step/batch_step.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "base/overloaded.h"
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "launch/poller.h"
+#include "launch/stream_files.h"
+#include "model/file_pattern.h"
+#include "os/spawn.h"
+#include "step/task_set.h"
+#include "step/task_specs.h"
+#include "wire/channel.h"
+
+namespace hpcsched::step {
+namespace {
+
+constexpr absl::Duration kBatchFifoPause = absl::Milliseconds(100);
+
+class BatchSupervisor {
+ public:
+  BatchSupervisor(const Assignment& assignment, NodeLink& node)
+      : assignment_(assignment), request_(*assignment.run.facts->request), node_(node) {}
+
+  StepResult Run(const BatchLaunch& batch) {
+    ReadInstructions();
+    const absl::Status started = ending_ ? absl::CancelledError() : Start(batch);
+    if (ending_ && !started.ok()) return {.exit = {.signal = SIGTERM}, .killed = true};
+    if (!started.ok()) {
+      Complain(started.message());
+      return {.exit = {.code = 1}, .failure = std::string(started.message())};
+    }
+    launch::Poller poller;
+    while (!script_.empty()) {
+      poller.Watch(node_.fd(), POLLIN, [this] { ReadInstructions(); });
+      script_.Watch(poller);
+      poller.Wait();
+    }
+    for (const std::string& complaint : script_.TakeComplaints()) Complain(complaint);
+    if (const uint64_t kills = node_.OutOfMemoryKills(); kills > 0) {
+      Complain(absl::StrCat("Detected ", kills, " oom-kill event(s) in StepId=",
+                            assignment_.run.facts->id.job.value(), ".batch"));
+    }
+    return {.exit = script_.worst(), .usage = script_.usage()};
+  }
+
+ private:
+  absl::Status Start(const BatchLaunch& batch) {
+    TaskSpec spec = DescribeBatchTask(assignment_, batch);
+    umask(spec.umask);
+    const bool chosen = request_.working_directory != request_.submit_directory;
+    const absl::StatusOr<std::optional<std::string>> detour =
+        EnterWorkingDirectory(request_.working_directory, chosen);
+    // The files may be elsewhere, and can then tell of a bad directory.
+    const absl::Status opened = OpenFiles();
+    RETURN_IF_ERROR(detour.status());
+    RETURN_IF_ERROR(opened);
+    if (detour->has_value()) Complain(**detour);
+    if (chosen) spec.environment.Set("PWD", request_.working_directory);
+    spec.streams = {input_.get(), output_.get(), ErrorFile().get()};
+    return script_.Start(spec);
+  }
+
+  std::string PathOf(absl::string_view pattern) const {
+    if (absl::EqualsIgnoreCase(pattern, "none")) return "/dev/null";
+    FileNameFacts facts = FileNameFactsOf(*assignment_.run.facts);
+    facts.node = assignment_.node.name;
+    facts.node_index = 0;
+    facts.task = 0;
+    return JoinPath(request_.working_directory, ExpandFileName(pattern, facts));
+  }
+
+  absl::Status OpenFiles() {
+    const RunFacts& facts = *assignment_.run.facts;
+    const std::string output = PathOf(
+        request_.output.empty() ? DefaultOutputPattern(facts.array.has_value()) : request_.output);
+    const std::string error = request_.error.empty() ? output : PathOf(request_.error);
+    const bool append = request_.append_output.value_or(assignment_.append_files);
+    const auto pause = [this] { return Pause(); };
+    if (error != output) {
+      ASSIGN_OR_RETURN(error_, launch::OpenOutputFile(error, append, "stderr", pause));
+    }
+    ASSIGN_OR_RETURN(output_, launch::OpenOutputFile(output, append, "stdout", pause));
+    if (request_.input.empty()) {
+      ASSIGN_OR_RETURN(input_, launch::OpenInputFile("/dev/null"));
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(input_, launch::OpenInputFile(PathOf(request_.input)));
+    // A FIFO that has had no writer yet would read as empty.
+    while (!os::AwaitReadable(input_.get(), absl::ZeroDuration())) {
+      if (!Pause()) return absl::CancelledError();
+    }
+    return absl::OkStatus();
+  }
+
+  bool Pause() {
+    if (os::AwaitReadable(node_.fd(), kBatchFifoPause)) ReadInstructions();
+    return !ending_;
+  }
+
+  void ReadInstructions() {
+    for (Instruction& instruction : node_.Receive()) {
+      std::visit(Overloaded{
+                     [](Caller& caller) { TurnAway(std::move(caller.socket)); },
+                     [this](const SignalOrder& order) {
+                       if (order.shell_only) {
+                         script_.Signal(order.signal);
+                       } else {
+                         node_.SignalAll(order.signal);
+                       }
+                     },
+                     [this](const TerminateOrder& order) {
+                       ending_ = true;
+                       Tell(EndNotice(assignment_, order.cause, absl::Now()));
+                       node_.SignalAll(SIGCONT);
+                       node_.SignalAll(SIGTERM);
+                     },
+                     [this](const KillOrder&) {
+                       ending_ = true;
+                       node_.SignalAll(SIGKILL);
+                       script_.ReapKilled();
+                     },
+                 },
+                 instruction);
+    }
+  }
+
+  static void TurnAway(os::Fd socket) {
+    wire::Channel caller(std::move(socket));
+    caller.Queue(StepRefused{.reason = "a batch script writes straight to its files"},
+                 kStepRefusedFrame);
+    caller.TryFlush().IgnoreError();
+  }
+
+  const os::Fd& ErrorFile() const { return error_ ? error_ : output_; }
+
+  // Dropped if the file is a FIFO that is full, which must not hold up the job's end.
+  void Tell(absl::string_view line) const {
+    if (ErrorFile() && !line.empty()) launch::SharedDescriptor(ErrorFile().get()).Write(line);
+  }
+  void Complain(absl::string_view text) const { Tell(absl::StrCat(kErrorPrefix, text, "\n")); }
+
+  const Assignment& assignment_;
+  const JobRequest& request_;
+  NodeLink& node_;
+  os::Fd input_;
+  os::Fd output_;
+  os::Fd error_;  // Only if it is another file.
+  TaskSet script_;
+  bool ending_ = false;
+};
+
+}  // namespace
+
+StepResult SuperviseBatchScript(const Assignment& assignment, const BatchLaunch& batch,
+                                NodeLink& node) {
+  return BatchSupervisor(assignment, node).Run(batch);
+}
+
+}  // namespace hpcsched::step

@@ -1,0 +1,38 @@
+// Which of a step's GPUs on one node each of its tasks sees. Pure computation.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "hpcsched/allocation.h"
+#include "hpcsched/bitstring.h"
+#include "hpcsched/cluster.h"
+#include "model/environment.h"
+#include "protocol/launch.h"
+
+namespace hpcsched::step {
+
+struct Gpu {
+  uint32_t index = 0;  // Among the node's GPUs.
+  // What the vendor's library calls it, which is another number where it cannot open the others.
+  uint32_t visible_index = 0;
+  Bitstring near_cpus;
+  GpuVariables variables;
+};
+
+// The GPUs among `shares`, by ascending index. With `others_hidden` a task can open no other.
+std::vector<Gpu> GpusOf(const Node& node, std::span<const GresShare> shares, bool others_hidden);
+
+// The GPUs of the `task`th task on this node. `task_cpus` counts only for kClosest. The numbers in
+// a list count among `gpus`; InvalidArgument if there are not so many.
+absl::StatusOr<std::vector<Gpu>> BindGpus(const GpuBinding& binding, std::span<const Gpu> gpus,
+                                          size_t task, const Bitstring& task_cpus);
+
+// Sets CUDA_VISIBLE_DEVICES and its kin to `gpus`; with none, it removes what the caller had.
+void SetVisibleGpus(std::span<const Gpu> gpus, Environment& environment);
+
+}  // namespace hpcsched::step

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "launch/branches.h"
+#include "launch/poller.h"
+#include "protocol/launch.h"
+#include "step/callers.h"
+#include "step/mpi/fabric.h"
+#include "step/mpi/pmi_server.h"
+#include "step/mpi/pmix_server.h"
+#include "step/task_process.h"
+
+namespace hpcsched::step {
+
+// A supervisor's part in MPI start-up: its servers for the local tasks, and the traffic between
+// them and the other nodes' servers.
+class MpiExchange final : private MpiFabric {
+ public:
+  // All four must outlive this.
+  MpiExchange(const StepPlan& plan, const TreeNode& node, Callers& callers,
+              launch::Branches& branches)
+      : plan_(plan), node_(node), callers_(callers), branches_(branches), pmi_(plan, node, *this) {}
+
+  // Tells the task how to reach the servers. The socket that is returned, if any, is the task's
+  // end.
+  absl::StatusOr<os::Fd> Prepare(TaskSpec& task);
+  // The task has ended. True if it had begun to use MPI and not finalized.
+  bool Drop(uint32_t rank);
+
+  void Watch(launch::Poller& poller);
+  // Tells the parent once this node and all below it have reached the fence.
+  void Advance();
+  void Release(const FenceReleased& released);
+
+  // Both also for what comes from other nodes.
+  void EnterFence() override;
+  void SendToPeer(PeerMessage message) override;
+  void DeliverFromParent(const PeerMessage& message);
+
+ private:
+  void ReachFence(std::string data) override { reached_ = std::move(data); }
+  void Abort(MpiAborted aborted) override { callers_.Report(std::move(aborted)); }
+  bool Deliver(const PeerMessage& message);
+
+  const StepPlan& plan_;
+  const TreeNode& node_;
+  Callers& callers_;
+  launch::Branches& branches_;
+  PmiServer pmi_;
+  std::unique_ptr<PmixServer> pmix_;
+  bool fence_announced_ = false;
+  std::optional<std::string> reached_;
+};
+
+}  // namespace hpcsched::step

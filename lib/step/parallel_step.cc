@@ -1,0 +1,280 @@
+#include "step/parallel_step.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+#include <variant>
+
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "base/check.h"
+#include "base/overloaded.h"
+#include "base/status_macros.h"
+#include "os/machine.h"
+#include "step/task_specs.h"
+
+namespace hpcsched::step {
+namespace {
+
+// srun is ended along with its batch script, so its loss may only be the first sign that the
+// controller is ending the step, and that the tasks have all of KillWait.
+constexpr StopTasks kStopWithoutCaller = {.signal = SIGTERM, .grace = absl::Seconds(2)};
+constexpr absl::Duration kSubtreeKillPatience = absl::Milliseconds(500);
+// Progress with the input is reported in steps of at least this.
+constexpr uint64_t kInputReportBytes = 64 << 10;
+
+Callers::Launch& LaunchOf(Callers& callers) {
+  std::optional<Callers::Launch>& launch = callers.launch();
+  HPCSCHED_CHECK(launch.has_value());
+  return *launch;
+}
+
+TreeNode TakeFirstNode(std::vector<TreeNode>& nodes) {
+  TreeNode first = std::move(nodes.front());
+  nodes.erase(nodes.begin());
+  return first;
+}
+
+}  // namespace
+
+ParallelStep::ParallelStep(const Assignment& assignment, NodeLink& node, Callers& callers)
+    : assignment_(assignment),
+      node_(node),
+      callers_(callers),
+      plan_(LaunchOf(callers).plan),
+      own_(TakeFirstNode(LaunchOf(callers).subtree.nodes)),
+      component_(plan_.components[own_.component]),
+      branches_(plan_, LaunchOf(callers).encoded_plan, std::move(LaunchOf(callers).subtree.nodes),
+                *this),
+      streams_(plan_, own_, *assignment.run.facts, callers),
+      mpi_(plan_, own_, callers, branches_) {
+  // The subtree first, so that it starts while the local tasks do.
+  branches_.Connect();
+  if (const absl::Status begun = Begin(); !begun.ok()) FailLaunch(begun);
+  callers_.Serve(*this, {.step_tasks = plan_.tasks, .ranks = own_.ranks});
+}
+
+absl::Status ParallelStep::Begin() {
+  if (own_.ranks.size() != assignment_.share.ranks.size()) {
+    return absl::PermissionDeniedError("the launch has other tasks than the controller granted");
+  }
+  umask(component_.umask);
+  if (!plan_.file) return StartTasks();
+  file_.emplace(*plan_.file, streams_.PathOf(plan_.file->path, own_.ranks.front()));
+  RETURN_IF_ERROR(file_->Open());
+  awaiting_file_ = !file_->complete();
+  return awaiting_file_ ? absl::OkStatus() : StartTasks();
+}
+
+absl::Status ParallelStep::StartTasks() {
+  if (component_.command.empty() && component_.rules.empty()) {
+    TasksEnded delivered;
+    for (const uint32_t rank : own_.ranks) delivered.tasks.push_back({.rank = rank});
+    callers_.ReportLocal(delivered);
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(
+      const std::optional<std::string> detour,
+      EnterWorkingDirectory(component_.working_directory, component_.working_directory_required));
+  ASSIGN_OR_RETURN(NodeTasks local,
+                   DescribeStepTasks(assignment_, plan_, own_, file_ ? file_->path() : ""));
+  if (detour) local.warnings.push_back(absl::StrCat(own_.name, ": ", *detour));
+  for (std::string& warning : local.warnings)
+    callers_.Report(NodeWarning{.text = std::move(warning)});
+  for (TaskSpec& task : local.tasks) {
+    ASSIGN_OR_RETURN(const TaskStreams::Ends ends, streams_.Open(task.rank));
+    std::ranges::transform(ends.streams, task.streams.begin(), &os::Fd::get);
+    task.terminal = ends.terminal;
+    ASSIGN_OR_RETURN(const os::Fd pmi_socket, mpi_.Prepare(task));
+    RETURN_IF_ERROR(tasks_.Start(task));
+  }
+  return absl::OkStatus();
+}
+
+void ParallelStep::FailLaunch(const absl::Status& failure) {
+  failure_ = std::string(failure.message());
+  awaiting_file_ = false;
+  file_.reset();
+  callers_.ReportLocal(
+      NodesFailed{.first = own_.id, .last = own_.id, .cause = failure_, .at_launch = true});
+  if (!tasks_.empty()) node_.SignalAll(SIGKILL);
+}
+
+absl::Status ParallelStep::ReceiveFile(absl::string_view& bytes) {
+  if (!file_ || bytes.empty())
+    return absl::DataLossError("the file's sender stopped before its end");
+  RETURN_IF_ERROR(file_->Take(bytes));
+  awaiting_file_ = !file_->complete();
+  return awaiting_file_ ? absl::OkStatus() : StartTasks();
+}
+
+void ParallelStep::OnInput(absl::string_view bytes) {
+  branches_.SendInput(bytes);
+  input_received_ += bytes.size();
+  const bool ended = bytes.empty();
+  if (awaiting_file_) {
+    if (const absl::Status taken = ReceiveFile(bytes); !taken.ok()) FailLaunch(taken);
+  }
+  streams_.input().Append(bytes);
+  if (ended) streams_.input().End();
+}
+
+void ParallelStep::OnViewerInput(absl::string_view bytes, std::optional<uint32_t> rank) {
+  streams_.input().AppendExtra(bytes, rank);
+}
+
+void ParallelStep::OnOrder(const TreeOrder& order) {
+  std::visit(Overloaded{
+                 [&](const SignalTasks& signal) {
+                   branches_.Broadcast(order);
+                   node_.SignalAll(signal.signal);
+                 },
+                 [&](const StopTasks& stop) { Stop(stop); },
+                 [&](const TerminalSize& size) { streams_.Resize(size); },
+                 [&](const FenceReleased& released) {
+                   branches_.Broadcast(order);
+                   branches_.Flush();
+                   mpi_.Release(released);
+                 },
+                 [&](const PeerMessage& message) { mpi_.DeliverFromParent(message); },
+                 [](const auto&) {},
+             },
+             order);
+}
+
+void ParallelStep::OnReport(TreeReport report) {
+  if (std::holds_alternative<FenceEntered>(report)) {
+    mpi_.EnterFence();
+  } else if (auto* message = std::get_if<PeerMessage>(&report)) {
+    mpi_.SendToPeer(std::move(*message));
+  } else {
+    callers_.Report(report);
+  }
+}
+
+void ParallelStep::OnParentLost() {
+  Stop(kStopWithoutCaller);
+  branches_.Abandon();
+}
+
+void ParallelStep::Stop(const StopTasks& order) {
+  branches_.Stop(order);
+  if (awaiting_file_)
+    FailLaunch(absl::CancelledError("the step was ended before its file had arrived"));
+  if (terminating_) return;
+  SignalOnce(order.signal);
+  kill_at_ = std::min(kill_at_, os::SteadyNow() + order.grace);
+}
+
+void ParallelStep::SignalOnce(int signal) {
+  // Many programs take a second SIGTERM as an order to skip their clean-up.
+  if (tasks_.empty() || (signal == SIGTERM && std::exchange(sigterm_sent_, true))) return;
+  if (signal != SIGKILL) node_.SignalAll(SIGCONT);
+  node_.SignalAll(signal);
+  // An interactive shell ignores SIGTERM; this is how it learns that its terminal is going away.
+  if (plan_.terminal && signal == SIGTERM) tasks_.Signal(SIGHUP);
+}
+
+void ParallelStep::Terminate(EndCause cause) {
+  // With kFinished it is srun that has ended the step, and any grace that it gave stands.
+  if (cause != EndCause::kFinished) {
+    terminating_ = true;
+    kill_at_ = absl::InfiniteFuture();
+  }
+  if (awaiting_file_)
+    FailLaunch(absl::CancelledError("the step was ended before its file had arrived"));
+  if (own_.id == 0 && !tasks_.empty())
+    streams_.output().Tell(EndNotice(assignment_, cause, absl::Now()));
+  SignalOnce(SIGTERM);
+}
+
+void ParallelStep::Kill() {
+  node_.SignalAll(SIGKILL);
+  tasks_.ReapKilled();
+  // The subtree is being killed at this very moment, and srun should hear how its tasks ended.
+  const absl::Time deadline = os::SteadyNow() + kSubtreeKillPatience;
+  launch::Poller poller;
+  for (Advance(); !done_ && os::SteadyNow() < deadline; Advance()) {
+    callers_.Flush();
+    Watch(poller);
+    poller.WakeAt(deadline);
+    poller.Wait();
+  }
+}
+
+void ParallelStep::Watch(launch::Poller& poller) {
+  if (callers_.has_room()) branches_.ReturnCredit();
+  streams_.output().Watch(poller);
+  streams_.input().Watch(poller);
+  mpi_.Watch(poller);
+  tasks_.Watch(poller);
+  branches_.Watch(poller);
+  poller.WakeAt(kill_at_);
+}
+
+void ParallelStep::Advance() {
+  if (os::SteadyNow() >= kill_at_) {
+    kill_at_ = absl::InfiniteFuture();
+    SignalOnce(SIGKILL);
+  }
+  ReportEndedTasks();
+  ReportInputTaken();
+  mpi_.Advance();
+  if (done_ || awaiting_file_ || !tasks_.empty()) return;
+  if (!streams_.output().ended() && !std::exchange(sealed_, true)) {
+    // What the tasks have left behind ends with them, and must not hold their pipes open.
+    node_.SignalAll(SIGKILL);
+    streams_.output().Seal();
+  }
+  if (streams_.output().ended() && branches_.done() && callers_.output_sent()) {
+    done_ = true;
+    callers_.ReportLocal(SubtreeDone());
+  }
+}
+
+void ParallelStep::ReportEndedTasks() {
+  TasksEnded ended{.tasks = tasks_.TakeEnded()};
+  if (ended.tasks.empty()) return;
+  const bool any_failed =
+      std::ranges::any_of(ended.tasks, [](const TaskEnd& end) { return !end.exit.ok(); });
+  const uint64_t memory_kills = any_failed ? node_.OutOfMemoryKills() : 0;
+  for (TaskEnd& end : ended.tasks) {
+    streams_.output().Drain(end.rank);
+    streams_.input().Drop(end.rank);
+    end.left_mpi_open = mpi_.Drop(end.rank);
+    // The kernel does not say whom it killed, so each kill is laid to the next task that fits.
+    end.out_of_memory =
+        end.exit.shell_status() == 128 + SIGKILL && memory_kills_reported_ < memory_kills;
+    if (end.out_of_memory) ++memory_kills_reported_;
+  }
+  if (std::ranges::any_of(ended.tasks, &TaskEnd::out_of_memory)) {
+    streams_.output().Tell(absl::StrCat(kErrorPrefix, "Detected ", memory_kills,
+                                        " oom-kill event(s) in StepId=", component_.run.job.value(),
+                                        ".", plan_.step.value(), " on ", own_.name, "\n"));
+  }
+  for (std::string& complaint : tasks_.TakeComplaints())
+    callers_.Report(NodeWarning{.text = std::move(complaint)});
+  callers_.ReportLocal(ended);
+}
+
+void ParallelStep::ReportInputTaken() {
+  if (input_reported_ >= input_received_ || input_received_ - input_reported_ < kInputReportBytes)
+    return;
+  uint64_t taken = awaiting_file_ ? input_received_ : streams_.input().taken();
+  if (!awaiting_file_ && plan_.file && taken != launch::kAllInput) taken += plan_.file->size;
+  taken = std::min(taken, branches_.input_taken());
+  if (taken < input_reported_ + kInputReportBytes) return;
+  input_reported_ = taken;
+  callers_.Report(InputTaken{.offset = taken});
+}
+
+StepResult ParallelStep::Result() const {
+  StepResult result{.exit = tasks_.worst(), .usage = tasks_.usage(), .failure = failure_};
+  if (!failure_.empty()) result.exit = {.code = 1};
+  return result;
+}
+
+}  // namespace hpcsched::step

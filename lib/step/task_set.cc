@@ -1,0 +1,115 @@
+#include "step/task_set.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "os/machine.h"
+#include "os/signals.h"
+#include "os/spawn.h"
+
+namespace hpcsched::step {
+namespace {
+
+constexpr absl::Duration kKilledTaskPatience = absl::Milliseconds(500);
+constexpr uint64_t kRusageBlockBytes = 512;
+
+ExitStatus ExitStatusOf(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return {.signal = WTERMSIG(wait_status)};
+  return {.code = WEXITSTATUS(wait_status)};
+}
+
+}  // namespace
+
+absl::Status TaskSet::Start(const TaskSpec& spec) {
+  if (!child_signals_) {
+    ASSIGN_OR_RETURN(child_signals_, os::CatchSignals({SIGCHLD}));
+  }
+  ASSIGN_OR_RETURN(const pid_t pid, StartTask(spec));
+  Task& task = running_[pid] = {.rank = spec.rank, .place = spec.place, .epilogs = spec.epilogs};
+  if (!task.epilogs.empty()) {
+    task.environment = spec.environment;
+    task.environment.Set("SLURM_TASK_PID", absl::StrCat(pid));
+    task.environment.Set("SLURM_SCRIPT_CONTEXT", "epilog_task");
+  }
+  return absl::OkStatus();
+}
+
+void TaskSet::Watch(launch::Poller& poller) {
+  if (child_signals_) poller.Watch(child_signals_.get(), POLLIN, [this] { Reap(); });
+}
+
+void TaskSet::Reap() {
+  os::NextSignal(child_signals_);
+  int status = 0;
+  rusage used{};
+  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG, &used)) > 0;) {
+    auto entry = running_.extract(pid);
+    if (entry.empty()) continue;  // An orphan.
+    Task& task = entry.mapped();
+    if (!task.exit) {
+      task.exit = ExitStatusOf(status);
+      Count(task.rank, used);
+    } else {
+      if (status != 0) {
+        complaints_.push_back(absl::StrCat("TaskEpilog failed: ", task.epilogs.front(),
+                                           " ended with ", os::DescribeWaitStatus(status), " (",
+                                           task.place, ")"));
+      }
+      task.epilogs.erase(task.epilogs.begin());
+    }
+    Continue(std::move(task));
+  }
+}
+
+void TaskSet::Continue(Task task) {
+  for (; !task.epilogs.empty() && !killed_; task.epilogs.erase(task.epilogs.begin())) {
+    const absl::StatusOr<pid_t> pid = os::Spawn({.program = task.epilogs.front(),
+                                                 .environment = task.environment.entries(),
+                                                 .group = os::ProcessGroup::kNewGroup});
+    if (pid.ok()) {
+      running_[*pid] = std::move(task);
+      return;
+    }
+    complaints_.push_back(
+        absl::StrCat("TaskEpilog failed: ", pid.status().message(), " (", task.place, ")"));
+  }
+  const ExitStatus exit = task.exit.value_or(ExitStatus{.signal = SIGKILL});
+  if (exit.shell_status() > worst_.shell_status()) worst_ = exit;
+  ended_.push_back({.rank = task.rank, .exit = exit});
+}
+
+void TaskSet::ReapKilled() {
+  killed_ = true;
+  const absl::Time deadline = os::SteadyNow() + kKilledTaskPatience;
+  while (!running_.empty() && os::AwaitReadable(child_signals_.get(), deadline - os::SteadyNow())) {
+    Reap();
+  }
+  // The node daemon deals with those that will not die.
+  for (auto& [pid, task] : std::exchange(running_, {})) Continue(std::move(task));
+}
+
+void TaskSet::Signal(int signal) const {
+  // A child that has not been reaped keeps its id, so this reaches no stranger.
+  for (const auto& [pid, task] : running_) {
+    if (!task.exit) kill(pid, signal);
+  }
+}
+
+void TaskSet::Count(uint32_t rank, const rusage& used) {
+  const uint64_t rss = static_cast<uint64_t>(used.ru_maxrss) * 1024;
+  Accumulate(usage_, {.user_cpu = absl::DurationFromTimeval(used.ru_utime),
+                      .system_cpu = absl::DurationFromTimeval(used.ru_stime),
+                      .peak_rss_bytes = rss,
+                      .total_rss_bytes = rss,
+                      .read_bytes = static_cast<uint64_t>(used.ru_inblock) * kRusageBlockBytes,
+                      .written_bytes = static_cast<uint64_t>(used.ru_oublock) * kRusageBlockBytes,
+                      .page_faults = static_cast<uint64_t>(used.ru_majflt),
+                      .peak_rss_task = rank});
+}
+
+}  // namespace hpcsched::step

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/status.h>
+
+#include "launch/poller.h"
+#include "model/step.h"
+#include "os/fd.h"
+#include "protocol/launch.h"
+#include "step/task_process.h"
+
+namespace hpcsched::step {
+
+// The tasks of one step on one node, from their start to the end of their epilogs. It reaps every
+// child of the process.
+class TaskSet {
+ public:
+  absl::Status Start(const TaskSpec& spec);
+
+  void Watch(launch::Poller& poller);
+  // Waits for the tasks, which must have been killed, but not for long. Starts no more epilogs.
+  void ReapKilled();
+  // The tasks that have ended since the last call.
+  std::vector<TaskEnd> TakeEnded() { return std::exchange(ended_, {}); }
+  // What has gone wrong with epilogs since the last call.
+  std::vector<std::string> TakeComplaints() { return std::exchange(complaints_, {}); }
+
+  // To the tasks themselves, and not to what they have started.
+  void Signal(int signal) const;
+  bool empty() const { return running_.empty(); }
+  ExitStatus worst() const { return worst_; }
+  const Usage& usage() const { return usage_; }
+
+ private:
+  struct Task {
+    uint32_t rank = 0;
+    std::string place;
+    std::vector<std::string> epilogs;  // Those that have not ended.
+    Environment environment;           // Only for them.
+    std::optional<ExitStatus> exit;
+  };
+
+  void Reap();
+  void Continue(Task task);
+  void Count(uint32_t rank, const rusage& used);
+
+  os::Fd child_signals_;
+  absl::flat_hash_map<pid_t, Task> running_;  // By the task's process or its epilog's.
+  std::vector<TaskEnd> ended_;
+  std::vector<std::string> complaints_;
+  bool killed_ = false;
+  ExitStatus worst_;
+  Usage usage_;
+};
+
+}  // namespace hpcsched::step

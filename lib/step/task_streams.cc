@@ -1,0 +1,96 @@
+#include "step/task_streams.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "launch/stream_files.h"
+#include "os/file.h"
+
+namespace hpcsched::step {
+namespace {
+
+absl::StatusOr<os::Fd> DuplicateDescriptor(const os::Fd& fd) {
+  os::Fd copy(fcntl(fd.get(), F_DUPFD_CLOEXEC, 3));
+  if (!copy) return os::ErrnoError("cannot duplicate a descriptor");
+  return copy;
+}
+
+bool ReachesCaller(const StreamRoute& route, uint32_t rank) {
+  return route.kind == StreamKind::kCaller && route.only_rank.value_or(rank) == rank;
+}
+
+}  // namespace
+
+TaskStreams::TaskStreams(const StepPlan& plan, const TreeNode& node, const RunFacts& run,
+                         Callers& callers)
+    : plan_(plan),
+      component_(plan.components[node.component]),
+      names_(FileNameFactsOf(run)),
+      output_(component_, plan.tasks, callers) {
+  names_.step = StepId::Numbered(plan.step);
+  names_.node = node.name;
+  names_.node_index = node.id;
+}
+
+std::string TaskStreams::PathOf(const std::string& pattern, uint32_t rank) const {
+  FileNameFacts names = names_;
+  names.task = rank;
+  return JoinPath(component_.working_directory, ExpandFileName(pattern, names));
+}
+
+absl::StatusOr<TaskStreams::Ends> TaskStreams::Open(uint32_t rank) {
+  if (plan_.terminal && rank == 0) return OpenTerminal(rank);
+  Ends ends;
+  ASSIGN_OR_RETURN(ends.streams[0], OpenInput(rank));
+  ASSIGN_OR_RETURN(ends.streams[1], OpenOutput(component_.output, rank, launch::Stream::kOutput));
+  // One pipe keeps the order of what is written to one file.
+  const bool joined = component_.error.kind == StreamKind::kNodeFile &&
+                      component_.error.pattern == component_.output.pattern;
+  ASSIGN_OR_RETURN(ends.streams[2],
+                   joined ? DuplicateDescriptor(ends.streams[1])
+                          : OpenOutput(component_.error, rank, launch::Stream::kError));
+  return ends;
+}
+
+absl::StatusOr<os::Fd> TaskStreams::OpenInput(uint32_t rank) {
+  const StreamRoute& route = component_.input;
+  if (route.kind == StreamKind::kNodeFile)
+    return launch::OpenInputFile(PathOf(route.pattern, rank));
+  return ReachesCaller(route, rank) ? input_.AddPipe(rank) : os::Open("/dev/null", O_RDONLY);
+}
+
+absl::StatusOr<os::Fd> TaskStreams::OpenOutput(const StreamRoute& route, uint32_t rank,
+                                               launch::Stream stream) {
+  if (route.kind == StreamKind::kNodeFile)
+    return output_.AddPipe(rank, stream, PathOf(route.pattern, rank));
+  return ReachesCaller(route, rank) ? output_.AddPipe(rank, stream, std::nullopt)
+                                    : os::Open("/dev/null", O_WRONLY);
+}
+
+absl::StatusOr<TaskStreams::Ends> TaskStreams::OpenTerminal(uint32_t rank) {
+  ASSIGN_OR_RETURN(terminal_, os::Open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK));
+  if (unlockpt(terminal_.get()) != 0) return os::ErrnoError("cannot unlock a terminal");
+  Ends ends{.terminal = true};
+  ends.streams[0] = os::Fd(ioctl(terminal_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (!ends.streams[0]) return os::ErrnoError("cannot open a terminal");
+  ASSIGN_OR_RETURN(ends.streams[1], DuplicateDescriptor(ends.streams[0]));
+  ASSIGN_OR_RETURN(ends.streams[2], DuplicateDescriptor(ends.streams[0]));
+  Resize(plan_.terminal.value_or(TerminalSize()));
+  ASSIGN_OR_RETURN(os::Fd writing, DuplicateDescriptor(terminal_));
+  ASSIGN_OR_RETURN(os::Fd reading, DuplicateDescriptor(terminal_));
+  input_.AddTerminal(rank, std::move(writing));
+  output_.AddTerminal(rank, std::move(reading));
+  return ends;
+}
+
+void TaskStreams::Resize(TerminalSize size) const {
+  const winsize window{.ws_row = size.rows, .ws_col = size.columns};
+  if (terminal_) ioctl(terminal_.get(), TIOCSWINSZ, &window);
+}
+
+}  // namespace hpcsched::step
