@@ -15,6 +15,7 @@ extern const CommandSpec kRunCommand;
 extern const CommandSpec kUpCommand;
 extern const CommandSpec kDownCommand;
 extern const CommandSpec kCheckConfigCommand;
+extern const CommandSpec kSimulateCommand;
 
 struct Program {
   ProgramOptions options;
@@ -26,6 +27,7 @@ int RunSubcommand(std::span<const std::string> words, const Program& program);
 int UpSubcommand(std::span<const std::string> words, const Program& program);
 int DownSubcommand(std::span<const std::string> words, const Program& program);
 int CheckConfigSubcommand(std::span<const std::string> words, const Program& program);
+int SimulateSubcommand(std::span<const std::string> words, const Program& program);
 
 // Picks the subcommand by the first word.
 int Dispatch(std::span<const std::string> words, const Program& program);

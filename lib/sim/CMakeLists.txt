@@ -1,0 +1,1 @@
+hpcsched_layer(sim LAYERS core USES zlib)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <absl/status/status.h>
+#include <absl/time/time.h>
+
+#include "hpcsched/simulate.h"
+
+namespace hpcsched::sim {
+
+struct Capacity {
+  int64_t cpus = 0;
+  int64_t gpus = 0;
+};
+
+// Of the nodes that are in some partition and start up.
+Capacity CapacityOf(const Config& config);
+
+// The most common kind of node in the default partition, and how many there are: what a synthetic
+// workload is sized for. With `needs_gpus`, among the nodes that have one.
+absl::StatusOr<Machine> TypicalMachine(const Config& config, bool needs_gpus);
+
+absl::Status CheckMachine(const Machine& machine);
+absl::Status CheckLoad(double load);
+
+// How long the jobs that fit would keep the busier resource fully in use.
+absl::Duration BusyTime(std::span<const WorkloadJob> jobs, Capacity capacity);
+
+}  // namespace hpcsched::sim

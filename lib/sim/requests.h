@@ -1,0 +1,34 @@
+// Turns a workload's jobs into what their users would have sent the controller.
+#pragma once
+
+#include <memory>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/status/statusor.h>
+
+#include "hpcsched/simulate.h"
+#include "model/ids.h"
+#include "sim/machine.h"
+
+namespace hpcsched::sim {
+
+class RequestMaker {
+ public:
+  // `config` must outlive it.
+  explicit RequestMaker(const Config& config);
+
+  Capacity capacity() const { return capacity_; }
+  // The error's message is the reason for dropping the job.
+  absl::StatusOr<JobRequest> RequestOf(const WorkloadJob& job) const;
+  // A trace knows nothing of groups, so every user is in all that some partition allows.
+  const std::shared_ptr<const Identity>& IdentityOf(UserId user);
+
+ private:
+  Resources ResourcesOf(const WorkloadJob& job) const;
+
+  const Config* config_;
+  Capacity capacity_;
+  absl::flat_hash_map<UserId, std::shared_ptr<const Identity>> identities_;
+};
+
+}  // namespace hpcsched::sim

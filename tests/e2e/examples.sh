@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# The programs in examples/ do what their comments say.
+# cluster: --nodes 2
+source "$(dirname "$0")/lib.bash"
+examples=$BUILD_DIR/examples
+[[ -d $examples ]] || skip "the examples are not built"
+
+expect_eq "backfill without a daemon" "minute 0: job 1 on n[1-3]
+minute 0: job 4 on n4, backfilled
+minute 60: job 2 on n[1-4]
+minute 120: job 3 on n1" "$("$examples/plan_without_daemon")"
+
+expect_eq "a step through the API" "job 1 has n[1-2]
+rank 0: hello from n1
+rank 1: hello from n1
+rank 2: hello from n2
+rank 3: hello from n2" "$("$examples/launch_step" | sort)"
+eventually "its job is given back" COMPLETED job_state 1
+
+check "the policy has fewer than 60 lines" test "$(wc -l <"$SOURCE_DIR/examples/custom_policy.cc")" -lt 60
+expect_exit "the custom policy is the simulator's default" 0 '"policy": "shortest-first"' \
+  "$examples/custom_policy" simulate --workload lublin --jobs 200 --json
+expect_exit "and can be compared" 0 'shortest-first .*easy ' \
+  "$examples/custom_policy" simulate --workload lublin --jobs 200 --policy shortest-first,easy
+
+cat >three-jobs.sh <<'SCRIPT'
+sbatch -Q -o /dev/null -t 1 --wrap 'touch blocking; until [ -e go ]; do sleep 0.05; done'
+until [ -e blocking ]; do sleep 0.05; done
+for minutes in 30 10 20; do sbatch -Q -o /dev/null -t $minutes --wrap "echo $minutes >>order"; done
+touch go
+sbatch -Q -o /dev/null -t 40 --wait --wrap true
+xargs <order
+SCRIPT
+expect_eq "the custom policy runs a cluster" "10 20 30" \
+  "$("$examples/custom_policy" run --nodes 1 --cpus 1 -- bash three-jobs.sh)"
+
+expect_eq "the custom plugin fills the fullest node" n3 "$("$examples/custom_select" run --nodes 3 -- \
+  bash -c 'salloc -Q --no-shell -w n3 -n2 && srun -Q printenv SLURMD_NODENAME')"
+expect_exit "and serves the simulator" 0 '"jobs": 200' \
+  "$examples/custom_select" simulate --workload gpu-training --jobs 200 --json

@@ -1,0 +1,1 @@
+hpcsched_test(sim LAYERS sim LINK hpcsched_dep::zlib)

@@ -1,0 +1,135 @@
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <string>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "hpcsched/simulate.h"
+
+namespace hpcsched {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Pair;
+
+constexpr absl::string_view kSwfSample =
+    "; Note: a|b, Submit\n"
+    "; MaxNodes: 2\n"
+    "; MaxProcs: 16\n"
+    "  7  10 5 100  8 3.25 -1  4 200 -1 1 3 1 -1 -1 -1 -1 -1\n"
+    "  8  20 5 100  8   -1 -1 -1  50 -1 0 4 1 -1 -1 -1 -1 -1\n"
+    "  9  -1 5 100  8   -1 -1  4 200 -1 1 3 1 -1 -1 -1 -1 -1\n"
+    " 10  30 5   0  8   -1 -1  4 200 -1 1 3 1 -1 -1 -1 -1 -1\n"
+    " 11  30 5 100  8   -1 -1  4  -1 -1 1 3 1 -1 -1 -1 -1 -1\n"
+    " 12  30 5 100 -1   -1 -1  0 200 -1 1 3 1 -1 -1 -1 -1 -1\n";
+constexpr absl::string_view kSwfJobs = "7 +10s 1m40s/3m20s 4c 0g u3; 8 +20s 1m40s/50s 8c 0g u4";
+
+constexpr absl::string_view kSacctSample =
+    "JobID|JobName|User|Submit|Start|End|Timelimit|AllocTRES\n"
+    "5|a|b|ann|2024-03-01T10:00:00|2024-03-01T10:05:00|2024-03-01T11:05:00|1-00:00:00|"
+    "billing=8,cpu=8,gres/gpu:a100=2,gres/gpu=2,mem=62.50G,node=2\n"
+    "5.batch|batch||2024-03-01T10:05:00|2024-03-01T10:05:00|2024-03-01T11:05:00||cpu=4\n"
+    "6_1|x|bob|2024-03-01T10:01:00|2024-03-01T11:00:00|2024-03-01T11:30:00|UNLIMITED|cpu=3\n"
+    "7|x|ann|2024-03-01T10:02:00|None|2024-03-01T10:03:00|10:00|\n"
+    "8|x|ann|2024-03-01T10:02:00|2024-03-01T10:03:00|Unknown|10:00|cpu=1\n";
+constexpr absl::string_view kSacctJobs = "5 +0 1h/24h 8c 2g u1; 6_1 +1m 30m/inf 3c 0g u2";
+
+// The jobs in short, or the error.
+std::string JobsIn(absl::string_view text) {
+  const absl::StatusOr<Workload> workload = ParseTrace(std::string(text), "logs/t");
+  if (!workload.ok()) return std::string(workload.status().message());
+  return absl::StrJoin(workload->jobs, "; ", [](std::string* out, const WorkloadJob& job) {
+    absl::StrAppend(out, job.id, " +", absl::FormatDuration(job.submit), " ",
+                    absl::FormatDuration(job.run_time), "/", absl::FormatDuration(job.time_limit),
+                    " ", job.cpus, "c ", job.gpus, "g u", job.user.value());
+  });
+}
+
+std::string Gzipped(absl::string_view text) {
+  z_stream stream{};
+  EXPECT_EQ(deflateInit2(&stream, 6, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY), Z_OK);
+  std::string packed(deflateBound(&stream, text.size()), '\0');
+  stream.next_in = reinterpret_cast<const Bytef*>(text.data());
+  stream.avail_in = static_cast<uInt>(text.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  EXPECT_EQ(deflate(&stream, Z_FINISH), Z_STREAM_END);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
+}
+
+TEST(SwfTrace, GivesTheJobsTheMachineAndWhatWasDropped) {
+  EXPECT_EQ(JobsIn(kSwfSample), kSwfJobs);
+  const Workload workload = ParseTrace(std::string(kSwfSample), "logs/t.swf").value();
+  EXPECT_EQ(workload.name, "t.swf");
+  EXPECT_EQ(workload.machine.value().cpus_per_node, 16);
+  EXPECT_THAT(workload.dropped, ElementsAre(Pair("no run time", 1), Pair("no size", 1),
+                                            Pair("no submit time", 1), Pair("no time limit", 1)));
+}
+
+TEST(SwfTrace, ReadsAlikeHoweverItWasSaved) {
+  EXPECT_EQ(
+      JobsIn(absl::StrCat("\xef\xbb\xbf", absl::StrReplaceAll(kSwfSample, {{"\n", "\r\n\r\n"}}))),
+      kSwfJobs);
+  EXPECT_EQ(JobsIn(absl::StrReplaceAll(kSwfSample, {{" ", "\t"}})), kSwfJobs);
+  EXPECT_EQ(JobsIn(absl::StrReplaceAll(kSwfSample, {{" 100 ", " 100.0 "}})), kSwfJobs);
+  EXPECT_EQ(JobsIn(Gzipped(kSwfSample)), kSwfJobs);
+  EXPECT_EQ(JobsIn(Gzipped(kSwfSample.substr(0, 70)) + Gzipped(kSwfSample.substr(70))), kSwfJobs);
+}
+
+TEST(SwfTrace, DamageIsReportedWithItsLine) {
+  EXPECT_EQ(JobsIn(absl::StrCat(kSwfSample, "\n13 40 5")),
+            "logs/t:11: the record has 3 fields, not 18");
+  EXPECT_EQ(JobsIn(absl::StrReplaceAll(kSwfSample, {{"  50", " nan"}})),
+            "logs/t:5: field 9 is 'nan', not a number");
+  EXPECT_THAT(JobsIn(absl::StrReplaceAll(kSwfSample, {{"  50", " 1e30"}})),
+              HasSubstr(":5: field 9"));
+  EXPECT_THAT(JobsIn("; MaxProcs: many\n"), HasSubstr("logs/t:1: MaxProcs is 'many'"));
+  EXPECT_EQ(JobsIn("; MaxProcs: 4\n"), "logs/t: the trace has no jobs");
+  EXPECT_EQ(JobsIn(Gzipped(kSwfSample).substr(0, 60)), "logs/t: the gzip data is cut off");
+}
+
+TEST(SacctTrace, GivesFinishedJobsAndThePeakUseAsTheMachine) {
+  EXPECT_EQ(JobsIn(kSacctSample), kSacctJobs);
+  const Workload workload = ParseTrace(std::string(kSacctSample), "t").value();
+  EXPECT_EQ(workload.jobs[0].memory, Megabytes(64'000));
+  EXPECT_EQ(workload.jobs[0].nodes, 2);
+  EXPECT_EQ(workload.machine.value().cpus_per_node, 11);
+  EXPECT_EQ(workload.machine.value().gpus_per_node, 2);
+  EXPECT_THAT(workload.dropped, ElementsAre(Pair("never started", 1), Pair("still running", 1)));
+}
+
+TEST(SacctTrace, ReadsAlikeHoweverItWasSaved) {
+  EXPECT_EQ(JobsIn(absl::StrReplaceAll(kSacctSample, {{"\n", "|\r\n"}})), kSacctJobs);
+  EXPECT_EQ(JobsIn(absl::StrCat("March\n\n", kSacctSample, "|||||||\n")), kSacctJobs);
+  EXPECT_EQ(JobsIn(absl::StrReplaceAll(
+                kSacctSample,
+                {{"|", ","}, {"billing", "\"billing"}, {"node=2", "node=2\""}, {"01T", "01 "}})),
+            kSacctJobs);
+}
+
+TEST(SacctTrace, TakesOtherColumnsInAnyOrderAndCase) {
+  const std::string text =
+      "reqmem|ncpus|elapsedraw|timelimitraw|submit\n100Mc|2K|90|5|1700000000\n";
+  EXPECT_EQ(JobsIn(text), "1 +0 1m30s/5m 2048c 0g u1");
+  EXPECT_EQ(ParseTrace(text, "t").value().jobs[0].memory, Megabytes(204'800));
+}
+
+TEST(SacctTrace, DamageIsReportedWithItsLine) {
+  EXPECT_THAT(JobsIn("JobID|Submit|Elapsed|NCPUS\n"),
+              HasSubstr(":1: there is no Timelimit column"));
+  EXPECT_THAT(JobsIn(absl::StrReplaceAll(kSacctSample, {{"2024-03-01T10:01:00", "01/03/2024"}})),
+              HasSubstr("logs/t:4: Submit is '01/03/2024', not a time"));
+  EXPECT_EQ(JobsIn(absl::StrCat(kSacctSample, "9|cut")),
+            "logs/t:7: the row has 2 fields, and the header has 8");
+}
+
+}  // namespace
+}  // namespace hpcsched
