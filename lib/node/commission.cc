@@ -7,7 +7,7 @@
 #include <absl/strings/str_join.h>
 
 #include "base/status_macros.h"
-#include "protocol/hook_environment.h"
+#include "model/hook_environment.h"
 
 namespace hpcsched::node {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "model/hook_environment.h"
 #include "os/hook.h"
-#include "protocol/hook_environment.h"
 
 namespace hpcsched::server {
 

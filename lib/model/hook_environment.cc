@@ -1,4 +1,4 @@
-#include "protocol/hook_environment.h"
+#include "model/hook_environment.h"
 
 #include <absl/strings/str_cat.h>
 
