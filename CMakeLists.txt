@@ -18,7 +18,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # From the bottom up: a layer includes only those before it (tests/layering holds that).
-set(HPCSCHED_LAYERS base model config select accounting sched protocol core os wire store client
+set(HPCSCHED_LAYERS base config model select accounting sched protocol core os wire store client
                     launch step node server sim report local cli)
 
 add_subdirectory(lib)
