@@ -276,7 +276,7 @@ absl::StatusOr<int> WatchOverKeeper(const RunOptions& options) {
     _exit(Keeper(options, folder, std::move(relay.read)).Run(inherited));
   }
   if (keeper < 0) {
-    const absl::Status failure = ErrnoError(errno, "starting the cluster");
+    absl::Status failure = ErrnoError(errno, "starting the cluster");
     RemoveFolder(folder, options);
     return failure;
   }

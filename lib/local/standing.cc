@@ -94,7 +94,7 @@ absl::Status Configure(const Folder& folder, const Shape& shape, const DaemonSou
 absl::Status StopProcess(const os::Fd& process, int signal) {
   for (const int next : {signal, SIGKILL}) {
     // These fail if it has just ended, which the wait sees.
-    const absl::Status sent = os::SignalProcess(process, next);
+    absl::Status sent = os::SignalProcess(process, next);
     if (absl::IsPermissionDenied(sent)) return sent;
     os::SignalProcess(process, SIGCONT).IgnoreError();
     if (os::AwaitReadable(process.get(), kStopPatience)) return absl::OkStatus();

@@ -1,0 +1,1 @@
+hpcsched_test(base LAYERS base LINK hpcsched_dep::rapidcheck)

@@ -1,0 +1,1 @@
+hpcsched_test(config LAYERS config os)
