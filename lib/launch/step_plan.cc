@@ -83,7 +83,7 @@ bool DescribesEnclosingTask(absl::string_view name) {
 
 // Unlike umask(2), this does not change it for a moment under other threads.
 uint32_t ReadUmask() {
-  const absl::StatusOr<std::string> status = os::ReadFile("/proc/self/status");
+  const absl::StatusOr<std::string> status = ReadFile("/proc/self/status", size_t{1} << 20);
   constexpr absl::string_view kKey = "Umask:";
   if (const size_t found = status.ok() ? status->find(kKey.data()) : std::string::npos;
       found != std::string::npos) {

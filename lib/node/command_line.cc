@@ -9,6 +9,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/path.h"
 #include "base/size.h"
 #include "base/status_macros.h"
 #include "base/version.h"
@@ -72,7 +73,7 @@ absl::Status PrintNodeLine() {
 absl::Status ServeNodes(DaemonOptions options, os::Fd& ready) {
   if (options.config_file.empty()) options.config_file = LocateCluster().config_file;
   ASSIGN_OR_RETURN(const std::string program, os::ProgramPath());
-  options.spawner_program = os::DirectoryOf(program) + "/hpcsched-step";
+  options.spawner_program = JoinPath(DirName(program), "hpcsched-step");
   options.on_ready = [&ready] {
     if (ready) os::WriteAll(ready.get(), "ready\n").IgnoreError();
     ready.Close();

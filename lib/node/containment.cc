@@ -7,8 +7,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
-#include "os/file.h"
 #include "os/users.h"
 
 namespace hpcsched::node {
@@ -129,7 +129,7 @@ absl::StatusOr<std::optional<os::Cgroup>> Containment::MakeStepGroup(const Hoste
   os::Cgroup parent = *root_;
   if (limits_anything()) {
     parent = root_->Child(RunName(duty.node, duty.id.run));
-    if (!os::Exists(parent.path())) {
+    if (!PathExists(parent.path())) {
       absl::Status made = MakeLimitedGroup(parent, job);
       if (made.ok()) made = EnableControllers(parent);
       if (!made.ok()) parent.Remove();
@@ -150,7 +150,7 @@ void Containment::RemoveRunGroup(absl::string_view node, RunId run) const {
 void TidyFormerRoot(const os::Cgroup& step, const std::optional<os::Cgroup>& present_root) {
   if (present_root && absl::StartsWith(step.path(), present_root->path() + "/")) return;
   for (const os::Cgroup& group : {step.Parent(), step.Parent().Parent()}) {
-    if (!absl::StartsWith(os::BaseNameOf(group.path()), kClusterCgroupPrefix)) continue;
+    if (!absl::StartsWith(BaseName(group.path()), kClusterCgroupPrefix)) continue;
     group.Remove();
     return;
   }

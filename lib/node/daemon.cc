@@ -12,6 +12,7 @@
 #include <absl/time/clock.h>
 
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "config/locate.h"
 #include "node/hosted_node.h"
 #include "node/roster.h"
@@ -301,7 +302,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   const std::string pid_file = options.pid_file.empty()
                                    ? PathFor(roster, config->settings().daemons.node_pid_file)
                                    : options.pid_file;
-  if (!pid_file.empty()) RETURN_IF_ERROR(os::WriteFile(pid_file, absl::StrCat(getpid(), "\n")));
+  if (!pid_file.empty()) RETURN_IF_ERROR(WriteFile(pid_file, absl::StrCat(getpid(), "\n")));
 
   EventLoop loop;
   Containment containment = ContainmentFor(options, spool, roster.tenancy, log);

@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
 #include "node/hardware.h"
 #include "os/fd.h"
@@ -47,13 +48,12 @@ std::optional<std::string> GpuFileOf(const hwloc_obj_attr_u::hwloc_pcidev_attr_s
       absl::StrFormat("%04x:%02x:%02x.%x", device.domain, device.bus, device.dev, device.func);
   if (device.vendor_id == kNvidiaVendor) {
     const std::string facts =
-        os::ReadFile(absl::StrCat("/proc/driver/nvidia/gpus/", address, "/information"))
-            .value_or("");
+        os::ReadKernelFile(absl::StrCat("/proc/driver/nvidia/gpus/", address, "/information"));
     const size_t line = facts.find("Minor:");
     if (line == std::string::npos) return std::nullopt;
     if (const auto minor = os::NumberAfterKey(facts.substr(line), "Minor:"))
       return absl::StrCat("/dev/nvidia", *minor);
-  } else if (device.vendor_id == kAmdVendor && os::Exists("/dev/kfd")) {
+  } else if (device.vendor_id == kAmdVendor && PathExists("/dev/kfd")) {
     const auto names = os::ListDirectory(absl::StrCat("/sys/bus/pci/devices/", address, "/drm"));
     for (const std::string& name : names.value_or(std::vector<std::string>())) {
       if (absl::StartsWith(name, "renderD")) return "/dev/dri/" + name;
@@ -99,8 +99,7 @@ absl::StatusOr<Hardware> DiscoverHardware(bool find_gpus) {
   if (!nvidia.empty()) hardware.gpus = std::move(nvidia);
   // The NUMA nodes' sum may count memory that is not plugged in yet; RealMemory is the kernel's
   // total.
-  if (const auto total =
-          os::NumberAfterKey(os::ReadFile("/proc/meminfo").value_or(""), "MemTotal:")) {
+  if (const auto total = os::NumberAfterKey(os::ReadKernelFile("/proc/meminfo"), "MemTotal:")) {
     hardware.memory = Megabytes(static_cast<int64_t>(*total >> 10));
   }
   return hardware;

@@ -9,7 +9,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
-#include "os/file.h"
+#include "base/path.h"
 
 namespace hpcsched::node {
 namespace {
@@ -96,7 +96,7 @@ std::optional<std::string> ShortfallOf(const Node& node, const Hardware& hardwar
   for (const Gres& gres : node.gres) {
     const bool detected = node.detect_gpus && gres.name == "gpu";
     const auto found = std::ranges::count_if(gres.devices, [&](const GresDevice& device) {
-      return device.file.empty() ? !detected : os::Exists(device.file);
+      return device.file.empty() ? !detected : PathExists(device.file);
     });
     compare(absl::StrCat("gres/", gres.name, " count reported lower than configured"), found,
             std::ssize(gres.devices));

@@ -109,7 +109,7 @@ void Reception::Dispatch(CallerId id, Visitor& visitor, const wire::Frame& frame
   } else if (frame.kind == kInspectFrame) {
     if (const absl::StatusOr<InspectRequest> request = wire::Decode<InspectRequest>(frame.payload);
         request.ok()) {
-      visitor.channel.Queue(handler_.Inspect(*request, peer.user));
+      visitor.channel.Queue<InspectReply>(handler_.Inspect(*request, peer.user));
       visitor.answered = true;
       Serve(id);
       return;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <span>
 
 #include <absl/strings/ascii.h>
@@ -13,22 +12,18 @@
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "os/file.h"
 #include "os/machine.h"
 
 namespace hpcsched::node {
 namespace {
 
-absl::Status ReplaceSpoolFile(const std::string& path, absl::string_view text) {
-  const std::string draft = path + ".new";
-  RETURN_IF_ERROR(os::WriteFile(draft, text, 0600));
-  if (std::rename(draft.c_str(), path.c_str()) != 0) return os::ErrnoError(path);
-  return absl::OkStatus();
-}
+constexpr size_t kLargestSpoolFile = 4096;
 
 std::vector<std::string> WordsOfSpoolFile(const std::string& path) {
-  return absl::StrSplit(os::ReadFile(path).value_or(""), absl::ByAnyChar(" \r\n"),
-                        absl::SkipEmpty());
+  return absl::StrSplit(ReadTextFile(path, kLargestSpoolFile).value_or(""),
+                        absl::ByAnyChar(" \r\n"), absl::SkipEmpty());
 }
 
 }  // namespace
@@ -77,7 +72,7 @@ absl::StatusOr<Spool> Spool::Open(const std::string& directory) {
   const std::vector<std::string> id = WordsOfSpoolFile(directory + "/id");
   const bool has_id = id.size() == 1 && std::ranges::all_of(id[0], absl::ascii_isxdigit);
   spool.cluster_id_ = has_id ? id[0] : os::RandomName();
-  if (!has_id) RETURN_IF_ERROR(ReplaceSpoolFile(directory + "/id", spool.cluster_id_ + "\n"));
+  if (!has_id) RETURN_IF_ERROR(WriteFile(directory + "/id", spool.cluster_id_ + "\n"));
   const std::vector<std::string> controller = WordsOfSpoolFile(spool.ControllerFile());
   if (controller.size() == 2 && absl::SimpleAtoi(controller[1], &spool.epoch_))
     spool.store_id_ = controller[0];
@@ -120,7 +115,7 @@ absl::Status Spool::Obey(const std::string& store_id, uint64_t epoch) {
   if (store_id == store_id_ && epoch == epoch_) return absl::OkStatus();
   store_id_ = store_id;
   epoch_ = epoch;
-  return ReplaceSpoolFile(ControllerFile(), absl::StrCat(store_id, " ", epoch, "\n"));
+  return WriteFile(ControllerFile(), absl::StrCat(store_id, " ", epoch, "\n"));
 }
 
 }  // namespace hpcsched::node

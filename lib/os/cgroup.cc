@@ -18,6 +18,7 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
 #include "os/file.h"
 #include "os/kernel_text.h"
@@ -28,7 +29,7 @@ Cgroup Cgroup::Child(absl::string_view name) const {
   return Cgroup(absl::StrCat(path_, "/", name));
 }
 
-Cgroup Cgroup::Parent() const { return Cgroup(DirectoryOf(path_)); }
+Cgroup Cgroup::Parent() const { return Cgroup(std::string(DirName(path_))); }
 
 absl::Status Cgroup::Make() const {
   if (mkdir(path_.c_str(), 0755) != 0 && errno != EEXIST) {
@@ -54,7 +55,7 @@ absl::Status Cgroup::Set(absl::string_view file, absl::string_view value) const 
 }
 
 std::string Cgroup::Get(absl::string_view file) const {
-  return ReadFile(absl::StrCat(path_, "/", file)).value_or("");
+  return ReadKernelFile(absl::StrCat(path_, "/", file));
 }
 
 std::vector<Cgroup> Cgroup::Children() const {
@@ -86,9 +87,8 @@ uint64_t Cgroup::OutOfMemoryKills() const {
 }
 
 absl::StatusOr<CgroupHierarchy> FindCgroupHierarchy() {
-  ASSIGN_OR_RETURN(const std::string mounts, ReadFile("/proc/self/mountinfo"));
-  ASSIGN_OR_RETURN(const std::string membership, ReadFile("/proc/self/cgroup"));
-  return ParseCgroupHierarchy(mounts, membership);
+  return ParseCgroupHierarchy(ReadKernelFile("/proc/self/mountinfo"),
+                              ReadKernelFile("/proc/self/cgroup"));
 }
 
 absl::StatusOr<CgroupHierarchy> ParseCgroupHierarchy(absl::string_view mounts,

@@ -58,10 +58,6 @@ void Fd::Close() {
 
 absl::Status ErrnoError(absl::string_view what) { return ErrnoError(errno, what); }
 
-absl::Status ErrnoError(int error, absl::string_view what) {
-  return absl::ErrnoToStatus(error == 0 ? EIO : error, what);
-}
-
 absl::StatusOr<Pipe> MakePipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return ErrnoError("pipe");

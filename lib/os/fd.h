@@ -11,6 +11,8 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "base/text_file.h"
+
 namespace hpcsched::os {
 
 // Closes its descriptor when destroyed.
@@ -34,9 +36,9 @@ class Fd {
   int fd_ = -1;
 };
 
-// "WHAT: No such file or directory", with the code that fits errno (or `error`).
+// "WHAT: No such file or directory", with the code that fits errno.
 absl::Status ErrnoError(absl::string_view what);
-absl::Status ErrnoError(int error, absl::string_view what);
+using hpcsched::ErrnoError;
 
 struct Pipe {
   Fd read;

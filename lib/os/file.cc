@@ -13,15 +13,11 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
 
 namespace hpcsched::os {
 namespace {
-
-absl::Status AtPath(const absl::Status& status, absl::string_view path) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat(path, ": ", status.message())};
-}
 
 struct flock WholeFileLock() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
@@ -58,26 +54,12 @@ absl::StatusOr<Fd> Open(const std::string& path, int flags, mode_t mode) {
   return file;
 }
 
-absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit) {
-  ASSIGN_OR_RETURN(const Fd file, Open(path, O_RDONLY));
-  absl::StatusOr<std::string> data = ReadToEnd(file.get(), limit);
-  RETURN_IF_ERROR(AtPath(data.status(), path));
-  return data;
-}
-
-absl::Status WriteFile(const std::string& path, absl::string_view data, mode_t mode) {
-  ASSIGN_OR_RETURN(const Fd file, Open(path, O_WRONLY | O_CREAT | O_TRUNC, mode));
-  return AtPath(WriteAll(file.get(), data), path);
-}
-
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
-
 absl::Status MakeDirectories(const std::string& path, mode_t mode) {
   if (struct stat found{}; stat(path.c_str(), &found) == 0) {
     return S_ISDIR(found.st_mode) ? absl::OkStatus() : ErrnoError(ENOTDIR, path);
   }
   if (errno != ENOENT || path.empty()) return ErrnoError(path);
-  RETURN_IF_ERROR(MakeDirectories(DirectoryOf(path), mode));
+  RETURN_IF_ERROR(MakeDirectories(std::string(DirName(path)), mode));
   if (mkdir(path.c_str(), mode) != 0) return errno == EEXIST ? absl::OkStatus() : ErrnoError(path);
   if (chmod(path.c_str(), mode) != 0) return ErrnoError(path);  // Undoes the umask.
   return absl::OkStatus();
@@ -102,17 +84,6 @@ absl::StatusOr<std::string> MakeTemporaryDirectory(absl::string_view prefix) {
       absl::StrCat(parent != nullptr && *parent != '\0' ? parent : "/tmp", "/", prefix, "XXXXXX");
   if (mkdtemp(path.data()) == nullptr) return ErrnoError(path);
   return path;
-}
-
-std::string DirectoryOf(absl::string_view path) {
-  const size_t slash = path.rfind('/');
-  if (slash == absl::string_view::npos) return ".";
-  return slash == 0 ? "/" : std::string(path.substr(0, slash));
-}
-
-std::string BaseNameOf(absl::string_view path) {
-  const size_t slash = path.rfind('/');
-  return std::string(slash == absl::string_view::npos ? path : path.substr(slash + 1));
 }
 
 absl::StatusOr<std::string> CurrentDirectory() {

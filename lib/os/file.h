@@ -1,9 +1,9 @@
-// Files and folders by path. Every error names the path.
+// Descriptors, folders and locks by path; every error names the path. Whole files are read and
+// written by base/text_file.h.
 #pragma once
 
 #include <sys/types.h>
 
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,12 +19,6 @@ namespace hpcsched::os {
 // open(2), always close-on-exec.
 absl::StatusOr<Fd> Open(const std::string& path, int flags, mode_t mode = 0666);
 
-// ResourceExhausted if the file holds more than `limit` bytes.
-absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit = size_t{16} << 20);
-// Creates or overwrites the file in place. Nothing is synced.
-absl::Status WriteFile(const std::string& path, absl::string_view data, mode_t mode = 0666);
-
-bool Exists(const std::string& path);
 // Makes the folder and its missing parents, each with exactly `mode`.
 absl::Status MakeDirectories(const std::string& path, mode_t mode);
 // The names in a folder, in no order, without "." and "..".
@@ -34,8 +28,6 @@ absl::Status RemoveTree(const std::string& path);
 // A new private folder, `prefix` and six random characters, in $TMPDIR or /tmp.
 absl::StatusOr<std::string> MakeTemporaryDirectory(absl::string_view prefix);
 
-std::string DirectoryOf(absl::string_view path);
-std::string BaseNameOf(absl::string_view path);
 absl::StatusOr<std::string> CurrentDirectory();
 // The path of the running program.
 absl::StatusOr<std::string> ProgramPath();

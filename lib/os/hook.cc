@@ -11,6 +11,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
 #include "os/file.h"
 #include "os/machine.h"
@@ -21,7 +22,7 @@ namespace {
 
 // An empty folder of programs is no fault, but a plain name that is missing is.
 std::vector<std::string> HookPrograms(const std::string& pattern) {
-  if (pattern.find_first_of("*?[") == std::string::npos || Exists(pattern)) return {pattern};
+  if (pattern.find_first_of("*?[") == std::string::npos || PathExists(pattern)) return {pattern};
   glob_t matches{};
   std::vector<std::string> programs;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): safe without GLOB_TILDE.

@@ -3,7 +3,14 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "base/text_file.h"
+
 namespace hpcsched::os {
+
+std::string ReadKernelFile(const std::string& path) {
+  constexpr size_t kLargestKernelFile = size_t{64} << 20;
+  return ReadFile(path, kLargestKernelFile).value_or("");
+}
 
 std::optional<uint64_t> NumberAfterKey(absl::string_view text, absl::string_view key) {
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {

@@ -5,11 +5,15 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <absl/strings/string_view.h>
 
 namespace hpcsched::os {
+
+// Empty if it cannot be read, as when its process or cgroup has just gone.
+std::string ReadKernelFile(const std::string& path);
 
 // From a line such as "oom_kill 3" or "VmHWM:  1200 kB", whose first word is `key`.
 std::optional<uint64_t> NumberAfterKey(absl::string_view text, absl::string_view key);

@@ -10,7 +10,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
-#include "os/file.h"
+#include "base/text_file.h"
 
 namespace hpcsched::os {
 
@@ -22,7 +22,7 @@ std::string ShortHostName() {
 }
 
 absl::StatusOr<std::string> BootId() {
-  ASSIGN_OR_RETURN(std::string id, ReadFile("/proc/sys/kernel/random/boot_id"));
+  ASSIGN_OR_RETURN(std::string id, ReadFile("/proc/sys/kernel/random/boot_id", 128));
   absl::StripAsciiWhitespace(&id);
   return id;
 }

@@ -11,6 +11,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
+#include "base/path.h"
 #include "os/file.h"
 #include "os/kernel_text.h"
 #include "os/spawn.h"
@@ -33,7 +34,7 @@ enum StatField : size_t {
 };
 
 std::string ReadProcFile(pid_t pid, absl::string_view name) {
-  return ReadFile(absl::StrCat("/proc/", pid, "/", name)).value_or("");
+  return ReadKernelFile(absl::StrCat("/proc/", pid, "/", name));
 }
 
 std::vector<std::string> NamesIn(const std::string& directory) {
@@ -94,7 +95,7 @@ std::vector<ProcessInfo> Descendants(pid_t ancestor) {
   const std::optional<ProcessInfo> root = InspectProcess(ancestor);
   if (!root) return {};
   // A kernel built without CONFIG_PROC_CHILDREN leaves no choice but to read every process.
-  const bool listed = Exists("/proc/thread-self/children");
+  const bool listed = PathExists("/proc/thread-self/children");
   std::map<pid_t, std::vector<ProcessInfo>> by_parent;
   if (!listed) by_parent = EveryProcessByParent();
   std::vector<ProcessInfo> found{*root};

@@ -10,6 +10,7 @@ using import "/model/ids.capnp".RunId;
 using import "/model/ids.capnp".StepId;
 using import "/model/step.capnp".EndCause;
 using import "/model/step.capnp".StepShare;
+using import "/model/step.capnp".Usage;
 using import "/protocol/node.capnp".RunSetup;
 
 $header("protocol/supervisor.h");
@@ -122,4 +123,16 @@ struct InspectRequest $root("hpcsched::InspectRequest") {
   job @0 :Optional(UInt32);
   step @1 :StepId;
   pid @2 :Optional(Int32);
+}
+
+struct InspectedStep {
+  node @0 :Text;
+  run @1 :RunId;
+  step @2 :StepId;
+  usage @3 :Usage;
+  pids @4 :List(Int32);
+}
+
+struct InspectReply $root("hpcsched::InspectReply") {
+  steps @0 :List(InspectedStep);
 }
