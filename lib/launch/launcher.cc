@@ -251,9 +251,9 @@ void Launcher::OnTaskEnded(const TaskEnd& end) {
   }
 }
 
-void Launcher::LoseTasks(std::span<const uint32_t> ranks, absl::string_view what, int exit_code) {
+void Launcher::LoseTasks(std::span<const uint32_t> ranks, absl::string_view what) {
   if (ranks.empty()) return;
-  for (const uint32_t rank : ranks) RecordEnd({.rank = rank, .exit = {.code = exit_code}});
+  for (const uint32_t rank : ranks) RecordEnd({.rank = rank, .exit = {.code = 1}});
   std::string line = absl::StrCat(tasks_->Locate(ranks), ": ", what);
   if (interruption_.empty()) interruption_ = line;
   if (!quiet_) Say(MessageLevel::kError, std::move(line));
@@ -268,14 +268,16 @@ void Launcher::OnNodesFailed(const NodesFailed& failed) {
         absl::StrCat("the last output of some tasks is lost: ", failed.cause));
     return;
   }
+  if (OnlyDeliversFile(plan_.components.front())) {
+    // Its nodes do not depend on each other, and have no tasks to speak of.
+    for (const uint32_t rank : ranks) RecordEnd({.rank = rank, .exit = {.code = 1}});
+    Say(MessageLevel::kError, absl::StrCat(tasks_->NodesOf(ranks), ": ", failed.cause));
+    return;
+  }
   LoseTasks(ranks,
-            absl::StrCat(failed.at_launch ? "launch failed: " : "Node failure: ", failed.cause),
-            std::max(failed.exit_code, 1));
-  // The nodes of a file transfer do not depend on each other.
-  const bool transfer_only =
-      plan_.components.front().command.empty() && plan_.components.front().rules.empty();
-  if (stopping_ || options_.survive_node_failure || transfer_only) return;
-  verdict_ = ExitStatus{.code = std::max(failed.exit_code, 1)};
+            absl::StrCat(failed.at_launch ? "launch failed: " : "Node failure: ", failed.cause));
+  if (stopping_ || options_.survive_node_failure) return;
+  verdict_ = ExitStatus{.code = 1};
   Terminate({.signal = SIGTERM, .grace = kCancelGrace}, failed.cause);
 }
 

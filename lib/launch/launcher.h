@@ -84,7 +84,7 @@ class Launcher final : private Branches::Listener {
   void CheckWriter();
 
   bool RecordEnd(const TaskEnd& end);
-  void LoseTasks(std::span<const uint32_t> ranks, absl::string_view what, int exit_code = 1);
+  void LoseTasks(std::span<const uint32_t> ranks, absl::string_view what);
   void Stop(StopTasks order, absl::string_view why);
   void Terminate(StopTasks order, absl::string_view why);
   void Say(MessageLevel level, std::string text);

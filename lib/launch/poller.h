@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -16,6 +17,8 @@ class Poller {
   // `ready` is also called for an error or a hang-up. An earlier handler of the same turn may have
   // closed the descriptor.
   void Watch(int fd, short events, std::function<void()> ready);
+  // For work that needs no waiting: this turn only looks at the descriptors.
+  void Defer(std::function<void()> work);
   // On the clock of os::SteadyNow.
   void WakeAt(absl::Time deadline) { deadline_ = std::min(deadline_, deadline); }
   void WakeNow() { deadline_ = absl::InfinitePast(); }

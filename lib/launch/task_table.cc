@@ -77,12 +77,16 @@ std::vector<uint32_t> TaskTable::RunningOn(absl::string_view node_list) const {
   return ranks;
 }
 
-std::string TaskTable::Locate(std::span<const uint32_t> ranks) const {
+std::string TaskTable::NodesOf(std::span<const uint32_t> ranks) const {
   std::vector<std::string> names;
   for (const uint32_t rank : ranks) {
     if (names.empty() || names.back() != NodeOf(rank)) names.push_back(NodeOf(rank));
   }
-  return absl::StrCat(CompressSortedHostlist(std::move(names)), ": ", DescribeRanks(ranks));
+  return CompressSortedHostlist(std::move(names));
+}
+
+std::string TaskTable::Locate(std::span<const uint32_t> ranks) const {
+  return absl::StrCat(NodesOf(ranks), ": ", DescribeRanks(ranks));
 }
 
 std::vector<std::string> TaskTable::TakeFailureLines() {

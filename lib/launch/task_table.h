@@ -32,6 +32,7 @@ class TaskTable {
   // The tasks of those nodes that have not ended.
   std::vector<uint32_t> RunningOn(uint32_t first_node, uint32_t last_node) const;
   std::vector<uint32_t> RunningOn(absl::string_view node_list) const;
+  std::string NodesOf(std::span<const uint32_t> ranks) const;
   // "n[1-2]: tasks 0-3"
   std::string Locate(std::span<const uint32_t> ranks) const;
 

@@ -6,6 +6,12 @@
 #include "base/status_macros.h"
 
 namespace hpcsched::launch {
+namespace {
+
+// A peer that sends without pause must not keep the loop from everything else.
+constexpr size_t kBytesPerTurn = 1 << 20;
+
+}  // namespace
 
 void TreeLink::Send(const StepHello& hello) { channel_.Queue(hello); }
 
@@ -27,15 +33,23 @@ void TreeLink::Flush() {
 
 void TreeLink::Watch(Poller& poller, std::function<void()> ready) {
   Flush();
+  if (more_to_read_) {
+    poller.Defer(std::move(ready));
+    return;
+  }
   poller.Watch(channel_.fd(), unsent_bytes() > 0 ? POLLIN | POLLOUT : POLLIN, std::move(ready));
 }
 
 absl::Status TreeLink::Receive(absl::FunctionRef<absl::Status(const wire::Frame&)> handle) {
-  while (true) {
+  more_to_read_ = false;
+  for (size_t bytes = 0; bytes < kBytesPerTurn;) {
     ASSIGN_OR_RETURN(const std::optional<wire::Frame> frame, channel_.TryReceiveFrame());
     if (!frame) return absl::OkStatus();
+    bytes += wire::kFrameHeaderBytes + frame->payload.size();
     RETURN_IF_ERROR(handle(*frame));
   }
+  more_to_read_ = true;
+  return absl::OkStatus();
 }
 
 }  // namespace hpcsched::launch

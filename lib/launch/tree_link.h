@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
@@ -40,13 +41,14 @@ class TreeLink {
 
   // Flushes, and has `ready` called when there may be frames to receive.
   void Watch(Poller& poller, std::function<void()> ready);
-  // Hands over each frame that has come. Stops at the first error, of the link or of `handle`.
+  // Hands over the frames that have come. Stops at the first error, of the link or of `handle`.
   absl::Status Receive(absl::FunctionRef<absl::Status(const wire::Frame&)> handle);
 
  private:
   wire::Channel channel_;
   // A failed write does not end the link: the peer's last words may still be there to read.
   bool deaf_ = false;
+  bool more_to_read_ = false;
 };
 
 }  // namespace hpcsched::launch

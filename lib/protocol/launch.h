@@ -125,6 +125,10 @@ struct ComponentPlan {
   bool runs_delivered_file = false;
 };
 
+inline bool OnlyDeliversFile(const ComponentPlan& component) {
+  return component.command.empty() && component.rules.empty();
+}
+
 // A file that is written on each node before any task starts. Its bytes are the first of the input.
 struct FileDelivery {
   std::string path;
@@ -242,7 +246,6 @@ struct NodesFailed {
   uint32_t last = 0;
   std::string cause;
   bool at_launch = false;
-  int exit_code = 1;
 };
 
 // Something that the user should hear of, though the step goes on.

@@ -50,7 +50,7 @@ ParallelStep::ParallelStep(const Assignment& assignment, NodeLink& node, Callers
       branches_(plan_, LaunchOf(callers).encoded_plan, std::move(LaunchOf(callers).subtree.nodes),
                 *this),
       streams_(plan_, own_, *assignment.run.facts, callers),
-      mpi_(plan_, own_, callers, branches_) {
+      mpi_(plan_, own_, assignment.scratch_dir, callers, branches_) {
   // The subtree first, so that it starts while the local tasks do.
   branches_.Connect();
   if (const absl::Status begun = Begin(); !begun.ok()) FailLaunch(begun);
@@ -70,7 +70,7 @@ absl::Status ParallelStep::Begin() {
 }
 
 absl::Status ParallelStep::StartTasks() {
-  if (component_.command.empty() && component_.rules.empty()) {
+  if (OnlyDeliversFile(component_)) {
     TasksEnded delivered;
     for (const uint32_t rank : own_.ranks) delivered.tasks.push_back({.rank = rank});
     callers_.ReportLocal(delivered);

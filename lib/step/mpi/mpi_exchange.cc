@@ -9,7 +9,7 @@ namespace hpcsched::step {
 absl::StatusOr<os::Fd> MpiExchange::Prepare(TaskSpec& task) {
   if (plan_.pmix) {
     if (!pmix_) {
-      ASSIGN_OR_RETURN(pmix_, StartPmixServer(plan_, node_, *this));
+      ASSIGN_OR_RETURN(pmix_, StartPmixServer(plan_, node_, scratch_dir_, *this));
     }
     RETURN_IF_ERROR(pmix_->AddTask(task.rank, task.environment));
   }

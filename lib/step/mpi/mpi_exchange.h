@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <absl/status/statusor.h>
 
@@ -22,10 +23,15 @@ namespace hpcsched::step {
 // them and the other nodes' servers.
 class MpiExchange final : private MpiFabric {
  public:
-  // All four must outlive this.
-  MpiExchange(const StepPlan& plan, const TreeNode& node, Callers& callers,
+  // The references must outlive this.
+  MpiExchange(const StepPlan& plan, const TreeNode& node, std::string scratch_dir, Callers& callers,
               launch::Branches& branches)
-      : plan_(plan), node_(node), callers_(callers), branches_(branches), pmi_(plan, node, *this) {}
+      : plan_(plan),
+        node_(node),
+        scratch_dir_(std::move(scratch_dir)),
+        callers_(callers),
+        branches_(branches),
+        pmi_(plan, node, *this) {}
 
   // Tells the task how to reach the servers. The socket that is returned, if any, is the task's
   // end.
@@ -50,6 +56,7 @@ class MpiExchange final : private MpiFabric {
 
   const StepPlan& plan_;
   const TreeNode& node_;
+  std::string scratch_dir_;
   Callers& callers_;
   launch::Branches& branches_;
   PmiServer pmi_;

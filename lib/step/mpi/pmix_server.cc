@@ -1,6 +1,7 @@
 #include "step/mpi/pmix_server.h"
 
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -71,12 +72,13 @@ class LibraryPmixServer final : public PmixServer {
     if (!directory_.empty()) os::RemoveTree(directory_).IgnoreError();
   }
 
-  absl::Status Start() {
+  absl::Status Start(const std::string& directory) {
     if (!wake_) return os::ErrnoError("eventfd");
     if (node_of_rank_.size() != plan_.tasks)
       return absl::InvalidArgumentError("the plan places no ranks");
     ASSIGN_OR_RETURN(const std::vector<std::string> hosts, PmixHostNames(plan_));
-    ASSIGN_OR_RETURN(directory_, os::MakeTemporaryDirectory("hpcsched-pmix."));
+    if (mkdir(directory.c_str(), 0700) != 0) return os::ErrnoError(directory);
+    directory_ = directory;
     Current() = this;
     module_.client_connected = OnConnected;
     module_.client_finalized = OnFinalized;
@@ -332,10 +334,11 @@ class LibraryPmixServer final : public PmixServer {
 
 absl::StatusOr<std::unique_ptr<PmixServer>> StartPmixServer(const StepPlan& plan,
                                                             const TreeNode& node,
+                                                            const std::string& directory,
                                                             MpiFabric& fabric) {
   ASSIGN_OR_RETURN(const PmixLibrary library, PmixLibrary::Load());
   auto server = std::make_unique<LibraryPmixServer>(library, plan, node, fabric);
-  RETURN_IF_ERROR(server->Start());
+  RETURN_IF_ERROR(server->Start(directory));
   return server;
 }
 

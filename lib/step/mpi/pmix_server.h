@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
@@ -29,9 +30,11 @@ class PmixServer {
   virtual void Receive(const PeerMessage& message) = 0;
 };
 
-// Loads libpmix, which allows one server in a process. All three must outlive the result.
+// Loads libpmix, which allows one server in a process. It makes `directory` for its files and the
+// tasks'. The other three must outlive the result.
 absl::StatusOr<std::unique_ptr<PmixServer>> StartPmixServer(const StepPlan& plan,
                                                             const TreeNode& node,
+                                                            const std::string& directory,
                                                             MpiFabric& fabric);
 
 }  // namespace hpcsched::step

@@ -234,7 +234,6 @@ struct NodesFailed {
   last @1 :UInt32;
   cause @2 :Text;
   atLaunch @3 :Bool;
-  exitCode @4 :Int32;
 }
 
 struct NodeWarning {
