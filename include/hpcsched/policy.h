@@ -39,6 +39,8 @@ class PendingJob {
   // The least that it can run on: of one element of an array, of all components together.
   int64_t cpus() const { return cpus_; }
   int nodes() const { return nodes_; }
+  // How many elements of an array wait; 1 for any other job.
+  int64_t count() const { return count_; }
   // Of its first component.
   const JobRequest& request() const;
 
@@ -46,6 +48,7 @@ class PendingJob {
   friend class PendingJobAccess;
 
   int64_t cpus_ = 0;
+  int64_t count_ = 1;
   absl::Time submitted_;
   absl::Duration time_limit_;
   JobId id_;

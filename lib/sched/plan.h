@@ -29,7 +29,7 @@ struct PlannedStart {
   // The runs whose CPUs it takes: call SchedState::Suspend on each, as kPreempted, before it
   // starts.
   std::vector<RunId> suspends;
-  uint64_t revision = 0;  // Of the queue entry that it was planned for.
+  uint64_t revision = 0;  // Of the state that it was planned on.
 };
 
 // The victim is to end after its partition's grace time; a later pass starts the preemptor.

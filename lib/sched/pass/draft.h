@@ -1,0 +1,91 @@
+// The plan while a pass makes it: what fits into it, and the starts and reservations that enter it.
+// It knows nothing of the order of jobs.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+
+#include "sched/pass/node_search.h"
+#include "sched/pass/preemption.h"
+#include "sched/plan.h"
+#include "sched/timeline/license_plan.h"
+#include "sched/timeline/occupancy.h"
+
+namespace hpcsched::planning {
+
+// Where and when a job, or one element of an array, can run.
+struct Fit {
+  enum class Means { kFreeResources, kSharing, kPreemption };
+  struct Part {
+    const Way* way = nullptr;
+    Tick length = 0;
+    selection::Placement placement;
+    std::optional<IdleIndex::Fit> idle_nodes;  // Instead of `placement`.
+  };
+
+  Tick start = 0;
+  absl::InlinedVector<Part, 1> parts;  // One for each component.
+  Means means = Means::kFreeResources;
+  Eviction eviction;  // For kPreemption. Its placement is a copy of the only part's.
+};
+
+class Draft {
+ public:
+  // With `standing`, jobs keep off the reservations of that earlier plan and take only what is
+  // free.
+  Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* standing = nullptr);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  Tick now() const { return now_; }
+  const Occupancy& occupancy() const { return occupancy_; }
+  const Preemptor& preemptor() const { return preemptor_; }
+  const Timeline& timeline() const { return outside_.timeline(); }
+
+  // The times at which the job's begin time, deadline and reservation allow it to start.
+  Window StartsOf(const JobDetails& job) const;
+  // The nodes that the component may use, were they idle; null if its reservation is gone.
+  const Timeline* TimelineOf(const Component& component);
+  bool LacksLicenses(const JobDetails& job);
+
+  std::optional<Fit> FitNow(const PendingJob& job);
+  // At the first of `starts` that is after now.
+  std::optional<Fit> FitLater(const PendingJob& job, Window starts);
+
+  // Each takes the fit that was found last. Start adds a start to `plan`, or the preemptions for
+  // one.
+  void Start(const PendingJob& job, Fit fit, Plan& plan);
+  SlotList Reserve(const PendingJob& job, Fit fit);
+  // What the job would be given, were its nodes idle.
+  std::vector<ComponentStart> Sketch(Fit fit);
+
+ private:
+  const SetAside* ReservationOf(const Component& component) const;
+  NodeSearch& SearchOf(const Component& component);
+  Tick EarliestLicenses(const JobDetails& job, Tick from, Tick length);
+
+  std::optional<Fit> FitWayNow(const PendingJob& job, const Way& way);
+  std::optional<Fit> FitByForce(const PendingJob& job, const Way& way);
+  std::optional<Fit> FitWayLater(const JobDetails& job, const Way& way, Window starts);
+  std::optional<Fit> FitComponentsAt(const PendingJob& job, Tick start);
+  std::optional<Fit> FitComponentsLater(const PendingJob& job, Window starts);
+
+  ComponentStart Allocate(const Fit::Part& part, Fit::Means means, UserId user);
+  Bitstring BusyCpusFor(const selection::PlacedNode& node, const Way& way, Fit::Means means) const;
+  std::shared_ptr<const selection::Placement> Consumed(Fit::Part& part) const;
+
+  const SchedView& view_;
+  const Inventory& inventory_;
+  Tick now_;
+  bool takes_only_free_;
+  Occupancy occupancy_;
+  NodeSearch outside_;
+  std::vector<std::unique_ptr<NodeSearch>> inside_;  // For each reservation.
+  LicensePlan licenses_;
+  Preemptor preemptor_;
+};
+
+}  // namespace hpcsched::planning

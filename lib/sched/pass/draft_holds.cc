@@ -1,0 +1,137 @@
+// Draft: entering a fit into the plan.
+#include <algorithm>
+#include <utility>
+
+#include "sched/pass/draft.h"
+#include "select/first_fit.h"
+#include "select/node_share.h"
+
+namespace hpcsched::planning {
+
+std::shared_ptr<const selection::Placement> Draft::Consumed(Fit::Part& part) const {
+  for (selection::PlacedNode& node : part.placement) {
+    node.amounts = inventory_.Consumed(node.slot, std::move(node.amounts));
+    // In the future the node is closed to all; at present Occupancy lets in its user's jobs.
+    if (part.way->demand.exclusive_to_user) {
+      node.amounts[kCpus] = inventory_.ShapeOf(node.slot).capacity[kCpus] + 1;
+    }
+  }
+  return std::make_shared<const selection::Placement>(std::move(part.placement));
+}
+
+Bitstring Draft::BusyCpusFor(const selection::PlacedNode& node, const Way& way,
+                             Fit::Means means) const {
+  if (means == Fit::Means::kFreeResources) return {};
+  if (means == Fit::Means::kPreemption) {
+    return preemptor_.CpusFor(node.slot, way.demand.partition->priority_tier);
+  }
+  // The least shared that are enough.
+  const std::vector<CpuUser> users = occupancy_.CpuUsersOf(node.slot);
+  Bitstring cpus;
+  for (int most = 1;
+       most < way.demand.cpu_sharers && std::cmp_less(cpus.Count(), node.amounts[kCpus]); ++most) {
+    cpus = CpusOpenTo(inventory_.ShapeOf(node.slot).cpus, users, way.demand.cpu_sharers, most);
+  }
+  return cpus;
+}
+
+ComponentStart Draft::Allocate(const Fit::Part& part, Fit::Means means, UserId user) {
+  const Way& way = *part.way;
+  ComponentStart start{
+      .partition = way.demand.partition,
+      .time_limit = part.length == way.length ? way.demand.time_limit : ToDuration(part.length),
+      .allocation = {.licenses = way.demand.request->licenses}};
+  // Occupancy keeps pointers to the shares.
+  std::vector<NodeShare>& shares = start.allocation.nodes;
+  shares.reserve(part.placement.size());
+  for (const selection::PlacedNode& node : part.placement) {
+    shares.push_back(ChooseShare(inventory_, way.demand, node, occupancy_.FreeOn(node.slot),
+                                 BusyCpusFor(node, way, means)));
+    occupancy_.Take(shares.back(), Tenancy::Of(way.demand, user),
+                    inventory_.Consumed(node.slot, node.amounts));
+  }
+  return start;
+}
+
+void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
+  const JobDetails& details = DetailsOf(job);
+  const bool waits = fit.means == Fit::Means::kPreemption && fit.eviction.waits;
+  PlannedStart start{.job = job.id(), .revision = view_.revision};
+  if (fit.means == Fit::Means::kPreemption) preemptor_.Commit(fit.eviction);
+  for (const RunIndex index : fit.eviction.victims) {
+    const Run& victim = view_.holdings.runs()[index];
+    if (victim.preempt_mode == PreemptMode::kSuspend) {
+      start.suspends.push_back(victim.id);
+    } else {
+      plan.preemptions.push_back(
+          {.victim = victim.id, .preemptor = job.id(), .mode = victim.preempt_mode});
+    }
+  }
+
+  const HoldKind kind =
+      fit.means == Fit::Means::kFreeResources ? HoldKind::kStart : HoldKind::kOverlap;
+  Tick longest = 0;
+  for (Fit::Part& part : fit.parts) {
+    if (!waits) start.components.push_back(Allocate(part, fit.means, job.user()));
+    const Window window = Window::Of(now_, part.length);
+    const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
+    outside_.timeline().Hold(window, consumed, kind);
+    for (const std::unique_ptr<NodeSearch>& inside : inside_) {
+      if (inside != nullptr) inside->timeline().Hold(window, consumed, kind);
+    }
+    longest = std::max(longest, part.length);
+  }
+  const SetAside* aside = ReservationOf(details.components.front());
+  licenses_.Hold(details.licenses, aside != nullptr && !aside->licenses.empty(),
+                 Window::Of(now_, longest));
+  if (!waits) plan.starts.push_back(std::move(start));
+}
+
+SlotList Draft::Reserve(const PendingJob& job, Fit fit) {
+  const JobDetails& details = DetailsOf(job);
+  SlotList idle_nodes;
+  std::vector<Slot> slots;
+  Tick longest = 0;
+  for (size_t index = 0; index < fit.parts.size(); ++index) {
+    Fit::Part& part = fit.parts[index];
+    Timeline& timeline = SearchOf(details.components[index]).timeline();
+    if (part.idle_nodes) {
+      idle_nodes = timeline.HoldIdle(*part.idle_nodes, part.length);
+    } else {
+      for (const selection::PlacedNode& node : part.placement) slots.push_back(node.slot);
+      timeline.Hold(Window::Of(fit.start, part.length), Consumed(part), HoldKind::kReservation);
+    }
+    longest = std::max(longest, part.length);
+  }
+  const SetAside* aside = ReservationOf(details.components.front());
+  licenses_.Hold(details.licenses, aside != nullptr && !aside->licenses.empty(),
+                 Window::Of(fit.start, longest));
+  return idle_nodes != nullptr ? idle_nodes
+                               : std::make_shared<const std::vector<Slot>>(std::move(slots));
+}
+
+std::vector<ComponentStart> Draft::Sketch(Fit fit) {
+  std::vector<ComponentStart> components;
+  for (Fit::Part& part : fit.parts) {
+    const selection::Demand& demand = part.way->demand;
+    if (part.idle_nodes) {
+      Bitstring slots(inventory_.size());
+      const SlotList taken = outside_.timeline().HoldIdle(*part.idle_nodes, part.length);
+      for (const Slot slot : *taken) slots.Set(slot);
+      selection::IdleOffers offers(inventory_, slots);
+      part.placement =
+          Place(inventory_, demand, selection::FirstFit(), offers).value_or(selection::Placement());
+    }
+    ComponentStart& start = components.emplace_back(ComponentStart{
+        .partition = demand.partition,
+        .time_limit = fit.start == now_ ? ToDuration(part.length) : demand.time_limit,
+        .allocation = {.licenses = demand.request->licenses}});
+    for (const selection::PlacedNode& node : part.placement) {
+      start.allocation.nodes.push_back(
+          ChooseShare(inventory_, demand, node, IdleParts(inventory_, node.slot), {}));
+    }
+  }
+  return components;
+}
+
+}  // namespace hpcsched::planning

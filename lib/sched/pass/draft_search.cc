@@ -1,0 +1,247 @@
+// Draft: finding where a job fits.
+#include <algorithm>
+#include <utility>
+
+#include "sched/pass/draft.h"
+
+namespace hpcsched::planning {
+namespace {
+
+// A limit that is cut to fit a gap is never made longer than this.
+constexpr Tick kLongestCutLimit = kMinute * 60 * 24 * 365;
+
+Tick LongestOf(const Fit& fit) {
+  return std::ranges::max_element(fit.parts, {}, &Fit::Part::length)->length;
+}
+
+Fit FitOf(Tick start, Fit::Part part, Fit::Means means = Fit::Means::kFreeResources) {
+  Fit fit{.start = start, .means = means};
+  fit.parts.push_back(std::move(part));
+  return fit;
+}
+
+// The last start at which `length` ends by `deadline`, plus one.
+Tick StartsEnd(Tick deadline, Tick length) {
+  return deadline >= kNever ? kNever : deadline - length + 1;
+}
+
+}  // namespace
+
+Draft::Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* standing)
+    : view_(view),
+      inventory_(*view.inventory),
+      now_(ToTick(now)),
+      takes_only_free_(standing != nullptr),
+      occupancy_(view),
+      outside_(view, occupancy_, now_, nullptr,
+               standing != nullptr && !standing->empty() ? standing : nullptr),
+      licenses_(view, now_),
+      preemptor_(view, occupancy_, now) {
+  for (const SetAside& aside : *view.reservations) {
+    inside_.push_back(aside.slots.None()
+                          ? nullptr
+                          : std::make_unique<NodeSearch>(view, occupancy_, now_, &aside, nullptr));
+  }
+}
+
+const SetAside* Draft::ReservationOf(const Component& component) const {
+  const std::string& name = component.request->reservation;
+  if (name.empty()) return nullptr;
+  const auto found = std::ranges::find(*view_.reservations, name, &SetAside::name);
+  return found == view_.reservations->end() ? nullptr : &*found;
+}
+
+NodeSearch& Draft::SearchOf(const Component& component) {
+  const SetAside* aside = ReservationOf(component);
+  if (aside == nullptr) return outside_;
+  const std::unique_ptr<NodeSearch>& inside = inside_[aside - view_.reservations->data()];
+  return inside != nullptr ? *inside : outside_;
+}
+
+const Timeline* Draft::TimelineOf(const Component& component) {
+  const bool is_gone =
+      !component.request->reservation.empty() && ReservationOf(component) == nullptr;
+  return is_gone ? nullptr : &SearchOf(component).timeline();
+}
+
+Window Draft::StartsOf(const JobDetails& job) const {
+  Window starts{std::max(job.begin, now_), kNever};
+  for (const Component& component : job.components) {
+    if (job.deadline < kNever) {
+      const Way& shortest = *std::ranges::min_element(component.ways, {}, &Way::least_length);
+      starts.end = std::min(starts.end, StartsEnd(job.deadline, shortest.least_length));
+    }
+    if (component.request->reservation.empty()) continue;
+    const SetAside* aside = ReservationOf(component);
+    const Window open = aside != nullptr ? aside->windows.front() : Window{kNever, kNever};
+    starts = {std::max(starts.start, open.start), std::min(starts.end, open.end)};
+  }
+  return starts;
+}
+
+Tick Draft::EarliestLicenses(const JobDetails& job, Tick from, Tick length) {
+  if (job.licenses.empty()) return from;
+  const SetAside* aside = ReservationOf(job.components.front());
+  return licenses_.Earliest(job.licenses, aside != nullptr && !aside->licenses.empty(), from,
+                            length);
+}
+
+bool Draft::LacksLicenses(const JobDetails& job) { return EarliestLicenses(job, now_, 1) > now_; }
+
+std::optional<Fit> Draft::FitNow(const PendingJob& job) {
+  const JobDetails& details = DetailsOf(job);
+  const Window starts = StartsOf(details);
+  if (starts.start > now_ || starts.end <= now_) return std::nullopt;
+  if (details.components.size() > 1) return FitComponentsAt(job, now_);
+  const auto& ways = details.components.front().ways;
+  for (const Way& way : ways) {
+    if (std::optional<Fit> fit = FitWayNow(job, way)) return fit;
+  }
+  if (takes_only_free_ || (!occupancy_.has_cpu_sharers() && !view_.MayTakeBusyCpus()))
+    return std::nullopt;
+  for (const Way& way : ways) {
+    if (std::optional<Fit> fit = FitByForce(job, way)) return fit;
+  }
+  return std::nullopt;
+}
+
+std::optional<Fit> Draft::FitWayNow(const PendingJob& job, const Way& way) {
+  const JobDetails& details = DetailsOf(job);
+  NodeSearch& search = SearchOf(details.components.front());
+  std::optional<Fit> fit;
+  const auto fits_for = [&](Tick length) {
+    if (now_ >= StartsEnd(details.deadline, length) ||
+        EarliestLicenses(details, now_, length) > now_) {
+      return false;
+    }
+    std::optional<selection::Placement> placement = search.PlaceNow(way, job.user(), length);
+    if (placement)
+      fit = FitOf(now_, {.way = &way, .length = length, .placement = *std::move(placement)});
+    return placement.has_value();
+  };
+  if (fits_for(way.length) || way.least_length == way.length || !fits_for(way.least_length)) {
+    return fit;
+  }
+  // The longest limit, in whole minutes, that fits.
+  Tick minutes = way.least_length / kMinute;
+  Tick too_many = (std::min(way.length - 1, kLongestCutLimit) / kMinute) + 1;
+  while (too_many - minutes > 1) {
+    const Tick middle = (minutes + too_many) / 2;
+    (fits_for(middle * kMinute) ? minutes : too_many) = middle;
+  }
+  return fit;
+}
+
+std::optional<Fit> Draft::FitByForce(const PendingJob& job, const Way& way) {
+  const JobDetails& details = DetailsOf(job);
+  const Tick length =
+      details.deadline < kNever ? std::min(way.length, details.deadline - now_) : way.length;
+  if (length < way.least_length || EarliestLicenses(details, now_, length) > now_)
+    return std::nullopt;
+  NodeSearch& search = SearchOf(details.components.front());
+  if (way.demand.cpu_sharers > 1 && occupancy_.has_cpu_sharers()) {
+    if (std::optional<selection::Placement> placement =
+            search.PlaceSharing(way, job.user(), length)) {
+      return FitOf(now_, {.way = &way, .length = length, .placement = *std::move(placement)},
+                   Fit::Means::kSharing);
+    }
+  }
+  std::optional<Eviction> eviction = preemptor_.Find(search.timeline(), way, job.user(), length);
+  if (!eviction) return std::nullopt;
+  Fit fit = FitOf(now_, {.way = &way, .length = length, .placement = eviction->placement},
+                  Fit::Means::kPreemption);
+  fit.eviction = *std::move(eviction);
+  return fit;
+}
+
+std::optional<Fit> Draft::FitLater(const PendingJob& job, Window starts) {
+  const JobDetails& details = DetailsOf(job);
+  const Window allowed = StartsOf(details);
+  starts = {std::max({starts.start, allowed.start, now_ + 1}), std::min(starts.end, allowed.end)};
+  if (starts.start >= starts.end) return std::nullopt;
+  if (details.components.size() > 1) return FitComponentsLater(job, starts);
+  std::optional<Fit> earliest;
+  for (const Way& way : details.components.front().ways) {
+    if (std::optional<Fit> fit = FitWayLater(details, way, starts)) {
+      starts.end = fit->start;
+      earliest = std::move(fit);
+    }
+  }
+  return earliest;
+}
+
+std::optional<Fit> Draft::FitWayLater(const JobDetails& job, const Way& way, Window starts) {
+  NodeSearch& search = SearchOf(job.components.front());
+  const Tick length = way.least_length;
+  starts = {EarliestLicenses(job, starts.start, length),
+            std::min(starts.end, StartsEnd(job.deadline, length))};
+  while (std::optional<FuturePlace> place = search.Earliest(way, length, starts)) {
+    starts.start = EarliestLicenses(job, place->start, length);
+    if (starts.start > place->start) continue;
+    return FitOf(place->start, {.way = &way,
+                                .length = length,
+                                .placement = std::move(place->placement),
+                                .idle_nodes = std::move(place->idle_nodes)});
+  }
+  return std::nullopt;
+}
+
+std::optional<Fit> Draft::FitComponentsAt(const PendingJob& job, Tick start) {
+  const JobDetails& details = DetailsOf(job);
+  Fit fit{.start = start};
+  fit.parts.resize(details.components.size());
+  Siblings siblings{.share_nodes = details.components_share_nodes};
+  for (const size_t index : details.placing_order) {
+    NodeSearch& search = SearchOf(details.components[index]);
+    Fit::Part& part = fit.parts[index];
+    for (const Way& way : details.components[index].ways) {
+      const Tick length =
+          details.deadline < kNever ? std::min(way.length, details.deadline - start) : way.length;
+      if (length < way.least_length) continue;
+      std::optional<selection::Placement> placement =
+          start == now_ ? search.PlaceNow(way, job.user(), length, &siblings)
+                        : search.PlaceAt(way, Window::Of(start, length), siblings);
+      if (!placement) continue;
+      part = {.way = &way, .length = length, .placement = *std::move(placement)};
+      break;
+    }
+    if (part.way == nullptr) return std::nullopt;
+    selection::RemainingOffers::Add(inventory_, part.placement, siblings.taken);
+  }
+  if (EarliestLicenses(details, start, LongestOf(fit)) > start) return std::nullopt;
+  return fit;
+}
+
+std::optional<Fit> Draft::FitComponentsLater(const PendingJob& job, Window starts) {
+  const JobDetails& details = DetailsOf(job);
+  Tick longest = 1;
+  for (const Component& component : details.components) {
+    longest = std::max(longest, std::ranges::min_element(component.ways, {}, &Way::length)->length);
+  }
+  while (starts.start < starts.end) {
+    // The job starts no earlier than any of its components could alone.
+    Tick start = EarliestLicenses(details, starts.start, longest);
+    for (const Component& component : details.components) {
+      Tick earliest = kNever;
+      for (const Way& way : component.ways) {
+        const std::optional<FuturePlace> place = SearchOf(component).Earliest(
+            way, details.deadline < kNever ? way.least_length : way.length, {start, starts.end});
+        if (place) earliest = std::min(earliest, place->start);
+      }
+      start = earliest;
+    }
+    if (start == starts.start) {
+      if (std::optional<Fit> fit = FitComponentsAt(job, start)) return fit;
+      start = kNever;
+      for (const Component& component : details.components) {
+        for (const Way& way : component.ways) {
+          start = std::min(start, SearchOf(component).NextChange(way, starts.start));
+        }
+      }
+    }
+    starts.start = start;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hpcsched::planning

@@ -1,0 +1,41 @@
+// What a forecast pass leaves behind for readers and for starts between passes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "sched/plan.h"
+#include "sched/state/view.h"
+#include "sched/timeline/timeline.h"
+
+namespace hpcsched {
+
+struct Plan::Outlook {
+  struct Waiting {
+    Reason reason = Reason::kPriority;
+    planning::Tick start = planning::kNever;
+    planning::SlotList slots;
+  };
+
+  std::shared_ptr<const planning::Inventory> inventory;
+  absl::flat_hash_map<JobId, Waiting> waiting;
+
+  // Of the state that was planned.
+  uint64_t revision = 0;
+  uint64_t openings = 0;
+  // The pass ran to its end, and no job waits for its victims.
+  bool is_settled = false;
+  // By slot; empty if nothing is reserved.
+  std::vector<planning::Tick> first_reserved;
+  bool reserves_licenses = false;
+  Bitstring closed_to_endless_jobs;
+
+  bool IsCurrentFor(const SchedView& view) const {
+    return is_settled && inventory == view.inventory && openings == view.openings;
+  }
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,386 @@
+#include "sched/sched_state.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
+
+#include "base/check.h"
+#include "hpcsched/hostlist.h"
+#include "sched/pass/outlook.h"
+#include "sched/pass/pass.h"
+#include "sched/state/view.h"
+
+namespace hpcsched {
+namespace {
+
+using planning::DetailsOf;
+using planning::QueueKey;
+using planning::RunIndex;
+using planning::Tick;
+
+// A recurring reservation is planned this far ahead.
+constexpr size_t kPlannedOccurrences = 400;
+
+planning::SetAside ToSetAside(const planning::Inventory& inventory, const Reservation& reservation,
+                              absl::TimeZone zone) {
+  const Config& config = inventory.config();
+  planning::SetAside aside{.name = reservation.name, .maintenance = reservation.maintenance};
+  Bitstring nodes(config.node_count());
+  // A node that has left the configuration needs no keeping.
+  for (const std::string& name :
+       ExpandHostlist(reservation.node_list).value_or(std::vector<std::string>())) {
+    if (const std::optional<NodeIndex> node = config.FindNode(name)) nodes.Set(node->value());
+  }
+  aside.slots = inventory.SlotsOf(nodes);
+  planning::AddLicenses(inventory, reservation.licenses, aside.licenses).IgnoreError();
+  for (std::optional<absl::Time> start = reservation.start;
+       start && aside.windows.size() < kPlannedOccurrences;
+       start = NextOccurrence(reservation.recurrence, *start, zone)) {
+    aside.windows.push_back(
+        planning::Window::Of(planning::ToTick(*start), planning::ToTicks(reservation.duration)));
+  }
+  return aside;
+}
+
+}  // namespace
+
+struct SchedState::Impl {
+  struct Queued {
+    absl::InlinedVector<QueueKey, 1> keys;
+    bool blocked = false;
+    uint64_t revision = 0;
+  };
+
+  Impl(const std::shared_ptr<const planning::Inventory>& inventory,
+       const std::shared_ptr<const SelectPlugin>& select, absl::TimeZone time_zone)
+      : view{.inventory = inventory,
+             .select = select,
+             .traits = select->traits(),
+             .holdings = planning::Holdings(*inventory)},
+        describer(*inventory, view.traits, /*classify=*/true),
+        zone(time_zone) {
+    view.total_cpus = view.holdings.free_cpus();
+  }
+
+  planning::JobQueue& QueueOf(const Queued& job) { return job.blocked ? view.blocked : view.queue; }
+
+  RunIndex IndexOf(RunId run) const {
+    const auto found = runs.find(run);
+    HPCSCHED_CHECK(found != runs.end(), "job ", run.job.value(), " holds nothing");
+    return found->second;
+  }
+
+  void Change(RunId run, absl::FunctionRef<void(planning::Run&)> change) {
+    view.holdings.Change(IndexOf(run), change);
+    ++view.openings;
+  }
+
+  void CountWakeTimes(const PendingJob& job, int sign) {
+    const auto count = [&, submitted = planning::ToTick(job.submitted())](Tick time) {
+      if (time <= submitted) return;
+      std::map<Tick, int>& times = view.wake_times.Mutable();
+      if ((times[time] += sign) == 0) times.erase(time);
+    };
+    count(DetailsOf(job).begin);
+    for (const planning::Component& component : DetailsOf(job).components) {
+      for (const planning::Way& way : component.ways) count(way.switch_limit_end);
+    }
+  }
+
+  bool IsFree(const NodeShare& share, const planning::Tenancy& tenancy,
+              std::span<const RunId> suspends) const;
+  bool SawAllAhead(const Plan::Outlook& outlook, const QueueKey& key) const;
+
+  SchedView view;
+  planning::JobDescriber describer;
+  absl::TimeZone zone;
+  absl::flat_hash_map<JobId, Queued> queued;
+  absl::btree_map<uint64_t, JobId> by_revision;  // Without the blocked ones.
+  absl::flat_hash_map<RunId, RunIndex> runs;
+  std::vector<RunIndex> unused_runs;
+  std::vector<RunId> preempted_by_suspension;
+  uint64_t reservations_revision = 0;  // Jobs planned before it know nothing of the reservations.
+};
+
+bool SchedState::Impl::IsFree(const NodeShare& share, const planning::Tenancy& tenancy,
+                              std::span<const RunId> suspends) const {
+  const planning::Inventory& inventory = *view.inventory;
+  const planning::Slot slot = inventory.SlotOf(share.node);
+  const planning::NodeUse& use = view.holdings.node(slot);
+  if (!view.holdings.usable().Test(slot) ||
+      !AreMemoryAndGresFree(inventory.config().node(share.node), share, inventory.AmountsOf(share),
+                            use.free)) {
+    return false;
+  }
+  const bool users_matter = tenancy.exclusive_to_user || view.holdings.has_exclusive_users();
+  if (!users_matter && share.cpus.IsSubsetOf(use.free.cpus)) return true;
+
+  std::vector<planning::CpuUser> users;
+  for (const planning::NodeHold& hold : use.holds) {
+    const planning::Run& run = view.holdings.runs()[hold.run];
+    const bool yields = run.tenancy.tier < tenancy.tier &&
+                        (run.suspended || std::ranges::count(suspends, run.id) > 0);
+    if (yields) continue;
+    if (run.tenancy.user != tenancy.user &&
+        (run.tenancy.exclusive_to_user || tenancy.exclusive_to_user)) {
+      return false;
+    }
+    if (run.keeps_cpus()) users.push_back({&hold.share->cpus, run.tenancy.cpu_sharers});
+  }
+  return share.cpus.IsSubsetOf(
+      CpusOpenTo(inventory.ShapeOf(slot).cpus, users, tenancy.cpu_sharers, tenancy.cpu_sharers));
+}
+
+bool SchedState::Impl::SawAllAhead(const Plan::Outlook& outlook, const QueueKey& key) const {
+  return std::none_of(
+      by_revision.upper_bound(outlook.revision), by_revision.end(),
+      [&](const auto& unseen) { return queued.at(unseen.second).keys.front() < key; });
+}
+
+SchedState::SchedState(ConfigPtr config, std::shared_ptr<const SelectPlugin> select,
+                       absl::TimeZone zone)
+    : impl_(std::make_unique<Impl>(std::make_shared<const planning::Inventory>(std::move(config)),
+                                   std::move(select), zone)) {}
+SchedState::SchedState(SchedState&&) noexcept = default;
+SchedState& SchedState::operator=(SchedState&&) noexcept = default;
+SchedState::~SchedState() = default;
+
+const SchedView& SchedState::view() const { return impl_->view; }
+
+std::shared_ptr<const SchedView> SchedState::Copy() {
+  return std::make_shared<const SchedView>(impl_->view);
+}
+
+absl::StatusOr<Admission> SchedState::Admit(const JobRequest& request,
+                                            const Partition& partition) const {
+  return impl_->describer.Admit(request, partition);
+}
+
+void SchedState::Enqueue(QueuedJob job) {
+  HPCSCHED_CHECK(!job.components.empty());
+  Dequeue(job.id);
+  if (job.count <= 0) return;
+  Impl::Queued& queued = impl_->queued[job.id];
+  queued.revision = ++impl_->view.revision;
+  for (PendingJob& entry : impl_->describer.Describe(job, queued.revision)) {
+    queued.blocked = DetailsOf(entry).blocked_by != Reason::kNone;
+    queued.keys.push_back(QueueKey::Of(entry));
+    impl_->CountWakeTimes(entry, 1);
+    impl_->QueueOf(queued).Insert(std::move(entry));
+  }
+  if (!queued.blocked) {
+    impl_->by_revision.emplace_hint(impl_->by_revision.end(), queued.revision, job.id);
+  }
+}
+
+void SchedState::Dequeue(JobId job) {
+  const auto found = impl_->queued.find(job);
+  if (found == impl_->queued.end()) return;
+  for (const QueueKey& key : found->second.keys) {
+    impl_->CountWakeTimes(impl_->QueueOf(found->second).Remove(key), -1);
+  }
+  impl_->by_revision.erase(found->second.revision);
+  impl_->queued.erase(found);
+}
+
+void SchedState::SetPriority(JobId job, uint32_t priority) {
+  const auto found = impl_->queued.find(job);
+  if (found == impl_->queued.end()) return;
+  planning::JobQueue& queue = impl_->QueueOf(found->second);
+  for (QueueKey& key : found->second.keys) {
+    if (key.negated_priority == -int64_t{priority}) return;
+    PendingJob entry = queue.Remove(key);
+    PendingJobAccess::SetPriority(entry, priority);
+    key = QueueKey::Of(entry);
+    queue.Insert(std::move(entry));
+    ++impl_->view.openings;
+  }
+}
+
+void SchedState::SetCount(JobId job, int64_t count) {
+  if (count <= 0) return Dequeue(job);
+  const auto found = impl_->queued.find(job);
+  if (found == impl_->queued.end()) return;
+  planning::JobQueue& queue = impl_->QueueOf(found->second);
+  for (const QueueKey& key : found->second.keys) {
+    if (count > queue.Find(key)->count()) ++impl_->view.openings;
+    queue.SetCount(key, count);
+  }
+}
+
+bool SchedState::IsQueued(JobId job) const { return impl_->queued.contains(job); }
+size_t SchedState::queue_length() const { return impl_->queued.size(); }
+
+void SchedState::Hold(HeldRun run) {
+  const planning::Inventory& inventory = *impl_->view.inventory;
+  planning::Run held{.id = run.id,
+                     .tenancy = {.user = run.user},
+                     .started = run.started,
+                     .end = planning::ToTick(run.expected_end),
+                     .allocation = std::move(run.allocation)};
+  if (const Partition* partition = run.partition) {
+    held.tenancy = {.user = run.user,
+                    .tier = partition->priority_tier,
+                    .cpu_sharers = selection::CpuSharersOf(*partition, run.sharing),
+                    .exclusive_to_user = selection::IsExclusiveToUser(*partition, run.sharing)};
+    if (inventory.config().settings().preemption.by == PreemptBy::kPartitionTier) {
+      held.preempt_mode = inventory.config().PreemptModeOf(*partition);
+    }
+  }
+  // A running job keeps what it has, even if the configuration no longer has that much.
+  for (const LicenseRequest& license : held.allocation->licenses) {
+    planning::AddLicenses(inventory, {&license, 1}, held.licenses).IgnoreError();
+  }
+  auto index = static_cast<RunIndex>(impl_->view.holdings.runs().size());
+  if (!impl_->unused_runs.empty()) {
+    index = impl_->unused_runs.back();
+    impl_->unused_runs.pop_back();
+  }
+  HPCSCHED_CHECK(impl_->runs.emplace(run.id, index).second, "job ", run.id.job.value());
+  impl_->view.holdings.Add(index, std::move(held));
+}
+
+void SchedState::SetExpectedEnd(RunId run, absl::Time end) {
+  impl_->Change(run, [end](planning::Run& held) {
+    if (!held.suspended) held.end = planning::ToTick(end);
+  });
+}
+
+void SchedState::MarkEnding(RunId run, absl::Time end) {
+  std::erase(impl_->preempted_by_suspension, run);
+  impl_->Change(run, [end](planning::Run& held) {
+    held.ending = true;
+    held.end = planning::ToTick(end);
+  });
+}
+
+void SchedState::Suspend(RunId run, SuspendCause cause) {
+  std::erase(impl_->preempted_by_suspension, run);
+  if (cause == SuspendCause::kPreempted) impl_->preempted_by_suspension.push_back(run);
+  impl_->Change(run, [cause](planning::Run& held) {
+    held.suspended = cause;
+    held.end = planning::kNever;
+  });
+}
+
+void SchedState::Resume(RunId run, absl::Time expected_end) {
+  std::erase(impl_->preempted_by_suspension, run);
+  impl_->Change(run, [expected_end](planning::Run& held) {
+    held.suspended.reset();
+    held.end = planning::ToTick(expected_end);
+  });
+}
+
+std::vector<RunId> SchedState::Resumable() const {
+  const planning::Holdings& holdings = impl_->view.holdings;
+  std::vector<RunId> resumable = impl_->preempted_by_suspension;
+  std::erase_if(resumable, [&](RunId id) {
+    const planning::Run& run = holdings.runs()[impl_->IndexOf(id)];
+    return std::ranges::any_of(run.allocation->nodes, [&](const NodeShare& share) {
+      const planning::NodeUse& use = holdings.node(impl_->view.inventory->SlotOf(share.node));
+      return std::ranges::any_of(use.holds, [&](const planning::NodeHold& hold) {
+        const planning::Run& other = holdings.runs()[hold.run];
+        return other.tenancy.tier > run.tenancy.tier && other.keeps_cpus() &&
+               hold.share->cpus.Overlaps(share.cpus);
+      });
+    });
+  });
+  return resumable;
+}
+
+void SchedState::ReleaseNode(RunId run, NodeIndex node) {
+  const auto found = impl_->runs.find(run);
+  if (found == impl_->runs.end()) return;
+  impl_->view.holdings.ReleaseNode(found->second, node);
+  ++impl_->view.openings;
+}
+
+void SchedState::Release(RunId run) {
+  const auto found = impl_->runs.find(run);
+  if (found == impl_->runs.end()) return;
+  std::erase(impl_->preempted_by_suspension, run);
+  impl_->view.holdings.Remove(found->second);
+  impl_->unused_runs.push_back(found->second);
+  impl_->runs.erase(found);
+  ++impl_->view.openings;
+}
+
+void SchedState::SetNodeUsable(NodeIndex node, bool usable) {
+  const planning::Slot slot = impl_->view.inventory->SlotOf(node);
+  if (impl_->view.holdings.usable().Test(slot) == usable) return;
+  impl_->view.holdings.SetUsable(slot, usable);
+  ++impl_->view.openings;
+}
+
+void SchedState::SetReservations(std::span<const Reservation> reservations) {
+  std::vector<planning::SetAside>& asides = impl_->view.reservations.Mutable();
+  asides.clear();
+  for (const Reservation& reservation : reservations) {
+    asides.push_back(ToSetAside(*impl_->view.inventory, reservation, impl_->zone));
+  }
+  impl_->reservations_revision = ++impl_->view.revision;
+  ++impl_->view.openings;
+}
+
+bool SchedState::CanApply(const PlannedStart& start) const {
+  const SchedView& view = impl_->view;
+  const auto found = impl_->queued.find(start.job);
+  if (found == impl_->queued.end() || found->second.blocked ||
+      start.revision < std::max(found->second.revision, impl_->reservations_revision)) {
+    return false;
+  }
+  const PendingJob& job = *view.queue.Find(found->second.keys.front());
+  const planning::JobDetails& details = DetailsOf(job);
+  for (size_t license = 0; license < details.licenses.size(); ++license) {
+    const int64_t wanted = details.licenses[license];
+    if (wanted > 0 && wanted > view.holdings.free_licenses()[license]) return false;
+  }
+  const auto can_be_suspended = [&](RunId id) {
+    const auto run = impl_->runs.find(id);
+    return run != impl_->runs.end() && !view.holdings.runs()[run->second].ending &&
+           !view.holdings.runs()[run->second].suspended;
+  };
+  if (!std::ranges::all_of(start.suspends, can_be_suspended)) return false;
+
+  for (size_t index = 0; index < start.components.size(); ++index) {
+    const Partition& partition = *start.components[index].partition;
+    const Sharing sharing = details.components[index].request->sharing;
+    const planning::Tenancy tenancy{
+        .user = job.user(),
+        .tier = partition.priority_tier,
+        .cpu_sharers = selection::CpuSharersOf(partition, sharing),
+        .exclusive_to_user = selection::IsExclusiveToUser(partition, sharing)};
+    for (const NodeShare& share : start.components[index].allocation.nodes) {
+      if (!impl_->IsFree(share, tenancy, start.suspends)) return false;
+    }
+  }
+  return true;
+}
+
+bool SchedState::MightStartAnything() const {
+  const SchedView& view = impl_->view;
+  return !view.queue.jobs().empty() && (view.holdings.free_cpus() > 0 || view.MayTakeBusyCpus());
+}
+
+std::vector<PlannedStart> SchedState::StartBetweenPasses(JobId job, const Plan* standing,
+                                                         absl::Time now) const {
+  const SchedView& view = impl_->view;
+  const auto found = impl_->queued.find(job);
+  if (found == impl_->queued.end() || found->second.blocked) return {};
+  const QueueKey& key = found->second.keys.front();
+  const PendingJob& entry = *view.queue.Find(key);
+  if (entry.cpus() > view.holdings.free_cpus()) return {};
+
+  const Plan::Outlook* outlook = nullptr;
+  if (&entry != &*view.queue.jobs().begin()) {
+    outlook = standing != nullptr && now < standing->next_pass ? standing->outlook.get() : nullptr;
+    if (outlook == nullptr || !outlook->IsCurrentFor(view) || !impl_->SawAllAhead(*outlook, key)) {
+      return {};
+    }
+  }
+  return planning::StartAlone(view, entry, outlook, now);
+}
+
+}  // namespace hpcsched

@@ -1,0 +1,268 @@
+#include "sched/state/job_details.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "select/arithmetic.h"
+#include "select/first_fit.h"
+#include "select/placement.h"
+
+namespace hpcsched {
+
+const JobRequest& PendingJob::request() const { return *details_->components.front().request; }
+
+PendingJob PendingJobAccess::Make(const QueuedJob& job, int tier,
+                                  std::shared_ptr<const PendingJob::Details> details) {
+  PendingJob pending;
+  pending.id_ = job.id;
+  pending.user_ = job.user;
+  pending.priority_ = job.priority;
+  pending.tier_ = tier;
+  pending.submitted_ = job.submitted;
+  pending.count_ = job.count;
+  for (const planning::Component& component : details->components) {
+    if (component.ways.empty()) continue;
+    const selection::Demand& least =
+        std::ranges::min_element(component.ways, {}, [](const planning::Way& way) {
+          return way.demand.least_cpus;
+        })->demand;
+    pending.cpus_ += least.least_cpus;
+    pending.nodes_ += least.min_nodes;
+    pending.time_limit_ = std::max(pending.time_limit_, least.time_limit);
+  }
+  pending.details_ = std::move(details);
+  return pending;
+}
+
+}  // namespace hpcsched
+
+namespace hpcsched::planning {
+namespace {
+
+constexpr size_t kMaxKnownKinds = 1 << 14;
+
+int TierOf(const Way& way) { return way.demand.partition->priority_tier; }
+
+void NoteWholeNodes(const Inventory& inventory, Way& way) {
+  const selection::Demand& demand = way.planned();
+  bool same_room = true;
+  for (const selection::NodeSet::ShapeCount& kind : demand.nodes->shapes) {
+    const selection::Shape& shape = inventory.shape(kind.shape);
+    const std::optional<selection::NodeLoad> room = RoomFor(demand.needs, shape, shape.capacity);
+    if (!room) continue;
+    // The totals may leave a node with fewer than it has room for, but never with fewer than least.
+    if (!demand.needs.whole &&
+        CpusNeeded(demand.needs, shape, demand.needs.least) < shape.capacity[kCpus]) {
+      return;
+    }
+    same_room = same_room && *room == demand.needs.most;
+  }
+  way.fills_nodes = true;
+  way.takes_any_idle_nodes = same_room && demand.rules == nullptr &&
+                             demand.nodes->has_whole_pools &&
+                             demand.wanted_nodes == demand.min_nodes;
+}
+
+bool FitTogether(const Inventory& inventory, const JobDetails& details) {
+  selection::RemainingOffers::Taken taken;
+  return std::ranges::all_of(details.placing_order, [&](size_t index) {
+    return std::ranges::any_of(details.components[index].ways, [&](const Way& way) {
+      selection::IdleOffers idle(inventory, way.demand.nodes->slots);
+      selection::RemainingOffers left(idle, taken, details.components_share_nodes);
+      const std::optional<selection::Placement> placement =
+          Place(inventory, way.demand, selection::FirstFit(), left);
+      if (placement) selection::RemainingOffers::Add(inventory, *placement, taken);
+      return placement.has_value();
+    });
+  });
+}
+
+// How many more nodes would suit the component than it needs.
+int ChoiceOf(const Inventory& inventory, const Component& component) {
+  const selection::Demand& demand = component.ways.front().demand;
+  if (demand.rules != nullptr && !demand.rules->required.empty()) return -1;
+  int suitable = 0;
+  for (const selection::NodeSet::ShapeCount& kind : demand.nodes->shapes) {
+    const selection::Shape& shape = inventory.shape(kind.shape);
+    if (RoomFor(demand.needs, shape, shape.capacity)) suitable += kind.nodes;
+  }
+  return suitable;
+}
+
+void ArrangeComponents(const Inventory& inventory, JobDetails& details) {
+  details.placing_order.resize(details.components.size());
+  std::iota(details.placing_order.begin(), details.placing_order.end(), 0);
+  std::ranges::stable_sort(details.placing_order, {}, [&](size_t index) {
+    return ChoiceOf(inventory, details.components[index]);
+  });
+  if (FitTogether(inventory, details)) return;
+  details.components_share_nodes = true;
+  if (!FitTogether(inventory, details)) details.blocked_by = Reason::kPartitionConfig;
+}
+
+}  // namespace
+
+absl::Status AddLicenses(const Inventory& inventory, std::span<const LicenseRequest> licenses,
+                         LicenseCounts& counts) {
+  const std::vector<License>& known = inventory.config().settings().licenses;
+  for (const LicenseRequest& license : licenses) {
+    if (license.count <= 0) continue;
+    const std::optional<size_t> index = inventory.FindLicense(license.name);
+    if (!index) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("Invalid license specification\nthere is no licence '", license.name, "'"));
+    }
+    counts.resize(known.size());
+    counts[*index] += std::min(license.count, selection::kHugeCount);
+    if (counts[*index] > known[*index].count) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("Invalid license specification\nthe job needs ", counts[*index], " of '",
+                       license.name, "'; the cluster has ", known[*index].count));
+    }
+  }
+  return absl::OkStatus();
+}
+
+JobDescriber::JobDescriber(const Inventory& inventory, SelectTraits traits, bool classify)
+    : inventory_(inventory),
+      traits_(traits),
+      classify_(classify),
+      resolver_(inventory, traits.whole_nodes) {}
+
+absl::StatusOr<Admission> JobDescriber::Admit(const JobRequest& request,
+                                              const Partition& partition) {
+  LicenseCounts licenses;
+  RETURN_IF_ERROR(AddLicenses(inventory_, request.licenses, licenses));
+  ASSIGN_OR_RETURN(selection::Resolution resolution, resolver_.Resolve(request, partition));
+  const selection::Demand& demand = resolution.demands.front();
+  return Admission{.blocked_by = resolution.blocked_by,
+                   .explanation = std::move(resolution.explanation),
+                   .time_limit = demand.time_limit,
+                   .nodes = demand.min_nodes,
+                   .cpus = demand.least_cpus};
+}
+
+absl::InlinedVector<PendingJob, 1> JobDescriber::Describe(const QueuedJob& job, uint64_t revision) {
+  auto details = std::make_shared<JobDetails>();
+  details->begin = ToTick(job.begin);
+  details->revision = revision;
+  for (const std::shared_ptr<const JobRequest>& request : job.components) {
+    Component& component = details->components.emplace_back();
+    component.request = request;
+    Reason blocked_by = AddWays(job, component);
+    if (!AddLicenses(inventory_, request->licenses, details->licenses).ok()) {
+      blocked_by = Reason::kLicenses;
+    }
+    if (details->blocked_by == Reason::kNone) details->blocked_by = blocked_by;
+    if (request->deadline)
+      details->deadline = std::min(details->deadline, ToTick(*request->deadline));
+  }
+  const bool is_single = details->components.size() == 1;
+  if (!is_single && details->blocked_by == Reason::kNone) ArrangeComponents(inventory_, *details);
+  if (details->blocked_by != Reason::kNone) return {PendingJobAccess::Make(job, 0, details)};
+
+  const auto& ways = details->components.front().ways;
+  const int top_tier = TierOf(ways.front());
+  if (!is_single || top_tier == TierOf(ways.back())) {
+    return {PendingJobAccess::Make(job, top_tier, std::move(details))};
+  }
+  absl::InlinedVector<PendingJob, 1> entries;
+  for (auto first = ways.begin(); first != ways.end();) {
+    const int tier = TierOf(*first);
+    const auto end =
+        std::find_if(first, ways.end(), [tier](const Way& way) { return TierOf(way) != tier; });
+    auto in_tier = std::make_shared<JobDetails>(*details);
+    in_tier->components.front().ways.assign(first, end);
+    entries.push_back(PendingJobAccess::Make(job, tier, std::move(in_tier)));
+    first = end;
+  }
+  return entries;
+}
+
+// Returns why there is none, if so.
+Reason JobDescriber::AddWays(const QueuedJob& job, Component& component) {
+  const JobRequest& request = *component.request;
+  Reason blocked_by = Reason::kPartitionConfig;
+  const auto add = [&](const Partition* partition) {
+    if (partition == nullptr) return;
+    absl::StatusOr<selection::Resolution> resolution = resolver_.Resolve(request, *partition);
+    if (!resolution.ok()) {
+      if (blocked_by == Reason::kPartitionConfig) blocked_by = Reason::kBadConstraints;
+    } else if (resolution->blocked_by != Reason::kNone) {
+      blocked_by = resolution->blocked_by;
+    } else {
+      for (selection::Demand& demand : resolution->demands) {
+        component.ways.push_back(MakeWay(job, std::move(demand)));
+      }
+    }
+  };
+  const Config& config = inventory_.config();
+  if (request.partitions.empty()) add(config.default_partition());
+  for (const std::string& name : request.partitions) add(config.FindPartition(name));
+  if (component.ways.size() > 1) std::ranges::stable_sort(component.ways, std::greater(), TierOf);
+  return component.ways.empty() ? blocked_by : Reason::kNone;
+}
+
+Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand) {
+  const JobRequest& request = *demand.request;
+  Way way{.demand = std::move(demand)};
+  way.length = way.least_length = ToTicks(way.demand.time_limit);
+  if (request.min_time_limit) {
+    way.least_length = std::min(way.length, ToTicks(*request.min_time_limit));
+  } else if (request.deadline && !request.time_limit) {
+    // As in Slurm, its limit is whatever is left until the deadline.
+    way.least_length = std::min(way.length, kMinute);
+  }
+  const Config& config = inventory_.config();
+  if (request.max_switches.value_or(0) > 0 && !config.switches().empty()) {
+    const absl::Duration most = config.settings().scheduling.max_switch_wait;
+    way.switch_limit_end = ToTick(std::max(job.submitted, job.begin) +
+                                  std::min(request.max_switch_wait.value_or(most), most));
+  }
+  if (way.demand.exclusive_to_user && !way.demand.needs.whole) {
+    auto planned = std::make_shared<selection::Demand>(way.demand);
+    planned->needs.whole = true;
+    way.planned_demand = std::move(planned);
+  }
+  NoteWholeNodes(inventory_, way);
+  if (classify_ && traits_.accepts_any_nodes && way.demand.rules == nullptr) {
+    way.demand_class = Classify(way.planned());
+  }
+  return way;
+}
+
+DemandClass JobDescriber::Classify(const selection::Demand& demand) {
+  enum Measure { kNothing, kNodes, kCpusPerTask, kTasks };
+  KindKey key(demand.nodes, demand.needs, kNothing, demand.min_nodes, demand.max_nodes,
+              demand.tasks, demand.shared_gres);
+  auto& [nodes, needs, measure, min_nodes, max_nodes, tasks, shared_gres] = key;
+  const Resources& resources = demand.request->resources;
+  int64_t width = 1;
+  if (shared_gres > 0 || needs.overcommit) {
+    // Nothing simple orders these.
+  } else if (max_nodes == 1 && needs.most.tasks == 1 && !needs.whole) {
+    measure = kCpusPerTask;
+    width = std::exchange(needs.cpus_per_task, 0);
+  } else if (needs.least == needs.most) {
+    measure = kNodes;
+    width = std::exchange(min_nodes, 0);
+    tasks = max_nodes = 0;
+  } else if (!resources.min_nodes && !resources.tasks_per_node && !demand.partition->max_nodes &&
+             demand.partition->min_nodes <= 1) {
+    measure = kTasks;
+    width = std::exchange(tasks, 0);
+    min_nodes = max_nodes = 0;
+    needs.least = needs.most = {};
+  }
+  if (kinds_.size() == kMaxKnownKinds) kinds_.clear();
+  const auto [entry, added] = kinds_.try_emplace(std::move(key), next_kind_);
+  if (added) ++next_kind_;
+  return {.kind = entry->second, .width = width};
+}
+
+}  // namespace hpcsched::planning

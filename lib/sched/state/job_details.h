@@ -1,0 +1,125 @@
+// All that the planner works out about a job once, when it is queued.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/status/statusor.h>
+
+#include "hpcsched/policy.h"
+#include "sched/sched_state.h"
+#include "sched/ticks.h"
+#include "select/resolver.h"
+
+namespace hpcsched::planning {
+
+// Demands of one kind differ only in their width: wherever one fits, so does a narrower one.
+struct DemandClass {
+  uint64_t kind = 0;
+  int64_t width = 1;
+};
+
+// One way for a component to run: in one partition, on one set of nodes.
+struct Way {
+  selection::Demand demand;
+  // Stands in for `demand` in reservations, if set. A job that keeps other users off its nodes is
+  // planned as if it took them whole.
+  std::shared_ptr<const selection::Demand> planned_demand;
+  Tick length = kNever;
+  Tick least_length = kNever;  // Shorter under --time-min.
+  // Unset where one demand says nothing about another, as with a plugin that may refuse any nodes.
+  std::optional<DemandClass> demand_class;
+  // As planned it leaves no CPU on its nodes; and then, whether any min_nodes idle nodes will do.
+  bool fills_nodes = false;
+  bool takes_any_idle_nodes = false;
+  // Until when --switches holds it back.
+  Tick switch_limit_end = -kNever;
+
+  const selection::Demand& planned() const { return planned_demand ? *planned_demand : demand; }
+  std::optional<int> MaxSwitchesAt(Tick time) const {
+    return time < switch_limit_end ? demand.request->max_switches : std::nullopt;
+  }
+};
+
+struct Component {
+  std::shared_ptr<const JobRequest> request;
+  absl::InlinedVector<Way, 1> ways;  // The preferred first.
+};
+
+// A count for each of Settings::licenses, or empty for none at all.
+using LicenseCounts = std::vector<int64_t>;
+
+// InvalidArgument, as for SchedState::Admit, for an unknown licence or more than there are.
+absl::Status AddLicenses(const Inventory& inventory, std::span<const LicenseRequest> licenses,
+                         LicenseCounts& counts);
+
+}  // namespace hpcsched::planning
+
+namespace hpcsched {
+
+struct PendingJob::Details {
+  absl::InlinedVector<planning::Component, 1> components;
+  // The order in which several components are placed, the choosiest first; and whether they fit
+  // only if they may share nodes.
+  std::vector<size_t> placing_order;
+  bool components_share_nodes = false;
+  planning::LicenseCounts licenses;
+  planning::Tick begin = -planning::kNever;
+  planning::Tick deadline = planning::kNever;
+  Reason blocked_by = Reason::kNone;  // If not kNone, some component has no way.
+  uint64_t revision = 0;
+};
+
+// The library's way into a PendingJob.
+class PendingJobAccess {
+ public:
+  static PendingJob Make(const QueuedJob& job, int tier,
+                         std::shared_ptr<const PendingJob::Details> details);
+  static const PendingJob::Details* DetailsOf(const PendingJob& job) { return job.details_.get(); }
+  static void SetPriority(PendingJob& job, uint32_t priority) { job.priority_ = priority; }
+  static void SetCount(PendingJob& job, int64_t count) { job.count_ = count; }
+};
+
+}  // namespace hpcsched
+
+namespace hpcsched::planning {
+
+using JobDetails = PendingJob::Details;
+inline const JobDetails& DetailsOf(const PendingJob& job) {
+  return *PendingJobAccess::DetailsOf(job);
+}
+
+// Not thread-safe.
+class JobDescriber {
+ public:
+  // Jobs of different describers must not be compared, so all but one leave them unclassified.
+  JobDescriber(const Inventory& inventory, SelectTraits traits, bool classify);
+
+  absl::StatusOr<Admission> Admit(const JobRequest& request, const Partition& partition);
+  // One entry for each priority tier in which it can run, or else one that is blocked.
+  absl::InlinedVector<PendingJob, 1> Describe(const QueuedJob& job, uint64_t revision);
+
+ private:
+  // The set is held so that its address is not used again.
+  using KindKey = std::tuple<std::shared_ptr<const selection::NodeSet>, selection::NodeNeeds, int,
+                             int, int, int64_t, int64_t>;
+
+  Reason AddWays(const QueuedJob& job, Component& component);
+  Way MakeWay(const QueuedJob& job, selection::Demand demand);
+  DemandClass Classify(const selection::Demand& demand);
+
+  const Inventory& inventory_;
+  SelectTraits traits_;
+  bool classify_;
+  selection::Resolver resolver_;
+  absl::flat_hash_map<KindKey, uint64_t> kinds_;
+  uint64_t next_kind_ = 0;
+};
+
+}  // namespace hpcsched::planning

@@ -1,0 +1,54 @@
+// The part of a SchedState that a pass reads.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hpcsched/select.h"
+#include "sched/state/holdings.h"
+#include "sched/state/job_queue.h"
+#include "sched/state/shared_table.h"
+#include "sched/ticks.h"
+
+namespace hpcsched::planning {
+
+// A Reservation, for the planner.
+struct SetAside {
+  std::string name;
+  Bitstring slots;
+  LicenseCounts licenses;
+  std::vector<Window> windows;  // The present or next occurrence first.
+  bool maintenance = false;
+};
+
+}  // namespace hpcsched::planning
+
+namespace hpcsched {
+
+struct SchedView {
+  std::shared_ptr<const planning::Inventory> inventory;
+  std::shared_ptr<const SelectPlugin> select;
+  SelectTraits traits;
+  planning::Holdings holdings;
+  planning::JobQueue queue;
+  planning::JobQueue blocked;  // Jobs that a partition's limit or state holds back.
+  planning::CopyOnWrite<std::vector<planning::SetAside>> reservations;
+  // When queued jobs reach their begin time or stop waiting for switches, and how many do.
+  planning::CopyOnWrite<std::map<planning::Tick, int>> wake_times;
+  int64_t total_cpus = 0;
+  // Count the jobs that were queued, and the changes that may let a waiting job start sooner.
+  uint64_t revision = 0;
+  uint64_t openings = 0;
+
+  // Whether a waiting job might get CPUs that are not free.
+  bool MayTakeBusyCpus() const {
+    const PendingJobs jobs = queue.jobs();
+    return holdings.has_cpu_sharers() ||
+           (!jobs.empty() && holdings.HasPreemptableBelow(jobs.begin()->priority_tier()));
+  }
+};
+
+}  // namespace hpcsched

@@ -1,0 +1,53 @@
+#include "sched/timeline/license_plan.h"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace hpcsched::planning {
+namespace {
+
+LicenseCounts BothHalves(const LicenseCounts& in_all, const LicenseCounts& outside) {
+  LicenseCounts both = in_all;
+  both.insert(both.end(), outside.begin(), outside.end());
+  return both;
+}
+
+}  // namespace
+
+Profile& LicensePlan::profile() {
+  if (profile_) return *profile_;
+  LicenseCounts totals;
+  for (const License& license : view_.inventory->config().settings().licenses) {
+    totals.push_back(license.count);
+  }
+  profile_.emplace(now_, BothHalves(totals, totals));
+  for (const RunIndex holder : view_.holdings.license_holders()) {
+    const Run& run = view_.holdings.runs()[holder];
+    profile_->Subtract({now_, std::max(run.end, now_ + 1)}, BothHalves(run.licenses, run.licenses));
+  }
+  for (const SetAside& aside : *view_.reservations) {
+    if (aside.licenses.empty()) continue;
+    const LicenseCounts kept = BothHalves(LicenseCounts(totals.size()), aside.licenses);
+    for (const Window window : aside.windows) profile_->Subtract(window, kept);
+  }
+  return *profile_;
+}
+
+Tick LicensePlan::Earliest(const LicenseCounts& counts, bool reserved, Tick from, Tick length) {
+  if (counts.empty() || from >= kNever) return from;
+  const auto suffices = [&](AmountsView free) {
+    for (size_t license = 0; license < counts.size(); ++license) {
+      const int64_t left =
+          reserved ? free[license] : std::min(free[license], free[counts.size() + license]);
+      if (counts[license] > 0 && counts[license] > left) return false;
+    }
+    return true;
+  };
+  return profile().Seek(from, length, SIZE_MAX, suffices).start;
+}
+
+void LicensePlan::Hold(const LicenseCounts& counts, bool reserved, Window window) {
+  if (!counts.empty()) profile().Subtract(window, reserved ? counts : BothHalves(counts, counts));
+}
+
+}  // namespace hpcsched::planning

@@ -1,0 +1,71 @@
+#include "sched/timeline/occupancy.h"
+
+#include <algorithm>
+
+namespace hpcsched::planning {
+
+const selection::FreeParts& Occupancy::FreeOn(Slot slot) const {
+  if (!changed_.empty()) {
+    if (const auto found = changed_.find(slot); found != changed_.end()) return found->second.free;
+  }
+  return view_.holdings.node(slot).free;
+}
+
+std::span<const Occupancy::Started> Occupancy::StartedOn(Slot slot) const {
+  const auto found = changed_.find(slot);
+  if (found == changed_.end()) return {};
+  return found->second.started;
+}
+
+bool Occupancy::Admits(Slot slot, const Tenancy& tenancy,
+                       absl::FunctionRef<bool(RunIndex)> ignored) const {
+  if (!tenancy.exclusive_to_user && !has_exclusive_users()) return true;
+  const auto clashes = [&tenancy](const Tenancy& other) {
+    return other.user != tenancy.user && (other.exclusive_to_user || tenancy.exclusive_to_user);
+  };
+  return std::ranges::none_of(StartedOn(slot), clashes, &Started::tenancy) &&
+         std::ranges::none_of(view_.holdings.node(slot).holds, [&](const NodeHold& hold) {
+           return !ignored(hold.run) && clashes(view_.holdings.runs()[hold.run].tenancy);
+         });
+}
+
+std::vector<CpuUser> Occupancy::CpuUsersOf(Slot slot,
+                                           absl::FunctionRef<bool(RunIndex)> ignored) const {
+  std::vector<CpuUser> users;
+  for (const NodeHold& hold : view_.holdings.node(slot).holds) {
+    const Run& run = view_.holdings.runs()[hold.run];
+    if (run.keeps_cpus() && !ignored(hold.run)) {
+      users.push_back({&hold.share->cpus, run.tenancy.cpu_sharers});
+    }
+  }
+  for (const Started& started : StartedOn(slot)) {
+    users.push_back({&started.share->cpus, started.tenancy.cpu_sharers});
+  }
+  return users;
+}
+
+void Occupancy::Take(const NodeShare& share, const Tenancy& tenancy, AmountsView consumed) {
+  const Slot slot = view_.inventory->SlotOf(share.node);
+  const auto [entry, added] = changed_.try_emplace(slot);
+  ChangedNode& node = entry->second;
+  if (added) node.free = view_.holdings.node(slot).free;
+  node.started.push_back({&share, tenancy});
+  started_exclusive_user_ = started_exclusive_user_ || tenancy.exclusive_to_user;
+  started_cpu_sharer_ = started_cpu_sharer_ || tenancy.cpu_sharers > 1;
+
+  // Free CPUs are taken before any that are shared or preempted.
+  const int64_t cpus = std::min(consumed[kCpus], node.free.amounts[kCpus]);
+  node.free.cpus -= share.cpus;
+  node.free.amounts[kCpus] -= cpus;
+  free_cpus_ -= cpus;
+  TakeMemoryAndGres(view_.inventory->config().node(share.node), share, consumed, node.free);
+
+  if (!open_) {
+    open_ = view_.holdings.open();
+    idle_ = view_.holdings.idle();
+  }
+  idle_->Clear(slot);
+  if (node.free.amounts[kCpus] == 0) open_->Clear(slot);
+}
+
+}  // namespace hpcsched::planning

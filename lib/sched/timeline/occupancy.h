@@ -1,0 +1,60 @@
+// The present during a pass: what the running jobs and the pass's own starts leave free.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+#include <absl/container/node_hash_map.h>
+#include <absl/functional/function_ref.h>
+
+#include "sched/state/view.h"
+
+namespace hpcsched::planning {
+
+class Occupancy {
+ public:
+  explicit Occupancy(const SchedView& view) : view_(view), free_cpus_(view.holdings.free_cpus()) {}
+
+  const selection::FreeParts& FreeOn(Slot slot) const;
+  // As in Holdings.
+  const Bitstring& open() const { return open_ ? *open_ : view_.holdings.open(); }
+  const Bitstring& idle() const { return idle_ ? *idle_ : view_.holdings.idle(); }
+  int64_t free_cpus() const { return free_cpus_; }
+  bool has_exclusive_users() const {
+    return started_exclusive_user_ || view_.holdings.has_exclusive_users();
+  }
+  bool has_cpu_sharers() const { return started_cpu_sharer_ || view_.holdings.has_cpu_sharers(); }
+
+  // Whether `tenancy` may be beside the users of the node's jobs, but for the runs in `ignored`.
+  bool Admits(Slot slot, const Tenancy& tenancy,
+              absl::FunctionRef<bool(RunIndex)> ignored = IgnoreNone) const;
+  std::vector<CpuUser> CpuUsersOf(Slot slot,
+                                  absl::FunctionRef<bool(RunIndex)> ignored = IgnoreNone) const;
+
+  // `share` must stay where it is until the pass ends.
+  void Take(const NodeShare& share, const Tenancy& tenancy, AmountsView consumed);
+
+ private:
+  struct Started {
+    const NodeShare* share = nullptr;
+    Tenancy tenancy;
+  };
+  struct ChangedNode {
+    selection::FreeParts free;
+    absl::InlinedVector<Started, 2> started;
+  };
+
+  static bool IgnoreNone(RunIndex) { return false; }
+  std::span<const Started> StartedOn(Slot slot) const;
+
+  const SchedView& view_;
+  absl::node_hash_map<Slot, ChangedNode> changed_;
+  std::optional<Bitstring> open_;
+  std::optional<Bitstring> idle_;
+  int64_t free_cpus_;
+  bool started_exclusive_user_ = false;
+  bool started_cpu_sharer_ = false;
+};
+
+}  // namespace hpcsched::planning

@@ -1,0 +1,52 @@
+// The earliest place for any demand: a sweep through time that follows which nodes have room, and
+// asks the plugin only when together they have enough.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "hpcsched/select.h"
+#include "sched/timeline/start_bounds.h"
+#include "sched/timeline/timeline.h"
+#include "select/placement.h"
+
+namespace hpcsched::planning {
+
+struct SweepQuestion {
+  const selection::Demand* demand = nullptr;
+  bool fills_nodes = false;
+  Tick length = 0;
+  Window starts;  // All after now.
+  const SelectPlugin* plugin = nullptr;
+  std::optional<int> max_switches;
+  // The plugin takes the first node that it is offered, if one is all that the job needs.
+  bool takes_first_node = false;
+  // No node has room between now and the first of `starts`.
+  bool nothing_fits_earlier = false;
+};
+
+struct SweepAnswer {
+  Tick start = 0;
+  selection::Placement placement;
+};
+
+std::optional<SweepAnswer> Sweep(Timeline& timeline, BlockBounds& bounds,
+                                 const SweepQuestion& question);
+
+// What is free throughout a window that begins after now.
+class FutureOffers final : public selection::Offers {
+ public:
+  // `slots` are in their order. If `by_idle_preference`, they are reordered by IdlePreference.
+  FutureOffers(Timeline& timeline, Window window, std::vector<Slot> slots, bool by_idle_preference);
+
+  std::optional<Slot> Next() override;
+  bool FreeOn(Slot slot, Amounts& free) override;
+
+ private:
+  Timeline& timeline_;
+  Window window_;
+  std::vector<Slot> slots_;
+  size_t next_ = 0;
+};
+
+}  // namespace hpcsched::planning

@@ -1,0 +1,172 @@
+#include "sched/timeline/timeline.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hpcsched::planning {
+namespace {
+
+// Calls visit(stretch) for each longest stretch that overlaps `window` in which `cpus` are free.
+template <typename Visit>
+void ForEachIdleStretch(const Profile& profile, int64_t cpus, Window window, Visit visit) {
+  const auto is_idle = [&](size_t step) { return profile.AmountsOf(step)[kCpus] >= cpus; };
+  size_t step = profile.StepAt(window.start);
+  while (step > 0 && is_idle(step) && is_idle(step - 1)) --step;
+  for (; step < profile.size() && profile.StartOf(step) < window.end; ++step) {
+    if (!is_idle(step)) continue;
+    const Tick start = profile.StartOf(step);
+    while (step + 1 < profile.size() && is_idle(step + 1)) ++step;
+    visit(Window{start, profile.EndOf(step)});
+  }
+}
+
+}  // namespace
+
+Timeline::Timeline(const SchedView& view, Tick now, const SetAside* inside)
+    : view_(view), now_(now), inside_(inside) {
+  if (inside != nullptr) inside_slots_ = inside->slots & view.holdings.usable();
+  for (const SetAside& other : *view.reservations) {
+    // Of reservations that overlap, only maintenance keeps the others' jobs out.
+    if (inside != nullptr && (inside->maintenance || !other.maintenance ||
+                              !other.windows.front().Overlaps(inside->windows.front()))) {
+      continue;
+    }
+    const auto next = std::ranges::upper_bound(other.windows, now, {}, &Window::end);
+    if (next == other.windows.end()) continue;
+    closed_.push_back(&other);
+    for (const size_t slot : other.slots) NoteReserved(slot, next->start);
+  }
+}
+
+Profile& Timeline::Build(Slot slot) {
+  if (profile_at_.empty()) profile_at_.resize(inventory().size());
+  const NodeUse& use = view_.holdings.node(slot);
+  profile_at_[slot] = std::make_unique<Profile>(now_, use.free.amounts, use.holds.size() + 3);
+  Profile& profile = *profile_at_[slot];
+  const bool has_gres = use.free.amounts.size() > kFirstGres;
+  for (const NodeHold& hold : use.holds) {
+    if (hold.end >= kNever) break;
+    // What is overdue is expected to end at any moment.
+    const std::span<int64_t> free = profile.LastFrom(std::max(hold.end, now_ + 1));
+    free[kCpus] += hold.freed_cpus;
+    free[kMemory] += hold.memory;
+    if (!has_gres || hold.share->gres.empty()) continue;
+    const Amounts amounts = inventory().AmountsOf(*hold.share);
+    for (size_t index = kFirstGres; index < amounts.size(); ++index) free[index] += amounts[index];
+  }
+  if (view_.holdings.has_exclusive_users()) {
+    for (const NodeHold& hold : use.holds) {
+      if (!view_.holdings.runs()[hold.run].tenancy.exclusive_to_user) continue;
+      SubtractAllCpus(slot, profile, {now_, std::max(hold.end, now_ + 1)});
+    }
+  }
+  for (const SetAside* closed : closed_) {
+    if (!closed->slots.Test(slot)) continue;
+    for (const Window window : closed->windows) SubtractAllCpus(slot, profile, window);
+  }
+  return profile;
+}
+
+// Every job needs a CPU, so this keeps all out.
+void Timeline::SubtractAllCpus(Slot slot, Profile& profile, Window window) const {
+  profile.Subtract(window, AmountsView(inventory().ShapeOf(slot).capacity).first(1));
+}
+
+void Timeline::ApplyHolds() {
+  for (const UnappliedHold& hold : unapplied_) {
+    if (hold.placement != nullptr) {
+      for (const selection::PlacedNode& node : *hold.placement) {
+        BuiltProfileOf(node.slot).Subtract(hold.window, node.amounts);
+      }
+    } else {
+      for (const Slot slot : *hold.slots) SubtractAllCpus(slot, BuiltProfileOf(slot), hold.window);
+    }
+  }
+  unapplied_.clear();
+}
+
+void Timeline::NoteReserved(Slot slot, Tick start) {
+  if (first_reserved_.empty()) first_reserved_.assign(inventory().size(), kNever);
+  first_reserved_[slot] = std::min(first_reserved_[slot], start);
+}
+
+Window Timeline::IdleAround(Slot slot, Tick time) {
+  Window idle{time, time};
+  ForEachIdleStretch(ProfileOf(slot), inventory().ShapeOf(slot).capacity[kCpus], {time, time + 1},
+                     [&idle](Window stretch) { idle = stretch; });
+  return idle;
+}
+
+IdleIndex& Timeline::IdleIndexFor(std::span<const uint32_t> pools) {
+  if (!idle_index_) idle_index_.emplace(inventory());
+  for (const uint32_t pool : pools) {
+    if (!idle_index_->Has(pool)) IndexPool(pool);
+  }
+  return *idle_index_;
+}
+
+void Timeline::IndexPool(uint32_t pool) {
+  ApplyHolds();
+  idle_index_->Open(pool);
+  // Neighbours are mostly idle together, and are added together.
+  Window batch_idle;
+  std::vector<Slot> batch;
+  const auto add = [&](Slot slot, Window idle) {
+    if (idle != batch_idle) {
+      idle_index_->Add(pool, std::exchange(batch_idle, idle), batch);
+      batch.clear();
+    }
+    batch.push_back(slot);
+  };
+  const selection::Pool& members = inventory().pools()[pool];
+  const int64_t cpus = inventory().shape(members.shape).capacity[kCpus];
+  for (const Slot slot : members.slots) {
+    if (!allowed().Test(slot)) continue;
+    const NodeUse& use = view_.holdings.node(slot);
+    const bool is_plain = (profile_at_.empty() || profile_at_[slot] == nullptr) &&
+                          FirstReserved(slot) == kNever && !use.has_overlaps;
+    if (is_plain) {
+      add(slot, {use.holds.empty() ? now_ : std::max(use.holds.back().end, now_ + 1), kNever});
+    } else {
+      ForEachIdleStretch(BuiltProfileOf(slot), cpus, {now_, kNever},
+                         [&](Window idle) { add(slot, idle); });
+    }
+  }
+  idle_index_->Add(pool, batch_idle, batch);
+}
+
+void Timeline::CarveIdle(const selection::PlacedNode& node, Window window, HoldKind kind) {
+  const uint32_t pool = inventory().PoolOf(node.slot);
+  if (!idle_index_->Has(pool) || !allowed().Test(node.slot)) return;
+  const int64_t cpus = inventory().ShapeOf(node.slot).capacity[kCpus];
+  const auto carve = [&](Window idle) { idle_index_->Carve(pool, idle, node.slot, window); };
+  // A whole node that starts needs no profile, which would mean applying every hold.
+  if (kind == HoldKind::kStart && node.amounts[kCpus] == cpus &&
+      window.end <= ClearUntil(node.slot)) {
+    carve({now_, ClearUntil(node.slot)});
+  } else {
+    ForEachIdleStretch(ProfileOf(node.slot), cpus, window, carve);
+  }
+}
+
+void Timeline::Hold(Window window, std::shared_ptr<const selection::Placement> consumed,
+                    HoldKind kind) {
+  for (const selection::PlacedNode& node : *consumed) {
+    if (idle_index_) CarveIdle(node, window, kind);
+    if (kind == HoldKind::kReservation) NoteReserved(node.slot, window.start);
+    if (kind == HoldKind::kOverlap) {
+      overlapped_.Resize(inventory().size());
+      overlapped_.Set(node.slot);
+    }
+  }
+  unapplied_.push_back({.window = window, .placement = std::move(consumed)});
+}
+
+SlotList Timeline::HoldIdle(const IdleIndex::Fit& fit, Tick length) {
+  auto slots = std::make_shared<const std::vector<Slot>>(idle_index_->Take(fit, length));
+  for (const Slot slot : *slots) NoteReserved(slot, fit.start);
+  unapplied_.push_back({.window = Window::Of(fit.start, length), .slots = slots});
+  return slots;
+}
+
+}  // namespace hpcsched::planning

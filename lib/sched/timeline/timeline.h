@@ -1,0 +1,89 @@
+// What is free on each node from now on, as a pass adds its starts and reservations.
+// Nothing is worked out for a node until it is asked for, so a short pass costs nothing in the size
+// of the cluster or the number of running jobs.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sched/state/view.h"
+#include "sched/timeline/idle_index.h"
+#include "sched/timeline/profile.h"
+#include "select/placement.h"
+
+namespace hpcsched::planning {
+
+using SlotList = std::shared_ptr<const std::vector<Slot>>;
+
+enum class HoldKind {
+  kStart,        // Of what was free, from now.
+  kOverlap,      // From now, of what others may still have: shared or preempted.
+  kReservation,  // From a later time.
+};
+
+class Timeline {
+ public:
+  // For the jobs of the reservation `inside`, or if that is null for those of none.
+  Timeline(const SchedView& view, Tick now, const SetAside* inside);
+
+  const Inventory& inventory() const { return *view_.inventory; }
+  Tick now() const { return now_; }
+  // The nodes that its jobs may use.
+  const Bitstring& allowed() const { return inside_ ? inside_slots_ : view_.holdings.usable(); }
+
+  // When the first reservation on the node begins, be it a job's or an administrator's.
+  Tick FirstReserved(Slot slot) const {
+    return first_reserved_.empty() ? kNever : first_reserved_[slot];
+  }
+  const std::vector<Tick>& first_reserved() const { return first_reserved_; }
+  // Until when the node has at least what is free on it at present.
+  Tick ClearUntil(Slot slot) const { return overlapped_.Test(slot) ? now_ : FirstReserved(slot); }
+
+  // Valid until the next hold.
+  const Profile& ProfileOf(Slot slot) {
+    if (!unapplied_.empty()) ApplyHolds();
+    return BuiltProfileOf(slot);
+  }
+  // The whole stretch around `time` for which the node, which is idle then, is idle.
+  Window IdleAround(Slot slot, Tick time);
+  // With `pools` in it.
+  IdleIndex& IdleIndexFor(std::span<const uint32_t> pools);
+
+  // `consumed` is what the job takes from others.
+  void Hold(Window window, std::shared_ptr<const selection::Placement> consumed, HoldKind kind);
+  // Reserves what IdleIndex::Find has just found, and returns the nodes.
+  SlotList HoldIdle(const IdleIndex::Fit& fit, Tick length);
+
+ private:
+  // A placement, or whole nodes.
+  struct UnappliedHold {
+    Window window;
+    std::shared_ptr<const selection::Placement> placement;
+    SlotList slots;
+  };
+
+  Profile& BuiltProfileOf(Slot slot) {
+    return !profile_at_.empty() && profile_at_[slot] != nullptr ? *profile_at_[slot] : Build(slot);
+  }
+  Profile& Build(Slot slot);
+  void ApplyHolds();
+  void SubtractAllCpus(Slot slot, Profile& profile, Window window) const;
+  void NoteReserved(Slot slot, Tick start);
+  void IndexPool(uint32_t pool);
+  void CarveIdle(const selection::PlacedNode& node, Window window, HoldKind kind);
+
+  const SchedView& view_;
+  Tick now_;
+  const SetAside* inside_;
+  Bitstring inside_slots_;
+  std::vector<const SetAside*> closed_;  // The reservations that its jobs have to keep out of.
+  std::vector<Tick> first_reserved_;     // Empty until there is one.
+  Bitstring overlapped_;
+  std::vector<UnappliedHold> unapplied_;
+  std::vector<std::unique_ptr<Profile>> profile_at_;  // Empty until one is built.
+  std::optional<IdleIndex> idle_index_;
+};
+
+}  // namespace hpcsched::planning

@@ -1,0 +1,168 @@
+#include "select/node_needs.h"
+
+#include <algorithm>
+
+#include "select/arithmetic.h"
+
+namespace hpcsched::selection {
+namespace {
+
+bool Serves(const Shape::GresKind& kind, const GresNeed& need) {
+  return kind.name == need.name && (need.type == kAnyGresType || kind.type == need.type);
+}
+
+int64_t GpusOf(const NodeNeeds& needs, NodeLoad load) {
+  int64_t gpus = 0;
+  for (const GresNeed& need : needs.gres) {
+    if (need.is_gpu) gpus += GresCount(needs, need, load);
+  }
+  return gpus;
+}
+
+// The memory that goes with `cpus` of the node's CPUs.
+int64_t MemoryWith(const NodeNeeds& needs, const Shape& shape, NodeLoad load, int64_t cpus) {
+  switch (needs.memory_rule) {
+    case MemoryRule::kPerNode:
+      return needs.memory;
+    case MemoryRule::kPerCpu:
+      // Threads that the job leaves idle bring no memory.
+      if (needs.threads_per_core < shape.cpus_per_core) {
+        cpus = DivideUp(cpus, shape.cpus_per_core) * needs.threads_per_core;
+      }
+      return CappedProduct(needs.memory, cpus);
+    case MemoryRule::kPerGpu:
+      return CappedProduct(needs.memory, GpusOf(needs, load));
+    case MemoryRule::kAll:
+      return shape.capacity[kMemory];
+    case MemoryRule::kProportional:
+      return CappedProduct(shape.capacity[kMemory], cpus) /
+             std::max<int64_t>(shape.capacity[kCpus], 1);
+  }
+  return 0;
+}
+
+// Moves the job's generic resources from `left` to `taken`. False if some are lacking.
+bool MoveGres(const NodeNeeds& needs, const Shape& shape, NodeLoad load, Amounts& left,
+              Amounts& taken) {
+  for (const GresNeed& need : needs.gres) {
+    int64_t wanted = GresCount(needs, need, load);
+    for (size_t kind = 0; kind < shape.gres.size(); ++kind) {
+      if (!Serves(shape.gres[kind], need)) continue;
+      const int64_t count = std::clamp<int64_t>(left[kFirstGres + kind], 0, wanted);
+      left[kFirstGres + kind] -= count;
+      taken[kFirstGres + kind] += count;
+      wanted -= count;
+    }
+    if (wanted > 0) return false;
+  }
+  return true;
+}
+
+bool GresFit(const NodeNeeds& needs, const Shape& shape, NodeLoad load, AmountsView free) {
+  if (needs.gres.size() <= 1) {
+    return needs.gres.empty() ||
+           GresAmong(shape, needs.gres[0], free) >= GresCount(needs, needs.gres[0], load);
+  }
+  Amounts left(free.begin(), free.end());
+  Amounts taken(free.size());
+  return MoveGres(needs, shape, load, left, taken);
+}
+
+// The largest number from `low`, which fits, to `high` that fits.
+template <typename FitsWith>
+int64_t LargestThatFits(int64_t low, int64_t high, FitsWith fits) {
+  if (high <= low) return low;
+  if (fits(high)) return high;
+  while (high - low > 1) {
+    const int64_t middle = low + ((high - low) / 2);
+    (fits(middle) ? low : high) = middle;
+  }
+  return low;
+}
+
+}  // namespace
+
+int64_t GresCount(const NodeNeeds& needs, const GresNeed& need, NodeLoad load) {
+  if (need.is_shared_out) return load.shared_gres;
+  if (need.per_task == 0) return need.per_node;
+  return std::max(need.per_node,
+                  CappedProduct(need.per_task, DivideUp(load.tasks, needs.task_step)));
+}
+
+int64_t GresAmong(const Shape& shape, const GresNeed& need, AmountsView amounts) {
+  int64_t count = 0;
+  for (size_t kind = 0; kind < shape.gres.size(); ++kind) {
+    if (Serves(shape.gres[kind], need)) count += std::max<int64_t>(amounts[kFirstGres + kind], 0);
+  }
+  return count;
+}
+
+int64_t CpusNeeded(const NodeNeeds& needs, const Shape& shape, NodeLoad load) {
+  const int64_t tasks = needs.overcommit ? 1 : load.tasks;
+  int64_t cpus = std::max<int64_t>(tasks * needs.cpus_per_task, needs.min_cpus);
+  if (needs.cpus_per_gpu > 0) {
+    cpus = std::max(cpus, CappedProduct(GpusOf(needs, load), needs.cpus_per_gpu));
+  }
+  if (needs.threads_per_core < shape.cpus_per_core) {
+    cpus = CappedProduct(DivideUp(cpus, needs.threads_per_core), shape.cpus_per_core);
+  }
+  if (needs.tasks_per_core < shape.cpus_per_core) {
+    cpus = std::max(cpus, DivideUp(tasks, needs.tasks_per_core) * shape.cpus_per_core);
+  }
+  if (shape.cpu_unit == 1 || cpus > shape.capacity[kCpus]) return cpus;
+  return std::min(DivideUp(cpus, shape.cpu_unit) * shape.cpu_unit, shape.capacity[kCpus]);
+}
+
+int64_t MemoryNeeded(const NodeNeeds& needs, const Shape& shape, NodeLoad load) {
+  return MemoryWith(needs, shape, load, CpusNeeded(needs, shape, load));
+}
+
+bool IsSuitable(const NodeNeeds& needs, const Shape& shape) {
+  const Node& node = *shape.model;
+  return node.sockets >= needs.min_sockets && node.cores_per_socket >= needs.min_cores_per_socket &&
+         (needs.threads_per_core == kUnbounded ||
+          node.threads_per_core >= needs.threads_per_core) &&
+         node.tmp_disk.value() >= needs.tmp_disk;
+}
+
+bool Fits(const NodeNeeds& needs, const Shape& shape, NodeLoad load, AmountsView free) {
+  if (needs.whole && free[kCpus] < shape.capacity[kCpus]) return false;
+  const int64_t cpus = CpusNeeded(needs, shape, load);
+  return cpus <= free[kCpus] && cpus <= needs.max_cpus &&
+         MemoryWith(needs, shape, load, cpus) <= free[kMemory] &&
+         load.tasks <= int64_t{needs.tasks_per_socket} * shape.model->sockets &&
+         GresFit(needs, shape, load, free);
+}
+
+std::optional<NodeLoad> RoomFor(const NodeNeeds& needs, const Shape& shape, AmountsView free) {
+  const NodeLoad least = needs.least;
+  if (!Fits(needs, shape, least, free) || !IsSuitable(needs, shape)) return std::nullopt;
+  if (least == needs.most) return least;
+
+  const int step = needs.task_step;
+  const int64_t most_tasks =
+      needs.overcommit ? needs.most.tasks
+                       : std::min<int64_t>(needs.most.tasks, free[kCpus] / needs.cpus_per_task);
+  const int64_t groups = LargestThatFits(least.tasks / step, most_tasks / step, [&](int64_t count) {
+    return Fits(needs, shape, {static_cast<int>(count * step), least.shared_gres}, free);
+  });
+  const int64_t gres = LargestThatFits(
+      least.shared_gres, needs.most.shared_gres,
+      [&](int64_t count) { return Fits(needs, shape, {least.tasks, count}, free); });
+  return NodeLoad{.tasks = static_cast<int>(groups * step), .shared_gres = gres};
+}
+
+Amounts Claim(const NodeNeeds& needs, const Shape& shape, NodeLoad load, AmountsView free) {
+  Amounts left(free.begin(), free.end());
+  if (needs.whole) {
+    left[kMemory] = std::min(free[kMemory], MemoryWith(needs, shape, load, free[kCpus]));
+    return left;
+  }
+  Amounts taken(free.size());
+  taken[kCpus] = CpusNeeded(needs, shape, load);
+  taken[kMemory] = MemoryWith(needs, shape, load, taken[kCpus]);
+  MoveGres(needs, shape, load, left, taken);
+  return taken;
+}
+
+}  // namespace hpcsched::selection

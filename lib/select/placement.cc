@@ -1,0 +1,289 @@
+#include "select/placement.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include "select/arithmetic.h"
+#include "select/first_fit.h"
+
+namespace hpcsched::selection {
+namespace {
+
+struct OfferedNode {
+  Candidate candidate;
+  Slot slot = 0;
+  Amounts free;
+  NodeLoad room;
+  int fixed_tasks = 0;
+  bool taken = false;
+};
+
+// One node's part of something that is shared out.
+struct Portion {
+  int64_t count = 0;
+  int64_t limit = 0;
+};
+using Portions = absl::InlinedVector<Portion, 4>;
+
+// Raises the counts until they make `total`: one after another, or all alike.
+void ShareOut(int64_t total, bool evenly, Portions& portions) {
+  for (const Portion& portion : portions) total -= portion.count;
+  while (total > 0) {
+    const int64_t open = std::ranges::count_if(
+        portions, [](const Portion& portion) { return portion.count < portion.limit; });
+    if (open == 0) return;
+    const int64_t each = evenly ? std::max<int64_t>(total / open, 1) : total;
+    for (Portion& portion : portions) {
+      const int64_t added = std::min({each, portion.limit - portion.count, total});
+      portion.count += added;
+      total -= added;
+    }
+  }
+}
+
+class Selection final : public SelectQuery, public PlacementBuilder {
+ public:
+  Selection(const Inventory& inventory, const Demand& demand, Offers& offers,
+            std::optional<int> max_switches)
+      : inventory_(inventory), demand_(demand), offers_(offers), max_switches_(max_switches) {}
+
+  const Config& config() const override { return inventory_.config(); }
+  const JobRequest& request() const override { return *demand_.request; }
+  const Partition& partition() const override { return *demand_.partition; }
+  std::optional<int> max_switches() const override { return max_switches_; }
+
+  const Candidate* candidate(size_t position) const override {
+    while (position >= offered_.size()) {
+      if (!FetchNext()) return nullptr;
+    }
+    last_seen_ = position;
+    return &offered_[position].candidate;
+  }
+
+  absl::Status Take(NodeIndex node) override {
+    OfferedNode* offered = Find(node);
+    if (offered == nullptr)
+      return absl::FailedPreconditionError("the node has no room for the job");
+    if (offered->taken) return absl::AlreadyExistsError("the node is taken already");
+    if (node_count() >= demand_.max_nodes) {
+      return absl::OutOfRangeError("the job may have no more nodes");
+    }
+    Add(*offered);
+    return absl::OkStatus();
+  }
+
+  void Clear() override {
+    while (taken_.size() > given_) {
+      OfferedNode& node = *taken_.back();
+      node.taken = false;
+      task_room_ -= node.room.tasks;
+      gres_room_ -= node.room.shared_gres;
+      taken_.pop_back();
+    }
+  }
+
+  bool Has(NodeIndex node) const override {
+    const OfferedNode* offered = FindFetched(node);
+    return offered != nullptr && offered->taken;
+  }
+  int node_count() const override { return static_cast<int>(taken_.size()); }
+
+  bool Sufficient() const override {
+    return node_count() >= demand_.min_nodes && task_room_ >= demand_.tasks &&
+           gres_room_ >= demand_.shared_gres && IsContiguousIfAsked();
+  }
+  bool WantsMore() const override {
+    return node_count() < demand_.max_nodes &&
+           (node_count() < demand_.wanted_nodes || !Sufficient());
+  }
+
+  // Takes the nodes that the job names or counts. False if they are not to be had.
+  bool TakeGivenNodes() {
+    if (demand_.rules == nullptr) return true;
+    for (const NodeRules::Required& required : demand_.rules->required) {
+      if (!Fetch(required.slot) || offered_.back().room.tasks < required.tasks) return false;
+      offered_.back().fixed_tasks = required.tasks;
+      Add(offered_.back());
+    }
+    for (const FeatureCount& feature : demand_.rules->counts) {
+      if (!TakeCounted(feature)) return false;
+    }
+    given_ = taken_.size();
+    return true;
+  }
+
+  Placement Finish() {
+    std::ranges::sort(taken_, {}, [](const OfferedNode* node) { return node->candidate.node; });
+    const NodeNeeds& needs = demand_.needs;
+    const int step = needs.task_step;
+    Portions groups;
+    Portions gres;
+    for (const OfferedNode* node : taken_) {
+      const int fixed = demand_.tasks == 0 ? needs.least.tasks : node->fixed_tasks;
+      groups.push_back(fixed > 0 ? Portion{fixed / step, fixed / step}
+                                 : Portion{1, node->room.tasks / step});
+      gres.push_back({std::min<int64_t>(demand_.shared_gres, 1), node->room.shared_gres});
+    }
+    ShareOut(demand_.tasks / step, demand_.balance_tasks, groups);
+    ShareOut(demand_.shared_gres, /*evenly=*/true, gres);
+
+    Placement placement;
+    placement.reserve(taken_.size());
+    for (size_t index = 0; index < taken_.size(); ++index) {
+      const OfferedNode& node = *taken_[index];
+      const NodeLoad load{static_cast<int>(groups[index].count * step), gres[index].count};
+      placement.push_back(
+          {.slot = node.slot,
+           .tasks = load.tasks,
+           .amounts = Claim(needs, inventory_.ShapeOf(node.slot), load, node.free)});
+    }
+    return placement;
+  }
+
+ private:
+  bool Fetch(Slot slot) const {
+    Amounts free;
+    if (!demand_.nodes->slots.Test(slot) || !offers_.FreeOn(slot, free)) return false;
+    const Shape& shape = inventory_.ShapeOf(slot);
+    const std::optional<NodeLoad> room = RoomFor(demand_.needs, shape, free);
+    if (!room) return false;
+    int64_t gpus = 0;
+    for (size_t kind = 0; kind < shape.gres.size(); ++kind) {
+      if (shape.model->gres[kind].name == "gpu") gpus += free[kFirstGres + kind];
+    }
+    const Candidate found{.node = inventory_.NodeAt(slot),
+                          .free_cpus = static_cast<int>(free[kCpus]),
+                          .free_memory = Megabytes(free[kMemory]),
+                          .free_gpus = gpus,
+                          .room = room->tasks};
+    offered_.push_back({.candidate = found, .slot = slot, .free = std::move(free), .room = *room});
+    return true;
+  }
+
+  bool FetchNext() const {
+    const bool has_named = demand_.rules != nullptr && !demand_.rules->required.empty();
+    while (const std::optional<Slot> slot = offers_.Next()) {
+      if (has_named && FindFetched(inventory_.NodeAt(*slot)) != nullptr) continue;
+      if (Fetch(*slot)) return true;
+    }
+    return false;
+  }
+
+  // Plugins mostly ask about the candidate that they just read, so the index is seldom built.
+  OfferedNode* FindFetched(NodeIndex node) const {
+    if (last_seen_ < offered_.size() && offered_[last_seen_].candidate.node == node) {
+      return &offered_[last_seen_];
+    }
+    for (size_t next = positions_.size(); next < offered_.size(); ++next) {
+      positions_.emplace(offered_[next].candidate.node, next);
+    }
+    const auto found = positions_.find(node);
+    return found == positions_.end() ? nullptr : &offered_[found->second];
+  }
+
+  OfferedNode* Find(NodeIndex node) {
+    if (OfferedNode* offered = FindFetched(node)) return offered;
+    while (FetchNext()) {
+      if (offered_.back().candidate.node == node) return &offered_.back();
+    }
+    return nullptr;
+  }
+
+  void Add(OfferedNode& node) {
+    node.taken = true;
+    task_room_ += node.room.tasks;
+    gres_room_ += node.room.shared_gres;
+    taken_.push_back(&node);
+  }
+
+  bool TakeCounted(const FeatureCount& feature) {
+    const auto has_it = [&feature](const OfferedNode* node) {
+      return feature.nodes.Test(node->candidate.node.value());
+    };
+    int64_t lacking = feature.count - std::ranges::count_if(taken_, has_it);
+    for (size_t position = 0; lacking > 0 && candidate(position) != nullptr; ++position) {
+      OfferedNode& node = offered_[position];
+      if (node.taken || !has_it(&node)) continue;
+      Add(node);
+      --lacking;
+    }
+    return lacking <= 0 && node_count() <= demand_.max_nodes;
+  }
+
+  bool IsContiguousIfAsked() const {
+    if (demand_.rules == nullptr || !demand_.rules->contiguous) return true;
+    const auto [first, last] = std::ranges::minmax(
+        taken_, {}, [](const OfferedNode* node) { return node->candidate.node; });
+    return last->candidate.node.value() - first->candidate.node.value() + 1 == taken_.size();
+  }
+
+  const Inventory& inventory_;
+  const Demand& demand_;
+  Offers& offers_;
+  std::optional<int> max_switches_;
+  // Filled as the plugin reads on.
+  mutable std::deque<OfferedNode> offered_;
+  mutable absl::flat_hash_map<NodeIndex, size_t> positions_;
+  mutable size_t last_seen_ = 0;
+
+  absl::InlinedVector<OfferedNode*, 4> taken_;
+  size_t given_ = 0;  // Clear keeps this many.
+  int64_t task_room_ = 0;
+  int64_t gres_room_ = 0;
+};
+
+}  // namespace
+
+std::optional<Slot> IdleOffers::Next() {
+  if (next_ == slots_.end()) return std::nullopt;
+  return *next_++;
+}
+
+bool IdleOffers::FreeOn(Slot slot, Amounts& free) {
+  free = inventory_.ShapeOf(slot).capacity;
+  return slots_.Test(slot);
+}
+
+void RemainingOffers::Add(const Inventory& inventory, const Placement& placement, Taken& taken) {
+  for (const PlacedNode& node : placement) {
+    const Amounts consumed = inventory.Consumed(node.slot, node.amounts);
+    Amounts& total = taken.try_emplace(node.slot, consumed.size()).first->second;
+    for (size_t index = 0; index < total.size(); ++index) total[index] += consumed[index];
+  }
+}
+
+bool RemainingOffers::FreeOn(Slot slot, Amounts& free) {
+  const auto taken = taken_.find(slot);
+  if (taken == taken_.end()) return offers_.FreeOn(slot, free);
+  if (!share_nodes_ || !offers_.FreeOn(slot, free)) return false;
+  for (size_t index = 0; index < free.size(); ++index) free[index] -= taken->second[index];
+  return true;
+}
+
+std::optional<Placement> Place(const Inventory& inventory, const Demand& demand,
+                               const SelectPlugin& plugin, Offers& offers,
+                               std::optional<int> max_switches) {
+  Selection selection(inventory, demand, offers, max_switches);
+  if (!selection.TakeGivenNodes()) return std::nullopt;
+  plugin.Select(selection, selection);
+  if (!selection.Sufficient()) return std::nullopt;
+  return selection.Finish();
+}
+
+bool FitsIdleCluster(const Inventory& inventory, const Demand& demand) {
+  if (demand.rules == nullptr && demand.nodes->shapes.size() == 1) {
+    const Shape& shape = inventory.shape(demand.nodes->shapes.front().shape);
+    const std::optional<NodeLoad> room = RoomFor(demand.needs, shape, shape.capacity);
+    const int nodes = std::min(demand.nodes->count, demand.max_nodes);
+    return room && nodes >= demand.min_nodes && CappedProduct(nodes, room->tasks) >= demand.tasks &&
+           CappedProduct(nodes, room->shared_gres) >= demand.shared_gres;
+  }
+  IdleOffers offers(inventory, demand.nodes->slots);
+  return Place(inventory, demand, FirstFit(), offers).has_value();
+}
+
+}  // namespace hpcsched::selection

@@ -1,0 +1,233 @@
+#include "select/resolver.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/duration.h"
+#include "base/status_macros.h"
+#include "hpcsched/hostlist.h"
+#include "select/arithmetic.h"
+#include "select/placement.h"
+#include "select/refusal.h"
+#include "select/sizing.h"
+
+namespace hpcsched::selection {
+namespace {
+
+constexpr size_t kMaxKnownNodeChoices = 1024;
+
+// The nodes that can reach each other: those below each top switch, and those below none.
+std::vector<Bitstring> Fabrics(const Config& config) {
+  Bitstring unconnected = Bitstring::Full(config.node_count());
+  std::vector<const Switch*> by_height;
+  for (const Switch& each : config.switches()) by_height.push_back(&each);
+  std::ranges::stable_sort(by_height, std::greater(), &Switch::level);
+  std::vector<Bitstring> fabrics;
+  for (const Switch* top : by_height) {
+    if (!top->nodes.Overlaps(unconnected)) continue;
+    fabrics.push_back(top->nodes);
+    unconnected -= top->nodes;
+  }
+  if (unconnected.Any() || fabrics.empty()) fabrics.push_back(std::move(unconnected));
+  return fabrics;
+}
+
+absl::StatusOr<Bitstring> NamedNodes(const Config& config, const std::string& hostlist) {
+  if (hostlist.empty()) return Bitstring(config.node_count());
+  absl::StatusOr<Bitstring> nodes = config.ParseNodes(hostlist);
+  if (!nodes.ok()) return RefuseNodeName(nodes.status().message());
+  return nodes;
+}
+
+// With -m arbitrary, a node is named once for each of its tasks.
+int TimesNamed(const std::vector<std::string>& sorted_names, const std::string& name) {
+  return static_cast<int>(std::ranges::equal_range(sorted_names, name).size());
+}
+
+void Block(Resolution& resolution, Reason reason, std::string explanation) {
+  resolution.blocked_by = reason;
+  resolution.explanation = std::move(explanation);
+}
+
+// Slurm queues a job that is too large for its partition, which might grow.
+void CheckPartitionSize(const Demand& demand, Resolution& resolution) {
+  const Partition& partition = *demand.partition;
+  const int present = demand.nodes->count >= demand.min_nodes
+                          ? demand.nodes->count
+                          : static_cast<int>(partition.nodes.Count());
+  const int allowed = partition.max_nodes.value_or(kUnbounded);
+  const auto needs = [&](int64_t count, absl::string_view unit, absl::string_view verb,
+                         int64_t limit) {
+    return absl::StrCat("the job needs ", count, unit, "; partition ", partition.name, verb, limit);
+  };
+  if (demand.min_nodes > allowed) {
+    Block(resolution, Reason::kPartitionNodeLimit,
+          needs(demand.min_nodes, " nodes", " allows ", allowed));
+  } else if (demand.max_nodes < partition.min_nodes) {
+    Block(resolution, Reason::kPartitionNodeLimit,
+          needs(demand.max_nodes, " nodes", " takes jobs of at least ", partition.min_nodes));
+  } else if (demand.min_nodes > present && demand.request->resources.min_nodes > present) {
+    Block(resolution, Reason::kPartitionNodeLimit,
+          needs(demand.min_nodes, " nodes", " has ", present));
+  } else if (demand.least_cpus > partition.total_cpus) {
+    Block(resolution, Reason::kPartitionConfig,
+          needs(demand.least_cpus, " CPUs", " has ", partition.total_cpus));
+  }
+}
+
+void CheckPartitionTimeAndState(const JobRequest& request, const Partition& partition,
+                                Resolution& resolution) {
+  const absl::Duration limit = resolution.demands.front().time_limit;
+  if (std::min(limit, request.min_time_limit.value_or(limit)) > partition.max_time) {
+    Block(resolution, Reason::kPartitionTimeLimit,
+          absl::StrCat("the job's time limit is ", FormatLongDuration(limit), "; partition ",
+                       partition.name, " allows ", FormatLongDuration(partition.max_time)));
+    return;
+  }
+  for (Demand& demand : resolution.demands) demand.time_limit = std::min(limit, partition.max_time);
+  if (partition.state == PartitionState::kDown) {
+    Block(resolution, Reason::kPartitionDown,
+          absl::StrCat("partition ", partition.name, " is down"));
+  } else if (partition.state == PartitionState::kInactive) {
+    Block(resolution, Reason::kPartitionInactive,
+          absl::StrCat("partition ", partition.name, " is inactive"));
+  }
+}
+
+bool LeastFitsSomeNode(const Inventory& inventory, const Demand& demand) {
+  return std::ranges::any_of(demand.nodes->shapes, [&](const NodeSet::ShapeCount& kind) {
+    const Shape& shape = inventory.shape(kind.shape);
+    return demand.needs.least.tasks <= demand.needs.most.tasks &&
+           Fits(demand.needs, shape, demand.needs.least, shape.capacity);
+  });
+}
+
+// One way to run: a demand that fits, one that is blocked, or an error.
+absl::StatusOr<Resolution> ResolveOn(const Inventory& inventory, Demand demand) {
+  Resolution resolution;
+  const Partition& partition = *demand.partition;
+  if (partition.nodes.None()) {
+    Block(resolution, Reason::kPartitionConfig,
+          absl::StrCat("partition ", partition.name, " has no nodes"));
+  } else if (!FitToNodes(inventory, demand) || !LeastFitsSomeNode(inventory, demand)) {
+    return ExplainMisfit(inventory, demand);
+  } else {
+    CheckPartitionSize(demand, resolution);
+  }
+  if (resolution.blocked_by == Reason::kNone) {
+    demand.min_nodes = std::max(demand.min_nodes, partition.min_nodes);
+    demand.max_nodes = std::min(demand.max_nodes, partition.max_nodes.value_or(kUnbounded));
+    demand.wanted_nodes = std::clamp(demand.wanted_nodes, demand.min_nodes, demand.max_nodes);
+    if (!FitsIdleCluster(inventory, demand)) return ExplainMisfit(inventory, demand);
+    if (demand.max_nodes > demand.nodes->count) {
+      demand.max_nodes = demand.nodes->count;
+      demand.wanted_nodes = std::min(demand.wanted_nodes, demand.max_nodes);
+      FitToNodes(inventory, demand);
+    }
+  }
+  resolution.demands.push_back(std::move(demand));
+  return resolution;
+}
+
+}  // namespace
+
+Resolver::Resolver(const Inventory& inventory, bool whole_nodes)
+    : inventory_(inventory), whole_nodes_(whole_nodes) {}
+
+absl::StatusOr<Resolution> Resolver::Resolve(const JobRequest& request,
+                                             const Partition& partition) {
+  ASSIGN_OR_RETURN(const NodeChoices* choices, ChoicesFor(request, partition));
+  Demand demand{.request = &request, .partition = &partition};
+  ASSIGN_OR_RETURN(demand.rules, MakeRules(request, *choices));
+  RETURN_IF_ERROR(ReadSizes(inventory_, whole_nodes_, demand));
+
+  // Ways that can run are better than one that is blocked, which is better than an error.
+  std::optional<Resolution> best;
+  absl::Status failure;
+  for (const std::shared_ptr<const NodeSet>& nodes : choices->sets) {
+    demand.nodes = nodes;
+    absl::StatusOr<Resolution> way = ResolveOn(inventory_, demand);
+    if (!way.ok()) {
+      failure = way.status();
+    } else if (!best || best->blocked_by != Reason::kNone) {
+      best = *std::move(way);
+    } else if (way->blocked_by == Reason::kNone) {
+      best->demands.push_back(std::move(way->demands.front()));
+    }
+  }
+  if (!best) return failure;
+  if (best->blocked_by == Reason::kNone) CheckPartitionTimeAndState(request, partition, *best);
+  return *std::move(best);
+}
+
+absl::StatusOr<const Resolver::NodeChoices*> Resolver::ChoicesFor(const JobRequest& request,
+                                                                  const Partition& partition) {
+  ChoicesKey key(&partition, request.resources.constraint, request.preferred_features,
+                 request.resources.excluded_nodes);
+  if (const auto found = known_.find(key); found != known_.end()) return &found->second;
+  ASSIGN_OR_RETURN(NodeChoices choices, MakeChoices(request, partition));
+  if (known_.size() == kMaxKnownNodeChoices) known_.clear();
+  return &known_.emplace(std::move(key), std::move(choices)).first->second;
+}
+
+absl::StatusOr<Resolver::NodeChoices> Resolver::MakeChoices(const JobRequest& request,
+                                                            const Partition& partition) const {
+  const Config& config = inventory_.config();
+  ASSIGN_OR_RETURN(FeatureMatch match, MatchFeatures(config, request.resources.constraint));
+  ASSIGN_OR_RETURN(const Bitstring excluded, NamedNodes(config, request.resources.excluded_nodes));
+  std::vector<Bitstring> preferences;
+  if (!request.preferred_features.empty()) {
+    ASSIGN_OR_RETURN(FeatureMatch preferred, MatchFeatures(config, request.preferred_features));
+    preferences = std::move(preferred.alternatives);
+  }
+  preferences.push_back(partition.nodes);
+
+  NodeChoices choices{.counts = std::move(match.counts)};
+  const auto add = [&](const Bitstring& nodes) {
+    choices.sets.push_back(
+        std::make_shared<const NodeSet>(inventory_.SetOf(inventory_.SlotsOf(nodes))));
+  };
+  const std::vector<Bitstring> fabrics = Fabrics(config);
+  for (const Bitstring& preferred : preferences) {
+    for (const Bitstring& featured : match.alternatives) {
+      for (const Bitstring& fabric : fabrics) {
+        const Bitstring nodes = (partition.nodes & preferred & featured & fabric) - excluded;
+        if (nodes.Any()) add(nodes);
+      }
+    }
+  }
+  if (choices.sets.empty()) add(Bitstring());
+  return choices;
+}
+
+absl::StatusOr<std::shared_ptr<const NodeRules>> Resolver::MakeRules(
+    const JobRequest& request, const NodeChoices& choices) const {
+  const Resources& resources = request.resources;
+  if (resources.required_nodes.empty() && choices.counts.empty() && !request.contiguous) {
+    return nullptr;
+  }
+  const Config& config = inventory_.config();
+  ASSIGN_OR_RETURN(const Bitstring required, NamedNodes(config, resources.required_nodes));
+  ASSIGN_OR_RETURN(const Bitstring excluded, NamedNodes(config, resources.excluded_nodes));
+  if (required.Overlaps(excluded)) {
+    return RefuseNodeName(
+        absl::StrCat(config.FormatNodes(required & excluded), " is both required and excluded"));
+  }
+  std::vector<std::string> ranks;
+  if (resources.distribution.nodes == NodeDistribution::kArbitrary) {
+    ranks = ExpandHostlist(resources.required_nodes).value_or(ranks);
+    if (resources.tasks != static_cast<int>(ranks.size())) ranks.clear();
+    std::ranges::sort(ranks);
+  }
+  NodeRules rules{.counts = choices.counts, .contiguous = request.contiguous};
+  for (const size_t index : required) {
+    const NodeIndex node(index);
+    rules.required.push_back(
+        {.slot = inventory_.SlotOf(node), .tasks = TimesNamed(ranks, config.node(node).name)});
+  }
+  return std::make_shared<const NodeRules>(std::move(rules));
+}
+
+}  // namespace hpcsched::selection
