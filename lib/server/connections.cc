@@ -89,7 +89,9 @@ void Connections::Admit(os::Fd socket) {
   }
   wire::Channel channel(std::move(socket), {.payload_limit = kMaxRequestBytes});
   UserLoad& load = users_[who->user];
-  if (load.peers.size() >= limits_.connections_per_user && !owner_.IsAdministrator(who->user)) {
+  const size_t left = limits_.connections - std::min(limits_.connections, peers_.size());
+  if (load.peers.size() >= std::min(limits_.connections_per_user, left) &&
+      !owner_.IsAdministrator(who->user)) {
     SayFarewell(channel,
                 absl::ResourceExhaustedError(absl::StrCat(
                     "Resource temporarily unavailable\nuser ", who->user.value(), " has ",

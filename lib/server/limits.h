@@ -6,7 +6,9 @@
 namespace hpcsched::server {
 
 struct Limits {
-  // Also at most half of the descriptors that the nodes leave. Administrators have no such limit.
+  // What the limit on descriptors allows. No user may hold more than are left, so the next one
+  // always finds room. Administrators have neither limit.
+  size_t connections = 1 << 20;
   size_t connections_per_user = 16'384;
   // Half-received requests and unread replies. Past it, the user's fullest connection is closed.
   size_t buffered_bytes_per_user = size_t{256} << 20;

@@ -1,6 +1,5 @@
 #include "server/startup.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -16,8 +15,8 @@
 namespace hpcsched::server {
 namespace {
 
-// For the store, the log, site programs and a few clients.
-constexpr uint64_t kSpareDescriptors = 256;
+// For the store, the log and site programs.
+constexpr uint64_t kSpareDescriptors = 128;
 
 }  // namespace
 
@@ -26,10 +25,8 @@ absl::StatusOr<ServerParts> PrepareServer(ConfigPtr config, ControllerOptions op
   const DaemonSettings daemons = config->settings().daemons;
   ServerParts parts = {.store = std::move(store)};
 
-  const uint64_t nodes = config->node_count();
-  RETURN_IF_ERROR(os::RaiseOpenFileLimit(nodes + kSpareDescriptors));
-  parts.limits.connections_per_user =
-      std::min<uint64_t>(parts.limits.connections_per_user, (os::OpenFileLimit() - nodes) / 2);
+  RETURN_IF_ERROR(os::RaiseOpenFileLimit(config->node_count() + (2 * kSpareDescriptors)));
+  parts.limits.connections = os::OpenFileLimit() - kSpareDescriptors;
 
   options.administrators.push_back(os::CurrentUser());
   if (const std::optional<os::User> user = os::FindUser(daemons.slurm_user)) {

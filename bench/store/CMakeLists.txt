@@ -1,0 +1,1 @@
+hpcsched_benchmark(store LAYERS store SOURCES store_benchmark.cc)

@@ -1,0 +1,1 @@
+hpcsched_benchmark(wire LAYERS wire SOURCES wire_benchmark.cc)
