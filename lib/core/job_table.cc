@@ -3,9 +3,27 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/hash/hash.h>
+
 #include "base/check.h"
 
 namespace hpcsched {
+
+JobDigest JobDigest::Of(const Job& job) {
+  JobId family = job.id;
+  if (job.array) family = job.array->array;
+  if (job.het) family = job.het->leader;
+  return {.id = job.id,
+          .family = family,
+          .user = job.owner ? job.owner->user : UserId(),
+          .name_hash = job.request ? HashName(job.request->name) : uint16_t{0},
+          .state = static_cast<uint8_t>(StateOf(job)),
+          .present = true};
+}
+
+uint16_t JobDigest::HashName(absl::string_view name) {
+  return static_cast<uint16_t>(absl::Hash<absl::string_view>()(name));
+}
 
 size_t JobTable::PositionOf(uint32_t number) const {
   // Most look-ups are for the newest jobs.
@@ -33,6 +51,18 @@ void JobTable::ForEach(absl::FunctionRef<void(const Job&)> visit) const {
   for (const NumberedChunk& entry : chunks_) {
     for (const Slot& slot : entry.chunk->slots) {
       if (slot.job) visit(*slot.job);
+    }
+  }
+}
+
+void JobTable::Search(JobId first, absl::FunctionRef<bool(const JobDigest&)> wanted,
+                      absl::FunctionRef<bool(const Job&)> visit) const {
+  for (size_t at = PositionOf(first.value() / kChunkSize); at < chunks_.size(); ++at) {
+    const Chunk& chunk = *chunks_[at].chunk;
+    for (size_t slot = 0; slot < kChunkSize; ++slot) {
+      const JobDigest& digest = chunk.digests[slot];
+      if (!digest.present || digest.id < first || !wanted(digest)) continue;
+      if (!visit(*chunk.slots[slot].job)) return;
     }
   }
 }
@@ -66,6 +96,7 @@ void JobTable::Erase(JobId id) {
   const size_t position = PositionOf(id.value() / kChunkSize);
   Chunk& chunk = OwnChunk(position);
   chunk.slots[id.value() % kChunkSize] = {};
+  chunk.digests[id.value() % kChunkSize] = {};
   --size_;
   // The newest chunk stays, since the next job would only make it again.
   if (--chunk.used == 0 && (position + 1 < chunks_.size() || id.next().value() % kChunkSize == 0)) {
@@ -74,6 +105,14 @@ void JobTable::Erase(JobId id) {
 }
 
 JobTable JobTable::Snapshot() {
+  for (const NumberedChunk& entry : chunks_) {
+    Chunk& chunk = *entry.chunk;
+    if (chunk.generation != generation_) continue;
+    for (size_t at = 0; at < kChunkSize; ++at) {
+      const Slot& slot = chunk.slots[at];
+      if (slot.job && slot.generation == generation_) chunk.digests[at] = JobDigest::Of(*slot.job);
+    }
+  }
   ++generation_;
   return *this;
 }

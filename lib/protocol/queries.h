@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include <absl/strings/string_view.h>
 #include <absl/time/time.h>
 
 #include "hpcsched/cluster.h"
@@ -19,6 +20,9 @@
 #include "protocol/requests.h"
 
 namespace hpcsched {
+
+// What history calls the QOS of a job that named none.
+inline constexpr absl::string_view kDefaultQos = "normal";
 
 enum class JobDetailLevel {
   kRow,         // JobRow alone.

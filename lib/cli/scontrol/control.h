@@ -1,0 +1,62 @@
+// scontrol's commands. Each takes the words after its keyword and returns the exit status.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cli/format/document.h"
+#include "cli/format/record.h"
+#include "cli/scontrol/words.h"
+#include "cli/views/view.h"
+
+namespace hpcsched::cli::views {
+
+struct ControlOptions {
+  bool one_line = false;
+  bool details = false;
+  bool hidden = false;
+  bool future = false;
+  bool quiet = false;
+  std::optional<DataSyntax> syntax;
+};
+
+struct Control {
+  View& view;
+  ControlOptions options;
+  bool quit = false;
+
+  Record NewRecord() { return {view.out, options.one_line}; }
+  // Says, unless quiet, that there is nothing to show.
+  int SayNothing(absl::string_view message, int status = 0);
+  // "`what`: " and the failure.
+  int Complain(absl::string_view what, const absl::Status& failure);
+  // Sends a request that is answered by DoneReply.
+  int Change(absl::string_view what, Request request);
+};
+
+int Show(Control& control, Words words);
+int ShowJobs(Control& control, Words words);
+int ShowSteps(Control& control, Words words);
+int ShowNodes(Control& control, Words words);
+int ShowPartitions(Control& control, Words words);
+int ShowReservations(Control& control, Words words);
+int ShowCompleting(Control& control, Words words);
+int Ping(Control& control, Words words);
+
+int ActOnJobs(Control& control, JobAction action, Words words);
+int WaitForJob(Control& control, Words words);
+// Reports each job that failed as Slurm does.
+int ReportJobs(Control& control, const JobFilter& filter, const absl::StatusOr<JobsReply>& reply);
+
+int UpdateJobs(Control& control, std::span<const KeyedValue> assignments);
+int UpdateNodes(Control& control, std::span<const KeyedValue> assignments);
+int EditPartition(Control& control, Edit edit, std::span<const KeyedValue> assignments);
+int EditReservation(Control& control, Edit edit, std::span<const KeyedValue> assignments);
+
+int Write(Control& control, Words words);
+int ListPids(Control& control, Words words);
+int PidInfo(Control& control, Words words);
+int ExplainErrorNumber(Control& control, Words words);
+
+}  // namespace hpcsched::cli::views

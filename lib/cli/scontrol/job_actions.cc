@@ -1,0 +1,102 @@
+// hold, release, requeue, suspend, resume, top, notify and wait_job.
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/time/clock.h>
+
+#include "cli/scontrol/control.h"
+
+namespace hpcsched::cli::views {
+namespace {
+
+constexpr absl::Duration kReadinessPoll = absl::Milliseconds(100);
+
+int ComplainAboutJob(View& view, absl::string_view job, absl::string_view message) {
+  const size_t cause = std::min(message.find('\n'), message.size());
+  return view.Complain(
+      absl::StrCat(message.substr(0, cause), " for job ", job, message.substr(cause)));
+}
+
+// Takes one word of "requeue Incomplete 12,13" or "hold Name=x" into the request.
+int ReadActionWord(View& view, const std::string& word, JobActionRequest& request) {
+  const bool requeues =
+      request.action == JobAction::kRequeue || request.action == JobAction::kRequeueHold;
+  const size_t equals = word.find('=');
+  const std::string key = equals == std::string::npos ? "" : word.substr(0, equals);
+  const std::string value = word.substr(equals + 1);
+  if (requeues && Abbreviates(word, "Incomplete", 3)) {
+    request.incomplete_only = true;
+  } else if (requeues && Abbreviates(key, "State", 5)) {
+    if (!Abbreviates(value, "SpecialExit SE", 2)) {
+      return view.Complain(absl::StrCat("Invalid state: ", value));
+    }
+    view.console.Warning("State=SpecialExit has no effect: the job is held as PENDING");
+  } else if (Abbreviates(key, "Name JobName", 4)) {
+    request.filter.names.push_back(value);
+  } else {
+    const bool names_ids = key.empty() || Abbreviates(key, "JobId", 3);
+    const absl::StatusOr<std::vector<JobSelector>> ids =
+        ParseJobSelectors(names_ids ? value : word);
+    if (!ids.ok()) return ComplainAboutJob(view, word, "Invalid job id specified");
+    request.filter.ids.insert(request.filter.ids.end(), ids->begin(), ids->end());
+  }
+  return 0;
+}
+
+}  // namespace
+
+int ReportJobs(Control& control, const JobFilter& filter, const absl::StatusOr<JobsReply>& reply) {
+  View& view = control.view;
+  if (!reply.ok()) return view.Complain(reply.status().message());
+  for (const JobFailure& failure : reply->failures) {
+    ComplainAboutJob(view, failure.job, failure.status.message());
+  }
+  if (!reply->failures.empty()) return 1;
+  if (reply->affected > 0 || filter.names.empty()) return 0;
+  return view.Complain(
+      absl::StrCat("Job name \"", absl::StrJoin(filter.names, ","), "\" not found"));
+}
+
+int ActOnJobs(Control& control, JobAction action, Words words) {
+  JobActionRequest request{.action = action};
+  if (action == JobAction::kNotify) {
+    request.message = absl::StrJoin(words.subspan(1), " ");
+    words = words.first(1);
+  }
+  for (const std::string& word : words) {
+    if (ReadActionWord(control.view, word, request) != 0) return 1;
+  }
+  // An empty filter would reach every job of the caller.
+  const JobFilter filter = request.filter;
+  if (filter.ids.empty() && filter.names.empty()) {
+    return control.view.Complain("Invalid job id specified");
+  }
+  return ReportJobs(control, filter, control.view.Call<JobsReply>(std::move(request)));
+}
+
+int WaitForJob(Control& control, Words words) {
+  View& view = control.view;
+  const absl::StatusOr<JobSelector> id = ParseJobSelector(words.front());
+  if (!id.ok()) return view.Complain(absl::StrCat("Invalid job_id ", words.front()));
+  while (true) {
+    const absl::StatusOr<JobList> list = view.AskJobs({.filter = {.ids = {*id}}});
+    if (!list.ok()) return view.Fail(list.status());
+    const auto any_in = [&list](JobState state) {
+      return std::ranges::count(list->jobs, state, &JobRow::state) > 0;
+    };
+    if (!any_in(JobState::kConfiguring)) {
+      const bool ready = any_in(JobState::kRunning) || any_in(JobState::kSuspended);
+      view.console.Info(ready ? absl::StrCat("Nodes are ready for job ", words.front())
+                              : absl::StrCat("Job ", words.front(), " no longer running"));
+      return ready ? 0 : 1;
+    }
+    absl::SleepFor(kReadinessPoll);
+  }
+}
+
+}  // namespace hpcsched::cli::views

@@ -1,0 +1,246 @@
+// `scontrol show`, and those of its subjects that need no file of their own.
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include "base/path.h"
+#include "base/status_macros.h"
+#include "base/text_file.h"
+#include "cli/scontrol/control.h"
+#include "config/locate.h"
+#include "hpcsched/hostlist.h"
+
+namespace hpcsched::cli::views {
+namespace {
+
+constexpr size_t kMaxHostFileBytes = 64 << 20;
+
+std::string ThisHost() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  const absl::string_view full = name.data();
+  return std::string(full.substr(0, full.find('.')));
+}
+
+int ShowHostnames(Control& control, Words words) {
+  const char* list = words.empty() ? std::getenv("SLURM_JOB_NODELIST") : words.front().c_str();
+  if (list == nullptr) list = std::getenv("SLURM_NODELIST");
+  if (list == nullptr) return control.view.Fail(absl::InvalidArgumentError("host list is empty"));
+  const absl::StatusOr<std::vector<std::string>> names = ExpandHostlist(list);
+  if (!names.ok()) return control.Complain("Invalid hostlist", names.status());
+  for (const std::string& name : *names) control.view.out.Line(name);
+  return 0;
+}
+
+// A list, or the absolute name of a file of them.
+absl::StatusOr<std::vector<std::string>> ReadHosts(const std::string& source) {
+  if (!source.starts_with('/')) return ExpandHostlist(source);
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(source, kMaxHostFileBytes));
+  return ExpandHostlist(text);
+}
+
+template <bool kSorted>
+int ShowHostlist(Control& control, Words words) {
+  if (words.empty()) return control.view.Complain("invalid encode argument");
+  absl::StatusOr<std::vector<std::string>> names = ReadHosts(words.front());
+  if (!names.ok()) return control.Complain("Invalid hostlist", names.status());
+  if (kSorted) std::ranges::sort(*names, HostnameLess);
+  control.view.out.Line(CompressHostlist(*names));
+  return 0;
+}
+
+void PrintPing(Control& control, const absl::StatusOr<ClusterView>& cluster) {
+  const bool named = cluster.ok() && !cluster->controller_host.empty();
+  const std::string host = named ? cluster->controller_host : ThisHost();
+  const absl::string_view state = cluster.ok() ? "UP" : "DOWN";
+  if (!control.options.syntax) {
+    return control.view.out.Line(absl::StrCat("Slurmctld(primary) at ", host, " is ", state));
+  }
+  Document document(*control.options.syntax, "pings", control.view.out);
+  document.Open().Text("hostname", host).Text("ping", state).Text("mode", "primary");
+  document.Number("status", cluster.ok() ? 0 : -1).Close().Finish();
+}
+
+int ShowConfig(Control& control, Words /*words*/) {
+  View& view = control.view;
+  absl::StatusOr<ClusterView> cluster = view.Ask<ClusterView>(ClusterQuery{.config = true});
+  if (!cluster.ok()) return control.Complain("slurm_load_ctl_conf error", cluster.status());
+  std::vector<hpcsched::Setting>& lines = cluster->config;
+  lines.push_back({.key = "BOOT_TIME", .value = view.display.Moment(cluster->booted)});
+  std::ranges::stable_sort(lines, {},
+                           [](const auto& line) { return absl::AsciiStrToUpper(line.key); });
+  if (control.options.syntax) {
+    Document document(*control.options.syntax, "config", view.out, Document::Shape::kOneRecord);
+    document.Open();
+    for (const auto& [key, value] : lines) document.Text(key, value);
+    document.Close().Finish();
+    return 0;
+  }
+  view.out.Line(absl::StrCat("Configuration data as of ", view.display.Moment(cluster->now)));
+  for (const auto& [key, value] : lines) {
+    view.out.Line(Printable(absl::StrFormat("%-23s = %s", key, value)));
+  }
+  view.out.EndLine();
+  PrintPing(control, cluster);
+  return 0;
+}
+
+int ShowLicenses(Control& control, Words words) {
+  absl::StatusOr<ClusterView> cluster =
+      control.view.Ask<ClusterView>(ClusterQuery{.licenses = true});
+  if (!cluster.ok()) return control.Complain("slurm_load_licenses error", cluster.status());
+  const bool none = cluster->licenses.empty();
+  std::erase_if(cluster->licenses,
+                [&](const LicenseRow& row) { return !words.empty() && row.name != words.front(); });
+  if (control.options.syntax) {
+    Document document(*control.options.syntax, "licenses", control.view.out);
+    for (const LicenseRow& row : cluster->licenses) {
+      document.Open().Text("LicenseName", row.name).Number("Total", row.total);
+      document.Number("Used", row.used).Number("Free", row.total - row.used);
+      document.Number("Reserved", row.reserved).Flag("Remote", false).Close();
+    }
+    document.Finish();
+    return 0;
+  }
+  if (none) return control.SayNothing("No licenses configured in Slurm.");
+  for (const LicenseRow& row : cluster->licenses) {
+    Record record = control.NewRecord();
+    record.Add("LicenseName", row.name).Line("    ").Add("Total", row.total).Add("Used", row.used);
+    record.Add("Free", row.total - row.used).Add("Reserved", row.reserved).Add("Remote", "no");
+    record.End(/*blank_line=*/false);
+  }
+  return 0;
+}
+
+bool IsOrHolds(const SwitchRow& row, const std::string& name) {
+  const absl::StatusOr<std::vector<std::string>> nodes = ExpandHostlist(row.node_list);
+  return row.name == name || (nodes.ok() && std::ranges::count(*nodes, name) > 0);
+}
+
+int ShowTopology(Control& control, Words words) {
+  absl::StatusOr<ClusterView> cluster =
+      control.view.Ask<ClusterView>(ClusterQuery{.switches = true});
+  if (!cluster.ok()) return control.Complain("slurm_load_topo error", cluster.status());
+  std::erase_if(cluster->switches, [&](const SwitchRow& row) {
+    return !words.empty() && !IsOrHolds(row, words.front());
+  });
+  if (cluster->switches.empty()) {
+    control.view.console.Error(
+        words.empty() ? "No topology information available"
+                      : absl::StrCat("Topology information contains no switch or node named ",
+                                     words.front()));
+  }
+  for (const SwitchRow& row : cluster->switches) {
+    Record record = control.NewRecord();
+    record.Add("SwitchName", row.name).Add("Level", row.level).Add("LinkSpeed", row.link_speed);
+    record.Add("Nodes", row.node_list);
+    if (!row.switch_list.empty()) record.Add("Switches", row.switch_list);
+    record.End(/*blank_line=*/false);
+  }
+  return 0;
+}
+
+int ShowAliases(Control& control, Words words) {
+  const absl::StatusOr<ClusterView> cluster =
+      control.view.Ask<ClusterView>(ClusterQuery{.nodes = true});
+  if (!cluster.ok()) return control.Complain("slurm_load_node error", cluster.status());
+  const std::string host = words.empty() ? ThisHost() : words.front();
+  std::vector<absl::string_view> names;
+  for (const NodeRow& node : cluster->nodes) {
+    if (node.hostname == host) names.emplace_back(node.status.record.name);
+  }
+  control.view.out.Line(absl::StrJoin(names, " "));
+  return 0;
+}
+
+// By Slurm's names, which scripts look for.
+int ShowDaemons(Control& control, Words /*words*/) {
+  const std::string sockets = LocateCluster().socket_dir;
+  std::vector<absl::string_view> names;
+  if (PathExists(ControllerSocket(sockets))) names.emplace_back("slurmctld");
+  if (PathExists(NodeSocket(sockets))) names.emplace_back("slurmd");
+  control.view.out.Line(absl::StrJoin(names, " "));
+  return 0;
+}
+
+// What Slurm shows on a cluster that has none.
+int ShowNone(Control& /*control*/, Words /*words*/) { return 0; }
+int ShowFrontEnds(Control& control, Words /*words*/) {
+  return control.SayNothing("No nodes in the system");
+}
+
+struct Subject {
+  absl::string_view keywords;
+  size_t least = 1;
+  int (*show)(Control&, Words) = nullptr;
+  bool has_document = false;
+  absl::string_view why_not;  // For one that has no `show`.
+};
+
+constexpr Subject kSubjects[] = {
+    {.keywords = "aliases", .show = ShowAliases},
+    {.keywords = "bbstat burstbuffer dwstat", .least = 2, .show = ShowNone},
+    {.keywords = "config", .show = ShowConfig, .has_document = true},
+    {.keywords = "daemons", .show = ShowDaemons},
+    {.keywords = "federations", .show = ShowNone},
+    {.keywords = "frontendname", .least = 2, .show = ShowFrontEnds},
+    {.keywords = "hostnames", .least = 5, .show = ShowHostnames},
+    {.keywords = "hostlist", .least = 5, .show = ShowHostlist<false>},
+    {.keywords = "hostlistsorted", .least = 9, .show = ShowHostlist<true>},
+    {.keywords = "jobs jobid", .show = ShowJobs, .has_document = true},
+    {.keywords = "licenses", .show = ShowLicenses, .has_document = true},
+    {.keywords = "nodes nodename", .show = ShowNodes, .has_document = true},
+    {.keywords = "partitions partitionname",
+     .least = 2,
+     .show = ShowPartitions,
+     .has_document = true},
+    {.keywords = "reservations reservationname", .show = ShowReservations, .has_document = true},
+    {.keywords = "steps stepid", .least = 2, .show = ShowSteps, .has_document = true},
+    {.keywords = "topology", .show = ShowTopology},
+    {.keywords = "assoc_mgr cache", .least = 2, .why_not = "there are no associations"},
+    {.keywords = "slurmd",
+     .least = 2,
+     .why_not = "'scontrol show node' has what each node reports"},
+};
+
+}  // namespace
+
+int Show(Control& control, Words words) {
+  View& view = control.view;
+  std::vector<std::string> rest(words.begin() + 1, words.end());
+  const size_t equals = words.front().find('=');
+  const std::string keyword = words.front().substr(0, equals);
+  if (equals != std::string::npos) rest.insert(rest.begin(), words.front().substr(equals + 1));
+
+  const Subject* subject = FindKeyword(kSubjects, keyword);
+  if (subject == nullptr) {
+    return view.Complain(absl::StrCat("invalid entity:", keyword, " for keyword:show "));
+  }
+  if (subject->show == nullptr) {
+    return view.Fail(absl::UnimplementedError(
+        absl::StrCat("show ", keyword, " is not supported: ", subject->why_not)));
+  }
+  if (rest.size() > 1) return view.Complain("too many arguments for keyword:show");
+  if (control.options.syntax && !subject->has_document) {
+    view.console.Warning(absl::StrCat("--json and --yaml have no effect on show ", keyword));
+  }
+  return subject->show(control, rest);
+}
+
+int Ping(Control& control, Words /*words*/) {
+  const absl::StatusOr<ClusterView> cluster = control.view.link.Ping();
+  PrintPing(control, cluster);
+  return cluster.ok() ? 0 : control.view.Fail(cluster.status());
+}
+
+}  // namespace hpcsched::cli::views

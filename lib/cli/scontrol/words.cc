@@ -1,0 +1,76 @@
+#include "cli/scontrol/words.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+namespace hpcsched::cli::views {
+
+bool Abbreviates(absl::string_view typed, absl::string_view keywords, size_t least) {
+  for (const absl::string_view keyword : absl::StrSplit(keywords, ' ')) {
+    if (typed.size() >= std::min(least, keyword.size()) &&
+        absl::StartsWithIgnoreCase(keyword, typed)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string KeyedValue::Spelling() const {
+  const absl::string_view sign = op == Operator::kAdd ? "+" : "-";
+  return absl::StrCat(key, op == Operator::kSet ? "" : sign, "=", value);
+}
+
+std::vector<KeyedValue> ParseKeyedValues(Words words) {
+  std::vector<KeyedValue> values;
+  for (size_t at = 0; at < words.size(); ++at) {
+    const absl::string_view word = words[at];
+    const size_t equals = word.find('=');
+    KeyedValue& next = values.emplace_back();
+    absl::string_view key = word.substr(0, equals);
+    absl::string_view value;
+    if (equals != absl::string_view::npos) {
+      value = word.substr(equals + 1);
+      if (absl::ConsumeSuffix(&key, "+")) next.op = KeyedValue::Operator::kAdd;
+      if (absl::ConsumeSuffix(&key, "-")) next.op = KeyedValue::Operator::kRemove;
+    } else if (at + 1 < words.size() && !absl::StrContains(words[at + 1], '=')) {
+      value = words[++at];
+    }
+    if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
+      value = value.substr(1, value.size() - 2);
+    }
+    next.key = std::string(key);
+    next.value = std::string(value);
+  }
+  return values;
+}
+
+absl::StatusOr<std::vector<std::string>> SplitCommandLine(absl::string_view line) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  std::optional<char> quote;
+  for (const char c : line) {
+    if (!quote && absl::ascii_isspace(static_cast<unsigned char>(c))) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (quote == c) {
+      quote.reset();
+    } else if (!quote && (c == '"' || c == '\'')) {
+      quote = c;
+    } else {
+      words.back().push_back(c);
+    }
+  }
+  if (quote) return absl::InvalidArgumentError("a quote is not closed");
+  return words;
+}
+
+}  // namespace hpcsched::cli::views

@@ -1,0 +1,47 @@
+// How scontrol reads its words: keywords in any letter case and cut short, and Key=Value.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+namespace hpcsched::cli::views {
+
+using Words = std::span<const std::string>;
+
+// Whether `typed` is one of `keywords` (separated by spaces), or at least `least` of its letters.
+bool Abbreviates(absl::string_view typed, absl::string_view keywords, size_t least);
+
+// The first row whose `keywords` the word abbreviates, if none spells it out; or null.
+template <typename Rows>
+auto FindKeyword(const Rows& rows, absl::string_view typed) -> decltype(&*std::begin(rows)) {
+  for (const auto& row : rows) {
+    if (Abbreviates(typed, row.keywords, absl::string_view::npos)) return &row;
+  }
+  for (const auto& row : rows) {
+    if (Abbreviates(typed, row.keywords, row.least)) return &row;
+  }
+  return nullptr;
+}
+
+struct KeyedValue {
+  enum class Operator : uint8_t { kSet, kAdd, kRemove };  // =, += and -=
+  std::string key;
+  Operator op = Operator::kSet;
+  std::string value;
+
+  std::string Spelling() const;
+};
+
+// A word without '=' takes the next such word as its value, as in "job 12", or else has none.
+std::vector<KeyedValue> ParseKeyedValues(Words words);
+
+// A line typed at the prompt. Quotes keep spaces within a word.
+absl::StatusOr<std::vector<std::string>> SplitCommandLine(absl::string_view line);
+
+}  // namespace hpcsched::cli::views

@@ -1,0 +1,72 @@
+// Options that several views share, and the values that select jobs.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "base/status_macros.h"
+#include "cli/format/document.h"
+#include "cli/options/option.h"
+#include "cli/options/values.h"
+#include "hpcsched/job.h"
+#include "model/job_selector.h"
+
+namespace hpcsched::cli::views {
+
+struct StateChoice {
+  bool all = false;
+  // May be empty although states were named: Slurm has some that no job here is ever in.
+  std::vector<JobState> states;
+
+  bool selects_nothing() const { return !all && states.empty(); }
+};
+
+// Names or codes, in any letter case, or "all".
+absl::StatusOr<StateChoice> ParseJobStates(absl::string_view text);
+// ParseJobSelectors, with the commands' words for a bad id.
+absl::StatusOr<std::vector<JobSelector>> ParseJobIds(absl::string_view text);
+
+// A name or a number.
+std::optional<UserId> ResolveUser(const std::string& user);
+std::optional<GroupId> ResolveGroup(const std::string& group);
+
+// Fails if there is an operand.
+absl::Status RefuseOperands(std::span<const std::string> operands);
+
+// An option's `apply`, for a `Target` that has `JobFilter filter`.
+template <typename Target, auto kList>
+absl::Status SetFilter(Target& target, absl::string_view value) {
+  ASSIGN_OR_RETURN(target.filter.*kList, ParseList(value));
+  return absl::OkStatus();
+}
+
+// The same for -j, whose list is optional: with `ids_follow`, operands are taken as ids.
+template <typename Target>
+absl::Status AddJobIds(Target& target, absl::string_view value) {
+  ASSIGN_OR_RETURN(const std::vector<JobSelector> ids, ParseJobIds(value));
+  target.filter.ids.insert(target.filter.ids.end(), ids.begin(), ids.end());
+  target.ids_follow = true;
+  return absl::OkStatus();
+}
+
+// For a `Target` that has `std::optional<DataSyntax> syntax`.
+template <typename Target>
+inline constexpr Option<Target> kSharedRows[5] = {
+    {.name = "json", .help = "print JSON", .apply = Enable<&Target::syntax, DataSyntax::kJson>},
+    {.name = "yaml", .help = "print YAML", .apply = Enable<&Target::syntax, DataSyntax::kYaml>},
+    {.name = "local", .help = "show this cluster alone, as always"},
+    {.name = "federation", .status = WithoutEffect("there are no federations")},
+    {.name = "sibling", .status = WithoutEffect("there are no federations")},
+};
+template <typename Target>
+inline constexpr OptionTable kSharedTable = kSharedRows<Target>;
+template <typename Target>
+inline constexpr std::array<const OptionTable*, 1> kSharedOptions = {&kSharedTable<Target>};
+
+}  // namespace hpcsched::cli::views

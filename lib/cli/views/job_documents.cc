@@ -1,0 +1,225 @@
+#include <string>
+#include <vector>
+
+#include "cli/views/documents.h"
+#include "cli/views/job_text.h"
+#include "cli/views/tres.h"
+#include "hpcsched/hostlist.h"
+
+namespace hpcsched::cli::views {
+namespace {
+
+std::optional<int64_t> CountOf(std::optional<Megabytes> size) {
+  return size ? std::optional(size->value()) : std::nullopt;
+}
+
+void AddJobIdentity(const JobRow& job, Display& display, Document& document) {
+  const Job& record = job.detail->job;
+  const JobRequest& request = *record.request;
+  const ArrayPart array = job.array ? *job.array : ArrayPart();
+  const HetPart het = job.het ? *job.het : HetPart();
+  document.Number("job_id", job.id.value())
+      .Text("name", job.name)
+      .Number("user_id", job.user.value())
+      .Text("user_name", display.User(job.user))
+      .Number("group_id", record.owner->group.value())
+      .Text("group_name", display.Group(record.owner->group))
+      .Text("account", request.account)
+      .Text("qos", request.qos)
+      .Text("wckey", request.wckey)
+      .Text("comment", request.comment)
+      .Number("array_job_id", array.array.value())
+      .Number("array_task_id", array.index ? std::optional(array.index->value()) : std::nullopt)
+      .Number("array_max_tasks", array.throttle.value_or(0))
+      .Text("array_task_string", array.elements.empty() ? "" : ElementsText(array, display))
+      .Number("het_job_id", het.leader.value())
+      .Number("het_job_offset", het.offset)
+      .Text("het_job_id_set", HetIdSetText(job))
+      .Flag("batch_flag", record.batch)
+      .Text("batch_host", BatchHostOf(job))
+      .Text("command", request.command)
+      .Text("current_working_directory", request.working_directory)
+      .Text("standard_input", StreamPath(job, Stream::kInput))
+      .Text("standard_output", StreamPath(job, Stream::kOutput))
+      .Text("standard_error", StreamPath(job, Stream::kError))
+      .Text("mail_user", request.mail_user)
+      .Texts("mail_type", request.mail_types);
+}
+
+void AddJobProgress(const JobRow& job, absl::Time now, Document& document) {
+  const Job& record = job.detail->job;
+  const JobRequest& request = *record.request;
+  document.Text("job_state", StateName(job.state))
+      .Text("state_reason", ReasonName(job.reason))
+      .Text("state_description", job.cause)
+      .Text("system_comment", job.cause)
+      .Text("dependency", FormatDependencies(record.dependencies))
+      .Number("priority", job.priority)
+      .Number("nice", request.nice)
+      .Flag("requeue", job.detail->requeue)
+      .Number("restart_cnt", record.run_number.value())
+      .Number("exit_code", WaitStatus(ExitOf(job)))
+      .Number("derived_exit_code", WaitStatus(WorstStepExitOf(job)))
+      .Moment("submit_time", record.submitted)
+      .Moment("eligible_time", EligibleOf(job))
+      .Moment("accrue_time", EligibleOf(job))
+      .Moment("start_time", job.start)
+      .Moment("end_time", EndOf(job, now))
+      .Moment("deadline", request.deadline)
+      .Moment("suspend_time", SuspendedSince(job))
+      .Moment("preempt_time", PreemptedAt(job))
+      .Number("pre_sus_time", SuspendedSince(job) ? absl::ToInt64Seconds(job.run_time) : 0)
+      .Minutes("time_limit", job.time_limit)
+      .Minutes("time_minimum", request.min_time_limit.value_or(absl::ZeroDuration()));
+}
+
+void AddJobRequest(const JobRow& job, const Display& display, Document& document) {
+  const JobRequest& request = *job.detail->job.request;
+  const Resources& asked = request.resources;
+  const RunSummary* run = SummaryOf(job.detail->job);
+  document.Text("partition", job.partition)
+      .Text("resv_name", request.reservation)
+      .Text("nodes", job.node_list)
+      .Text("scheduled_nodes", job.detail->planned_nodes)
+      .Number("node_count", job.nodes)
+      .Number("max_nodes", asked.max_nodes.value_or(0))
+      .Number("cpus", job.cpus)
+      .Number("tasks", HoldingsOf(job).tasks)
+      .Number("cpus_per_task", asked.cpus_per_task)
+      .Number("tasks_per_node", asked.tasks_per_node.value_or(0))
+      .Number("tasks_per_socket", asked.tasks_per_socket)
+      .Number("tasks_per_core", asked.tasks_per_core)
+      .Number("sockets_per_node", asked.sockets_per_node)
+      .Number("cores_per_socket", asked.cores_per_socket)
+      .Number("threads_per_core", asked.threads_per_core)
+      .Number("minimum_cpus_per_node", MinCpusPerNode(job))
+      .Number("minimum_tmp_disk_per_node", CountOf(asked.tmp_disk).value_or(0))
+      .Number("memory_per_node", CountOf(job.detail->memory_per_node))
+      .Number("memory_per_cpu", CountOf(job.detail->memory_per_cpu))
+      .Text("required_nodes", asked.required_nodes)
+      .Text("excluded_nodes", asked.excluded_nodes)
+      .Text("features", asked.constraint)
+      .Text("prefer", request.preferred_features)
+      .Text("licenses", LicensesText(request.licenses))
+      .Flag("contiguous", request.contiguous)
+      .Text("cpus_per_tres", CpusPerTresText(asked))
+      .Text("memory_per_tres", MemoryPerTresText(asked))
+      .Text("tres_per_job", GresRequestText(asked, GresScope::kJob))
+      .Text("tres_per_node", GresRequestText(asked, GresScope::kNode))
+      .Text("tres_per_socket", GresRequestText(asked, GresScope::kSocket))
+      .Text("tres_per_task", GresRequestText(asked, GresScope::kTask))
+      .Text("tres_req_str", TresText(TresOf(job.detail->requested, Billing::kByCpus), display))
+      .Text("tres_alloc_str",
+            run != nullptr ? TresText(TresOf(run->holdings, Billing::kByCpus), display) : "");
+  if (run != nullptr) {
+    document.Real("billable_tres", run->holdings.cpus);
+  } else {
+    document.Number("billable_tres", std::nullopt);
+  }
+  switch (request.sharing) {
+    case Sharing::kDefault:
+      document.Number("shared", std::nullopt);
+      break;
+    case Sharing::kExclusive:
+      document.Text("shared", "none");
+      break;
+    case Sharing::kExclusiveUser:
+      document.Text("shared", "user");
+      break;
+    case Sharing::kOversubscribe:
+      document.Text("shared", "shared");
+      break;
+  }
+}
+
+void AddJobAllocation(const JobRow& job, Document& document) {
+  const Run* run = RunOf(job.detail->job);
+  std::vector<std::string> gres_detail;
+  if (run != nullptr && run->allocation) {
+    const Holdings& holdings = run->summary.holdings;
+    std::vector<std::string> names =
+        ExpandHostlist(holdings.node_list).value_or(std::vector<std::string>());
+    names.resize(run->allocation->nodes.size());
+    document.Open("job_resources")
+        .Text("nodes", holdings.node_list)
+        .Number("allocated_cpus", holdings.cpus)
+        .Number("allocated_hosts", holdings.nodes)
+        .OpenList("allocated_nodes");
+    for (size_t position = 0; position < names.size(); ++position) {
+      const NodeShare& share = run->allocation->nodes[position];
+      document.Open()
+          .Text("nodename", names[position])
+          .Number("cpus", static_cast<int64_t>(share.cpus.Count()))
+          .Text("cpu_ids", share.cpus.ToString())
+          .Number("memory_allocated", share.memory.value())
+          .Close();
+      if (!share.gres.empty()) gres_detail.push_back(GresText(share.gres));
+    }
+    document.Close().Close();
+  }
+  document.Texts("gres_detail", gres_detail);
+}
+
+// Readers index these, so they are there with Slurm's values for a job that does not use them.
+void AddUnusedJobFields(Document& document) {
+  for (const char* key :
+       {"admin_comment", "batch_features", "burst_buffer", "burst_buffer_state", "cluster_features",
+        "container", "federation_origin", "federation_siblings_active",
+        "federation_siblings_viable", "mcs_label", "tres_bind", "tres_freq"}) {
+    document.Text(key, "");
+  }
+  for (const char* key : {"association_id", "delay_boot", "last_sched_evaluation", "max_cpus",
+                          "resize_time", "sockets_per_board", "tasks_per_board"}) {
+    document.Number(key, 0);
+  }
+  for (const char* key : {"core_spec", "thread_spec", "cpu_frequency_minimum",
+                          "cpu_frequency_maximum", "cpu_frequency_governor", "profile"}) {
+    document.Number(key, std::nullopt);
+  }
+  document.Flag("reboot", false).Texts("flags", {}).Texts("show_flags", {});
+}
+
+}  // namespace
+
+void WriteJobs(const JobList& list, DataSyntax syntax, View& view) {
+  Document document(syntax, "jobs", view.out);
+  for (const JobRow& job : list.jobs) {
+    document.Open().Text("cluster", list.cluster_name);
+    AddJobIdentity(job, view.display, document);
+    AddJobProgress(job, list.now, document);
+    AddJobRequest(job, view.display, document);
+    AddJobAllocation(job, document);
+    AddUnusedJobFields(document);
+    document.Close();
+  }
+  document.Finish();
+}
+
+void WriteSteps(std::span<const StepRow> steps, DataSyntax syntax, View& view) {
+  Document document(syntax, "steps", view.out);
+  for (const StepRow& step : steps) {
+    const StepRecord& record = step.record;
+    document.Open()
+        .Text("id", StepIdText(step))
+        .Number("job_id", record.run.job.value())
+        .Text("name", StepName(record))
+        .Text("state", StateName(step.state))
+        .Number("user_id", step.user.value())
+        .Text("user_name", view.display.User(step.user))
+        .Text("partition", step.partition)
+        .Text("nodes", record.holdings.node_list)
+        .Number("number_cpus", record.holdings.cpus)
+        .Number("number_tasks", record.holdings.tasks)
+        .Moment("start_time", record.started)
+        .Minutes("time_limit", RequestOf(record).time_limit)
+        .Text("reserved_ports", PortsText(record))
+        .Text("srun_host", record.client_host)
+        .Number("srun_pid", record.client_pid)
+        .Text("submit_line", RequestOf(record).submit_line)
+        .Text("tres_alloc_str", TresText(TresOf(record.holdings, Billing::kWithout), view.display))
+        .Close();
+  }
+  document.Finish();
+}
+
+}  // namespace hpcsched::cli::views

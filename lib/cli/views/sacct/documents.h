@@ -1,0 +1,14 @@
+// --json and --yaml of history, under the names that Slurm 22.05 gives them.
+#pragma once
+
+#include "cli/format/document.h"
+#include "cli/views/view.h"
+
+namespace hpcsched::cli::views {
+
+void WriteHistory(const HistoryPage& history, DataSyntax syntax, View& view);
+
+// One element of "steps", into an object that is open.
+void AddStep(const StepRecord& step, Display& display, Document& document);
+
+}  // namespace hpcsched::cli::views

@@ -1,0 +1,236 @@
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/time/civil_time.h>
+
+#include "base/moment.h"
+#include "base/status_macros.h"
+#include "cli/options/parser.h"
+#include "cli/views/commands.h"
+#include "cli/views/job_text.h"
+#include "cli/views/sacct/documents.h"
+#include "cli/views/sacct/fields.h"
+#include "cli/views/sacct/options.h"
+#include "hpcsched/commands.h"
+#include "os/users.h"
+
+namespace hpcsched {
+namespace cli::views {
+namespace {
+
+absl::StatusOr<absl::Time> ParseWindowEdge(const std::string& text, absl::Time now, View& view) {
+  const absl::StatusOr<absl::Time> edge =
+      ParseMoment(text, now, view.display.zone(), MomentBias::kPast);
+  if (!edge.ok()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("Invalid time specification: ", text, "\n", edge.status().message()));
+  }
+  return absl::FromUnixSeconds(absl::ToUnixSeconds(*edge));
+}
+
+// Slurm's rules: since midnight; for ids, since ever; for states, at one moment.
+absl::StatusOr<HistoryWindow> WindowOf(const AccountOptions& options, View& view) {
+  const absl::Time now = view.link.Now();
+  const bool by_state = options.states && !options.states->all;
+  HistoryWindow window;
+  if (options.from) {
+    ASSIGN_OR_RETURN(window.from, ParseWindowEdge(*options.from, now, view));
+  } else if (options.filter.ids.empty()) {
+    const absl::TimeZone zone = view.display.zone();
+    window.from = by_state ? now : absl::FromCivil(absl::ToCivilDay(now, zone), zone);
+  }
+  if (options.to) {
+    ASSIGN_OR_RETURN(window.to, ParseWindowEdge(*options.to, now, view));
+  } else if (by_state && options.from) {
+    window.to = window.from;
+  }
+  if (window.to + absl::Seconds(1) <= window.from) {
+    return absl::InvalidArgumentError(absl::StrCat("Start time (", view.display.Moment(window.from),
+                                                   ") requested is after end time (",
+                                                   view.display.Moment(window.to), ")."));
+  }
+  return window;
+}
+
+HistoryQuery HistoryQueryOf(const AccountOptions& options, HistoryWindow window) {
+  HistoryQuery query{.filter = options.filter,
+                     .from = window.from,
+                     .to = window.to,
+                     .groups = options.groups,
+                     .steps = options.steps && !options.script && !options.environment,
+                     .earlier_runs = options.earlier_runs};
+  if (options.states && !options.states->all) query.filter.states = options.states->states;
+  if (options.all_users) {
+    query.filter.users.clear();
+  } else if (query.filter.users.empty() && query.filter.ids.empty() && query.groups.empty() &&
+             os::CurrentUser() != UserId(0)) {
+    query.filter.users = {os::CurrentUser()};
+  }
+  return query;
+}
+
+bool AnyEquals(const std::vector<std::string>& words, absl::string_view word) {
+  return std::ranges::any_of(
+      words, [word](const std::string& one) { return absl::EqualsIgnoreCase(one, word); });
+}
+
+// The rarer filters, which the controller does not apply.
+bool PassesLocalFilters(const JobRow& job, const AccountOptions& options) {
+  const std::vector<std::string> features =
+      absl::StrSplit(job.detail->job.request->resources.constraint, absl::ByAnyChar("&|,()[]*"),
+                     absl::SkipEmpty());
+  const bool exact_limit = options.least_time_limit > absl::ZeroDuration() &&
+                           options.most_time_limit == absl::InfiniteDuration();
+  const bool component_named =
+      !job.het || std::ranges::any_of(options.filter.ids, [&job](const JobSelector& id) {
+        return id.het_offset || id.id == job.id;
+      });
+  return options.nodes.Contains(job.nodes) && options.cpus.Contains(job.cpus) &&
+         job.time_limit >= options.least_time_limit &&
+         job.time_limit <= (exact_limit ? options.least_time_limit : options.most_time_limit) &&
+         (options.reasons.empty() || AnyEquals(options.reasons, ReasonName(job.reason))) &&
+         (options.flags.empty() || AnyEquals(options.flags, SchedulerOf(job))) &&
+         (options.whole_het_job != false || options.filter.ids.empty() || component_named) &&
+         std::ranges::all_of(options.constraints,
+                             [&](const std::string& one) { return AnyEquals(features, one); });
+}
+
+absl::StatusOr<HistoryPage> ReadHistory(HistoryQuery query, const AccountOptions& options,
+                                        View& view) {
+  HistoryPage all;
+  do {
+    ASSIGN_OR_RETURN(HistoryPage page, view.Ask<HistoryPage>(query));
+    all.cluster_name = std::move(page.cluster_name);
+    for (HistoryRow& run : page.runs) {
+      if (PassesLocalFilters(run.job, options)) all.runs.push_back(std::move(run));
+    }
+    query.after = page.more;
+  } while (query.after);
+  return all;
+}
+
+// Adds the components that the filters passed over.
+absl::Status AddOtherComponents(const HistoryQuery& query, View& view, HistoryPage& history) {
+  HistoryQuery others{.steps = query.steps, .earlier_runs = query.earlier_runs};
+  for (const HistoryRow& run : history.runs) {
+    if (run.job.het) others.filter.ids.push_back({.id = run.job.het->leader});
+  }
+  if (others.filter.ids.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(HistoryPage whole, ReadHistory(others, {}, view));
+  std::erase_if(history.runs, [](const HistoryRow& run) { return run.job.het != nullptr; });
+  std::ranges::move(whole.runs, std::back_inserter(history.runs));
+  return absl::OkStatus();
+}
+
+absl::Status PrintScripts(const HistoryPage& history, bool environment, View& view) {
+  for (const HistoryRow& run : history.runs) {
+    const std::string id = JobIdText(run.job, view.display);
+    ASSIGN_OR_RETURN(
+        const ScriptText script,
+        view.Ask<ScriptText>(ScriptQuery{.job = {.id = run.job.id}, .environment = environment}));
+    view.out.Line(environment
+                      ? absl::StrCat("Environment used for ", id, " (must be batch to display)")
+                      : absl::StrCat("Batch Script for ", id));
+    view.out.Line(std::string(80, '-'));
+    view.out.Line(Or(script.text, "NONE\n"));
+  }
+  return absl::OkStatus();
+}
+
+void PrintRuns(const HistoryPage& history, const AccountOptions& options, HistoryWindow window,
+               const FieldSet<AccountLine>& fields, Table& table, const Display& display) {
+  for (const HistoryRow& run : history.runs) {
+    const JobRow& job = run.job;
+    std::string id = JobIdText(job, display);
+    AccountLine line{.job = &job, .id = id, .cluster = history.cluster_name, .window = window};
+    if (options.each_element && job.array && !job.array->index) {
+      job.array->elements.ForEach([&](ArrayIndex index) {
+        line.id = id = absl::StrCat(job.array->array.value(), "_", index.value());
+        table.PrintRow(fields, line);
+      });
+      continue;
+    }
+    // An id that names a step asks for the step alone.
+    const bool steps_only =
+        options.steps && !options.filter.ids.empty() &&
+        std::ranges::none_of(options.filter.ids,
+                             [&job](const JobSelector& selector) {
+                               return !selector.step && Matches(selector, job.detail->job);
+                             }) &&
+        options.whole_het_job != true;
+    if (!steps_only) table.PrintRow(fields, line);
+    for (const StepRecord& step : run.steps) {
+      line.step = &step;
+      table.PrintRow(fields, line);
+    }
+  }
+}
+
+absl::string_view HistoryFormat(const AccountOptions& options) {
+  if (!options.format.empty()) return options.format;
+  const char* usual = std::getenv("SACCT_FORMAT");
+  return Or(usual != nullptr ? usual : "",
+            "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode");
+}
+
+absl::Status ShowHistory(const AccountOptions& options, const Invocation& call, View& view) {
+  const FieldSet<AccountLine> fields{HistoryFields(), UsageFields()};
+  if (options.list_fields) {
+    PrintFieldNames(fields.labels(), view.out);
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(RefuseOperands(call.operands));
+  const bool scripts = options.script || options.environment;
+  if (scripts && (options.filter.ids.empty() || options.script == options.environment)) {
+    return absl::InvalidArgumentError(
+        "--batch-script and --env-vars need -j, and exclude each other");
+  }
+  ASSIGN_OR_RETURN(const Columns columns,
+                   ParseReportFormat(HistoryFormat(options), fields.labels()));
+  ASSIGN_OR_RETURN(const HistoryWindow window, WindowOf(options, view));
+  const HistoryQuery query = HistoryQueryOf(options, window);
+  ASSIGN_OR_RETURN(HistoryPage history, ReadHistory(query, options, view));
+  RETURN_IF_ERROR(CheckClusters(call.common, history.cluster_name));
+  if (options.states && options.states->selects_nothing()) history.runs.clear();
+  if (options.whole_het_job == true) RETURN_IF_ERROR(AddOtherComponents(query, view, history));
+  std::ranges::stable_sort(history.runs, {},
+                           [](const HistoryRow& run) { return JobOrder(run.job); });
+
+  if (scripts) return PrintScripts(history, options.environment, view);
+  if (options.syntax) {
+    WriteHistory(history, *options.syntax, view);
+    return absl::OkStatus();
+  }
+  Table table(columns, fields.labels(), view.display, view.out, options.style);
+  if (!options.no_header) table.PrintHeader();
+  const HistoryWindow cut{.from = window.from, .to = std::min(window.to, view.display.now())};
+  PrintRuns(history, options, options.truncate ? cut : HistoryWindow(), fields, table,
+            view.display);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int RunSacct(std::span<const std::string> words, View& view) {
+  AccountOptions options;
+  const Invocation call = ParseCommandLine(kSacctCommand, words, options, view.console);
+  if (call.exit_code) return *call.exit_code;
+  view.display.set_units(options.units);
+  const absl::Status shown = ShowHistory(options, call, view);
+  return shown.ok() ? 0 : view.Fail(shown);
+}
+
+}  // namespace cli::views
+
+int SacctMain(int argc, char** argv) {
+  return cli::views::ViewMain(cli::kSacctCommand, cli::views::RunSacct, argc, argv);
+}
+
+}  // namespace hpcsched

@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "base/status_macros.h"
+#include "cli/options/parser.h"
+#include "cli/views/commands.h"
+#include "cli/views/job_text.h"
+#include "cli/views/sacct/documents.h"
+#include "cli/views/sacct/fields.h"
+#include "cli/views/sacct/options.h"
+#include "hpcsched/commands.h"
+
+namespace hpcsched {
+namespace cli::views {
+namespace {
+
+constexpr absl::string_view kLiveFormat =
+    "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,"
+    "MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,"
+    "AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ConsumedEnergy,MaxDiskRead,"
+    "MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,"
+    "AveDiskWrite,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,"
+    "TRESUsageInMin,TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutAve,"
+    "TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutMin,TRESUsageOutMinNode,"
+    "TRESUsageOutMinTask,TRESUsageOutTot";
+
+constexpr Field<AccountLine> kLiveFields[] = {
+    {{.names = "JobID", .width = -12},
+     [](const AccountLine& line, Cell& cell) { cell.Text(line.id); }},
+    {{.names = "Nodelist", .width = 20},
+     [](const AccountLine& line, Cell& cell) { cell.Hosts(line.step->holdings.node_list); }},
+    {{.names = "Pids", .width = 20},
+     [](const AccountLine& line, Cell& cell) { cell.Text(line.pids); }},
+};
+
+// A step, or with --pidformat its part on one node.
+struct Sample {
+  std::string id;
+  StepRecord step;
+  std::vector<int32_t> pids;
+};
+
+// The controller has the usage of the nodes that have finished, and the others are asked.
+absl::Status SampleStep(const StepRow& row, bool each_node, View& view,
+                        std::vector<Sample>& samples) {
+  const StepRecord& step = row.record;
+  ASSIGN_OR_RETURN(const InspectReply reply,
+                   view.link.Inspect({.job = step.run.job, .step = step.id}));
+  Sample whole{.id = StepIdText(row), .step = step};
+  if (reply.steps.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("step ", whole.id, " has no process on this machine that you may see"));
+  }
+  for (const InspectedStep& found : reply.steps) {
+    Accumulate(whole.step.usage, found.usage);
+    whole.pids.insert(whole.pids.end(), found.pids.begin(), found.pids.end());
+    if (!each_node) continue;
+    Sample& part = samples.emplace_back(Sample{.id = whole.id, .step = step, .pids = found.pids});
+    part.step.holdings.node_list = found.node;
+    part.step.usage = found.usage;
+  }
+  if (!each_node) samples.push_back(std::move(whole));
+  return absl::OkStatus();
+}
+
+absl::Status SampleJob(const JobSelector& id, const AccountOptions& options, View& view,
+                       std::vector<Sample>& samples) {
+  absl::StatusOr<StepList> list = view.Ask<StepList>(StepsQuery{.filter = {.ids = {id}}});
+  if (absl::IsNotFound(list.status())) {
+    return absl::NotFoundError(absl::StrCat("couldn't get steps for job ", FormatJobSelector(id)));
+  }
+  RETURN_IF_ERROR(list.status());
+  std::vector<StepRow>& steps = list->steps;
+  if (steps.empty()) {
+    return absl::NotFoundError(absl::StrCat("No steps running for job ", FormatJobSelector(id)));
+  }
+  std::ranges::sort(steps, {},
+                    [](const StepRow& row) { return std::pair(row.record.run, row.record.id); });
+  if (!id.step && !options.all_steps) {
+    // The first numbered step; a job that has none shows its script rather than nothing.
+    const auto first =
+        std::ranges::find_if(steps, [](const StepRow& row) { return !row.record.id.is_batch(); });
+    return SampleStep(first != steps.end() ? *first : steps.front(), options.each_node, view,
+                      samples);
+  }
+  absl::Status sampled;
+  for (const StepRow& row : steps)
+    sampled.Update(SampleStep(row, options.each_node, view, samples));
+  return sampled;
+}
+
+void WriteSamples(const std::vector<Sample>& samples, DataSyntax syntax, View& view) {
+  Document document(syntax, "steps", view.out);
+  for (const Sample& sample : samples) {
+    AddStep(sample.step, view.display, document.Open());
+    document.OpenList("pids");
+    for (const int32_t pid : sample.pids) document.Number({}, pid);
+    document.Close().Close();
+  }
+  document.Finish();
+}
+
+}  // namespace
+
+int RunSstat(std::span<const std::string> words, View& view) {
+  AccountOptions options;
+  const Invocation call = ParseCommandLine(kSstatCommand, words, options, view.console);
+  if (call.exit_code) return *call.exit_code;
+  view.display.set_units(options.units);
+  const FieldSet<AccountLine> fields{kLiveFields, UsageFields()};
+  if (options.list_fields) {
+    PrintFieldNames(fields.labels(), view.out);
+    return 0;
+  }
+  const absl::StatusOr<Columns> columns =
+      ParseReportFormat(Or(options.format, kLiveFormat), fields.labels());
+  if (!columns.ok()) return view.Fail(columns.status());
+  absl::StatusOr<std::vector<JobSelector>> ids = ParseJobIds(absl::StrJoin(call.operands, ","));
+  if (!ids.ok()) return view.Fail(ids.status());
+  ids->insert(ids->begin(), options.filter.ids.begin(), options.filter.ids.end());
+  if (ids->empty())
+    return view.Fail(absl::InvalidArgumentError("You didn't give me any jobs to stat."));
+
+  int status = 0;
+  std::vector<Sample> samples;
+  for (const JobSelector& id : *ids) {
+    const absl::Status sampled = SampleJob(id, options, view, samples);
+    if (!sampled.ok()) view.console.Error(sampled);
+    // Scripts poll it as their job ends, and Slurm does not fail then.
+    if (!sampled.ok() && !absl::IsNotFound(sampled)) status = 1;
+  }
+  if (options.syntax) {
+    WriteSamples(samples, *options.syntax, view);
+    return status;
+  }
+  Table table(*columns, fields.labels(), view.display, view.out, options.style);
+  if (!options.no_header) table.PrintHeader();
+  for (const Sample& sample : samples) {
+    const std::string pids = absl::StrJoin(sample.pids, ",");
+    table.PrintRow(fields, AccountLine{.step = &sample.step, .id = sample.id, .pids = pids});
+  }
+  return status;
+}
+
+}  // namespace cli::views
+
+int SstatMain(int argc, char** argv) {
+  return cli::views::ViewMain(cli::kSstatCommand, cli::views::RunSstat, argc, argv);
+}
+
+}  // namespace hpcsched

@@ -1,0 +1,177 @@
+// A step's usage has sums over its tasks, and the largest task's memory. What would take each
+// task's own figure, such as MinCPU, is known only for a step of one task, and is blank for others.
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/duration.h"
+#include "cli/views/sacct/fields.h"
+
+namespace hpcsched::cli::views {
+namespace {
+
+enum class Measure : uint8_t { kCpu, kMemory, kVirtual, kPages, kRead, kWritten };
+// kNode and kTask are where the most was used.
+enum class Statistic : uint8_t {
+  kTotal,
+  kMean,
+  kMost,
+  kNode,
+  kTask,
+  kLeast,
+  kLeastNode,
+  kLeastTask
+};
+
+std::optional<uint64_t> TotalOf(Measure measure, const StepRecord& step) {
+  const Usage& usage = step.usage;
+  switch (measure) {
+    case Measure::kCpu:
+      return absl::ToInt64Seconds(usage.user_cpu + usage.system_cpu);
+    case Measure::kMemory:
+      return usage.total_rss_bytes;
+    case Measure::kPages:
+      return usage.page_faults;
+    case Measure::kRead:
+      return usage.read_bytes;
+    case Measure::kWritten:
+      return usage.written_bytes;
+    case Measure::kVirtual:
+      break;
+  }
+  if (step.holdings.tasks > 1 || usage.peak_virtual_bytes == 0) return std::nullopt;
+  return usage.peak_virtual_bytes;
+}
+
+std::optional<uint64_t> AmountOf(Measure measure, Statistic statistic, const StepRecord& step) {
+  const std::optional<uint64_t> total = TotalOf(measure, step);
+  if (statistic == Statistic::kMost && measure == Measure::kMemory)
+    return step.usage.peak_rss_bytes;
+  if (statistic == Statistic::kTotal || step.holdings.tasks <= 1) return total;
+  if (statistic == Statistic::kMean && total) return *total / step.holdings.tasks;
+  if (statistic == Statistic::kMost && measure == Measure::kVirtual &&
+      step.usage.peak_virtual_bytes > 0) {
+    return step.usage.peak_virtual_bytes;
+  }
+  return std::nullopt;
+}
+
+std::string PlaceText(Measure measure, Statistic statistic, const StepRecord& step) {
+  const bool is_node = statistic == Statistic::kNode || statistic == Statistic::kLeastNode;
+  if (step.holdings.tasks <= 1) return is_node ? step.holdings.node_list : "0";
+  if (measure != Measure::kMemory || statistic > Statistic::kTask) return "";
+  return is_node ? step.usage.peak_rss_node : absl::StrCat(step.usage.peak_rss_task);
+}
+
+// Empty where it is not known.
+std::string UsageText(Measure measure, Statistic statistic, const AccountLine& line,
+                      const Display& display) {
+  // Every process that ran has had some memory.
+  if (line.step == nullptr || line.step->usage.peak_rss_bytes == 0) return "";
+  if (statistic > Statistic::kMost && statistic != Statistic::kLeast) {
+    return PlaceText(measure, statistic, *line.step);
+  }
+  const std::optional<uint64_t> amount = AmountOf(measure, statistic, *line.step);
+  if (!amount) return "";
+  if (measure == Measure::kCpu) return FormatLongDuration(absl::Seconds(*amount));
+  if (measure == Measure::kPages) return absl::StrCat(*amount);
+  if (measure == Measure::kRead || measure == Measure::kWritten) {
+    return display.SizeIn(SizeUnit::kMega, *amount);
+  }
+  return display.Size(*amount / 1024 * 1024, SizeUnit::kBytes);
+}
+
+template <Measure kMeasure, Statistic kStatistic>
+void PrintUsage(const AccountLine& line, Cell& cell) {
+  cell.Text(UsageText(kMeasure, kStatistic, line, cell.display()));
+}
+
+void PrintMeasures(std::initializer_list<std::pair<absl::string_view, Measure>> measures,
+                   Statistic statistic, const AccountLine& line, Cell& cell) {
+  absl::string_view separator;
+  for (const auto& [name, measure] : measures) {
+    const std::string text = UsageText(measure, statistic, line, cell.display());
+    if (!text.empty()) cell.Text(std::exchange(separator, ",")).Text(name).Text("=").Text(text);
+  }
+}
+
+template <Statistic kStatistic>
+void PrintTresIn(const AccountLine& line, Cell& cell) {
+  PrintMeasures({{"cpu", Measure::kCpu},
+                 {"fs/disk", Measure::kRead},
+                 {"mem", Measure::kMemory},
+                 {"pages", Measure::kPages},
+                 {"vmem", Measure::kVirtual}},
+                kStatistic, line, cell);
+}
+
+template <Statistic kStatistic>
+void PrintTresOut(const AccountLine& line, Cell& cell) {
+  PrintMeasures({{"fs/disk", Measure::kWritten}}, kStatistic, line, cell);
+}
+
+constexpr Field<AccountLine> kUsageFields[] = {
+    {{.names = "NTasks", .width = 8},
+     [](const AccountLine& line, Cell& cell) {
+       if (line.step != nullptr) cell.Number(line.step->holdings.tasks);
+     }},
+    {{.names = "AveCPU", .width = 10}, PrintUsage<Measure::kCpu, Statistic::kMean>},
+    {{.names = "MinCPU", .width = 10}, PrintUsage<Measure::kCpu, Statistic::kLeast>},
+    {{.names = "MinCPUNode", .width = 10}, PrintUsage<Measure::kCpu, Statistic::kLeastNode>},
+    {{.names = "MinCPUTask", .width = 10}, PrintUsage<Measure::kCpu, Statistic::kLeastTask>},
+    {{.names = "AveRSS", .width = 10}, PrintUsage<Measure::kMemory, Statistic::kMean>},
+    {{.names = "MaxRSS", .width = 10}, PrintUsage<Measure::kMemory, Statistic::kMost>},
+    {{.names = "MaxRSSNode", .width = 10}, PrintUsage<Measure::kMemory, Statistic::kNode>},
+    {{.names = "MaxRSSTask", .width = 10}, PrintUsage<Measure::kMemory, Statistic::kTask>},
+    {{.names = "AveVMSize", .width = 10}, PrintUsage<Measure::kVirtual, Statistic::kMean>},
+    {{.names = "MaxVMSize", .width = 10}, PrintUsage<Measure::kVirtual, Statistic::kMost>},
+    {{.names = "MaxVMSizeNode", .width = 14}, PrintUsage<Measure::kVirtual, Statistic::kNode>},
+    {{.names = "MaxVMSizeTask", .width = 14}, PrintUsage<Measure::kVirtual, Statistic::kTask>},
+    {{.names = "AvePages", .width = 10}, PrintUsage<Measure::kPages, Statistic::kMean>},
+    {{.names = "MaxPages", .width = 8}, PrintUsage<Measure::kPages, Statistic::kMost>},
+    {{.names = "MaxPagesNode", .width = 12}, PrintUsage<Measure::kPages, Statistic::kNode>},
+    {{.names = "MaxPagesTask", .width = 14}, PrintUsage<Measure::kPages, Statistic::kTask>},
+    {{.names = "AveDiskRead", .width = 14}, PrintUsage<Measure::kRead, Statistic::kMean>},
+    {{.names = "MaxDiskRead", .width = 12}, PrintUsage<Measure::kRead, Statistic::kMost>},
+    {{.names = "MaxDiskReadNode", .width = 15}, PrintUsage<Measure::kRead, Statistic::kNode>},
+    {{.names = "MaxDiskReadTask", .width = 15}, PrintUsage<Measure::kRead, Statistic::kTask>},
+    {{.names = "AveDiskWrite", .width = 14}, PrintUsage<Measure::kWritten, Statistic::kMean>},
+    {{.names = "MaxDiskWrite", .width = 12}, PrintUsage<Measure::kWritten, Statistic::kMost>},
+    {{.names = "MaxDiskWriteNode", .width = 16}, PrintUsage<Measure::kWritten, Statistic::kNode>},
+    {{.names = "MaxDiskWriteTask", .width = 16}, PrintUsage<Measure::kWritten, Statistic::kTask>},
+    {{.names = "TRESUsageInAve", .width = 14}, PrintTresIn<Statistic::kMean>},
+    {{.names = "TRESUsageInMax", .width = 14}, PrintTresIn<Statistic::kMost>},
+    {{.names = "TRESUsageInMaxNode", .width = 18}, PrintTresIn<Statistic::kNode>},
+    {{.names = "TRESUsageInMaxTask", .width = 18}, PrintTresIn<Statistic::kTask>},
+    {{.names = "TRESUsageInMin", .width = 14}, PrintTresIn<Statistic::kLeast>},
+    {{.names = "TRESUsageInMinNode", .width = 18}, PrintTresIn<Statistic::kLeastNode>},
+    {{.names = "TRESUsageInMinTask", .width = 18}, PrintTresIn<Statistic::kLeastTask>},
+    {{.names = "TRESUsageInTot", .width = 14}, PrintTresIn<Statistic::kTotal>},
+    {{.names = "TRESUsageOutAve", .width = 15}, PrintTresOut<Statistic::kMean>},
+    {{.names = "TRESUsageOutMax", .width = 15}, PrintTresOut<Statistic::kMost>},
+    {{.names = "TRESUsageOutMaxNode", .width = 19}, PrintTresOut<Statistic::kNode>},
+    {{.names = "TRESUsageOutMaxTask", .width = 19}, PrintTresOut<Statistic::kTask>},
+    {{.names = "TRESUsageOutMin", .width = 15}, PrintTresOut<Statistic::kLeast>},
+    {{.names = "TRESUsageOutMinNode", .width = 19}, PrintTresOut<Statistic::kLeastNode>},
+    {{.names = "TRESUsageOutMinTask", .width = 19}, PrintTresOut<Statistic::kLeastTask>},
+    {{.names = "TRESUsageOutTot", .width = 15}, PrintTresOut<Statistic::kTotal>},
+    // What is not measured here.
+    {{.names = "AveCPUFreq", .width = 10}, PrintFixed<kBlank>},
+    {{.names = "ConsumedEnergy", .width = 14}, PrintFixed<kBlank>},
+    {{.names = "ConsumedEnergyRaw", .width = 17}, PrintFixed<kBlank>},
+    {{.names = "ReqCPUFreq", .width = 10}, PrintFixed<kUnknown>},
+    {{.names = "ReqCPUFreqGov", .width = 13}, PrintFixed<kUnknown>},
+    {{.names = "ReqCPUFreqMax", .width = 13}, PrintFixed<kUnknown>},
+    {{.names = "ReqCPUFreqMin", .width = 13}, PrintFixed<kUnknown>},
+};
+
+}  // namespace
+
+std::span<const Field<AccountLine>> UsageFields() { return kUsageFields; }
+
+}  // namespace hpcsched::cli::views

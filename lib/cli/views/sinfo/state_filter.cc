@@ -1,0 +1,86 @@
+#include "cli/views/sinfo/state_filter.h"
+
+#include <algorithm>
+#include <string>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include "cli/options/option.h"
+
+namespace hpcsched::cli::views {
+namespace {
+
+struct NamedNodeState {
+  absl::string_view names;  // Any prefix of one will do.
+  bool (*test)(const NodeState&);
+};
+
+template <NodeBase kBase>
+bool HasBase(const NodeState& state) {
+  return state.base == kBase;
+}
+
+// As in Slurm, a drained node is idle too, and a mixed one is allocated too.
+constexpr NamedNodeState kNamedNodeStates[] = {
+    {"unknown", HasBase<NodeBase::kUnknown>},
+    {"down", HasBase<NodeBase::kDown>},
+    {"idle", HasBase<NodeBase::kIdle>},
+    {"allocated",
+     [](const NodeState& state) {
+       return state.base == NodeBase::kAllocated || state.base == NodeBase::kMixed;
+     }},
+    {"mixed", HasBase<NodeBase::kMixed>},
+    {"future futr", HasBase<NodeBase::kFuture>},
+    {"drain", [](const NodeState& state) { return state.drain; }},
+    {"drained", [](const NodeState& state) { return state.drain && !state.busy(); }},
+    {"draining drng", [](const NodeState& state) { return state.drain && state.busy(); }},
+    {"no_respond not_responding", [](const NodeState& state) { return state.silent; }},
+    {"reserved resv", [](const NodeState& state) { return state.reserved; }},
+    {"completing", [](const NodeState& state) { return state.completing; }},
+    {"maintenance", [](const NodeState& state) { return state.maintenance; }},
+    {"all", [](const NodeState&) { return true; }},
+    // Slurm's, which no node here is ever in.
+    {"fail failing failg cloud perfctrs npc planned plnd power_down powering_down powered_down "
+     "power_up powering_up pow_dn pow_up reboot_requested reboot_issued reboot^ blocked "
+     "invalid_reg",
+     [](const NodeState&) { return false; }},
+};
+
+const NamedNodeState* FindNodeState(absl::string_view word) {
+  for (const NamedNodeState& state : kNamedNodeStates) {
+    for (const absl::string_view name : absl::StrSplit(state.names, ' ')) {
+      const bool fits = name != "allocated" || !absl::EqualsIgnoreCase(word, "all");
+      if (fits && !word.empty() && absl::StartsWithIgnoreCase(name, word)) return &state;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+absl::StatusOr<NodeStateFilter> NodeStateFilter::Parse(absl::string_view text) {
+  NodeStateFilter filter;
+  filter.all_ = text.find_first_of("&+") != absl::string_view::npos;
+  for (absl::string_view word : absl::StrSplit(text, absl::ByAnyChar(",&+"), absl::SkipEmpty())) {
+    const bool negated = absl::ConsumePrefix(&word, "~");
+    const NamedNodeState* state = FindNodeState(word);
+    if (state == nullptr) {
+      return Verbatim(absl::StrCat("Bad state string: \"", word,
+                                   "\"\nvalid states: unknown,down,idle,allocated,mixed,future,"
+                                   "drain,drained,draining,no_respond,reserved,completing,maint"));
+    }
+    filter.terms_.push_back({.test = state->test, .negated = negated});
+  }
+  return filter;
+}
+
+bool NodeStateFilter::Admits(const NodeState& state) const {
+  const auto holds = [&state](const Term& term) { return term.test(state) != term.negated; };
+  return all_ || terms_.empty() ? std::ranges::all_of(terms_, holds)
+                                : std::ranges::any_of(terms_, holds);
+}
+
+}  // namespace hpcsched::cli::views

@@ -1,0 +1,263 @@
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <absl/algorithm/container.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "base/status_macros.h"
+#include "cli/format/sort.h"
+#include "cli/format/table.h"
+#include "cli/options/parser.h"
+#include "cli/views/commands.h"
+#include "cli/views/documents.h"
+#include "cli/views/squeue/fields.h"
+#include "cli/views/squeue/options.h"
+#include "hpcsched/commands.h"
+#include "os/users.h"
+
+namespace hpcsched {
+namespace cli::views {
+namespace {
+
+absl::string_view DefaultQueueFormat(const QueueOptions& options) {
+  if (options.steps) return "%.15i %.8j %.9P %.8u %.9M %N";
+  if (options.only_state) return "%.18i %.2t";
+  if (options.start) return "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
+  if (options.long_form) return "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
+  return "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
+}
+
+absl::StatusOr<Columns> QueueColumns(const QueueOptions& options,
+                                     std::span<const FieldLabel> fields) {
+  const absl::string_view subject = options.steps ? "job step" : "job";
+  if (options.letter_format && options.name_format) {
+    return absl::InvalidArgumentError("-O (--Format) is incompatible with -o (--format)");
+  }
+  if (options.long_form && (options.letter_format || options.name_format)) {
+    return absl::InvalidArgumentError(
+        "Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.");
+  }
+  if (options.letter_format) return ParseLetterFormat(*options.letter_format, fields, subject);
+  if (options.name_format) return ParseNameFormat(*options.name_format, fields, subject);
+  // A user's usual columns are for the usual listing.
+  if (!options.steps && !options.long_form && !options.only_state) {
+    if (const char* format = std::getenv("SQUEUE_FORMAT"); format != nullptr && *format != '\0') {
+      return ParseLetterFormat(format, fields, subject);
+    }
+    if (const char* format = std::getenv("SQUEUE_FORMAT2"); format != nullptr && *format != '\0') {
+      return ParseNameFormat(format, fields, subject);
+    }
+  }
+  return ParseLetterFormat(DefaultQueueFormat(options), fields, subject);
+}
+
+// Puts elements that have records of their own, such as requeued ones, back on their array's line
+// if they wait in the same way.
+void MergeWaitingElements(std::vector<JobRow>& jobs) {
+  struct Rest {
+    JobRow* row;
+    std::vector<ArrayIndex> joined;
+  };
+  absl::flat_hash_map<JobId, Rest> rests;
+  for (JobRow& job : jobs) {
+    if (job.array && !job.array->index && job.state == JobState::kPending) {
+      rests.try_emplace(job.array->array, Rest{.row = &job});
+    }
+  }
+  if (rests.empty()) return;
+  std::vector<JobId> merged;
+  for (const JobRow& job : jobs) {
+    if (!job.array || !job.array->index || job.state != JobState::kPending) continue;
+    const auto rest = rests.find(job.array->array);
+    if (rest == rests.end()) continue;
+    const JobRow& row = *rest->second.row;
+    if (row.reason != job.reason || row.partition != job.partition || row.name != job.name)
+      continue;
+    rest->second.joined.push_back(*job.array->index);
+    merged.push_back(job.id);
+  }
+  for (auto& [id, rest] : rests) {
+    auto whole = std::make_shared<ArrayPart>(*rest.row->array);
+    whole->elements = whole->elements.Union(IndexSet::Of(std::move(rest.joined)));
+    rest.row->array = std::move(whole);
+  }
+  std::erase_if(jobs,
+                [&](const JobRow& job) { return std::ranges::binary_search(merged, job.id); });
+}
+
+std::vector<QueueLine> QueueLines(const JobList& list, const QueueOptions& options) {
+  std::vector<QueueLine> lines;
+  lines.reserve(list.jobs.size());
+  const auto add = [&](const JobRow& job, absl::string_view partition) {
+    QueueLine line{.list = &list, .job = &job, .partition = partition};
+    if (!options.each_element || !job.array || job.array->index) return lines.push_back(line);
+    job.array->elements.ForEach([&](ArrayIndex index) {
+      line.element = index;
+      lines.push_back(line);
+    });
+  };
+  for (const JobRow& job : list.jobs) {
+    if (!options.each_partition) {
+      add(job, job.partition);
+      continue;
+    }
+    for (const absl::string_view partition : absl::StrSplit(job.partition, ',')) {
+      const std::vector<std::string>& wanted = options.filter.partitions;
+      if (wanted.empty() || absl::c_linear_search(wanted, partition)) add(job, partition);
+    }
+  }
+  return lines;
+}
+
+class QueueListing {
+ public:
+  QueueListing(const QueueOptions& options, const CommonOptions& common, View& view)
+      : options_(options), common_(common), view_(view), filter_(options.filter) {}
+
+  absl::Status Prepare(std::span<const std::string> operands) {
+    for (const std::string& operand : operands) {
+      if (!options_.ids_follow) return RefuseOperands(operands);
+      ASSIGN_OR_RETURN(const std::vector<JobSelector> ids, ParseJobIds(operand));
+      filter_.ids.insert(filter_.ids.end(), ids.begin(), ids.end());
+    }
+    for (const std::string& name : options_.users) {
+      if (const std::optional<UserId> user = ResolveUser(name)) {
+        filter_.users.push_back(*user);
+      } else {
+        view_.console.Error(absl::StrCat("Invalid user: ", name));
+      }
+    }
+    if (options_.states) {
+      filter_.states = options_.states->states;
+    } else if (options_.start) {
+      filter_.states = {JobState::kPending};
+    } else {
+      filter_.states = {JobState::kPending, JobState::kRunning, JobState::kSuspended,
+                        JobState::kCompleting};
+    }
+    selects_nothing_ = (!options_.users.empty() && filter_.users.empty()) ||
+                       (options_.states && options_.states->selects_nothing());
+
+    ASSIGN_OR_RETURN(columns_, QueueColumns(options_, labels()));
+    const absl::string_view usual = options_.steps ? "P,i" : options_.start ? "S" : "P,t,-p";
+    ASSIGN_OR_RETURN(keys_, ParseSortKeys(options_.sort.value_or(std::string(usual)), labels()));
+    return absl::OkStatus();
+  }
+
+  std::span<const FieldLabel> labels() const {
+    return options_.steps ? step_fields_.labels() : job_fields_.labels();
+  }
+
+  int Show() {
+    const absl::Status shown = options_.steps ? ShowSteps() : ShowJobs();
+    if (!absl::IsNotFound(shown)) return shown.ok() ? 0 : view_.Fail(shown);
+    return view_.Complain(absl::StrCat(options_.steps ? "slurm_get_job_steps" : "slurm_load_jobs",
+                                       " error: ", shown.message()));
+  }
+
+ private:
+  JobDetailLevel NeededDetail() const {
+    if (options_.syntax) return JobDetailLevel::kAllocation;
+    const auto is_detail = [](const auto& use) { return use.field >= QueueRowFields().size(); };
+    const bool detail =
+        std::ranges::any_of(columns_.list, is_detail) || std::ranges::any_of(keys_, is_detail);
+    return detail ? JobDetailLevel::kRecord : JobDetailLevel::kRow;
+  }
+
+  template <typename Row>
+  void DropUnwanted(std::vector<Row>& rows) const {
+    if (selects_nothing_) rows.clear();
+    if (!options_.not_mine) return;
+    std::erase_if(rows, [me = os::CurrentUser()](const Row& row) { return row.user == me; });
+  }
+
+  absl::Status ShowJobs() {
+    ASSIGN_OR_RETURN(JobList list, view_.AskJobs({.filter = filter_,
+                                                  .licenses = options_.licenses,
+                                                  .detail = NeededDetail(),
+                                                  .hidden = options_.hidden}));
+    RETURN_IF_ERROR(CheckClusters(common_, list.cluster_name));
+    DropUnwanted(list.jobs);
+    if (options_.syntax) {
+      WriteJobs(list, *options_.syntax, view_);
+      return absl::OkStatus();
+    }
+    if (!options_.each_element && !options_.each_record) MergeWaitingElements(list.jobs);
+    PrintLines(QueueLines(list, options_), job_fields_, list.cluster_name);
+    return absl::OkStatus();
+  }
+
+  absl::Status ShowSteps() {
+    ASSIGN_OR_RETURN(StepList list, view_.Ask<StepList>(StepsQuery{.filter = filter_}));
+    RETURN_IF_ERROR(CheckClusters(common_, list.cluster_name));
+    DropUnwanted(list.steps);
+    if (options_.syntax) {
+      WriteSteps(list.steps, *options_.syntax, view_);
+      return absl::OkStatus();
+    }
+    std::vector<StepLine> lines;
+    lines.reserve(list.steps.size());
+    for (const StepRow& step : list.steps) lines.push_back({.list = &list, .step = &step});
+    PrintLines(lines, step_fields_, list.cluster_name);
+    return absl::OkStatus();
+  }
+
+  template <typename Line>
+  void PrintLines(const std::vector<Line>& lines, const FieldSet<Line>& fields,
+                  absl::string_view cluster_name) {
+    Table table(columns_, fields.labels(), view_.display, view_.out);
+    if (!options_.no_header) {
+      if (options_.long_form || options_.iterate) {
+        view_.out.Line(view_.display.Calendar(view_.display.now()));
+      }
+      if (!common_.clusters.empty()) view_.out.Line(absl::StrCat("CLUSTER: ", cluster_name));
+      table.PrintHeader();
+    }
+    for (const uint32_t position : SortedPositions(lines, fields, keys_, view_.display)) {
+      table.PrintRow(fields, lines[position]);
+    }
+  }
+
+  const QueueOptions& options_;
+  const CommonOptions& common_;
+  View& view_;
+  const FieldSet<QueueLine> job_fields_{QueueRowFields(), QueueDetailFields()};
+  const FieldSet<StepLine> step_fields_{StepFields()};
+  JobFilter filter_;
+  bool selects_nothing_ = false;
+  Columns columns_;
+  std::vector<SortKey> keys_;
+};
+
+}  // namespace
+
+int RunSqueue(std::span<const std::string> words, View& view) {
+  QueueOptions options;
+  const Invocation call = ParseCommandLine(kSqueueCommand, words, options, view.console);
+  if (call.exit_code) return *call.exit_code;
+  view.display.set_units({.convert = options.convert});
+
+  QueueListing listing(options, call.common, view);
+  if (options.list_fields) {
+    PrintFieldLetters(listing.labels(), view.out);
+    return 0;
+  }
+  if (const absl::Status ready = listing.Prepare(call.operands); !ready.ok()) {
+    return view.Fail(ready);
+  }
+  return Repeat(options.iterate, view, [&listing] { return listing.Show(); });
+}
+
+}  // namespace cli::views
+
+int SqueueMain(int argc, char** argv) {
+  return cli::views::ViewMain(cli::kSqueueCommand, cli::views::RunSqueue, argc, argv);
+}
+
+}  // namespace hpcsched

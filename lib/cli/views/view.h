@@ -1,0 +1,80 @@
+// What every command that shows the cluster works with.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+#include <absl/time/time.h>
+
+#include "cli/format/display.h"
+#include "cli/format/output.h"
+#include "cli/options/console.h"
+#include "cli/options/option.h"
+#include "client/session.h"
+#include "protocol/queries.h"
+#include "protocol/requests.h"
+#include "protocol/supervisor.h"
+
+namespace hpcsched::cli::views {
+
+// The daemons, and the clock. Tests put a controller in the same process behind it.
+class ClusterLink {
+ public:
+  virtual ~ClusterLink() = default;
+
+  virtual absl::StatusOr<QueryReply> Ask(const Query& query) = 0;
+  virtual absl::StatusOr<Reply> Call(Request request) = 0;
+  // Does not wait for a controller that is away.
+  virtual absl::StatusOr<ClusterView> Ping() = 0;
+  // Asks this machine's node daemon.
+  virtual absl::StatusOr<InspectReply> Inspect(const InspectRequest& request) = 0;
+  virtual absl::Time Now() = 0;
+};
+
+struct View {
+  ClusterLink& link;
+  Console& console;
+  Output& out;
+  Display& display;
+
+  // Each gives a refusal as its status.
+  template <typename Wanted>
+  absl::StatusOr<Wanted> Ask(const Query& query) {
+    absl::StatusOr<QueryReply> answer = link.Ask(query);
+    if (!answer.ok()) return std::move(answer).status();
+    absl::StatusOr<Wanted> wanted = client::Expect<Wanted>(*std::move(answer));
+    if constexpr (requires { wanted->now; }) {
+      if (wanted.ok()) display.set_now(wanted->now);
+    }
+    return wanted;
+  }
+  template <typename Wanted>
+  absl::StatusOr<Wanted> Call(Request request) {
+    absl::StatusOr<Reply> reply = link.Call(std::move(request));
+    if (!reply.ok()) return std::move(reply).status();
+    return client::Expect<Wanted>(*std::move(reply));
+  }
+
+  // Every page.
+  absl::StatusOr<JobList> AskJobs(JobsQuery query);
+
+  // A line on standard error without the command's name, as Slurm words some failures. It follows
+  // whatever has been printed so far. Returns the exit status.
+  int Complain(absl::string_view message);
+  int Fail(const absl::Status& status);
+};
+
+// Calls `show` once, or with --iterate until it fails.
+int Repeat(std::optional<int> seconds, View& view, absl::FunctionRef<int()> show);
+
+using ViewCommand = int (*)(std::span<const std::string> words, View& view);
+
+// Runs `command` on the caller's cluster and standard streams.
+int ViewMain(const CommandSpec& spec, ViewCommand command, int argc, char** argv);
+
+}  // namespace hpcsched::cli::views

@@ -1,0 +1,19 @@
+// One function for each kind of query.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "core/query/answer.h"
+
+namespace hpcsched::query {
+
+absl::StatusOr<JobList> AnswerTo(const JobsQuery& query, const QueryContext& context);
+absl::StatusOr<StepList> AnswerTo(const StepsQuery& query, const QueryContext& context);
+absl::StatusOr<PriorityList> AnswerTo(const PriorityQuery& query, const QueryContext& context);
+absl::StatusOr<StatisticsReport> AnswerTo(const StatisticsQuery& query,
+                                          const QueryContext& context);
+absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryContext& context);
+absl::StatusOr<HistoryPage> AnswerTo(const HistoryQuery& query, const QueryContext& context);
+absl::StatusOr<ScriptText> AnswerTo(const ScriptQuery& query, const QueryContext& context);
+
+}  // namespace hpcsched::query

@@ -1,0 +1,229 @@
+// Answers about nodes, partitions, reservations, licences, switches and the configuration.
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "base/status_macros.h"
+#include "core/query/answers.h"
+#include "core/query/selection.h"
+#include "hpcsched/hostlist.h"
+
+namespace hpcsched::query {
+namespace {
+
+// Those of the names that the configuration has.
+absl::StatusOr<Bitstring> KnownNodes(absl::string_view hostlist, const Config& config) {
+  if (absl::StatusOr<Bitstring> nodes = config.ParseNodes(hostlist); nodes.ok()) return nodes;
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(hostlist));
+  Bitstring nodes(config.node_count());
+  for (const std::string& name : names) {
+    if (const std::optional<NodeIndex> index = config.FindNode(name)) nodes.Set(index->value());
+  }
+  return nodes;
+}
+
+Bitstring NodesOf(const Reservation& reservation, const Config& config) {
+  return KnownNodes(reservation.node_list, config).value_or(Bitstring());
+}
+
+bool IsActive(const Reservation& reservation, absl::Time now) {
+  return reservation.start <= now && now < reservation.end();
+}
+
+NodeRow IdleRowOf(NodeIndex index, const Snapshot& snapshot) {
+  const Node& node = snapshot.config->node(index);
+  NodeRow row{.index = index,
+              .status = (*snapshot.nodes)[index.value()],
+              .hostname = node.hostname,
+              .address = node.address,
+              .port = node.port,
+              .boards = node.boards,
+              .sockets = node.sockets,
+              .cores_per_socket = node.cores_per_socket,
+              .threads_per_core = node.threads_per_core,
+              .cpus = node.cpus,
+              .usable_cpus = node.usable_cpus(),
+              .memory = node.memory,
+              .tmp_disk = node.tmp_disk,
+              .weight = node.weight,
+              .features = absl::StrJoin(node.features, ","),
+              .future = node.start_state == NodeStartState::kFuture};
+  row.status.record.name = node.name;
+  for (const Gres& gres : node.gres) row.gres.push_back({gres.name, gres.type, gres.count});
+  return row;
+}
+
+void AddGresUse(const GresShare& share, NodeRow& row) {
+  for (GresUse& use : row.gres) {
+    if (use.name != share.name || use.type != share.type) continue;
+    use.used += share.count;
+    use.used_devices.insert(use.used_devices.end(), share.devices.begin(), share.devices.end());
+    std::ranges::sort(use.used_devices);
+  }
+}
+
+// `rows` is by NodeIndex, with null for a node that was not asked for.
+void AddUse(const Snapshot& snapshot, const std::vector<NodeRow*>& rows) {
+  // Jobs may share CPUs, and a CPU counts once.
+  std::vector<Bitstring> used_cpus(rows.size());
+  for (const JobId id : snapshot.active) {
+    const Job& job = *snapshot.jobs.Find(id);
+    const Run& run = *RunOf(job);
+    const JobState state = StateOf(job);
+    for (const size_t position : run.held) {
+      const NodeShare& share = run.allocation->nodes[position];
+      NodeRow* row = rows[share.node.value()];
+      if (row == nullptr) continue;
+      (state == JobState::kCompleting ? row->completing : row->running) = true;
+      row->used_memory += share.memory;
+      for (const GresShare& gres : share.gres) AddGresUse(gres, *row);
+      if (state == JobState::kSuspended) continue;
+      Bitstring& cpus = used_cpus[share.node.value()];
+      cpus.Resize(std::max(cpus.size(), share.cpus.size()));
+      cpus |= share.cpus;
+      row->used_cpus = static_cast<int>(cpus.Count());
+    }
+  }
+}
+
+absl::StatusOr<std::vector<NodeRow>> NodeRows(const ClusterQuery& query,
+                                              const QueryContext& context) {
+  const Snapshot& snapshot = context.snapshot;
+  const Config& config = *snapshot.config;
+  Bitstring wanted = Bitstring::Full(config.node_count());
+  if (!query.node_list.empty()) {
+    ASSIGN_OR_RETURN(wanted, KnownNodes(query.node_list, config));
+  }
+  std::vector<NodeRow> rows;
+  rows.reserve(wanted.Count());
+  std::vector<NodeRow*> by_index(config.node_count());
+  for (const size_t index : wanted) {
+    by_index[index] =
+        &rows.emplace_back(IdleRowOf(NodeIndex(static_cast<uint32_t>(index)), snapshot));
+  }
+  AddUse(snapshot, by_index);
+  for (const Reservation& reservation : snapshot.reservations) {
+    if (!IsActive(reservation, context.now)) continue;
+    for (const size_t index : NodesOf(reservation, config) & wanted) {
+      by_index[index]->reservation = reservation.name;
+      by_index[index]->maintenance |= reservation.maintenance;
+    }
+  }
+  return rows;
+}
+
+PartitionRow RowOf(const Partition& partition, const Config& config) {
+  PartitionRow row{.partition = partition,
+                   .node_list = config.FormatNodes(partition.nodes),
+                   .preempt_mode = config.PreemptModeOf(partition)};
+  Holdings& total = row.total;
+  for (const size_t index : partition.nodes) {
+    const Node& node = config.nodes()[index];
+    ++total.nodes;
+    total.cpus += static_cast<uint32_t>(node.cpus);
+    total.memory += node.memory;
+    for (const Gres& gres : node.gres) {
+      auto same = std::ranges::find_if(total.gres, [&](const GresTotal& known) {
+        return known.name == gres.name && known.type == gres.type;
+      });
+      if (same == total.gres.end()) same = total.gres.insert(same, {gres.name, gres.type});
+      same->count += gres.count;
+    }
+  }
+  return row;
+}
+
+ReservationRow RowOf(const Reservation& reservation, const Config& config) {
+  ReservationRow row{.reservation = reservation};
+  for (const size_t index : NodesOf(reservation, config)) {
+    ++row.nodes;
+    row.cores += static_cast<uint32_t>(config.nodes()[index].cores());
+    row.cpus += static_cast<uint32_t>(config.nodes()[index].cpus);
+  }
+  return row;
+}
+
+SwitchRow RowOf(const Switch& hub, const Config& config) {
+  std::vector<std::string> children;
+  children.reserve(hub.children.size());
+  for (const size_t child : hub.children) children.push_back(config.switches()[child].name);
+  return {.name = hub.name,
+          .level = hub.level,
+          .link_speed = hub.link_speed,
+          .node_list = config.FormatNodes(hub.nodes),
+          .switch_list = CompressHostlist(children)};
+}
+
+int64_t LicensesNamed(const std::string& name, const std::vector<LicenseRequest>& licenses) {
+  int64_t count = 0;
+  for (const LicenseRequest& license : licenses) count += license.name == name ? license.count : 0;
+  return count;
+}
+
+LicenseRow RowOf(const License& license, const QueryContext& context) {
+  LicenseRow row{.name = license.name, .total = license.count};
+  for (const JobId id : context.snapshot.active) {
+    const Run& run = *RunOf(*context.snapshot.jobs.Find(id));
+    row.used += LicensesNamed(license.name, run.allocation->licenses);
+  }
+  for (const Reservation& reservation : context.snapshot.reservations) {
+    if (IsActive(reservation, context.now)) {
+      row.reserved += LicensesNamed(license.name, reservation.licenses);
+    }
+  }
+  return row;
+}
+
+std::vector<Setting> ConfigLines(const Snapshot& snapshot) {
+  std::vector<Setting> lines;
+  for (KeyValue& line : snapshot.config->Describe()) {
+    lines.push_back({std::move(line.key), std::move(line.value)});
+  }
+  const JobId first = snapshot.config->settings().jobs.first_job_id;
+  const JobId next = std::max(first, snapshot.last_job ? snapshot.last_job->next() : first);
+  lines.push_back({"NEXT_JOB_ID", absl::StrCat(next.value())});
+  return lines;
+}
+
+}  // namespace
+
+absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryContext& context) {
+  const Snapshot& snapshot = context.snapshot;
+  const Config& config = *snapshot.config;
+  const Settings& settings = config.settings();
+  ClusterView view{.now = context.now,
+                   .booted = snapshot.booted,
+                   .cluster_name = settings.cluster_name,
+                   .config_path = config.path()};
+  if (!settings.daemons.controllers.empty()) {
+    view.controller_host = settings.daemons.controllers.front().name;
+  }
+  if (query.nodes) {
+    ASSIGN_OR_RETURN(view.nodes, NodeRows(query, context));
+  }
+  for (const Partition& partition : config.partitions()) {
+    if (query.partitions && (query.hidden || !IsHiddenFromCaller(partition, context))) {
+      view.partitions.push_back(RowOf(partition, config));
+    }
+  }
+  if (query.reservations) {
+    for (const Reservation& one : snapshot.reservations) {
+      view.reservations.push_back(RowOf(one, config));
+    }
+  }
+  if (query.licenses) {
+    for (const License& one : settings.licenses) view.licenses.push_back(RowOf(one, context));
+  }
+  if (query.switches) {
+    for (const Switch& one : config.switches()) view.switches.push_back(RowOf(one, config));
+  }
+  if (query.config) view.config = ConfigLines(snapshot);
+  return view;
+}
+
+}  // namespace hpcsched::query

@@ -1,0 +1,182 @@
+#include "core/query/job_rows.h"
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "sched/plan.h"
+
+namespace hpcsched::query {
+namespace {
+
+uint32_t Saturated(int64_t count) {
+  return static_cast<uint32_t>(std::clamp<int64_t>(count, 0, std::numeric_limits<int32_t>::max()));
+}
+
+int64_t UnitsOf(GresScope scope, const Resources& resources, const Holdings& counts) {
+  if (scope == GresScope::kJob) return 1;
+  if (scope == GresScope::kTask) return counts.tasks;
+  if (scope == GresScope::kNode) return counts.nodes;
+  return int64_t{counts.nodes} * resources.sockets_per_node.value_or(1);
+}
+
+// As Slurm counts them: an exclusive job's CPUs are those of its tasks until it starts.
+Holdings CountsAskedBy(const Job& job) {
+  const Resources& asked = job.request->resources;
+  const int64_t nodes = job.demand.nodes;
+  const int64_t tasks =
+      asked.tasks ? *asked.tasks : Saturated(nodes * asked.tasks_per_node.value_or(1));
+  const int64_t cpus =
+      std::max((asked.overcommit ? nodes : tasks) * asked.cpus_per_task.value_or(1),
+               nodes * asked.min_cpus_per_node.value_or(1));
+  const bool from_gpus = asked.cpus_per_gpu || asked.tasks_per_gpu;
+  return {.nodes = job.demand.nodes,
+          .cpus = from_gpus ? job.demand.cpus : Saturated(cpus),
+          .tasks = Saturated(tasks)};
+}
+
+Job WithoutPrivateAndBulkyParts(const Job& job, bool keep_allocation) {
+  Job copy = job;
+  copy.script.reset();
+  copy.first_step.reset();
+  // Whoever knew these could pass for a retry of the request.
+  copy.created_by = {};
+  copy.last_changed_by = {};
+  if (Run* run = RunOf(copy)) {
+    run->steps.clear();
+    run->signals.clear();
+    if (!keep_allocation) run->allocation.reset();
+  }
+  return copy;
+}
+
+}  // namespace
+
+Megabytes RowMaker::WholeNodeMemory(const Partition& partition) {
+  const auto [least, added] = whole_node_memory_.try_emplace(&partition);
+  if (!added) return least->second;
+  for (const size_t index : partition.nodes) {
+    const Megabytes memory = context_.snapshot.config->nodes()[index].usable_memory();
+    if (least->second == Megabytes() || memory < least->second) least->second = memory;
+  }
+  return least->second;
+}
+
+void RowMaker::FillPending(const Job& job, const Pending& pending, JobRow& row) const {
+  row.cause = pending.detail;
+  if (pending.blocked) {
+    row.reason = *pending.blocked;
+    if (row.reason == Reason::kBeginTime) row.start = job.request->begin;
+  } else if (const Plan* plan = context_.snapshot.plan.get()) {
+    const JobId planned = job.het ? job.het->leader : job.id;
+    row.reason = plan->ReasonOf(planned).value_or(Reason::kNone);
+    row.start = plan->StartOf(planned);
+  }
+}
+
+void RowMaker::FillRun(const Job& job, const RunSummary& summary, JobRow& row) const {
+  row.partition = summary.partition;
+  row.node_list = summary.holdings.node_list;
+  row.nodes = summary.holdings.nodes;
+  row.cpus = summary.holdings.cpus;
+  row.start = summary.started;
+  row.time_limit = summary.time_limit;
+  row.run_time = RunTime(job, context_.now);
+
+  // A stored allocation's indices may be of another configuration.
+  const auto* completing = std::get_if<Completing>(&job.phase);
+  if (completing == nullptr || context_.snapshot.jobs.Find(job.id) != &job) return;
+  const Run& run = completing->run;
+  if (run.held.None() || run.held.All()) return;
+  std::vector<NodeIndex> held;
+  row.cpus = 0;
+  for (const size_t position : run.held) {
+    const NodeShare& share = run.allocation->nodes[position];
+    held.push_back(share.node);
+    row.cpus += static_cast<uint32_t>(share.cpus.Count());
+  }
+  row.nodes = static_cast<uint32_t>(held.size());
+  row.node_list = context_.snapshot.config->FormatNodes(held);
+}
+
+JobDetail RowMaker::DetailOf(const Job& job) {
+  const Config& config = *context_.snapshot.config;
+  const Resources& asked = job.request->resources;
+  JobDetail detail{.job = WithoutPrivateAndBulkyParts(job, level_ == JobDetailLevel::kAllocation),
+                   .requested = CountsAskedBy(job),
+                   .memory_per_cpu = asked.memory_per_cpu,
+                   .memory_per_node = asked.memory_per_node,
+                   .requeue = job.request->requeue.value_or(config.settings().jobs.requeue)};
+
+  Holdings& total = detail.requested;
+  int64_t gpus = 0;
+  for (const GresRequest& gres : asked.gres) {
+    total.gres.push_back({gres.name, gres.type, gres.count * UnitsOf(gres.scope, asked, total)});
+    if (gres.name == "gpu") gpus += total.gres.back().count;
+  }
+
+  const RunSummary* summary = SummaryOf(job);
+  const Partition* partition = config.FindPartition(
+      summary != nullptr ? summary->partition : job.request->partitions.front());
+  if (partition != nullptr && !asked.memory_per_cpu && !asked.memory_per_node &&
+      !asked.memory_per_gpu) {
+    const ResourceDefaults defaults = config.DefaultsOf(*partition);
+    detail.memory_per_cpu = defaults.default_memory_per_cpu;
+    detail.memory_per_node = defaults.default_memory_per_node;
+  }
+  if (asked.memory_per_gpu) {
+    total.memory = *asked.memory_per_gpu * gpus;
+  } else if (detail.memory_per_cpu) {
+    total.memory = *detail.memory_per_cpu * total.cpus;
+  } else if (detail.memory_per_node.value_or(Megabytes()) > Megabytes()) {
+    total.memory = *detail.memory_per_node * total.nodes;
+  } else if (partition != nullptr) {
+    total.memory = WholeNodeMemory(*partition) * total.nodes;
+  }
+
+  const auto* pending = std::get_if<Pending>(&job.phase);
+  if (pending != nullptr && !pending->blocked && context_.snapshot.plan) {
+    if (const std::optional<Forecast> forecast = context_.snapshot.plan->ForecastOf(job.id)) {
+      detail.planned_nodes = config.FormatNodes(forecast->nodes);
+    }
+  }
+  return detail;
+}
+
+void RowMaker::Fill(const Job& job, JobRow& row) {
+  const JobRequest& request = *job.request;
+  row.id = job.id;
+  row.user = job.owner->user;
+  row.state = StateOf(job);
+  row.priority = job.hold == Hold::kNone ? job.priority : 0;
+  row.name = request.name;
+  if (const RunSummary* summary = SummaryOf(job)) {
+    FillRun(job, *summary, row);
+  } else {
+    const Holdings asked = CountsAskedBy(job);
+    row.nodes = asked.nodes;
+    row.cpus = asked.cpus;
+    row.time_limit = job.demand.time_limit;
+    for (const std::string& partition : request.partitions) {
+      if (!row.partition.empty()) row.partition += ',';
+      row.partition += partition;
+    }
+  }
+  if (const Outcome* outcome = OutcomeOf(job)) {
+    row.reason = outcome->reason;
+    row.cause = outcome->detail;
+    if (!row.start) row.start = outcome->ended;
+  } else if (const auto* pending = std::get_if<Pending>(&job.phase)) {
+    FillPending(job, *pending, row);
+  }
+  if (job.array) row.array = std::make_shared<ArrayPart>(selection_.NamedPartOf(job));
+  if (job.het) row.het = std::make_shared<HetPart>(*job.het);
+  if (level_ != JobDetailLevel::kRow) row.detail = std::make_shared<JobDetail>(DetailOf(job));
+}
+
+}  // namespace hpcsched::query

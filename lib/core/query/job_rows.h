@@ -1,0 +1,32 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "core/query/answer.h"
+#include "core/query/selection.h"
+
+namespace hpcsched::query {
+
+// Turns records into rows, with the defaults of their partitions and the word of the latest plan.
+class RowMaker {
+ public:
+  RowMaker(const QueryContext& context, const Selection& selection, JobDetailLevel level)
+      : context_(context), selection_(selection), level_(level) {}
+
+  // `row` must be new.
+  void Fill(const Job& job, JobRow& row);
+
+ private:
+  // The least memory of any of the partition's nodes.
+  Megabytes WholeNodeMemory(const Partition& partition);
+  void FillPending(const Job& job, const Pending& pending, JobRow& row) const;
+  void FillRun(const Job& job, const RunSummary& summary, JobRow& row) const;
+  JobDetail DetailOf(const Job& job);
+
+  const QueryContext& context_;
+  const Selection& selection_;
+  JobDetailLevel level_;
+  absl::flat_hash_map<const Partition*, Megabytes> whole_node_memory_;
+};
+
+}  // namespace hpcsched::query

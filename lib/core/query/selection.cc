@@ -1,0 +1,204 @@
+#include "core/query/selection.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include <absl/algorithm/container.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "hpcsched/hostlist.h"
+
+namespace hpcsched::query {
+namespace {
+
+template <typename T>
+bool Allows(const std::vector<T>& allowed, const T& value) {
+  return allowed.empty() || absl::c_linear_search(allowed, value);
+}
+
+uint32_t StateBit(JobState state) { return 1U << static_cast<unsigned>(state); }
+
+}  // namespace
+
+bool CallerIsAdministrator(const QueryContext& context) {
+  return absl::c_linear_search(context.snapshot.administrators, context.caller.user);
+}
+
+bool IsHiddenFromCaller(const Partition& partition, const QueryContext& context) {
+  if (CallerIsAdministrator(context)) return false;
+  const bool open = partition.allow_groups.empty() ||
+                    absl::c_find_first_of(partition.allow_groups, context.caller.group_names) !=
+                        partition.allow_groups.end();
+  return partition.hidden || !open;
+}
+
+Selection::Selection(const JobFilter& filter, const QueryContext& context)
+    : filter_(&filter), context_(&context) {
+  for (const JobSelector& selector : filter.ids) selectors_[selector.id].push_back(&selector);
+  for (const std::string& name : filter.names) name_hashes_.push_back(JobDigest::HashName(name));
+  std::ranges::sort(name_hashes_);
+  for (const JobState state : filter.states) state_bits_ |= StateBit(state);
+  // To Slurm, a job whose prolog runs is running too.
+  if ((state_bits_ & StateBit(JobState::kRunning)) != 0) {
+    state_bits_ |= StateBit(JobState::kConfiguring);
+  }
+  if (filter.states.empty()) state_bits_ = ~0U;
+  if (context.snapshot.config->settings().accounting.private_jobs &&
+      !CallerIsAdministrator(context)) {
+    only_user_ = context.caller.user;
+  }
+}
+
+absl::StatusOr<Selection> Selection::Create(const JobFilter& filter, const QueryContext& context) {
+  Selection selection(filter, context);
+  if (!filter.node_list.empty()) {
+    ASSIGN_OR_RETURN(std::vector<std::string> names, ExpandHostlist(filter.node_list));
+    for (std::string& name : names) selection.nodes_.insert(std::move(name));
+  }
+  return selection;
+}
+
+void Selection::HidePartitions() {
+  if (!filter_->ids.empty()) return;
+  for (const Partition& partition : context_->snapshot.config->partitions()) {
+    if (IsHiddenFromCaller(partition, *context_) &&
+        !absl::c_linear_search(filter_->partitions, partition.name)) {
+      hidden_partitions_.insert(partition.name);
+    }
+  }
+}
+
+absl::Status Selection::CheckAgainstSnapshot() const {
+  const Snapshot& snapshot = context_->snapshot;
+  for (const std::string& name : nodes_) {
+    if (!snapshot.config->FindNode(name)) {
+      return absl::InvalidArgumentError(absl::StrCat("Invalid node name ", name));
+    }
+  }
+  if (filter_->ids.size() != 1) return absl::OkStatus();
+  const JobId id = filter_->ids.front().id;
+  bool known = snapshot.jobs.Find(id) != nullptr;
+  if (!known) {
+    snapshot.jobs.Search(
+        id, [id](const JobDigest& digest) { return digest.family == id; },
+        [&known](const Job&) {
+          known = true;
+          return false;
+        });
+  }
+  return known ? absl::OkStatus() : absl::NotFoundError("Invalid job id specified");
+}
+
+bool Selection::AnySelector(const Job& job,
+                            absl::FunctionRef<bool(const JobSelector&)> test) const {
+  const auto any_under = [&](JobId id) {
+    const auto found = selectors_.find(id);
+    return found != selectors_.end() &&
+           std::ranges::any_of(found->second, [&](const JobSelector* selector) {
+             return Matches(*selector, job) && test(*selector);
+           });
+  };
+  return any_under(job.id) || (job.array && any_under(job.array->array)) ||
+         (job.het && any_under(job.het->leader));
+}
+
+bool Selection::AdmitsPartitions(const Job& job) const {
+  if (filter_->partitions.empty() && hidden_partitions_.empty()) return true;
+  const RunSummary* summary = SummaryOf(job);
+  const std::span<const std::string> partitions =
+      summary != nullptr ? std::span(&summary->partition, 1) : std::span(job.request->partitions);
+  return std::ranges::any_of(partitions, [&](const std::string& name) {
+    return Allows(filter_->partitions, name) && !hidden_partitions_.contains(name);
+  });
+}
+
+bool Selection::AdmitsNodes(const Job& job) const {
+  if (nodes_.empty()) return true;
+  const RunSummary* summary = SummaryOf(job);
+  if (summary == nullptr) return false;
+  const absl::StatusOr<std::vector<std::string>> names =
+      ExpandHostlist(summary->holdings.node_list);
+  return names.ok() && std::ranges::any_of(
+                           *names, [&](const std::string& name) { return nodes_.contains(name); });
+}
+
+bool Selection::Admits(const Job& job) const {
+  const JobFilter& filter = *filter_;
+  const JobRequest& request = *job.request;
+  if (only_user_ && job.owner->user != *only_user_) return false;
+  if (!filter.ids.empty() && !AnySelector(job, [](const JobSelector&) { return true; })) {
+    return false;
+  }
+  return Allows(filter.users, job.owner->user) && Allows(filter.names, request.name) &&
+         Allows(filter.accounts, request.account) &&
+         (Allows(filter.qos, request.qos) ||
+          (request.qos.empty() && absl::c_linear_search(filter.qos, kDefaultQos))) &&
+         Allows(filter.reservations, request.reservation) && Allows(filter.wckeys, request.wckey) &&
+         AdmitsPartitions(job) && AdmitsNodes(job);
+}
+
+bool Selection::AdmitsStep(const Job& job, StepId step) const {
+  return filter_->ids.empty() || AnySelector(job, [step](const JobSelector& selector) {
+           return !selector.step || *selector.step == step;
+         });
+}
+
+ArrayPart Selection::NamedPartOf(const Job& job) const {
+  ArrayPart part = *job.array;
+  if (part.index || filter_->ids.empty()) return part;
+  std::vector<IndexSet::Run> named;
+  const bool whole = AnySelector(job, [&named](const JobSelector& selector) {
+    if (!selector.elements) return true;
+    for (const IndexSet::Run& run : selector.elements->runs()) named.push_back(run);
+    return false;
+  });
+  if (whole) return part;
+  part.elements = part.elements.Intersection(IndexSet::FromRuns(named).value_or(IndexSet()));
+  part.throttle.reset();
+  if (part.elements.size() == 1) part.index = std::exchange(part.elements, {}).First();
+  return part;
+}
+
+bool Selection::MightAdmit(const JobDigest& digest) const {
+  return (state_bits_ & (1U << digest.state)) != 0 &&
+         (name_hashes_.empty() || std::ranges::binary_search(name_hashes_, digest.name_hash)) &&
+         Allows(filter_->users, digest.user) &&
+         (selectors_.empty() || selectors_.contains(digest.family) ||
+          (digest.id != digest.family && selectors_.contains(digest.id)));
+}
+
+std::optional<std::vector<const Job*>> Selection::FindPlainJobs() const {
+  if (selectors_.empty()) return std::nullopt;
+  std::vector<const Job*> jobs;
+  for (const auto& [id, selectors] : selectors_) {
+    const Job* job = context_->snapshot.jobs.Find(id);
+    // The record that bears an array's id may be forgotten before its other elements are.
+    if (job == nullptr || (job->array && job->array->array == id) || job->het) return std::nullopt;
+    jobs.push_back(job);
+  }
+  std::ranges::sort(jobs, {}, &Job::id);
+  return jobs;
+}
+
+void Selection::ForEach(std::optional<JobId> after,
+                        absl::FunctionRef<bool(const Job&)> visit) const {
+  JobId first = after ? after->next() : JobId();
+  if (const std::optional<std::vector<const Job*>> jobs = FindPlainJobs()) {
+    for (const Job* job : *jobs) {
+      if (job->id >= first && MightAdmit(JobDigest::Of(*job)) && Admits(*job) && !visit(*job)) {
+        return;
+      }
+    }
+    return;
+  }
+  if (!filter_->ids.empty()) {
+    first = std::max(first, std::ranges::min_element(filter_->ids, {}, &JobSelector::id)->id);
+  }
+  context_->snapshot.jobs.Search(
+      first, [this](const JobDigest& digest) { return MightAdmit(digest); },
+      [&](const Job& job) { return !Admits(job) || visit(job); });
+}
+
+}  // namespace hpcsched::query
