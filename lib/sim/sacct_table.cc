@@ -29,7 +29,7 @@ std::optional<SacctTable> SacctTable::Open(TraceLines lines) {
   for (int above = 0; above <= kMostLinesAbove; ++above) {
     const std::optional<absl::string_view> line = lines.Next();
     if (!line) break;
-    if (absl::StartsWith(*line, "; ") || absl::StrContains(*line, "sacct ")) continue;
+    if (absl::StartsWith(*line, ";") || absl::StrContains(*line, "sacct ")) continue;
     for (const char delimiter : {'|', '\t', ';', ','}) {
       SacctTable table(lines, delimiter);
       table.Split(*line);

@@ -25,10 +25,9 @@ struct Subcommand {
 };
 
 constexpr Subcommand kSubcommands[] = {
-    {&kRunCommand, RunSubcommand},
-    {&kUpCommand, UpSubcommand},
-    {&kDownCommand, DownSubcommand},
-    {&kCheckConfigCommand, CheckConfigSubcommand},
+    {&kRunCommand, RunSubcommand},           {&kUpCommand, UpSubcommand},
+    {&kDownCommand, DownSubcommand},         {&kCheckConfigCommand, CheckConfigSubcommand},
+    {&kSimulateCommand, SimulateSubcommand},
 };
 
 std::string Overview() {

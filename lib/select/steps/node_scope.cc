@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
 #include "hpcsched/hostlist.h"
+#include "select/features.h"
 #include "select/steps/refusal.h"
 
 namespace hpcsched::steps {
@@ -17,6 +19,14 @@ std::optional<uint32_t> PositionInJob(const Allocation& allocation, NodeIndex no
   const auto found = std::ranges::lower_bound(allocation.nodes, node, {}, &NodeShare::node);
   if (found == allocation.nodes.end() || found->node != node) return std::nullopt;
   return static_cast<uint32_t>(found - allocation.nodes.begin());
+}
+
+Bitstring PositionsOf(const Bitstring& nodes, const Allocation& allocation) {
+  Bitstring positions(allocation.nodes.size());
+  for (size_t position = 0; position < allocation.nodes.size(); ++position) {
+    positions.Assign(position, nodes.Test(allocation.nodes[position].node.value()));
+  }
+  return positions;
 }
 
 absl::StatusOr<Bitstring> ParseStepNodes(const Config& config, absl::string_view hostlist) {
@@ -29,9 +39,7 @@ absl::Status ExcludeListed(const StepInJob& context, NodeScope& scope) {
   const std::string& listed = context.step->resources.excluded_nodes;
   if (listed.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Bitstring nodes, ParseStepNodes(*context.config, listed));
-  for (const size_t position : scope.allowed) {
-    if (nodes.Test(context.allocation->nodes[position].node.value())) scope.allowed.Clear(position);
-  }
+  scope.allowed -= PositionsOf(nodes, *context.allocation);
   return absl::OkStatus();
 }
 
@@ -41,14 +49,17 @@ absl::Status KeepFeatured(const StepInJob& context, NodeScope& scope) {
   if (constraint.empty() || constraint == context.job->resources.constraint) {
     return absl::OkStatus();
   }
-  const Bitstring* featured = context.config->NodesWithFeature(constraint);
-  if (featured == nullptr) return Refuse("Invalid feature specification", constraint);
-  const Bitstring& nodes = *featured;
-  for (const size_t position : scope.allowed) {
-    if (!nodes.Test(context.allocation->nodes[position].node.value())) {
-      scope.allowed.Clear(position);
-    }
+  constexpr absl::string_view kBadFeatures = "Invalid feature specification";
+  const auto match = selection::MatchFeatures(*context.config, constraint);
+  if (!match.ok()) return Refuse(kBadFeatures, match.status().message());
+  if (!match->counts.empty()) return Refuse(kBadFeatures, "only a job can ask for counts of nodes");
+  // Of "[a|b]", the one that most of the job's nodes have.
+  Bitstring most(scope.allowed.size());
+  for (const Bitstring& nodes : match->alternatives) {
+    Bitstring featured = PositionsOf(nodes, *context.allocation) & scope.allowed;
+    if (featured.Count() > most.Count()) most = std::move(featured);
   }
+  scope.allowed = std::move(most);
   return absl::OkStatus();
 }
 

@@ -80,6 +80,8 @@ TEST(StepLayout, NodesCanBeRequiredExcludedOrCountedFrom) {
 TEST(StepLayout, AConstraintPicksAmongTheJobsNodes) {
   const JobWithSteps job({4, 4, 4}, {.min_nodes = 3});
   EXPECT_EQ(job.Ranks({.constraint = "new"}), "n3");
+  EXPECT_EQ(job.Ranks({.constraint = "new|old"}), "n1 n2 n3");
+  EXPECT_EQ(job.Ranks({.constraint = "[new|old]"}), "n1 n2");
   EXPECT_THAT(job.Ranks({.constraint = "absent"}), StartsWith("Invalid feature specification"));
 }
 

@@ -1,0 +1,1 @@
+hpcsched_benchmark(simulator LAYERS sim SOURCES simulator.cc)

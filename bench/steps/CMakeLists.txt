@@ -1,0 +1,1 @@
+hpcsched_benchmark(steps LAYERS select SOURCES steps.cc)
