@@ -38,6 +38,18 @@ absl::StatusOr<Gres> ParseOneGres(absl::string_view text) {
   return gres;
 }
 
+// scontrol prints "gpu:2(S:0,1)" and "(null)", and people paste those back.
+std::string WithoutParentheses(absl::string_view text) {
+  std::string kept;
+  bool inside = false;
+  for (const char letter : text) {
+    if (letter == '(') inside = true;
+    if (!inside) kept += letter;
+    if (letter == ')') inside = false;
+  }
+  return kept;
+}
+
 void AddGres(Gres gres, std::vector<Gres>& all) {
   const auto same = std::ranges::find_if(
       all, [&](const Gres& known) { return known.name == gres.name && known.type == gres.type; });
@@ -179,11 +191,10 @@ absl::Status ApplyGresLines(std::span<const GresLine* const> lines, Node& node, 
 absl::StatusOr<std::vector<Gres>> ParseNodeGres(absl::string_view text) {
   std::vector<Gres> all;
   int64_t gpus = 0;
-  const std::vector<std::string> items = SplitList(text);
+  const std::vector<std::string> items = SplitList(WithoutParentheses(text));
   if (items.size() > 256) return absl::InvalidArgumentError("a node may have 256 kinds at most");
   for (const std::string& item : items) {
-    // scontrol prints the sockets of a GPU after its count, and people paste that back.
-    ASSIGN_OR_RETURN(Gres gres, ParseOneGres(item.substr(0, item.find("(S:"))));
+    ASSIGN_OR_RETURN(Gres gres, ParseOneGres(item));
     if (gres.name == "gpu") {
       if ((gpus += gres.count) > kMaxDevices) {
         return absl::InvalidArgumentError(

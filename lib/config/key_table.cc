@@ -24,7 +24,8 @@ std::string SuggestKey(const KeyTable& table, absl::string_view typed) {
   return DidYouMean(typed, names);
 }
 
-absl::Status ApplyOptions(const Key& key, absl::string_view list, Report& report) {
+// As in Slurm, a bad option does not keep a site's file from loading.
+void ApplyOptions(const Key& key, absl::string_view list, Report& report) {
   for (const std::string& item : SplitList(list)) {
     const std::pair<absl::string_view, absl::string_view> parts =
         absl::StrSplit(item, absl::MaxSplits('=', 1));
@@ -35,18 +36,23 @@ absl::Status ApplyOptions(const Key& key, absl::string_view list, Report& report
     } else if (!option->effective()) {
       report.NoEffect(what, option->remark);
     } else if (const absl::Status status = option->read(parts.second, report); !status.ok()) {
-      return absl::InvalidArgumentError(absl::StrCat(option->name, ": ", status.message()));
+      report.Warn(absl::StrCat(what, " is ignored: ", status.message()));
     }
   }
-  return absl::OkStatus();
 }
 
 template <typename Integer>
 Key IntegerKey(absl::string_view name, Integer& field, int64_t min, int64_t max) {
   return Custom(name,
                 [&field, min, max](absl::string_view text, Report&) -> absl::Status {
-                  ASSIGN_OR_RETURN(const int64_t number, ParseInteger(text, min, max));
-                  field = static_cast<Integer>(number);
+                  // Slurm takes 100k here too.
+                  const absl::StatusOr<int64_t> scaled =
+                      IsUnlimited(text) ? max : ParseScaledCount(text);
+                  if (!scaled.ok() || *scaled < min || *scaled > max) {
+                    return absl::InvalidArgumentError(
+                        absl::StrCat("'", text, "' is not a whole number from ", min, " to ", max));
+                  }
+                  field = static_cast<Integer>(*scaled);
                   return absl::OkStatus();
                 })
       .Show([&field] { return absl::StrCat(field); });
@@ -108,8 +114,11 @@ absl::Status ApplyEntry(const KeyTable& table, const KeyValue& entry, Report& re
     report.NoEffect(key->name, key->remark);
     return absl::OkStatus();
   }
-  const absl::Status status =
-      key->read ? key->read(entry.value, report) : ApplyOptions(*key, entry.value, report);
+  if (!key->read) {
+    ApplyOptions(*key, entry.value, report);
+    return absl::OkStatus();
+  }
+  const absl::Status status = key->read(entry.value, report);
   return status.ok() ? status : report.Error(absl::StrCat(entry.key, ": ", status.message()));
 }
 
@@ -167,8 +176,8 @@ Key Text(absl::string_view name, std::string& field) {
 Key Flag(absl::string_view name, bool& field) {
   return Custom(name,
                 [&field](absl::string_view text, Report&) -> absl::Status {
-                  constexpr absl::string_view kWords[] = {"YES", "NO", "TRUE", "FALSE", "1",
-                                                          "0",   "ON", "OFF",  "Y",     "N"};
+                  constexpr absl::string_view kWords[] = {
+                      "YES", "NO", "TRUE", "FALSE", "1", "0", "ON", "OFF", "Y", "N", "UP", "DOWN"};
                   ASSIGN_OR_RETURN(const size_t word, FindWord(text.empty() ? "1" : text, kWords));
                   field = word % 2 == 0;
                   return absl::OkStatus();
@@ -188,14 +197,7 @@ Key Number(absl::string_view name, int& field, int min, int max) {
 }
 
 Key Number(absl::string_view name, uint32_t& field, uint32_t max) {
-  return Custom(name,
-                [&field, max](absl::string_view text, Report&) -> absl::Status {
-                  ASSIGN_OR_RETURN(const int64_t number,
-                                   IsUnlimited(text) ? max : ParseInteger(text, 0, max));
-                  field = static_cast<uint32_t>(number);
-                  return absl::OkStatus();
-                })
-      .Show([&field] { return absl::StrCat(field); });
+  return IntegerKey(name, field, 0, max);
 }
 
 Key Number(absl::string_view name, int64_t& field, int64_t min) {

@@ -6,7 +6,6 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/strip.h>
 
 #include "base/status_macros.h"
 #include "config/gres.h"
@@ -23,6 +22,8 @@ Key StartStateKey(NodeStartState& field) {
   return Choice("State", field,
                 {{"UNKNOWN", kUp},
                  {"IDLE", kUp},
+                 {"ALLOCATED", kUp},
+                 {"MIXED", kUp},
                  {"UP", kUp},
                  {"DOWN", kDown},
                  {"DRAIN", kDrain},
@@ -177,12 +178,14 @@ absl::Status ApplyDownNodes(const Line& line, std::vector<Node>& nodes, Report& 
 }  // namespace
 
 Key CpuBindKey(std::string& field) {
-  return Custom("CpuBind", [&field](absl::string_view text, Report&) -> absl::Status {
-    constexpr absl::string_view kWords[] = {"off", "none", "socket", "ldom", "core", "thread"};
-    ASSIGN_OR_RETURN(const size_t word, FindWord(absl::StripSuffix(text, "s"), kWords));
-    field = word == 0 ? "" : std::string(kWords[word]);
-    return absl::OkStatus();
-  });
+  const auto unit = [&field](absl::string_view name, absl::string_view plural) {
+    return Action(name, [&field, name] { field = std::string(name); }).Aliases(plural);
+  };
+  KeyTable options = {unit("none", ""),          unit("socket", "sockets"),
+                      unit("ldom", "ldoms"),     unit("core", "cores"),
+                      unit("thread", "threads"), Action("off", [&field] { field.clear(); })};
+  AddWithoutEffect(options, "it is not implemented", "board; verbose");
+  return Options("CpuBind", std::move(options));
 }
 
 KeyTable ChangeableNodeKeys(Node& node) {

@@ -16,7 +16,6 @@ namespace hpcsched::config {
 namespace {
 
 constexpr size_t kMaxPartitions = 10'000;
-constexpr int kMaxPartitionPriority = 65'533;
 
 absl::Status ReadOverSubscribe(absl::string_view text, Partition& partition) {
   using enum OverSubscribeMode;
@@ -57,7 +56,14 @@ void AddPartitionLimitKeys(KeyTable& table, Partition& partition) {
       table.end(),
       {Minutes("MaxTime", partition.max_time), Minutes("DefaultTime", partition.default_time),
        Minutes("OverTimeLimit", partition.over_time_limit), Number("MinNodes", partition.min_nodes),
-       Limit("MaxNodes", partition.max_nodes), Limit("MaxCPUsPerNode", partition.max_cpus_per_node),
+       Custom("MaxNodes",
+              [&partition](absl::string_view text, Report& report) {
+                // Unlike other limits, 0 admits no job.
+                absl::Status status = Limit("", partition.max_nodes).read(text, report);
+                if (text == "0") partition.max_nodes = 0;
+                return status;
+              }),
+       Limit("MaxCPUsPerNode", partition.max_cpus_per_node),
        AllowList("AllowGroups", partition.allow_groups),
        AllowList("AllowAccounts", partition.allow_accounts),
        AllowList("DenyAccounts", partition.deny_accounts),
@@ -103,8 +109,8 @@ KeyTable PartitionKeys(Partition& partition, const Config::NodeTable& nodes) {
       Flag("ExclusiveUser", partition.exclusive_user),
       Flag("LLN", partition.least_loaded_first),
       CpuBindKey(partition.cpu_bind),
-      Number("PriorityTier", partition.priority_tier, 0, kMaxPartitionPriority),
-      Number("PriorityJobFactor", partition.priority_job_factor, 0, kMaxPartitionPriority),
+      Number("PriorityTier", partition.priority_tier, 0, UINT16_MAX),
+      Number("PriorityJobFactor", partition.priority_job_factor, 0, UINT16_MAX),
       Custom("Priority",
              [&partition](absl::string_view text, Report&) -> absl::Status {
                ASSIGN_OR_RETURN(const int64_t value, ParseInteger(text, 0, UINT16_MAX));
@@ -140,7 +146,7 @@ absl::Status SetPartition(absl::string_view name, std::span<const KeyValue> entr
   for (const size_t node : partition.nodes) {
     partition.total_cpus += parts.node_table->nodes[node].cpus;
   }
-  // As in Slurm, these stand for no limit and for no default.
+  // No job could run for no time, so these stand for no limit and for no default.
   if (partition.max_time == absl::ZeroDuration()) partition.max_time = absl::InfiniteDuration();
   if (partition.default_time == absl::ZeroDuration()) partition.default_time.reset();
   for (Partition& other : parts.partitions) {

@@ -70,7 +70,7 @@ TEST(Nodes, AHundredThousandLoad) {
 }
 
 TEST(Gres, GpusAreNumberedEvenWithoutFiles) {
-  const ConfigPtr config = Parsed("NodeName=n Gres=GPU:2080ti:2,gpu:t4,net:no_consume:10G");
+  const ConfigPtr config = Parsed("NodeName=n Gres=GPU:2080ti:2(S:0,1),gpu:t4,net:no_consume:10G");
   const Node& node = config->nodes()[0];
   EXPECT_EQ(FormatNodeGres(node), "gpu:2080ti:2,gpu:t4:1,net:no_consume:10G");
   EXPECT_EQ(node.gres[1].devices.at(0).index, 2);

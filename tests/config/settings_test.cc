@@ -45,8 +45,17 @@ TEST(Syntax, AnErrorNamesTheFileTheLineAndTheCause) {
   EXPECT_EQ(ErrorOf(ParseConfig("Prolog=\"/a")), "slurm.conf:1: a quotation mark is not closed");
   EXPECT_EQ(ErrorOf(ParseConfig("\nReturnToService=3")),
             "slurm.conf:2: ReturnToService: '3' is not a whole number from 0 to 2");
-  EXPECT_EQ(ErrorOf(ParseConfig("SchedulerParameters=bf_max_job_user=x")),
-            "slurm.conf:1: SchedulerParameters: bf_max_job_user: 'x' is not a count");
+}
+
+TEST(Settings, ABadOptionIsSkippedWithAWarning) {
+  const ConfigPtr config =
+      Parsed("SchedulerParameters=bf_max_job_user=x,bf_window=1\nMaxJobCount=2k");
+  EXPECT_THAT(
+      NotesOf(config),
+      ElementsAre(
+          "slurm.conf:1: SchedulerParameters=bf_max_job_user is ignored: 'x' is not a count"));
+  EXPECT_EQ(config->settings().scheduling.bf_window, absl::Minutes(1));
+  EXPECT_EQ(config->settings().jobs.max_job_count, 2048);
 }
 
 TEST(Settings, TheLaterValueOfAKeyWins) {
