@@ -7,9 +7,9 @@
 
 #include "base/status_macros.h"
 #include "client/ask.h"
-#include "client/link.h"
 #include "client/session.h"
 #include "os/file.h"
+#include "os/machine.h"
 
 namespace hpcsched {
 namespace {
@@ -26,9 +26,9 @@ absl::Status FillDirectories(std::vector<JobRequest>& components) {
 // The first notice that is `wanted`; the others are dropped.
 absl::StatusOr<Notice> AwaitNotice(client::Session& session, absl::Duration patience,
                                    absl::FunctionRef<bool(const Notice&)> wanted) {
-  const absl::Duration deadline = client::Uptime() + patience;
+  const absl::Time deadline = os::SteadyNow() + patience;
   while (true) {
-    ASSIGN_OR_RETURN(client::Event event, session.Next(deadline - client::Uptime()));
+    ASSIGN_OR_RETURN(client::Event event, session.Next(deadline - os::SteadyNow()));
     auto* notice = std::get_if<Notice>(&event);
     if (notice != nullptr && wanted(*notice)) return std::move(*notice);
   }

@@ -7,10 +7,10 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 
 #include <absl/strings/str_cat.h>
 
+#include "os/machine.h"
 #include "wire/socket.h"
 
 namespace hpcsched::client {
@@ -21,17 +21,13 @@ constexpr absl::Duration kLongestRetryPause = absl::Seconds(1);
 
 }  // namespace
 
-absl::Duration Uptime() {
-  return absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
-}
-
 absl::Status Unreachable(absl::string_view cause) {
   return absl::UnavailableError(
       absl::StrCat("Unable to contact slurm controller (connect failure)\n", cause));
 }
 
 absl::StatusOr<bool> Link::TryConnect() {
-  if (away_since_ && Uptime() < next_attempt_) return false;
+  if (away_since_ && os::SteadyNow() < next_attempt_) return false;
   absl::StatusOr<os::Fd> socket = wire::Connect(socket_, absl::ZeroDuration());
   if (socket.ok()) {
     channel_.emplace(*std::move(socket),
@@ -55,12 +51,13 @@ void Link::Break(const absl::Status& cause) {
   polled_events_.reset();
   channel_.reset();
   last_failure_ = std::string(cause.message());
-  if (!away_since_) away_since_ = Uptime();
-  next_attempt_ = Uptime() + std::clamp(time_away() / 4, kShortestRetryPause, kLongestRetryPause);
+  if (!away_since_) away_since_ = os::SteadyNow();
+  next_attempt_ =
+      os::SteadyNow() + std::clamp(time_away() / 4, kShortestRetryPause, kLongestRetryPause);
 }
 
 absl::Duration Link::time_away() const {
-  return away_since_ ? Uptime() - *away_since_ : absl::ZeroDuration();
+  return away_since_ ? os::SteadyNow() - *away_since_ : absl::ZeroDuration();
 }
 
 void Link::Wait(absl::Duration patience) {
@@ -70,7 +67,7 @@ void Link::Wait(absl::Duration patience) {
     return;
   }
   const absl::Duration pause =
-      away_since_ ? std::min(patience, next_attempt_ - Uptime()) : patience;
+      away_since_ ? std::min(patience, next_attempt_ - os::SteadyNow()) : patience;
   const timespec left =
       absl::ToTimespec(std::clamp(pause, absl::ZeroDuration(), kLongestRetryPause));
   nanosleep(&left, nullptr);

@@ -13,9 +13,6 @@
 
 namespace hpcsched::client {
 
-// Time on a clock that never jumps.
-absl::Duration Uptime();
-
 // Slurm's first line, which tools match, and then the cause.
 absl::Status Unreachable(absl::string_view cause);
 
@@ -46,8 +43,8 @@ class Link {
  private:
   std::string socket_;
   std::optional<wire::Channel> channel_;
-  std::optional<absl::Duration> away_since_;
-  absl::Duration next_attempt_;
+  std::optional<absl::Time> away_since_;
+  absl::Time next_attempt_;  // Both by the steady clock.
   std::string last_failure_;
 
   os::Fd poller_;

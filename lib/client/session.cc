@@ -10,6 +10,7 @@
 #include "client/ledger.h"
 #include "client/link.h"
 #include "config/locate.h"
+#include "os/machine.h"
 #include "wire/codec.h"
 
 namespace hpcsched::client {
@@ -57,12 +58,13 @@ class Session::State {
   }
 
   absl::StatusOr<Event> Next(absl::Duration patience) {
-    const absl::Duration deadline = Uptime() + patience;
+    const absl::Time deadline = os::SteadyNow() + patience;
     while (true) {
       ASSIGN_OR_RETURN(std::optional<Event> event, TryNext());
       if (event) return *std::move(event);
-      if (Uptime() >= deadline) return absl::DeadlineExceededError("nothing happened in time");
-      link_.Wait(deadline - Uptime());
+      if (os::SteadyNow() >= deadline)
+        return absl::DeadlineExceededError("nothing happened in time");
+      link_.Wait(deadline - os::SteadyNow());
     }
   }
 
@@ -111,11 +113,11 @@ class Session::State {
   }
 
   absl::Status Await(absl::Duration patience, absl::FunctionRef<bool()> done) {
-    const absl::Duration start = Uptime();
+    const absl::Time start = os::SteadyNow();
     while (!done()) {
       RETURN_IF_ERROR(Settle(Pump()));
       if (done()) break;
-      const absl::Duration waited = Uptime() - start;
+      const absl::Duration waited = os::SteadyNow() - start;
       if (waited >= patience) {
         if (link_.channel() == nullptr) return Unreachable(link_.last_failure());
         return absl::UnavailableError(absl::StrCat(

@@ -1,7 +1,6 @@
 #include "server/event_loop.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include <asio/executor_work_guard.hpp>
@@ -80,10 +79,6 @@ void Timer::After(absl::Duration delay, Task task) {
   clock_->timer.expires_after(
       absl::ToChronoNanoseconds(std::clamp(delay, absl::ZeroDuration(), kLongestTimerDelay)));
   clock_->timer.async_wait(UnlessCancelled(std::move(task)));
-}
-
-absl::Duration SteadyNow() {
-  return absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
 }
 
 }  // namespace hpcsched::server

@@ -62,7 +62,4 @@ class Timer {
   std::unique_ptr<Clock> clock_;
 };
 
-// That clock.
-absl::Duration SteadyNow();
-
 }  // namespace hpcsched::server

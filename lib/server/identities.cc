@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "os/machine.h"
 #include "os/users.h"
 
 namespace hpcsched::server {
@@ -27,7 +28,7 @@ void Identities::Resolve(UserId user, GroupId group, std::vector<GroupId> groups
   }
   auto& [key, entry] = *entries_.try_emplace(Key(user, group, std::move(groups))).first;
   const bool known = entry.identity != nullptr;
-  if (!entry.fetching && (!known || SteadyNow() - entry.fetched > kIdentityLifetime)) {
+  if (!entry.fetching && (!known || os::SteadyNow() - entry.fetched > kIdentityLifetime)) {
     entry.fetching = true;
     Fetch(key);
   }
@@ -44,7 +45,7 @@ void Identities::Fetch(const Key& key) {
         const auto identity = std::make_shared<const Identity>(std::apply(LookUpNames, key));
         loop_.Post([this, key, identity] {
           const Entry before =
-              std::exchange(entries_[key], {.identity = identity, .fetched = SteadyNow()});
+              std::exchange(entries_[key], {.identity = identity, .fetched = os::SteadyNow()});
           for (const Callback& done : before.waiting) done(identity);
         });
       },

@@ -30,7 +30,7 @@ class Identities {
   using Key = std::tuple<UserId, GroupId, std::vector<GroupId>>;
   struct Entry {
     std::shared_ptr<const Identity> identity;
-    absl::Duration fetched;
+    absl::Time fetched;
     bool fetching = false;
     std::vector<Callback> waiting;
   };

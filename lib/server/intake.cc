@@ -6,6 +6,7 @@
 #include <absl/time/clock.h>
 
 #include "base/status_macros.h"
+#include "os/machine.h"
 #include "os/users.h"
 #include "protocol/envelope.h"
 #include "server/server.h"
@@ -84,7 +85,7 @@ absl::Status Server::TakeQuery(const Sender& sender, const wire::Frame& frame) {
 }
 
 absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame) {
-  const absl::Duration start = SteadyNow();
+  const absl::Time start = os::SteadyNow();
   ASSIGN_OR_RETURN(RequestEnvelope envelope, wire::Decode<RequestEnvelope>(frame.payload));
   if (!connections_.OpenRequest(sender.peer)) {
     SendReply(sender.peer, envelope.id,
@@ -105,7 +106,7 @@ absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame)
             .id = envelope.id,
             .caller = sender.identity,
             .request = std::move(envelope.request)});
-  tallies_.Count(kind, user, SteadyNow() - start);
+  tallies_.Count(kind, user, os::SteadyNow() - start);
   return absl::OkStatus();
 }
 

@@ -8,6 +8,7 @@
 #include <absl/time/clock.h>
 
 #include "base/overloaded.h"
+#include "os/machine.h"
 #include "protocol/envelope.h"
 #include "wire/codec.h"
 
@@ -138,14 +139,14 @@ void Server::StartAnswer(Question question, std::shared_ptr<const Snapshot> snap
   workers_.Run(
       [this, user, question = std::move(question), snapshot = std::move(snapshot),
        statistics = std::move(statistics)] {
-        const absl::Duration start = SteadyNow();
+        const absl::Time start = os::SteadyNow();
         const auto frame = std::make_shared<std::string>(
             readers_.AnswerFrame(question.query, {.snapshot = *snapshot,
                                                   .caller = *question.sender.identity,
                                                   .now = absl::Now(),
                                                   .daemon = &statistics}));
         loop_.Post([this, user, frame, peer = question.sender.peer,
-                    kind = KindNumber(question.query), took = SteadyNow() - start] {
+                    kind = KindNumber(question.query), took = os::SteadyNow() - start] {
           tallies_.Count(kind, user, took);
           connections_.Send(peer, std::move(*frame));
           connections_.Flush();

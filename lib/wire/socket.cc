@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <utility>
@@ -18,6 +17,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "os/machine.h"
 
 namespace hpcsched::wire {
 namespace {
@@ -220,10 +220,10 @@ absl::StatusOr<size_t> ReceiveSome(int socket, std::span<char> space,
 }
 
 absl::Status AwaitReady(int socket, short events, absl::Duration patience) {
-  const auto start = std::chrono::steady_clock::now();
+  const absl::Time start = os::SteadyNow();
   pollfd wanted = {.fd = socket, .events = events};
   while (true) {
-    const absl::Duration spent = absl::FromChrono(std::chrono::steady_clock::now() - start);
+    const absl::Duration spent = os::SteadyNow() - start;
     const timespec left = absl::ToTimespec(std::max(patience - spent, absl::ZeroDuration()));
     const int ready =
         ppoll(&wanted, 1, patience == absl::InfiniteDuration() ? nullptr : &left, nullptr);

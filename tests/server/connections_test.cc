@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "os/file.h"
+#include "os/machine.h"
 #include "protocol/envelope.h"
 #include "wire/channel.h"
 #include "wire/socket.h"
@@ -32,8 +33,8 @@ class ConnectionsTest : public testing::Test, public Connections::Owner {
   void OnTrouble(const absl::Status& trouble) override { ADD_FAILURE() << trouble; }
 
   void RunUntil(const std::function<bool()>& done) {
-    const absl::Duration deadline = SteadyNow() + absl::Seconds(30);
-    while (!done() && SteadyNow() < deadline) {
+    const absl::Time deadline = os::SteadyNow() + absl::Seconds(30);
+    while (!done() && os::SteadyNow() < deadline) {
       loop_.Post([this] { loop_.Stop(); });
       loop_.Run();
       connections_.Serve();
