@@ -78,7 +78,7 @@ def await_condition(what: str, holds: Callable[[], bool], folder: Path) -> None:
     deadline = time.monotonic() + 90
     while not holds():
         if time.monotonic() > deadline:
-            logs = "".join(log.read_text()[-2000:] for log in folder.glob("*.log"))
+            logs = "".join(log.read_text()[-500:] for log in folder.glob("*.log"))
             sys.exit(f"{logs}\nSlurm's {what} did not start")
         time.sleep(0.1)
 

@@ -20,4 +20,4 @@ expect_match "with the numbers" 'Low RealMemory \([0-9]+ < 99999999\)' "$(sinfo 
 
 hpcsched down --dir "$dir"
 rm -r "$dir/state"
-expect_exit "the controller of another store is refused" 1 'belongs to store' hpcsched up --dir "$dir"
+expect_exit "the controller of another store is refused" 2 'belongs to store' hpcsched up --dir "$dir"

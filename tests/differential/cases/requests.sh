@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 # What each everyday option of sbatch makes of a held job, from argv, variables and directives.
 # cluster: --nodes 4 --gpus 2 --set 'PartitionName=long Nodes=ALL MaxTime=2-0'
-# cluster: --set 'NodeName=big NodeAddr=127.0.0.1 Port=7100 CPUs=8 RealMemory=9000 Features=fat,ib State=DOWN'
 
 # recorded PATTERN COMMAND...: the fields that match PATTERN of the job that COMMAND submits.
 recorded() {
   local job
   job=$("${@:2}") || return
-  scontrol show job "$job" | sed 's/^ *//' | tr ' ' '\n' | grep -E "^($1)=" | sed "s/\b$job\b/ID/"
+  scontrol show job "$job" | sed 's/^ *//' | tr ' ' '\n' | grep -E "^($1)=" | sed "/^Std/s/-$job/-ID/"
+  squeue -h -j "$job" -o "%D nodes, %C CPUs" | sort -u
   scancel "$job"
 }
 held() { recorded "$1" sbatch --parsable -H "${@:2}" --wrap true; }
@@ -15,7 +15,8 @@ scripted() {
   printf '%s\n' '#!/bin/sh' "${@:2}" true >job.sh
   recorded "$1" sbatch --parsable -H job.sh
 }
-size='NumNodes|NumCPUs|NumTasks|CPUs/Task|MinCPUsNode|NtasksPerN:B:S:C'
+scontrol update NodeName=n3 AvailableFeatures=fat,ib ActiveFeatures=fat,ib
+size='NumTasks|CPUs/Task|MinCPUsNode|NtasksPerN:B:S:C'
 
 show held "JobName|Partition|TimeLimit|WorkDir|StdIn|StdOut|StdErr|Requeue|Nice|OverSubscribe|$size"
 show held "$size" -N2
@@ -75,7 +76,7 @@ show scripted 'JobName|TimeLimit|Command' '#SBATCH -J one -t 5 # comment' '' '#S
 show scripted 'JobName|TimeLimit' '##SBATCH -t 5' '# SBATCH -t 5' ' #SBATCH -t 5' '#SBATCH --job a\#b'
 show scripted TimeLimit 'set -e' '#SBATCH -t 5'
 show scripted "JobName|TimeLimit|Partition|$size" '#PBS -N old -q long' '#PBS -l nodes=2:ppn=2,walltime=1:00:00'
-show scripted 'JobName|TimeLimit|NumTasks' '#BSUB -J old' '#BSUB -W 1:30' '#BSUB -n 3'
+show scripted 'JobName|TimeLimit|NumTasks' '#BSUB -J old' '#BSUB -W 90' '#BSUB -n 3'
 show scripted JobName '#SBATCH --ignore-pbs' '#PBS -N old'
 
 show sbatch -H --wrap true

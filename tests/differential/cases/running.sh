@@ -32,10 +32,10 @@ show sorted srun -Q -l -n2 -i 0 wc -l <numbers
 show srun -Q -n2 -o 'out-%t' -e 'err-%2t' sh -c 'echo o$SLURM_PROCID; echo e$SLURM_PROCID >&2'
 show grep . out-0 out-1 err-00 err-01
 
-# Slurm's notes on a step that it ends have its own daemons' names and the time.
-status_of() { "$@" 2>/dev/null; }
-show status_of srun -Q -K -n2 sh -c '[ $SLURM_PROCID = 0 ] && exit 1; sleep 20; echo survived'
-show status_of srun -Q -W1 -n2 sh -c '[ $SLURM_PROCID = 0 ] || { sleep 20; echo survived; }'
+# Which signal ends the other tasks, and what is said about it, is not compared.
+ended_early() { ! "$@" 2>/dev/null; }
+show ended_early srun -Q -K -n2 sh -c '[ $SLURM_PROCID = 0 ] && exit 1; sleep 20; echo survived'
+show ended_early srun -Q -W1 -n2 sh -c '[ $SLURM_PROCID = 0 ] || { sleep 20; echo survived; }'
 on_terminal() { script -qec "$*" /dev/null | tr -d '\r\0' | grep -o /dev/pts; }
 show on_terminal srun -Q --pty tty
 
