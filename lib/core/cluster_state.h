@@ -59,6 +59,7 @@ struct RunPresence {
   uint32_t position = 0;
   absl::InlinedVector<StepPresence, 2> steps;
   bool setup_sent = false;
+  bool known = false;  // The node listed it, or was sent it, on this connection.
   bool changed = true;
 };
 

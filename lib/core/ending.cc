@@ -242,8 +242,8 @@ void ShrinkRun(ClusterState& state, JobId id, const Bitstring& dropped) {
   const std::shared_ptr<const Allocation> before = run.allocation;
   for (const size_t position : dropped) {
     const NodeIndex node = before->nodes[position].node;
-    LeaveNode(state, id, node);
     AbandonRunOn(state, node, job.run_id());
+    LeaveNode(state, id, node);
   }
   FreeRun(state, job);
   const Bitstring kept = run.held - dropped;

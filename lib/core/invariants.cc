@@ -20,7 +20,9 @@ absl::Status Require(bool holds, JobId job, absl::string_view what) {
 
 absl::Status CheckRunIsWanted(const ClusterState& state, const Job& job, const Run& run) {
   RETURN_IF_ERROR(Require(run.held.Any(), job.id, "is active, but holds no node"));
-  if (StateOf(job) == JobState::kConfiguring || state.options.simulated) return absl::OkStatus();
+  const auto* running = std::get_if<Running>(&job.phase);
+  if ((running != nullptr && running->configuring) || state.options.simulated)
+    return absl::OkStatus();
   size_t wanted_steps = 0;
   for (const size_t position : run.held) {
     const auto& runs = state.links[run.allocation->nodes[position].node.value()].runs;

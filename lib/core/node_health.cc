@@ -65,8 +65,8 @@ void FailRunsOn(ClusterState& state, NodeIndex node, absl::string_view what_happ
     const bool was_running = std::holds_alternative<Running>(state.jobs.Find(id)->phase);
     FailRunOn(state, node, id, what_happened);
     if ((was_running && node_will_clean) || !state.links[node.value()].runs.contains(run)) continue;
-    ReleaseNode(state, id, node);
     AbandonRunOn(state, node, run);
+    ReleaseNode(state, id, node);
   }
 }
 
@@ -131,10 +131,8 @@ void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
   }
   // A reboot that harmed no job and that nobody noticed is no reason to keep a node out.
   ReturnOrKeepDown(state, *node, rebooted && (was_busy || state.nodes[node->value()].record.down));
-  link.stale.clear();
-  for (const RunId run : hello.runs) {
-    if (!link.runs.contains(run)) link.stale.insert(run);
-  }
+  link.stale = {hello.runs.begin(), hello.runs.end()};
+  for (auto& [run, presence] : link.runs) presence.known = link.stale.erase(run) > 0;
   RefreshCleaning(state, *node);
   EditNode(state, *node, [&](NodeStatus& status) {
     status.responding = true;
@@ -177,9 +175,10 @@ void DrainNode(ClusterState& state, NodeIndex node, std::string reason) {
 }
 
 void AbandonRunOn(ClusterState& state, NodeIndex node, RunId run) {
+  NodeLink& link = state.links[node.value()];
   // A node that is away lists what it has when it returns.
-  if (!state.links[node.value()].peer) return;
-  state.links[node.value()].stale.insert(run);
+  if (!link.peer || !link.runs.at(run).known) return;
+  link.stale.insert(run);
   RefreshCleaning(state, node);
   ResendEverything(state, node);
 }

@@ -21,7 +21,8 @@ void NodeTimedOut(ClusterState& state, NodeIndex node);
 
 // Keeps the reason that a drained node already has.
 void DrainNode(ClusterState& state, NodeIndex node, std::string reason);
-// The controller no longer accounts for the run there, so the node gets no work until it is clean.
+// Before the controller stops accounting for the run there: the node gets no work until it is
+// clean.
 void AbandonRunOn(ClusterState& state, NodeIndex node, RunId run);
 void StaleRunIsClean(ClusterState& state, NodeIndex node, RunId run);
 // Ends, requeues or shrinks a job that cannot go on there.

@@ -53,8 +53,8 @@ void TakeRunReport(ClusterState& state, NodeIndex node, const RunReport& report)
 
   if (is_wanted()) RunEndedUnasked(state, node, id, timed_out);
   if (is_wanted()) {
-    ReleaseNode(state, id, node);
     if (!report.clean) AbandonRunOn(state, node, report.id);
+    ReleaseNode(state, id, node);
   }
   if (report.clean) {
     StaleRunIsClean(state, node, report.id);

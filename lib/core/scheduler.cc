@@ -44,10 +44,10 @@ absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(const ConfigPtr& config
   if (!policy || (!name.empty() && !options.simulated)) {
     ASSIGN_OR_RETURN(policy, MakePolicy(name.empty() ? "backfill" : name));
   }
-  return std::make_unique<Scheduler>(
-      Scheduler{.state = SchedState(config, std::move(select), options.zone),
-                .priorities = PriorityFormula(*config),
-                .policy = std::move(policy)});
+  return std::make_unique<Scheduler>(Scheduler{.select = select,
+                                               .state = SchedState(config, select, options.zone),
+                                               .priorities = PriorityFormula(*config),
+                                               .policy = std::move(policy)});
 }
 
 void RequestPass(ClusterState& state) {

@@ -17,6 +17,7 @@ namespace hpcsched::core {
 
 // Belongs to one configuration.
 struct Scheduler {
+  std::shared_ptr<const SelectPlugin> select;
   SchedState state;
   PriorityFormula priorities;
   std::shared_ptr<SchedulingPolicy> policy;

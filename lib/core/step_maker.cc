@@ -92,7 +92,9 @@ absl::Status StepMaker::CheckComponent(JobId id) const {
   if (OutcomeOf(*job) != nullptr) return JobAlreadyOver();
   const auto* running = std::get_if<Running>(&job->phase);
   if (running == nullptr) return absl::FailedPreconditionError("Job is pending execution");
-  if (running->suspension) return absl::UnavailableError("the job is suspended");
+  // A first step is made even for a job that was preempted while it was configuring.
+  const bool first = job->first_step && running->run.next_step == StepNumber(0);
+  if (running->suspension && !first) return absl::UnavailableError("the job is suspended");
   if (running->configuring) return absl::UnavailableError("PrologSlurmctld is still running");
   const int64_t limit = state_->settings().jobs.max_step_count;
   if (running->run.next_step.value() >= limit) {

@@ -139,6 +139,23 @@ absl::StatusOr<ExpectedRun> Foresee(const ClusterState& state, JobId id, std::ve
                      .cpus = holdings.cpus};
 }
 
+// Components that each fit may still be too much together, and would wait for ever.
+absl::Status CheckFitTogether(const ClusterState& state, const std::vector<Job>& drafts) {
+  QueuedJob queued{
+      .id = PeekNextJobId(state), .user = drafts.front().owner->user, .submitted = state.now};
+  for (const Job& draft : drafts) {
+    auto anywhere = std::make_shared<JobRequest>(*draft.request);
+    anywhere->reservation.clear();
+    anywhere->deadline.reset();
+    queued.components.push_back(std::move(anywhere));
+  }
+  const SchedState idle(state.config, state.scheduler->select);
+  if (WillRun(idle.view(), queued, state.now)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "Requested node configuration is not available\nthe components do not fit together, even on "
+      "an idle cluster");
+}
+
 JobId InsertDrafts(ClusterState& state, const Call& call, std::vector<Job> drafts) {
   absl::InlinedVector<std::pair<JobId, Dependencies>, 1> inserted;
   for (Job& draft : drafts) {
@@ -208,6 +225,8 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
     ASSIGN_OR_RETURN(Job draft, DraftJob(state, call, request, component, warnings));
     drafts.push_back(std::move(draft));
   }
+  // A warning means that a partition's limit holds it back for now, idle cluster or not.
+  if (drafts.size() > 1 && warnings.empty()) RETURN_IF_ERROR(CheckFitTogether(state, drafts));
   if (request.test_only) {
     const JobId id = PeekNextJobId(state);
     ASSIGN_OR_RETURN(const ExpectedRun will_run, Foresee(state, id, drafts));

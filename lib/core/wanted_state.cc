@@ -149,7 +149,7 @@ void FlushWantedState(ClusterState& state) {
     for (auto& [id, presence] : link.runs) {
       if (!std::exchange(presence.changed, false)) continue;
       update.runs.push_back(WantedOf(state, *state.jobs.Find(id.job), presence, cache));
-      presence.setup_sent = true;
+      presence.setup_sent = presence.known = true;
     }
     if (update.complete || config_changed || !update.runs.empty() || !update.forget.empty()) {
       state.effects.to_nodes.push_back({*link.peer, std::move(update)});

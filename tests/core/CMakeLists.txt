@@ -1,0 +1,1 @@
+hpcsched_test(core LAYERS virtual_cluster)

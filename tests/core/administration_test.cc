@@ -1,0 +1,170 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "core/operator.h"
+
+namespace hpcsched::test {
+namespace {
+
+std::string Said(const absl::Status& status) { return std::string(status.message()); }
+
+JobRequest GpuOn(const std::string& node) {
+  return {.resources = {.gres = {{.count = 2}}, .required_nodes = node}};
+}
+
+EditReservationRequest ReserveFirstNode(absl::Time start) {
+  return {.name = "course",
+          .start = start,
+          .duration = absl::Hours(1),
+          .node_list = "n1",
+          .users = std::vector<std::string>{"user1000"}};
+}
+
+TEST(Reconfigure, RunningJobsKeepTheirNodesAndGpusWhenIndicesMove) {
+  Operator cluster;
+  const JobId holder = cluster.Submit(GpuOn("n2"));
+  const JobId waiting = cluster.Submit(GpuOn("n2"));
+  ASSERT_TRUE(cluster.Reconfigure(Operator::Conf("NodeName=a[1-3] CPUs=8")).ok());
+  EXPECT_EQ(cluster.State(holder), "RUNNING");
+  EXPECT_EQ(cluster.State(waiting), "PENDING");
+  cluster.Restart();
+  cluster.Exit(holder);
+  EXPECT_EQ(SummaryOf(cluster.job(waiting))->holdings.node_list, "n2");
+}
+
+TEST(Reconfigure, TakingAwayABusyNodeOrDeviceIsRefusedAndChangesNothing) {
+  Operator cluster;
+  const JobId holder = cluster.Submit(GpuOn("n2"));
+  const std::string rest = "\nGresTypes=gpu\nPartitionName=main Nodes=ALL Default=YES";
+  EXPECT_THAT(Said(cluster.Reconfigure("NodeName=n1 CPUs=2" + rest)),
+              ::testing::HasSubstr("job 1 is using node n2"));
+  EXPECT_THAT(Said(cluster.Reconfigure("NodeName=n[1-2] CPUs=2 Gres=gpu:1" + rest)),
+              ::testing::HasSubstr("gpu of node n2"));
+  EXPECT_EQ(cluster.controller().config()->node(NodeIndex(1)).CountGres("gpu"), 2);
+  EXPECT_EQ(cluster.State(holder), "RUNNING");
+}
+
+TEST(Reconfigure, APartitionMadeWithScontrolOutlastsARestartButNotAReconfigure) {
+  Operator cluster;
+  ASSERT_TRUE(
+      cluster.Do(EditPartitionRequest{Edit::kCreate, "extra", {{"Nodes", "n2"}}}, kRoot).ok());
+  cluster.Restart();
+  EXPECT_NE(cluster.controller().config()->FindPartition("extra"), nullptr);
+  ASSERT_TRUE(cluster.Reconfigure(Operator::Conf("")).ok());
+  cluster.Restart();
+  EXPECT_EQ(cluster.controller().config()->FindPartition("extra"), nullptr);
+}
+
+TEST(Reservations, OthersStayOutAndItsOwnJobsEndWithIt) {
+  Operator cluster;
+  ASSERT_TRUE(cluster.Do(ReserveFirstNode(cluster.now()), kRoot).ok());
+  EXPECT_TRUE(absl::IsPermissionDenied(cluster.Do(Batch({.reservation = "course"}), kOtherUser)));
+  const JobId outside = cluster.Submit(WholeNodes(2));
+  const JobId inside = cluster.Submit({.reservation = "course"});
+  EXPECT_EQ(cluster.State(outside), "PENDING");
+  EXPECT_EQ(cluster.State(inside), "RUNNING");
+  cluster.Pass(absl::Hours(1));
+  EXPECT_EQ(cluster.State(inside), "TIMEOUT");
+  EXPECT_EQ(cluster.State(outside), "RUNNING");
+}
+
+TEST(Reservations, ADailyOneComesBackAndIsNotOverlapped) {
+  Operator cluster;
+  const absl::Time first = cluster.now();
+  EditReservationRequest daily = ReserveFirstNode(first);
+  daily.recurrence = Recurrence::kDaily;
+  ASSERT_TRUE(cluster.Do(daily, kRoot).ok());
+  EditReservationRequest clash = ReserveFirstNode(first + absl::Hours(72));
+  clash.name = "clash";
+  EXPECT_THAT(Said(cluster.Do(clash, kRoot)), ::testing::HasSubstr("overlaps"));
+  cluster.Pass(absl::Hours(2));
+  EXPECT_EQ(cluster.controller().TakeSnapshot()->reservations.at(0).start, first + absl::Hours(24));
+}
+
+TEST(Updates, AShrunkJobGivesItsNodeToTheNext) {
+  Operator cluster;
+  const JobId wide = cluster.Submit(WholeNodes(2));
+  const JobId next = cluster.Submit(WholeNodes(1));
+  ASSERT_TRUE(cluster.Do(UpdateJobRequest{.filter = {.ids = {{wide}}}, .min_nodes = 1}).ok());
+  EXPECT_EQ(cluster.State(wide), "RUNNING");
+  EXPECT_EQ(SummaryOf(cluster.job(next))->holdings.node_list, "n2");
+}
+
+TEST(Updates, AChangeThatCannotRunIsRefusedWhole) {
+  Operator cluster;
+  const JobId id = cluster.Submit({.name = "old", .hold = true});
+  EXPECT_FALSE(
+      cluster.Do(UpdateJobRequest{.filter = {.ids = {{id}}}, .name = "new", .cpus_per_task = 9})
+          .ok());
+  EXPECT_EQ(cluster.job(id).request->name, "old");
+}
+
+TEST(Rights, NobodyTouchesAnotherUsersJobOrTheCluster) {
+  Operator cluster;
+  const JobId id = cluster.Submit({.time_limit = absl::Hours(1)});
+  const JobFilter it{.ids = {{id}}};
+  const Request requests[] = {
+      JobActionRequest{.filter = it},
+      JobActionRequest{.filter = {.users = {kUser}}},
+      JobActionRequest{.filter = it, .action = JobAction::kSignal, .signal = 10},
+      JobActionRequest{.filter = it, .action = JobAction::kRequeue},
+      UpdateJobRequest{.filter = it, .name = "mine"},
+      CreateStepRequest{.job = id, .components = {StepRequest{}}},
+      FinishStepRequest{.job = id},
+      ReleaseRequest{.job = id},
+      WatchRequest{.job = id},
+      UpdateNodesRequest{.node_list = "n1", .command = NodeCommand::kDown, .reason = "x"},
+      EditPartitionRequest{Edit::kDelete, "main"},
+      ReserveFirstNode(cluster.now()),
+      ReconfigureRequest{},
+      ShutdownRequest{},
+      Batch({.nice = -1}),
+      Batch({.priority = 5})};
+  for (const Request& request : requests) {
+    EXPECT_TRUE(absl::IsPermissionDenied(cluster.Do(request, kOtherUser))) << request.index();
+  }
+  EXPECT_TRUE(absl::IsPermissionDenied(
+      cluster.Do(UpdateJobRequest{.filter = it, .time_limit = absl::Hours(2)}, kUser)));
+  EXPECT_EQ(cluster.State(id), "RUNNING");
+}
+
+TEST(Rights, AnAdministratorsHoldIsNotTheOwnersToRelease) {
+  Operator cluster;
+  const JobId id = cluster.Submit({.hold = true});
+  ASSERT_TRUE(cluster.Act(JobAction::kHold, id, kRoot).ok());
+  ASSERT_TRUE(cluster.Act(JobAction::kHold, id, kUser).ok());
+  EXPECT_TRUE(absl::IsPermissionDenied(cluster.Act(JobAction::kRelease, id, kUser)));
+  EXPECT_EQ(cluster.State(id), "PENDING JobHeldAdmin");
+}
+
+TEST(Admission, NonsenseFromAClientIsRefusedAndLeavesNoJob) {
+  Operator cluster("MaxJobCount=1");
+  for (const JobRequest& request :
+       {JobRequest{.resources = {.cpus_per_task = 0}}, JobRequest{.resources = {.tasks = -1}},
+        JobRequest{.time_limit = -absl::Minutes(1)}, JobRequest{.array = "0-5000"},
+        JobRequest{.name = std::string(5000, 'x')}, JobRequest{.partitions = {"nowhere"}}}) {
+    EXPECT_TRUE(absl::IsInvalidArgument(cluster.Do(Batch(request))));
+  }
+  EXPECT_TRUE(absl::IsInvalidArgument(cluster.Do(SubmitRequest{})));
+  EXPECT_TRUE(cluster.stored_jobs().empty());
+  cluster.Submit();
+  EXPECT_TRUE(absl::IsResourceExhausted(cluster.Do(Batch({}))));
+}
+
+TEST(Admission, ComponentsThatCanNeverRunTogetherAreRefused) {
+  Operator cluster;
+  SubmitRequest request = Batch(WholeNodes(2));
+  request.components.push_back(WholeNodes(1));
+  EXPECT_THAT(Said(cluster.Do(request)), ::testing::HasSubstr("do not fit together"));
+}
+
+TEST(Admission, AJobOverItsPartitionsLimitIsQueuedWithAWarning) {
+  Operator cluster("PartitionName=short Nodes=ALL MaxTime=30");
+  const Ticket ticket = cluster.Ask(Batch({.partitions = {"short"}, .time_limit = absl::Hours(1)}));
+  EXPECT_THAT(std::get<SubmitReply>(*cluster.ReplyTo(ticket)).warnings,
+              ::testing::ElementsAre(::testing::HasSubstr("PartitionTimeLimit")));
+  EXPECT_EQ(cluster.State(cluster.IdFrom(ticket)), "PENDING");
+}
+
+}  // namespace
+}  // namespace hpcsched::test

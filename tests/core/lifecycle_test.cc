@@ -1,0 +1,175 @@
+#include <csignal>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "core/operator.h"
+
+namespace hpcsched::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+TEST(Lifecycle, AJobEndsAsItsScriptDidAndLeavesNothingOnItsNodes) {
+  Operator cluster;
+  const JobId good = cluster.Submit(WholeNodes(2));
+  const JobId bad = cluster.Submit(WholeNodes(1));
+  EXPECT_EQ(cluster.State(bad), "PENDING");
+  cluster.Exit(good);
+  cluster.Exit(bad, 3);
+  EXPECT_EQ(cluster.State(good), "COMPLETED");
+  EXPECT_EQ(cluster.State(bad), "FAILED");
+  EXPECT_EQ(OutcomeOf(cluster.job(bad))->exit.code, 3);
+  EXPECT_TRUE(cluster.node(0).idle() && cluster.node(1).idle());
+}
+
+TEST(Lifecycle, AJobThatFitsStartsInTheTurnThatAcceptsIt) {
+  Operator cluster;
+  cluster.Send(cluster.NewTicket(), Batch({}), kUser);
+  cluster.Commit();
+  EXPECT_EQ(cluster.State(JobId(1)), "RUNNING");
+}
+
+TEST(Lifecycle, TheWarningAndTheLimitComeOnTime) {
+  Operator cluster("OverTimeLimit=1");
+  const JobId id =
+      cluster.Submit({.time_limit = absl::Minutes(10),
+                      .warning_signal = WarningSignal{SIGUSR1, absl::Seconds(20), true}});
+  cluster.Pass(absl::Seconds(579));
+  EXPECT_THAT(cluster.Script(id).signals, IsEmpty());
+  cluster.Pass(absl::Seconds(1));
+  EXPECT_THAT(cluster.Script(id).signals, ElementsAre(SIGUSR1));
+  cluster.Pass(absl::Seconds(79));
+  EXPECT_EQ(cluster.State(id), "RUNNING");
+  cluster.Pass(absl::Seconds(1));
+  EXPECT_EQ(cluster.State(id), "TIMEOUT");
+}
+
+TEST(Lifecycle, SuspendedTimeDoesNotCountTowardsTheLimit) {
+  Operator cluster;
+  const JobId id = cluster.Submit({.time_limit = absl::Minutes(10)});
+  cluster.Pass(absl::Minutes(4));
+  ASSERT_TRUE(cluster.Act(JobAction::kSuspend, id, kRoot).ok());
+  cluster.Pass(absl::Hours(1));
+  EXPECT_TRUE(cluster.Script(id).suspended);
+  ASSERT_TRUE(cluster.Act(JobAction::kResume, id, kRoot).ok());
+  cluster.Pass(absl::Minutes(5));
+  EXPECT_EQ(cluster.State(id), "RUNNING");
+  cluster.Pass(absl::Minutes(1));
+  EXPECT_EQ(cluster.State(id), "TIMEOUT");
+}
+
+TEST(Lifecycle, ARequeuedJobRunsAgainOnceItsLastRunIsCleanAndKeepsBothInHistory) {
+  Operator cluster;
+  const JobId id = cluster.Submit();
+  cluster.node(0).habits().ignores_sigterm = true;
+  ASSERT_TRUE(cluster.Act(JobAction::kRequeue, id).ok());
+  EXPECT_EQ(cluster.State(id), "COMPLETING");
+  cluster.Pass(absl::Seconds(30));
+  EXPECT_EQ(cluster.State(id), "RUNNING");
+  EXPECT_EQ(cluster.job(id).run_number, RunNumber(1));
+  EXPECT_EQ(StateOf(cluster.stored_jobs().at({id, RunNumber(0)})), JobState::kRequeued);
+}
+
+TEST(Lifecycle, CancellingARequeuedJobInItsEpilogKeepsItsNodeHeldUntilThatEnds) {
+  Operator cluster("Epilog=/epilog");
+  const JobId id = cluster.Submit(WholeNodes(1));
+  const JobId wide = cluster.Submit(WholeNodes(2));
+  cluster.node(0).habits().hooks_linger = true;
+  ASSERT_TRUE(cluster.Act(JobAction::kRequeue, id).ok());
+  ASSERT_TRUE(cluster.Act(JobAction::kCancel, id).ok());
+  EXPECT_EQ(cluster.State(wide), "PENDING");
+  cluster.Exit(id, 0, {}, DutyKind::kEpilog);
+  EXPECT_EQ(cluster.State(id), "CANCELLED");
+  EXPECT_EQ(cluster.State(wide), "RUNNING");
+  EXPECT_EQ(cluster.TimesBegun(id), 1);
+}
+
+TEST(Lifecycle, NodesAreGivenBackOneByOne) {
+  Operator cluster("Epilog=/epilog");
+  const JobId wide = cluster.Submit(WholeNodes(2));
+  const JobId next = cluster.Submit(WholeNodes(1));
+  cluster.node(0).habits().hooks_linger = true;
+  cluster.Exit(wide);
+  cluster.Restart();
+  EXPECT_EQ(cluster.State(wide), "COMPLETING");
+  EXPECT_EQ(SummaryOf(cluster.job(next))->holdings.node_list, "n2");
+}
+
+TEST(Lifecycle, AFailedPrologDrainsTheNodeAndRequeuesTheJobHeld) {
+  Operator cluster("Prolog=/prolog");
+  cluster.node(0).habits().prolog_fails = true;
+  const JobId id = cluster.Submit();
+  EXPECT_EQ(cluster.State(id), "PENDING JobHeldUser");
+  EXPECT_EQ(cluster.TimesBegun(id), 0);
+  EXPECT_EQ(cluster.NodeState(0).reason->text, "Prolog error: exit code 1");
+}
+
+TEST(Lifecycle, NoNodeHearsOfAJobBeforeTheControllersPrologHasPassed) {
+  Operator cluster("PrologSlurmctld=/prolog");
+  const JobId id = cluster.Submit();
+  EXPECT_EQ(cluster.State(id), "CONFIGURING");
+  EXPECT_TRUE(cluster.node(0).idle());
+  cluster.controller().HookFinished(cluster.hooks().at(0).facts.id, absl::OkStatus(),
+                                    cluster.now());
+  cluster.Settle();
+  EXPECT_EQ(cluster.TimesBegun(id), 1);
+}
+
+TEST(Lifecycle, AJobThatCanNoLongerMeetItsDeadlineIsEnded) {
+  Operator cluster;
+  cluster.Submit(WholeNodes(2));
+  const JobId id = cluster.Submit(
+      {.time_limit = absl::Minutes(10), .deadline = cluster.now() + absl::Minutes(30)});
+  cluster.Pass(absl::Minutes(20));
+  EXPECT_EQ(cluster.State(id), "PENDING");
+  cluster.Pass(absl::Seconds(1));
+  EXPECT_EQ(cluster.State(id), "DEADLINE");
+}
+
+TEST(Lifecycle, AHeterogeneousJobStartsIsRequeuedAndEndsAsAWhole) {
+  Operator cluster;
+  const JobId blocker = cluster.Submit(WholeNodes(1));
+  SubmitRequest request = Batch(WholeNodes(1));
+  request.components.push_back(WholeNodes(1));
+  const JobId leader = cluster.IdFrom(cluster.Ask(request));
+  EXPECT_EQ(cluster.State(leader), "PENDING");
+  cluster.Exit(blocker);
+  ASSERT_TRUE(cluster.Act(JobAction::kRequeue, leader).ok());
+  EXPECT_EQ(cluster.job(leader.next()).run_id(), (RunId{leader.next(), RunNumber(1)}));
+  EXPECT_EQ(cluster.State(leader.next()), "RUNNING");
+  cluster.Exit(leader);
+  EXPECT_EQ(cluster.State(leader.next()), "COMPLETED");
+}
+
+TEST(Lifecycle, APreemptedJobHasItsGraceTimeAndIsRequeued) {
+  Operator cluster(
+      "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
+      "PartitionName=low Nodes=ALL GraceTime=60\nPartitionName=high Nodes=ALL PriorityTier=2");
+  JobRequest request = WholeNodes(2);
+  request.partitions = {"low"};
+  const JobId victim = cluster.Submit(request);
+  const JobId urgent = cluster.Submit({.partitions = {"high"}});
+  cluster.Pass(absl::Seconds(59));
+  EXPECT_EQ(cluster.State(victim), "RUNNING");
+  cluster.Pass(absl::Seconds(1));
+  EXPECT_EQ(cluster.State(urgent), "RUNNING");
+  EXPECT_EQ(cluster.State(victim), "PENDING");
+}
+
+TEST(Lifecycle, AJobSuspendedForAPreemptorResumesAfterIt) {
+  Operator cluster(
+      "PreemptType=preempt/partition_prio\nPreemptMode=SUSPEND\n"
+      "PartitionName=high Nodes=ALL PriorityTier=2");
+  const JobId victim = cluster.Submit(WholeNodes(2));
+  const JobId urgent = cluster.Submit({.partitions = {"high"}});
+  cluster.Restart();
+  EXPECT_EQ(cluster.State(victim), "SUSPENDED");
+  cluster.Exit(urgent);
+  EXPECT_EQ(cluster.State(victim), "RUNNING");
+  EXPECT_FALSE(cluster.Script(victim).suspended);
+}
+
+}  // namespace
+}  // namespace hpcsched::test

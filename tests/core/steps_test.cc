@@ -1,0 +1,122 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "core/operator.h"
+
+namespace hpcsched::test {
+namespace {
+
+CreateStepRequest OneCpuStep(JobId job) {
+  return {.job = job, .components = {{.resources = {.tasks = 1}, .sharing = StepSharing::kExact}}};
+}
+
+const StepGrant& GrantIn(const Operator& cluster, Ticket ticket) {
+  return std::get<StepReply>(*cluster.ReplyTo(ticket)).grant;
+}
+
+SubmitRequest Srun(JobRequest request) {
+  return {.components = {std::move(request)}, .attached = true, .first_step = {StepRequest{}}};
+}
+
+TEST(Steps, SubmitStartAndFirstStepAreOneCommit) {
+  Operator cluster;
+  const Ticket ticket = cluster.NewTicket();
+  cluster.Send(ticket, Srun(WholeNodes(2)), kUser);
+  cluster.Commit();
+  ASSERT_NE(cluster.ReplyTo(ticket), nullptr);
+  const auto& reply = std::get<SubmitReply>(*cluster.ReplyTo(ticket));
+  EXPECT_EQ(reply.granted->first_step->components.at(0).node_list, "n[1-2]");
+}
+
+TEST(Steps, AWaitingStepSaysWhyAndStartsTheMomentCpusAreFree) {
+  Operator cluster;
+  const JobId job = cluster.Submit({});
+  cluster.Launch(GrantIn(cluster, cluster.Ask(OneCpuStep(job))));
+  const Ticket second = cluster.Ask(OneCpuStep(job));
+  EXPECT_EQ(cluster.ReplyTo(second), nullptr);
+  EXPECT_EQ(cluster.Heard<StepWaiting>(second).size(), 1);
+  cluster.Exit(job, 5, StepId::Numbered(StepNumber(0)));
+  EXPECT_EQ(GrantIn(cluster, second).number, StepNumber(1));
+  EXPECT_EQ(SummaryOf(cluster.job(job))->worst_step_exit.code, 5);
+}
+
+TEST(Steps, AWaitingStepIsRefusedWhenItsJobEnds) {
+  Operator cluster;
+  const JobId job = cluster.Submit({});
+  cluster.Ask(OneCpuStep(job));
+  const Ticket waiting = cluster.Ask(OneCpuStep(job));
+  cluster.Exit(job);
+  EXPECT_TRUE(absl::IsAlreadyExists(cluster.StatusOf(waiting)));
+}
+
+TEST(Steps, ARetryAfterACrashGetsTheSameStep) {
+  Operator cluster;
+  const JobId job = cluster.Submit({.resources = {.tasks = 2}});
+  const Ticket ticket = cluster.NewTicket();
+  cluster.Send(ticket, OneCpuStep(job), kUser);
+  cluster.Commit(true, false);
+  cluster.Restart();
+  cluster.Send({cluster.NewTicket().peer, ticket.request}, OneCpuStep(job), kUser);
+  cluster.Settle();
+  EXPECT_EQ(GrantIn(cluster, ticket).number, StepNumber(0));
+}
+
+TEST(Steps, AStepHasItsOwnTimeLimit) {
+  Operator cluster;
+  const JobId job = cluster.Submit({});
+  CreateStepRequest request = OneCpuStep(job);
+  request.components[0].time_limit = absl::Minutes(1);
+  const Ticket ticket = cluster.Ask(request);
+  cluster.Launch(GrantIn(cluster, ticket));
+  cluster.Pass(absl::Minutes(1));
+  EXPECT_EQ(cluster.Heard<StepEnded>(ticket).at(0).cause, EndCause::kTimeLimit);
+  EXPECT_EQ(cluster.State(job), "RUNNING");
+}
+
+TEST(Steps, ReservedPortsAreNotGivenOutTwice) {
+  Operator cluster("MpiParams=ports=100-104");
+  const JobId job = cluster.Submit({.resources = {.tasks = 4}});
+  CreateStepRequest request = OneCpuStep(job);
+  request.components[0].reserved_ports = 2;
+  cluster.Ask(request);
+  EXPECT_THAT(GrantIn(cluster, cluster.Ask(request)).components[0].ports,
+              ::testing::ElementsAre(102, 103));
+  EXPECT_TRUE(absl::IsFailedPrecondition(cluster.Do(request)));
+}
+
+TEST(Clients, AnAllocationEndsSoonAfterItsClientUnlessThatComesBack) {
+  Operator cluster;
+  const Ticket lost = cluster.Ask(Srun({}));
+  const Ticket returning = cluster.Ask(Srun({}));
+  cluster.HangUp(lost.peer);
+  cluster.HangUp(returning.peer);
+  cluster.Ask(
+      WatchRequest{.job = cluster.IdFrom(returning), .attach = true, .step = StepNumber(0)});
+  cluster.Pass(absl::Minutes(1));
+  EXPECT_EQ(cluster.State(cluster.IdFrom(lost)), "CANCELLED");
+  EXPECT_EQ(RunOf(cluster.job(cluster.IdFrom(returning)))->steps.size(), 1);
+}
+
+TEST(Clients, AQueuedAllocationIsGrantedLaterAndAnImmediateOneIsRefused) {
+  Operator cluster;
+  const JobId blocker = cluster.Submit(WholeNodes(2));
+  const Ticket queued = cluster.Ask(Srun({}));
+  SubmitRequest immediate = Srun({});
+  immediate.immediate = true;
+  EXPECT_THAT(std::string(cluster.Do(immediate).message()),
+              ::testing::StartsWith("Requested nodes are busy"));
+  cluster.Exit(blocker);
+  EXPECT_EQ(cluster.Heard<JobGranted>(queued).size(), 1);
+  EXPECT_EQ(cluster.State(JobId(3)), "FAILED");
+}
+
+TEST(Clients, AWatcherLearnsThatACancelledJobNeverRan) {
+  Operator cluster;
+  const JobId id = cluster.Submit({.hold = true});
+  const Ticket watcher = cluster.Ask(WatchRequest{.job = id});
+  ASSERT_TRUE(cluster.Act(JobAction::kCancel, id).ok());
+  EXPECT_FALSE(cluster.Heard<JobEnded>(watcher).at(0).ran);
+}
+
+}  // namespace
+}  // namespace hpcsched::test

@@ -1,0 +1,153 @@
+#include "faults/promises.h"
+
+#include <string>
+#include <variant>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+
+namespace hpcsched::test {
+namespace {
+
+absl::Status Broken(JobId job, absl::string_view what) {
+  return absl::InternalError(absl::StrCat("job ", job.value(), " ", what));
+}
+
+bool IsScript(const DutyId& duty) { return duty.kind == DutyKind::kStep && duty.step.is_batch(); }
+
+}  // namespace
+
+absl::Status Promises::CheckNothingBeganTwice() {
+  for (size_t node = 0; node < cluster_->node_count(); ++node) {
+    const std::vector<DutyId>& begun = cluster_->node(node).begun();
+    for (size_t& seen = duties_seen_[node]; seen < begun.size(); ++seen) {
+      const DutyId& duty = begun[seen];
+      if (!cluster_->stored_jobs().contains(duty.run)) {
+        return Broken(duty.run.job, "ran before it was stored");
+      }
+      if (!duties_.emplace(node, duty).second ||
+          (IsScript(duty) && !scripts_.insert(duty.run).second)) {
+        return Broken(duty.run.job, "began something twice in one run");
+      }
+      const Job& job = cluster_->stored_jobs().at(duty.run);
+      if (duty.run.number > RunNumber() && !job.het && job.request->requeue == false) {
+        return Broken(job.id, "ran again in spite of --no-requeue");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+// An old run may go on beside a new one only on a node that the controller has given up.
+absl::Status Promises::CheckOverlappingRuns() {
+  std::map<JobId, std::pair<RunId, size_t>> running;
+  for (size_t node = 0; node < cluster_->node_count(); ++node) {
+    for (const auto& [duty, process] : cluster_->node(node).processes()) {
+      if (!IsScript(duty) || !process.running) continue;
+      const auto [other, alone] = running.emplace(duty.run.job, std::pair(duty.run, node));
+      const auto earlier = std::min(other->second, std::pair(duty.run, node));
+      if (!alone && !given_up_.contains(earlier)) return Broken(duty.run.job, "runs twice at once");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Notes the runs that are suspended, and the runs that exist while a node is DOWN.
+void Promises::Observe(const Snapshot& snapshot) {
+  for (const JobId id : snapshot.active) {
+    const Job& job = *snapshot.jobs.Find(id);
+    if (StateOf(job) == JobState::kSuspended) suspended_.insert(job.run_id());
+  }
+  for (size_t node = 0; node < cluster_->node_count(); ++node) {
+    const VirtualNode& host = cluster_->node(node);
+    if (!snapshot.nodes->at(snapshot.config->FindNode(host.name())->value()).record.down) continue;
+    for (const auto& [run, job] : cluster_->stored_jobs()) given_up_.emplace(run, node);
+  }
+}
+
+absl::Status Promises::CheckNothingIsHeldTwice(const Snapshot& snapshot) const {
+  std::set<std::tuple<NodeIndex, std::string, size_t>> units;
+  std::map<NodeIndex, Megabytes> memory;
+  for (const JobId id : snapshot.active) {
+    const Job& job = *snapshot.jobs.Find(id);
+    const Run& run = *RunOf(job);
+    // A job that is or was suspended lends its CPUs to others.
+    const bool lends = suspended_.contains(job.run_id());
+    for (const size_t position : run.held) {
+      const NodeShare& share = run.allocation->nodes[position];
+      bool fits = (memory[share.node] += share.memory) <= snapshot.config->node(share.node).memory;
+      for (const size_t cpu : share.cpus)
+        fits &= lends || units.emplace(share.node, "cpu", cpu).second;
+      for (const GresShare& gres : share.gres) {
+        for (const uint32_t device : gres.devices) {
+          fits &= units.emplace(share.node, gres.name, device).second;
+        }
+      }
+      if (!fits) return Broken(id, "holds what another job holds");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Promises::CheckAlways() {
+  RETURN_IF_ERROR(CheckNothingBeganTwice());
+  if (cluster_->has_controller()) {
+    RETURN_IF_ERROR(cluster_->controller().CheckInvariants());
+    const std::shared_ptr<const Snapshot> snapshot = cluster_->controller().TakeSnapshot();
+    Observe(*snapshot);
+    RETURN_IF_ERROR(CheckNothingIsHeldTwice(*snapshot));
+  }
+  return CheckOverlappingRuns();
+}
+
+absl::Status Promises::CheckSubmissions() const {
+  std::map<std::string, JobId> stored;
+  for (const auto& [run, job] : cluster_->stored_jobs()) {
+    const JobId submission = job.array ? job.array->array : job.het ? job.het->leader : job.id;
+    if (stored.emplace(job.request->name, submission).first->second != submission) {
+      return Broken(job.id, "doubles an earlier submission");
+    }
+  }
+  for (const auto& [name, id] : acknowledged_) {
+    const auto found = stored.find(name);
+    if (found == stored.end() || found->second != id)
+      return Broken(id, "was acknowledged and lost");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Promises::CheckOutcome(const Job& job) const {
+  const auto* finished = std::get_if<Finished>(&job.phase);
+  if (const auto* pending = std::get_if<Pending>(&job.phase)) {
+    return Broken(job.id, absl::StrCat("(", DisplayId(job), ") still waits: ",
+                                       ReasonName(pending->blocked.value_or(Reason::kResources)),
+                                       " ", FormatDependencies(job.dependencies)));
+  }
+  if (finished == nullptr)
+    return Broken(job.id, absl::StrCat("is still ", StateName(StateOf(job))));
+  const Outcome& outcome = finished->outcome;
+  const bool by_script =
+      outcome.state == JobState::kCompleted || outcome.reason == Reason::kNonZeroExitCode;
+  if (!job.script || !by_script) return absl::OkStatus();
+  const auto code = exit_codes_.find(job.run_id());
+  if (code != exit_codes_.end() && code->second == outcome.exit.code) return absl::OkStatus();
+  return Broken(job.id, "ended otherwise than its script did");
+}
+
+absl::Status Promises::CheckAtRest() {
+  RETURN_IF_ERROR(CheckAlways());
+  RETURN_IF_ERROR(CheckSubmissions());
+  for (const auto& [run, job] : cluster_->stored_jobs()) RETURN_IF_ERROR(CheckOutcome(job));
+  const std::shared_ptr<const Snapshot> snapshot = cluster_->controller().TakeSnapshot();
+  for (size_t node = 0; node < cluster_->node_count(); ++node) {
+    const std::string& name = cluster_->node(node).name();
+    const NodeStatus& status = snapshot->nodes->at(snapshot->config->FindNode(name)->value());
+    if (!cluster_->node(node).idle() || status.cleaning || !status.responding) {
+      return absl::InternalError(absl::StrCat("node ", name, " is not idle"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hpcsched::test

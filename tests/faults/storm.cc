@@ -1,0 +1,362 @@
+#include "faults/storm.h"
+
+#include <csignal>
+#include <iostream>
+#include <memory>
+#include <random>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "faults/promises.h"
+#include "hpcsched/hostlist.h"
+#include "support/virtual_cluster.h"
+
+namespace hpcsched::test {
+namespace {
+
+constexpr int kEventsPerStorm = 400;
+
+std::string StormConf(uint64_t seed, uint64_t variant) {
+  constexpr const char* kModes[] = {"REQUEUE", "CANCEL", "SUSPEND"};
+  return absl::StrCat(
+      "GresTypes=gpu\nDefMemPerCPU=100\nLicenses=solver:2\nSlurmdTimeout=60\nMinJobAge=100\n"
+      "ReturnToService=2\nPreemptType=preempt/partition_prio\nPreemptMode=",
+      kModes[seed % 3], seed % 2 == 0 ? "\nProlog=/p\nEpilog=/e" : "",
+      seed % 5 == 0 ? "\nPrologSlurmctld=/c" : "",
+      // Nodes that never come up, but move the indices of the others.
+      variant % 2 == 1 ? "\nNodeName=a[1-2] CPUs=1" : "",
+      "\nNodeName=n[1-4] CPUs=2 RealMemory=1000 Gres=gpu:", variant % 3 == 2 ? 1 : 2,
+      "\nPartitionName=main Nodes=n[1-4] Default=YES GraceTime=", variant % 2 * 10,
+      "\nPartitionName=high Nodes=n[2-4] PriorityTier=2\n");
+}
+
+class Storm {
+ public:
+  Storm(uint64_t seed, const StormOptions& options)
+      : seed_(seed),
+        options_(options),
+        random_(seed),
+        cluster_(StormConf(seed, 0)),
+        promises_(cluster_) {}
+
+  absl::Status Run() {
+    for (int event = 0; event < kEventsPerStorm; ++event) {
+      RETURN_IF_ERROR(OneEvent());
+      ReadReplies();
+      RETURN_IF_ERROR(promises_.CheckAlways());
+    }
+    RETURN_IF_ERROR(Calm());
+    return promises_.CheckAtRest();
+  }
+
+ private:
+  // A client that has not been answered, and so retries after a crash.
+  struct OpenCall {
+    Ticket ticket;
+    Request request;
+  };
+
+  // The engine's output is the same everywhere; that of a standard distribution is not.
+  int Below(size_t bound) { return static_cast<int>(random_() % bound); }
+  bool OneIn(size_t times) { return Below(times) == 0; }
+  JobId SomeJob() {
+    return JobId(1 + static_cast<uint32_t>(Below(cluster_.stored_jobs().size() + 1)));
+  }
+
+  template <typename... Parts>
+  void Trace(const Parts&... parts) const {
+    if (options_.trace) std::cout << absl::StrCat(parts...) << '\n';
+  }
+
+  JobRequest SomeRequest(const std::string& name) {
+    JobRequest request{.name = name, .resources = {.min_nodes = 1 + (Below(5) / 3)}};
+    request.time_limit = absl::Minutes(1 + Below(10));
+    if (OneIn(3)) request.sharing = Sharing::kExclusive;
+    if (OneIn(4)) request.resources.gres = {{.count = 1 + Below(2)}};
+    if (OneIn(4)) request.partitions = {"high"};
+    if (OneIn(8)) request.licenses = {{"solver", 1}};
+    if (OneIn(4)) request.requeue = false;
+    request.survive_node_failure = OneIn(4);
+    if (OneIn(6)) {
+      constexpr const char* kKinds[] = {"after:", "afterok:", "afterany:", "aftercorr:"};
+      request.dependency = absl::StrCat(kKinds[Below(4)], SomeJob().value());
+      request.kill_on_invalid_dependency = true;
+    }
+    return request;
+  }
+
+  SubmitRequest SomeSubmission() {
+    const std::string name = absl::StrCat("submission", ++submissions_);
+    SubmitRequest submit{.components = {SomeRequest(name)}};
+    const bool het = OneIn(6);
+    if (het) submit.components.push_back(SomeRequest(name));
+    if (OneIn(4)) {
+      submit.attached = true;
+      submit.first_step.resize(submit.components.size());
+      return submit;
+    }
+    submit.script = std::make_shared<const BatchScript>(BatchScript{.text = "#!/bin/sh\n"});
+    if (!het && OneIn(4)) submit.components[0].array = OneIn(2) ? "1-4" : "1-5%2";
+    return submit;
+  }
+
+  Request SomeCommand() {
+    JobSelector selector{.id = SomeJob()};
+    if (OneIn(6))
+      selector.elements = IndexSet::Of({ArrayIndex(1 + static_cast<uint32_t>(Below(4)))});
+    const JobFilter filter{.ids = {selector}};
+    switch (Below(8)) {
+      case 0:
+        return UpdateNodesRequest{.node_list = absl::StrCat("n", 1 + Below(4)),
+                                  .command = static_cast<NodeCommand>(Below(4)),
+                                  .reason = "storm"};
+      case 1:
+        return OneIn(2) ? UpdateJobRequest{.filter = filter, .min_nodes = 1}
+                        : UpdateJobRequest{.filter = filter, .time_limit = absl::Minutes(2)};
+      case 2:
+      case 3:
+        return CreateStepRequest{.job = selector.id, .components = {StepRequest{}}};
+      default:
+        constexpr JobAction kActions[] = {
+            JobAction::kCancel,  JobAction::kCancel,      JobAction::kRequeue, JobAction::kRequeue,
+            JobAction::kHold,    JobAction::kRequeueHold, JobAction::kRelease, JobAction::kSignal,
+            JobAction::kSuspend, JobAction::kResume};
+        return JobActionRequest{.filter = filter, .action = kActions[Below(10)], .signal = SIGUSR1};
+    }
+  }
+
+  void Ask(Request request) {
+    const OpenCall& call = open_.emplace_back(OpenCall{cluster_.NewTicket(), std::move(request)});
+    const auto* act = std::get_if<JobActionRequest>(&call.request);
+    if (act != nullptr && !act->filter.ids.empty()) {
+      Trace("action ", static_cast<int>(act->action), " on ",
+            FormatJobSelector(act->filter.ids[0]));
+    } else {
+      Trace("request of kind ", call.request.index());
+    }
+    cluster_.Send(call.ticket, call.request, kRoot);
+  }
+
+  void Launch(const StepGrant& grant) {
+    for (const StepComponentGrant& component : grant.components) {
+      for (size_t index = 0; index < cluster_.node_count(); ++index) {
+        VirtualNode& node = cluster_.node(index);
+        if (!node.has_daemon() ||
+            std::ranges::count(*ExpandHostlist(component.node_list), node.name()) == 0)
+          continue;
+        node.Call(component.job.facts.id, StepId::Numbered(grant.number), kRoot, cluster_.now());
+      }
+    }
+  }
+
+  void ReadReplies() {
+    std::erase_if(open_, [&](const OpenCall& call) {
+      const Reply* reply = cluster_.ReplyTo(call.ticket);
+      if (const auto* submitted = std::get_if<SubmitReply>(reply)) {
+        promises_.Acknowledged(std::get<SubmitRequest>(call.request).components[0].name,
+                               submitted->job);
+        if (submitted->granted && submitted->granted->first_step)
+          Launch(*submitted->granted->first_step);
+      } else if (const auto* step = std::get_if<StepReply>(reply)) {
+        Launch(step->grant);
+      }
+      if (reply != nullptr && cluster_.has_controller() && OneIn(2))
+        cluster_.HangUp(call.ticket.peer);
+      return reply != nullptr;
+    });
+  }
+
+  void ExitProcesses(VirtualNode& node, bool all) {
+    const std::map<DutyId, VirtualProcess> processes = node.processes();
+    for (const auto& [duty, process] : processes) {
+      if (!process.running || (!all && (process.suspended || !OneIn(2)))) continue;
+      if (!node.processes().contains(duty) || !node.processes().at(duty).running) continue;
+      const int code = duty.kind == DutyKind::kStep ? Below(3) : 0;
+      Trace(node.name(), ": ", node::DescribeDuty(duty), " exits with ", code);
+      if (duty.kind == DutyKind::kStep && duty.step.is_batch())
+        promises_.ScriptExited(duty.run, code);
+      node.Exit(duty, {.code = code}, cluster_.now());
+    }
+  }
+
+  void FinishHooks(bool may_fail) {
+    for (const HookCall& hook : std::exchange(cluster_.hooks(), {})) {
+      cluster_.controller().HookFinished(
+          hook.facts.id,
+          may_fail && OneIn(8) ? absl::UnknownError("exit code 1") : absl::OkStatus(),
+          cluster_.now());
+    }
+  }
+
+  void CrashController() {
+    const bool early = options_.planted == PlantedFault::kSendBeforeCommit;
+    const bool stored = !early && OneIn(2);
+    Trace("the controller dies ", stored ? "after" : "before", " its commit");
+    cluster_.Commit(stored, early);
+    ReadReplies();
+    pass_.reset();
+    cluster_.KillController();
+  }
+
+  absl::Status RestartController() {
+    Trace("the controller starts");
+    RETURN_IF_ERROR(cluster_.StartController());
+    for (OpenCall& call : open_) {
+      const Ticket fresh = cluster_.NewTicket();
+      call.ticket.peer = fresh.peer;
+      if (options_.planted == PlantedFault::kForgetRequestIds) call.ticket = fresh;
+      cluster_.Send(call.ticket, call.request, kRoot);
+    }
+    return absl::OkStatus();
+  }
+
+  void PlanSomehow() {
+    Controller& controller = cluster_.controller();
+    if (pass_) {
+      pass_->Run();
+      controller.FinishPlan(std::move(pass_), cluster_.now());
+    } else if (controller.WantsPlan() && OneIn(2)) {
+      pass_ = controller.BeginPlan(cluster_.now());
+    } else if (controller.WantsPlan()) {
+      controller.PlanNow(cluster_.now());
+    }
+  }
+
+  void ControllerEvent() {
+    const int roll = Below(100);
+    if (roll < 14) {
+      Ask(SomeSubmission());
+    } else if (roll < 30) {
+      Ask(SomeCommand());
+    } else if (roll < 32) {
+      Trace("reconfigure");
+      // The file is only edited when the store holds nothing that the edit would take away.
+      cluster_.Commit();
+      cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, random_()));
+    } else if (roll < 35) {
+      CrashController();
+    } else if (roll < 40) {
+      FinishHooks(true);
+    } else if (roll < 70) {
+      PlanSomehow();
+    } else {
+      cluster_.Commit();
+    }
+  }
+
+  void NodeFault(size_t index) {
+    VirtualNode& node = cluster_.node(index);
+    const int fault = Below(6);
+    Trace(node.name(), ": fault ", fault);
+    if (fault == 0) {
+      node.habits() = {
+          .ignores_sigterm = OneIn(2), .hooks_linger = OneIn(2), .prolog_fails = OneIn(6)};
+      return;
+    }
+    cluster_.Disconnect(index);
+    if (fault == 1) cluster_.Cut(index);
+    if (fault == 2) node.Reboot();
+    if (fault == 3) node.KillDaemon();
+    if (fault == 3 && options_.planted == PlantedFault::kLoseClaims) node.LoseClaims();
+  }
+
+  void NodeEvent(size_t index) {
+    VirtualNode& node = cluster_.node(index);
+    const int roll = Below(100);
+    if (roll < 5) {
+      NodeFault(index);
+    } else if (roll < 20) {
+      ExitProcesses(node, false);
+    } else if (!cluster_.connected(index)) {
+      if (!node.has_daemon()) node.StartDaemon(cluster_.now());
+      if (OneIn(4)) cluster_.Heal(index);
+      cluster_.Connect(index);
+    } else {
+      // Any number of the messages that are under way arrive.
+      while (cluster_.DeliverToNode(index) && !OneIn(4)) {
+      }
+      while (cluster_.DeliverToController(index) && !OneIn(4)) {
+      }
+    }
+  }
+
+  absl::Status OneEvent() {
+    const int roll = Below(100);
+    if (roll < 5) {
+      const absl::Duration step = absl::Seconds(OneIn(4) ? Below(120) : Below(10));
+      Trace("time passes: ", absl::FormatDuration(step));
+      cluster_.SetClock(cluster_.now() + step);
+    } else if (roll < 55) {
+      NodeEvent(static_cast<size_t>(Below(cluster_.node_count())));
+    } else if (cluster_.has_controller()) {
+      ControllerEvent();
+    } else if (OneIn(2)) {
+      return RestartController();
+    }
+    return absl::OkStatus();
+  }
+
+  // An administrator's work after the storm. No job is cancelled: each must end by itself.
+  void PutRight() {
+    const JobFilter all{.users = {kRoot}};
+    Ask(UpdateNodesRequest{.node_list = "n[1-4]", .command = NodeCommand::kResume});
+    Ask(JobActionRequest{.filter = all, .action = JobAction::kRelease});
+    Ask(JobActionRequest{.filter = all, .action = JobAction::kResume});
+  }
+
+  absl::Status Calm() {
+    Trace("calm");
+    if (!cluster_.has_controller()) RETURN_IF_ERROR(RestartController());
+    if (pass_) PlanSomehow();
+    cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, 0));
+    for (size_t index = 0; index < cluster_.node_count(); ++index) {
+      VirtualNode& node = cluster_.node(index);
+      node.habits() = {};
+      if (!node.has_daemon()) node.StartDaemon(cluster_.now());
+      cluster_.Heal(index);
+    }
+    for (int round = 0; round < 500 && (round < 2 || !AllFinished()); ++round) {
+      cluster_.Settle();
+      PutRight();
+      FinishHooks(false);
+      for (size_t index = 0; index < cluster_.node_count(); ++index) {
+        ExitProcesses(cluster_.node(index), true);
+      }
+      cluster_.Pass(absl::Minutes(1));
+      ReadReplies();
+      RETURN_IF_ERROR(promises_.CheckAlways());
+    }
+    // Long enough for a node to refuse the last srun that came too late.
+    cluster_.Pass(absl::Minutes(3));
+    ReadReplies();
+    return open_.empty() ? absl::OkStatus() : absl::InternalError("a request was never answered");
+  }
+
+  bool AllFinished() const {
+    return std::ranges::all_of(cluster_.stored_jobs(), [](const auto& entry) {
+      return std::holds_alternative<Finished>(entry.second.phase);
+    });
+  }
+
+  uint64_t seed_;
+  StormOptions options_;
+  std::mt19937_64 random_;
+  VirtualCluster cluster_;
+  Promises promises_;
+  std::vector<OpenCall> open_;
+  std::unique_ptr<PlanTask> pass_;
+  int submissions_ = 0;
+};
+
+}  // namespace
+
+absl::Status RunStorm(uint64_t seed, const StormOptions& options) {
+  return Storm(seed, options).Run();
+}
+
+}  // namespace hpcsched::test

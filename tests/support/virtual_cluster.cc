@@ -1,0 +1,221 @@
+#include "support/virtual_cluster.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/check.h"
+#include "model/job_selector.h"
+
+namespace hpcsched::test {
+namespace {
+
+std::shared_ptr<const Identity> IdentityOf(UserId user) {
+  return std::make_shared<const Identity>(
+      Identity{.user = user, .name = absl::StrCat("user", user.value())});
+}
+
+void CheckOk(const absl::Status& status) { HPCSCHED_CHECK(status.ok(), status.message()); }
+
+}  // namespace
+
+VirtualCluster::VirtualCluster(absl::string_view slurm_conf) {
+  const absl::StatusOr<ConfigPtr> config = ParseConfig(slurm_conf);
+  CheckOk(config.status());
+  config_ = *config;
+  const Settings& settings = config_->settings();
+  const node::Rules rules{.prolog = !settings.hooks.prolog.empty(),
+                          .epilog = !settings.hooks.epilog.empty(),
+                          .kill_wait = settings.jobs.kill_wait,
+                          .unkillable_after = settings.nodes.unkillable_step_timeout};
+  for (const Node& node : config_->nodes()) hosts_.push_back({VirtualNode(node.name, rules)});
+  CheckOk(StartController());
+  Settle();
+}
+
+Ticket VirtualCluster::NewTicket() {
+  last_ticket_ = {last_ticket_.peer.next(), last_ticket_.request.next()};
+  return last_ticket_;
+}
+
+std::vector<Job> VirtualCluster::History(const std::vector<JobId>& ids) const {
+  std::vector<Job> history;
+  if (ids.empty()) return history;
+  for (const auto& [run, job] : stored_jobs_) {
+    const auto names = [&record = job](JobId id) { return Matches({.id = id}, record); };
+    if (std::ranges::any_of(ids, names)) history.push_back(job);
+  }
+  return history;
+}
+
+void VirtualCluster::Send(Ticket ticket, Request request, UserId user) {
+  std::vector<Job> history = History(controller_->HistoryNeeded(request));
+  controller_->Handle({.peer = ticket.peer,
+                       .id = ticket.request,
+                       .caller = IdentityOf(user),
+                       .request = std::move(request),
+                       .history = std::move(history)},
+                      now_);
+}
+
+void VirtualCluster::SendReconfigure(Ticket ticket, absl::string_view slurm_conf) {
+  const absl::StatusOr<ConfigPtr> config = ParseConfig(slurm_conf);
+  controller_->Handle({.peer = ticket.peer,
+                       .id = ticket.request,
+                       .caller = IdentityOf(kRoot),
+                       .request = ReconfigureRequest{},
+                       .config = config},
+                      now_);
+  // The administrator puts the old file back if the new one is refused.
+  if (config.ok() && controller_->config() == *config) config_ = *config;
+}
+
+void VirtualCluster::Store(const Changes& changes) {
+  for (const Job& job : changes.jobs) stored_jobs_.insert_or_assign(job.run_id(), job);
+  stored_steps_.insert(stored_steps_.end(), changes.steps.begin(), changes.steps.end());
+  forgotten_.insert(changes.forgotten.begin(), changes.forgotten.end());
+  for (const NodeRecord& record : changes.nodes) stored_nodes_[record.name] = record;
+  if (changes.cluster) stored_cluster_ = *changes.cluster;
+  if (changes.last_job) stored_cluster_.last_job = changes.last_job;
+}
+
+void VirtualCluster::Distribute(Effects effects) {
+  for (ClientMessage& message : effects.to_clients) {
+    if (auto* reply = std::get_if<hpcsched::ReplyTo>(&message)) {
+      replies_.insert_or_assign(reply->request, std::move(reply->reply));
+    } else {
+      auto& notice = std::get<NoticeTo>(message);
+      notices_[notice.peer].push_back(std::move(notice.notice));
+    }
+  }
+  for (size_t index = 0; index < hosts_.size(); ++index) {
+    Host& host = hosts_[index];
+    for (UpdateTo& update : effects.to_nodes) {
+      if (update.peer == host.peer) host.to_node.push_back(std::move(update.update));
+    }
+    if (host.peer && std::ranges::count(effects.disconnect, *host.peer) > 0) Cut(index);
+  }
+  hooks_.insert(hooks_.end(), effects.hooks.begin(), effects.hooks.end());
+}
+
+void VirtualCluster::Commit(bool store, bool send) {
+  Effects effects = controller_->TakeEffects();
+  if (store) Store(effects.changes);
+  if (send) Distribute(std::move(effects));
+}
+
+void VirtualCluster::CollectReport(Host& host) {
+  if (!host.peer) return;
+  if (std::optional<NodeReport> report = host.node.TakeReport()) {
+    host.to_controller.emplace_back(*std::move(report));
+  }
+}
+
+bool VirtualCluster::DeliverToNode(size_t index) {
+  Host& host = hosts_[index];
+  if (host.to_node.empty()) return false;
+  host.node.Update(host.to_node.front(), now_);
+  host.to_node.pop_front();
+  CollectReport(host);
+  return true;
+}
+
+bool VirtualCluster::DeliverToController(size_t index) {
+  Host& host = hosts_[index];
+  CollectReport(host);
+  if (host.to_controller.empty()) return false;
+  if (const auto* hello = std::get_if<NodeHello>(&host.to_controller.front())) {
+    controller_->NodeConnected(*host.peer, *hello, now_);
+  } else {
+    controller_->NodeReported(*host.peer, std::get<NodeReport>(host.to_controller.front()), now_);
+  }
+  host.to_controller.pop_front();
+  return true;
+}
+
+void VirtualCluster::Connect(size_t index) {
+  Host& host = hosts_[index];
+  if (host.peer || host.cut || !controller_ || !host.node.has_daemon()) return;
+  host.peer = NewTicket().peer;
+  host.to_controller.emplace_back(host.node.Hello());
+  host.to_controller.emplace_back(host.node.FullReport());
+}
+
+void VirtualCluster::Disconnect(size_t index) {
+  Host& host = hosts_[index];
+  if (host.peer && controller_) controller_->PeerGone(*host.peer, now_, now_);
+  host.peer.reset();
+  host.to_node.clear();
+  host.to_controller.clear();
+}
+
+void VirtualCluster::Cut(size_t index) {
+  Disconnect(index);
+  hosts_[index].cut = true;
+}
+
+void VirtualCluster::KillController() {
+  controller_.reset();
+  hooks_.clear();
+  for (size_t index = 0; index < hosts_.size(); ++index) {
+    // What the controller had written may still arrive.
+    while (DeliverToNode(index)) {
+    }
+    Disconnect(index);
+  }
+}
+
+absl::Status VirtualCluster::StartController() {
+  StoredState stored{.cluster = stored_cluster_};
+  for (const auto& [run, job] : stored_jobs_) {
+    if (forgotten_.contains(run.job)) continue;
+    if (!stored.jobs.empty() && stored.jobs.back().id == run.job) stored.jobs.pop_back();
+    stored.jobs.push_back(job);
+  }
+  for (const auto& [name, record] : stored_nodes_) stored.nodes.push_back(record);
+  auto controller = Controller::Create(config_, {}, std::move(stored), now_);
+  if (controller.ok()) controller_ = *std::move(controller);
+  return controller.status();
+}
+
+void VirtualCluster::SetClock(absl::Time now) {
+  now_ = now;
+  if (controller_) controller_->Advance(now_);
+  for (Host& host : hosts_) host.node.Tick(now_);
+}
+
+bool VirtualCluster::SettleOnce() {
+  if (!controller_) return false;
+  bool busy = controller_->WantsPlan();
+  if (busy) controller_->PlanNow(now_);
+  CheckOk(controller_->CheckInvariants());
+  Commit();
+  for (size_t index = 0; index < hosts_.size(); ++index) {
+    Connect(index);
+    while (DeliverToNode(index) || DeliverToController(index)) busy = true;
+  }
+  return busy;
+}
+
+void VirtualCluster::Settle() {
+  for (int rounds = 0; SettleOnce(); ++rounds) HPCSCHED_CHECK(rounds < 100'000, "it never settles");
+}
+
+void VirtualCluster::Pass(absl::Duration duration) {
+  const absl::Time end = now_ + duration;
+  Settle();
+  while (now_ < end) {
+    absl::Time next = controller_ ? std::min(end, controller_->NextDeadline()) : end;
+    for (const Host& host : hosts_) next = std::min(next, host.node.next_wake());
+    SetClock(std::max(next, now_));
+    Settle();
+  }
+}
+
+const Reply* VirtualCluster::ReplyTo(Ticket ticket) const {
+  const auto reply = replies_.find(ticket.request);
+  return reply == replies_.end() ? nullptr : &reply->second;
+}
+
+}  // namespace hpcsched::test

@@ -1,0 +1,105 @@
+// A whole cluster in virtual time: the real controller core, the real reconciler on every node, and
+// a store and connections that a test can delay, break and crash.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <absl/status/status.h>
+#include <absl/strings/string_view.h>
+
+#include "core/controller.h"
+#include "support/virtual_node.h"
+
+namespace hpcsched::test {
+
+inline constexpr UserId kRoot{0};
+inline constexpr UserId kUser{1000};
+inline constexpr UserId kOtherUser{1001};
+
+// One request on a connection of its own, or on that of an earlier one.
+struct Ticket {
+  PeerId peer;
+  RequestId request;
+};
+
+class VirtualCluster {
+ public:
+  explicit VirtualCluster(absl::string_view slurm_conf);
+
+  absl::Time now() const { return now_; }
+  Controller& controller() { return *controller_; }
+  bool has_controller() const { return controller_ != nullptr; }
+  size_t node_count() const { return hosts_.size(); }
+  VirtualNode& node(size_t index) { return hosts_[index].node; }
+  // Every run of every job that was committed.
+  const std::map<RunId, Job>& stored_jobs() const { return stored_jobs_; }
+  const std::vector<StepRecord>& stored_steps() const { return stored_steps_; }
+  std::vector<HookCall>& hooks() { return hooks_; }
+
+  // Single events. Nothing follows from one until the next is called.
+  Ticket NewTicket();
+  void Send(Ticket ticket, Request request, UserId user);
+  void SendReconfigure(Ticket ticket, absl::string_view slurm_conf);
+  void HangUp(PeerId peer) { controller_->PeerGone(peer, now_, now_); }
+  // Stores the controller's changes and then sends its messages, or does only one of the two.
+  void Commit(bool store = true, bool send = true);
+  // Each returns whether there was a message.
+  bool DeliverToNode(size_t index);
+  bool DeliverToController(size_t index);
+  void Connect(size_t index);
+  bool connected(size_t index) const { return hosts_[index].peer.has_value(); }
+  // What was under way is lost. A cut node does not come back until it is healed.
+  void Disconnect(size_t index);
+  void Cut(size_t index);
+  void Heal(size_t index) { hosts_[index].cut = false; }
+  void KillController();
+  absl::Status StartController();
+  void SetClock(absl::Time now);
+
+  // Lets everything happen that needs no time, checking the invariants.
+  void Settle();
+  void Pass(absl::Duration duration);
+
+  const Reply* ReplyTo(Ticket ticket) const;
+  const std::vector<Notice>& NoticesTo(Ticket ticket) { return notices_[ticket.peer]; }
+
+ private:
+  struct Host {
+    VirtualNode node;
+    std::optional<PeerId> peer;
+    bool cut = false;
+    std::deque<NodeUpdate> to_node;
+    std::deque<std::variant<NodeHello, NodeReport>> to_controller;
+  };
+
+  void Store(const Changes& changes);
+  void Distribute(Effects effects);
+  void CollectReport(Host& host);
+  std::vector<Job> History(const std::vector<JobId>& ids) const;
+  bool SettleOnce();
+
+  ConfigPtr config_;
+  absl::Time now_ = absl::FromUnixSeconds(1'700'000'000);
+  std::unique_ptr<Controller> controller_;
+  std::vector<Host> hosts_;
+  Ticket last_ticket_;
+
+  std::map<RunId, Job> stored_jobs_;
+  std::set<JobId> forgotten_;
+  std::vector<StepRecord> stored_steps_;
+  std::map<std::string, NodeRecord> stored_nodes_;
+  ClusterRecord stored_cluster_;
+
+  std::map<RequestId, Reply> replies_;
+  std::map<PeerId, std::vector<Notice>> notices_;
+  std::vector<HookCall> hooks_;
+};
+
+}  // namespace hpcsched::test

@@ -1,0 +1,116 @@
+#include "support/virtual_node.h"
+
+#include <csignal>
+#include <utility>
+#include <variant>
+
+#include <absl/strings/str_cat.h>
+
+#include "base/overloaded.h"
+
+namespace hpcsched::test {
+
+VirtualNode::VirtualNode(std::string name, node::Rules rules)
+    : name_(std::move(name)), rules_(rules), daemon_(rules) {}
+
+NodeHello VirtualNode::Hello() const {
+  return {.node = name_, .boot_id = absl::StrCat("boot-", boots_), .runs = daemon_->Runs()};
+}
+
+void VirtualNode::Update(const NodeUpdate& update, absl::Time now) {
+  daemon_->Update(update, {now, now});
+  CarryOut(now);
+}
+
+void VirtualNode::Call(RunId run, StepId step, UserId user, absl::Time now) {
+  last_caller_ = last_caller_.next();
+  daemon_->CallerArrived(last_caller_, {.node = name_, .run = run, .step = step}, user, {now, now});
+  CarryOut(now);
+}
+
+void VirtualNode::Tick(absl::Time now) {
+  if (next_wake() > now) return;
+  daemon_->Tick({now, now});
+  CarryOut(now);
+}
+
+void VirtualNode::Exit(const DutyId& duty, ExitStatus exit, absl::Time now) {
+  End(duty, {.exit = exit}, now);
+  if (daemon_) CarryOut(now);
+}
+
+void VirtualNode::StartDaemon(absl::Time now) {
+  daemon_.emplace(rules_);
+  for (const auto& [duty, process] : processes_) daemon_->Recover(duty, {now, now});
+  for (const auto& [duty, process] : processes_) {
+    if (process.running) {
+      daemon_->DutyAttached(duty, {now, now});
+    } else {
+      daemon_->DutyEnded(duty, {.result = process.result}, {now, now});
+    }
+  }
+  CarryOut(now);
+}
+
+void VirtualNode::Reboot() {
+  KillDaemon();
+  LoseClaims();
+  ++boots_;
+}
+
+void VirtualNode::End(const DutyId& duty, StepResult result, absl::Time now) {
+  VirtualProcess& process = processes_.at(duty);
+  if (!std::exchange(process.running, false)) return;
+  result.ended = now;
+  result.killed = process.terminated.has_value();
+  result.timed_out = process.terminated == EndCause::kTimeLimit;
+  process.result = result;
+  if (daemon_) daemon_->DutyEnded(duty, {.result = std::move(result)}, {now, now});
+}
+
+void VirtualNode::Obey(const DutyId& duty, const Order& order, absl::Time now) {
+  VirtualProcess& process = processes_.at(duty);
+  std::visit(
+      Overloaded{[](const ConnectionOrder&) {},
+                 [&](const SignalOrder& signal) {
+                   if (signal.sequence <= process.last_signal) return;
+                   process.last_signal = signal.sequence;
+                   process.signals.push_back(signal.signal);
+                 },
+                 [&](const TerminateOrder& terminate) {
+                   if (!process.terminated) process.terminated = terminate.cause;
+                   if (habits_.ignores_sigterm || habits_.ignores_sigkill) return;
+                   End(duty, {.exit = {.signal = SIGTERM}}, now);
+                 },
+                 [&](const KillOrder&) {
+                   if (!habits_.ignores_sigkill) End(duty, {.exit = {.signal = SIGKILL}}, now);
+                 },
+                 [&](const SuspendOrder& suspend) { process.suspended = suspend.suspended; }},
+      order.what);
+}
+
+void VirtualNode::Begin(const DutyId& duty, absl::Time now) {
+  begun_.push_back(duty);
+  processes_[duty] = {};
+  if (duty.kind == DutyKind::kStep || habits_.hooks_linger) return;
+  const bool fails = duty.kind == DutyKind::kProlog && habits_.prolog_fails;
+  End(duty, {.failure = fails ? "exit code 1" : ""}, now);
+}
+
+void VirtualNode::CarryOut(absl::Time now) {
+  for (auto actions = daemon_->TakeActions(); !actions.empty(); actions = daemon_->TakeActions()) {
+    for (const node::Action& action : actions) {
+      if (const auto* start = std::get_if<node::StartDuty>(&action)) {
+        Begin(start->duty, now);
+      } else if (const auto* send = std::get_if<node::SendOrder>(&action)) {
+        if (processes_.contains(send->duty)) Obey(send->duty, send->order, now);
+      } else if (const auto* force = std::get_if<node::ForceDuty>(&action)) {
+        if (processes_.contains(force->duty)) Obey(force->duty, {KillOrder{}}, now);
+      } else if (const auto* release = std::get_if<node::ReleaseDuty>(&action)) {
+        processes_.erase(release->duty);
+      }
+    }
+  }
+}
+
+}  // namespace hpcsched::test
