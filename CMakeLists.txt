@@ -7,6 +7,7 @@ option(HPCSCHED_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HPCSCHED_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(HPCSCHED_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(HPCSCHED_UNITY "Compile the files of a folder together, which is faster from cold" ON)
+set(HPCSCHED_UNITY_BATCH 24 CACHE STRING "How many files are compiled together")
 set(HPCSCHED_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
