@@ -242,6 +242,7 @@ Effects Controller::TakeEffects() {
   core::FlushWantedState(state);
   // Only now, so that a job's last record is stored before it is forgotten.
   core::ForgetOldJobs(state);
+  state.jobs.DropSuperseded();
   return std::exchange(state.effects, {});
 }
 

@@ -112,7 +112,8 @@ void EndRecord(ClusterState& state, JobId id, const Ending& ending) {
     outcome.ended = changed.outcome.ended;
     if (cancels_requeue) changed.outcome = std::move(outcome);
   } else if (ending.requeue) {
-    QueueAgain(state, Change(state, id), std::get<Finished>(found.phase));
+    Job& job = Change(state, id);
+    QueueAgain(state, job, std::get<Finished>(job.phase));
   }
 }
 

@@ -87,7 +87,10 @@ Job& JobTable::Insert(Job job) {
 Job& JobTable::Change(JobId id) {
   HPCSCHED_CHECK(Find(id) != nullptr, "job ", id.value());
   Slot& slot = OwnChunk(PositionOf(id.value() / kChunkSize)).slots[id.value() % kChunkSize];
-  if (slot.generation != generation_) slot = {std::make_shared<Job>(*slot.job), generation_};
+  if (slot.generation != generation_) {
+    const Job& old = *superseded_.emplace_back(std::move(slot.job));
+    slot = {std::make_shared<Job>(old), generation_};
+  }
   return *slot.job;
 }
 
@@ -114,6 +117,7 @@ JobTable JobTable::Snapshot() {
     }
   }
   ++generation_;
+  DropSuperseded();
   return *this;
 }
 

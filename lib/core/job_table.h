@@ -29,7 +29,8 @@ struct JobDigest {
 
 class JobTable {
  public:
-  // Null if there is none. Valid until that job is next changed.
+  // Null if there is none. Once that job is changed it may show the old record, which lasts until
+  // DropSuperseded.
   const Job* Find(JobId id) const;
   // In the order of their ids.
   void ForEach(absl::FunctionRef<void(const Job&)> visit) const;
@@ -42,6 +43,7 @@ class JobTable {
   // The job must exist. Copies it first if a snapshot shares it.
   Job& Change(JobId id);
   void Erase(JobId id);
+  void DropSuperseded() { superseded_.clear(); }
 
   // A table that later changes do not touch, and that any thread may read.
   JobTable Snapshot();
@@ -69,6 +71,8 @@ class JobTable {
   Chunk& OwnChunk(size_t position);
 
   std::vector<NumberedChunk> chunks_;  // By number.
+  // Otherwise a reader's thread would decide when a record that Find returned is freed.
+  std::vector<std::shared_ptr<Job>> superseded_;
   size_t size_ = 0;
   uint64_t generation_ = 0;
 };
