@@ -1,0 +1,1 @@
+hpcsched_test(fuzz_seeds LINK hpcsched_fuzz_targets)
