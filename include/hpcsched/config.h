@@ -49,6 +49,7 @@ class Config {
   struct NodeTable;
   struct Parts;
   explicit Config(Parts parts);
+  const Parts& parts() const { return *parts_; }
   Config(const Config&) = delete;
   Config& operator=(const Config&) = delete;
   ~Config();

@@ -177,6 +177,7 @@ struct DaemonSettings {
   // SlurmctldHost, the primary first.
   std::vector<ControllerHost> controllers;
   int controller_port = 6817;
+  int node_port = 6818;  // SlurmdPort
   // Administrators beside root.
   std::string slurm_user = "root";
   absl::Duration message_timeout = absl::Seconds(10);

@@ -15,7 +15,7 @@ void AddKeysForBuiltInParts(KeyTable& table) {
       "JobAcctGatherType=jobacct_gather/none; JobCompHost=localhost; JobCompLoc; ~JobCompParams;"
       "~JobCompPass; JobCompPort=0; JobCompType=jobcomp/none; JobCompUser=root; MaxDBDMsgs=0");
   AddWithoutEffect(
-      table, "the kernel says who a user is",
+      table, "the kernel says who a user is, and hosts prove themselves with hpcsched.key",
       "AuthAltParameters; AuthAltTypes; AuthInfo; AuthType=auth/none; CredType=cred/none;"
       "JobCredentialPrivateKey; JobCredentialPublicCertificate; ~CertgenParameters; ~CertgenType;"
       "~CertmgrParameters; ~CertmgrType; ~HashPlugin; ~TLSParameters; ~TLSType");
@@ -50,10 +50,11 @@ void AddKeysForAbsentParts(KeyTable& table) {
       "PriorityUsageResetPeriod=NONE; PriorityWeightAssoc=0; PriorityWeightFairShare=0;"
       "PriorityWeightQOS=0; PriorityWeightTRES; TrackWCKey=No");
   AddWithoutEffect(table, "every user may list every job", "PrivateData=none");
-  AddWithoutEffect(table, "the daemons talk over Unix sockets on one host",
-                   "CommunicationParameters; SlurmctldAddr; SlurmctldPort=6817; SlurmdPort=6818;"
-                   "SlurmctldPrimaryOffProg; SlurmctldPrimaryOnProg; SlurmctldTimeout=120 sec;"
-                   "~BackupAddr; ~BackupController; ~ControlAddr");
+  AddWithoutEffect(table, "the daemons listen on every address, of IPv4 and IPv6",
+                   "CommunicationParameters");
+  AddWithoutEffect(table, "the database elects the leader, and nodes follow it by themselves",
+                   "SlurmctldAddr; SlurmctldPrimaryOffProg; SlurmctldPrimaryOnProg;"
+                   "SlurmctldTimeout=120 sec");
   AddWithoutEffect(
       table, "power is neither measured nor managed",
       "AcctGatherEnergyType=acct_gather_energy/none; AcctGatherNodeFreq=0 sec; CpuFreqDef=Unknown;"

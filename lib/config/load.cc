@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <absl/functional/function_ref.h>
+#include <absl/strings/str_cat.h>
 
 #include "base/path.h"
 #include "base/status_macros.h"
@@ -52,6 +53,17 @@ SortedLines SortLines(const std::vector<Line>& lines, Report& report) {
   return sorted;
 }
 
+std::string Flatten(const std::vector<Line>& lines) {
+  std::string text;
+  for (const Line& line : lines) {
+    for (const KeyValue& entry : line.entries) {
+      absl::StrAppend(&text, entry.key, "=\"", entry.value, "\" ");
+    }
+    text.back() = '\n';
+  }
+  return text;
+}
+
 absl::Status AddTopology(const std::string& name, CompanionReader read, Config::Parts& parts,
                          Report& report) {
   bool& use_topology = parts.written.settings.select.use_topology;
@@ -71,7 +83,9 @@ absl::StatusOr<Config::Parts> Assemble(const std::string& name, const std::vecto
   const SortedLines sorted = SortLines(lines, report);
   Config::Parts parts;
   ASSIGN_OR_RETURN(parts.written, ReadSettings(sorted.settings, report));
-  ASSIGN_OR_RETURN(std::vector<Node> nodes, ReadNodes(sorted.nodes, sorted.down_nodes, report));
+  ASSIGN_OR_RETURN(
+      std::vector<Node> nodes,
+      ReadNodes(sorted.nodes, sorted.down_nodes, parts.written.settings.daemons.node_port, report));
   ASSIGN_OR_RETURN(const std::vector<Line> gres_lines, read("gres.conf"));
   RETURN_IF_ERROR(ApplyGresConf(gres_lines, nodes, report));
   const auto table = std::make_shared<Config::NodeTable>(std::move(nodes));
@@ -89,13 +103,17 @@ absl::StatusOr<Config::Parts> Assemble(const std::string& name, const std::vecto
 absl::StatusOr<ConfigPtr> LoadConfig(const std::string& path) {
   config::Report report;
   ASSIGN_OR_RETURN(const std::vector<config::Line> lines, config::ReadLines(path, report));
-  const auto read = [&](const char* name) -> absl::StatusOr<std::vector<config::Line>> {
+  config::FlatFiles files{.slurm = config::Flatten(lines)};
+  const auto read = [&](absl::string_view name) -> absl::StatusOr<std::vector<config::Line>> {
     const std::string beside = JoinPath(DirName(path), name);
     if (!PathExists(beside)) return std::vector<config::Line>();
-    return config::ReadLines(beside, report);
+    ASSIGN_OR_RETURN(std::vector<config::Line> companion, config::ReadLines(beside, report));
+    (name == "gres.conf" ? files.gres : files.topology) = config::Flatten(companion);
+    return companion;
   };
   ASSIGN_OR_RETURN(Config::Parts parts, config::Assemble(path, lines, read, report));
   parts.path = AbsolutePath(path);
+  parts.files = std::make_shared<const config::FlatFiles>(std::move(files));
   parts.written.settings.daemons.socket_dir = SocketDirOf(path);
   return std::make_shared<const Config>(std::move(parts));
 }

@@ -58,6 +58,14 @@ std::string ControllerSocket(absl::string_view socket_dir) {
 
 std::string NodeSocket(absl::string_view socket_dir) { return JoinPath(socket_dir, "node"); }
 
+std::string ForwarderSocket(absl::string_view socket_dir) {
+  return JoinPath(socket_dir, "forwarder");
+}
+
+std::string KeyFileOf(absl::string_view config_file) {
+  return JoinPath(DirName(config_file), "hpcsched.key");
+}
+
 std::string DefaultClusterDir() {
   if (const absl::string_view state = EnvironmentValue("XDG_STATE_HOME"); !state.empty()) {
     return JoinPath(state, "hpcsched/cluster");

@@ -31,6 +31,12 @@ std::string ControllerSocket(absl::string_view socket_dir);
 // One for the node daemon, however many nodes it hosts.
 std::string NodeSocket(absl::string_view socket_dir);
 
+// Where the node daemon takes commands for a controller on another host. It exists only then.
+std::string ForwarderSocket(absl::string_view socket_dir);
+
+// The cluster's key, beside slurm.conf. A cluster uses TCP if it has one.
+std::string KeyFileOf(absl::string_view config_file);
+
 // $XDG_STATE_HOME/hpcsched/cluster, by default below ~/.local/state; empty without a home.
 std::string DefaultClusterDir();
 

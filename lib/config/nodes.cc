@@ -115,6 +115,20 @@ absl::StatusOr<std::vector<std::string>> ExpandBeside(absl::string_view key, abs
   return values;
 }
 
+// One port, or one for each node, as in 7001-7004 or [7001-7004].
+absl::StatusOr<std::vector<int>> ExpandPorts(absl::string_view text, size_t count) {
+  const bool bare = !text.empty() && !absl::StrContains(text, '[');
+  ASSIGN_OR_RETURN(
+      const std::vector<std::string> words,
+      ExpandBeside("Port", bare ? absl::StrCat("[", text, "]") : std::string(text), count));
+  std::vector<int> ports;
+  for (const std::string& word : words) {
+    ASSIGN_OR_RETURN(const int64_t port, ParseInteger(word, 1, UINT16_MAX));
+    ports.push_back(static_cast<int>(port));
+  }
+  return ports;
+}
+
 // One short line can describe a cluster that no memory holds. `units` counts the CPUs so far, with
 // a device or a feature as many.
 absl::Status CheckClusterSize(const Node& node, size_t copies, int64_t& units) {
@@ -139,6 +153,7 @@ absl::Status AddNodes(absl::string_view hostlist, const NodeLine& line,
                    ExpandBeside("NodeHostname", line.hostnames, names.size()));
   ASSIGN_OR_RETURN(const std::vector<std::string> addresses,
                    ExpandBeside("NodeAddr", line.addresses, names.size()));
+  ASSIGN_OR_RETURN(const std::vector<int> ports, ExpandPorts(line.ports, names.size()));
   RETURN_IF_ERROR(CheckClusterSize(line.node, names.size(), units));
   for (size_t i = 0; i < names.size(); ++i) {
     // A name becomes part of spool and cgroup paths.
@@ -152,6 +167,7 @@ absl::Status AddNodes(absl::string_view hostlist, const NodeLine& line,
     node.name = names[i];
     node.hostname = hostnames.empty() ? node.name : hostnames[i % hostnames.size()];
     node.address = addresses.empty() ? node.hostname : addresses[i % addresses.size()];
+    if (!ports.empty()) node.port = ports[i % ports.size()];
   }
   return absl::OkStatus();
 }
@@ -211,8 +227,8 @@ KeyTable NodeKeys(NodeLine& line) {
        Limit("CoreSpecCount", line.reserved_cores), Text("CpuSpecList", line.reserved_cpus),
        Size("MemSpecLimit", node.reserved_memory), Text("NodeHostname", line.hostnames),
        Text("NodeAddr", line.addresses), StartStateKey(node.start_state),
-       Text("Reason", node.start_reason)});
-  AddWithoutEffect(table, "the daemons talk over Unix sockets on one host", "Port; BcastAddr");
+       Text("Reason", node.start_reason), Text("Port", line.ports)});
+  AddWithoutEffect(table, "sbcast uses NodeAddr", "BcastAddr");
   AddWithoutEffect(table, "it is not implemented",
                    "Parameters; RestrictedCoresPerGPU; Topology; TRESWeights");
   return table;
@@ -226,11 +242,12 @@ std::optional<size_t> FindSortedNode(const std::vector<Node>& nodes, absl::strin
 
 absl::StatusOr<std::vector<Node>> ReadNodes(const std::vector<const Line*>& node_lines,
                                             const std::vector<const Line*>& down_lines,
-                                            Report& report) {
+                                            int default_port, Report& report) {
   std::vector<Node> nodes;
   absl::flat_hash_set<std::string> seen;
   int64_t units = 0;
   NodeLine defaults;
+  defaults.node.port = default_port;
   NodeLine current;
   const KeyTable keys = NodeKeys(current);
   for (const Line* line : node_lines) {

@@ -26,6 +26,7 @@ struct NodeLine {
   std::string reserved_cpus;
   std::string hostnames;
   std::string addresses;
+  std::string ports;
 };
 
 KeyTable NodeKeys(NodeLine& line);
@@ -36,7 +37,7 @@ Key CpuBindKey(std::string& field);
 // The nodes of the NodeName lines in HostnameLess order, with the DownNodes lines applied.
 absl::StatusOr<std::vector<Node>> ReadNodes(const std::vector<const Line*>& node_lines,
                                             const std::vector<const Line*>& down_lines,
-                                            Report& report);
+                                            int default_port, Report& report);
 
 absl::Status ReadNodeSets(const std::vector<const Line*>& lines, Config::NodeTable& table,
                           Report& report);

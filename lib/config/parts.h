@@ -31,11 +31,24 @@ struct Config::NodeTable {
   absl::flat_hash_map<std::string, Bitstring> node_sets;
 };
 
+namespace config {
+
+// The three files as other hosts get them: with what they include, and without comments.
+struct FlatFiles {
+  std::string slurm;
+  std::string gres;
+  std::string topology;
+};
+
+}  // namespace config
+
 struct Config::Parts {
   // Also adds what the nodes have to the known GRES names.
   void SetNodes(std::shared_ptr<const NodeTable> table);
 
   std::string path;
+  // Null after ParseConfig. Each LoadConfig makes a new one.
+  std::shared_ptr<const config::FlatFiles> files;
   config::WrittenSettings written;
   std::shared_ptr<const NodeTable> node_table;
   std::vector<Partition> partitions;

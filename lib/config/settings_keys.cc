@@ -223,6 +223,34 @@ ControllerHost ParseControllerHost(absl::string_view text) {
           .address = std::string(absl::StripSuffix(text.substr(open + 1), ")"))};
 }
 
+// AddOlderControllers reads these, once the order of their lines no longer matters.
+Key OlderControllerKey(absl::string_view name) {
+  return Custom(name, [](absl::string_view, Report&) { return absl::OkStatus(); })
+      .Unset(std::nullopt);
+}
+
+void AddOlderControllers(WrittenSettings& written) {
+  const auto value_of = [&](const std::string& key, const std::string& otherwise) {
+    const auto found = written.values.find(key);
+    return found == written.values.end() ? otherwise : found->second;
+  };
+  std::vector<ControllerHost>& hosts = written.settings.daemons.controllers;
+  if (!hosts.empty()) hosts[0].address = value_of("ControlAddr", hosts[0].address);
+  if (const std::string backup = value_of("BackupController", ""); !backup.empty()) {
+    hosts.push_back({.name = backup, .address = value_of("BackupAddr", backup)});
+  }
+}
+
+Key ControllerPortKey(int& port) {
+  return Custom(
+             "SlurmctldPort",
+             [&port](absl::string_view text, Report& report) {
+               return Number("", port, 1, UINT16_MAX).read(text.substr(0, text.find('-')), report);
+             })
+      .Unset("6817")
+      .Remark("of a range, only the first port is used");
+}
+
 void AddDaemonKeys(KeyTable& table, Settings& settings) {
   DaemonSettings& daemons = settings.daemons;
   KeyTable parameters = {Flag("preempt_send_user_signal", settings.preemption.send_user_signal)};
@@ -234,28 +262,32 @@ void AddDaemonKeys(KeyTable& table, Settings& settings) {
       "no_quick_restart; node_reg_mem_percent; power_save_interval; power_save_min_interval;"
       "reboot_from_controller; rl_bucket_size; rl_enable; rl_log_freq; rl_refill_period;"
       "rl_refill_rate; rl_table_size; user_resv_delete; validate_nodeaddr_threads");
-  table.insert(table.end(), {Custom("SlurmctldHost",
-                                    [&daemons](absl::string_view text, Report&) {
-                                      for (const std::string& host : SplitList(text)) {
-                                        daemons.controllers.push_back(ParseControllerHost(host));
-                                      }
-                                      return absl::OkStatus();
-                                    })
-                                 .Aliases("ControlMachine")
-                                 .Remark("it only names the controller; there is no standby"),
-                             Text("SlurmUser", daemons.slurm_user).Show([&daemons] {
-                               return daemons.slurm_user == "root" ? "root(0)" : daemons.slurm_user;
-                             }),
-                             Seconds("MessageTimeout", daemons.message_timeout),
-                             Text("StateSaveLocation", daemons.state_dir),
-                             Text("SlurmdSpoolDir", daemons.spool_dir),
-                             Text("SlurmctldLogFile", daemons.controller_log_file),
-                             Text("SlurmdLogFile", daemons.node_log_file),
-                             Text("SlurmctldPidFile", daemons.controller_pid_file),
-                             Text("SlurmdPidFile", daemons.node_pid_file),
-                             LogLevelKey("SlurmctldDebug", daemons.controller_log_level),
-                             LogLevelKey("SlurmdDebug", daemons.node_log_level),
-                             Options("SlurmctldParameters", std::move(parameters))});
+  table.insert(
+      table.end(),
+      {Custom("SlurmctldHost",
+              [&daemons](absl::string_view text, Report&) {
+                for (const std::string& host : SplitList(text)) {
+                  daemons.controllers.push_back(ParseControllerHost(host));
+                }
+                return absl::OkStatus();
+              })
+           .Aliases("ControlMachine")
+           .Remark("whichever of them starts first leads"),
+       OlderControllerKey("ControlAddr"), OlderControllerKey("BackupController"),
+       OlderControllerKey("BackupAddr"), ControllerPortKey(daemons.controller_port),
+       Number("SlurmdPort", daemons.node_port, 1, UINT16_MAX),
+       Text("SlurmUser", daemons.slurm_user).Show([&daemons] {
+         return daemons.slurm_user == "root" ? "root(0)" : daemons.slurm_user;
+       }),
+       Seconds("MessageTimeout", daemons.message_timeout),
+       Text("StateSaveLocation", daemons.state_dir), Text("SlurmdSpoolDir", daemons.spool_dir),
+       Text("SlurmctldLogFile", daemons.controller_log_file),
+       Text("SlurmdLogFile", daemons.node_log_file),
+       Text("SlurmctldPidFile", daemons.controller_pid_file),
+       Text("SlurmdPidFile", daemons.node_pid_file),
+       LogLevelKey("SlurmctldDebug", daemons.controller_log_level),
+       LogLevelKey("SlurmdDebug", daemons.node_log_level),
+       Options("SlurmctldParameters", std::move(parameters))});
 }
 
 // Slurm prints one key of each such pair: the one per CPU if it is set.
@@ -317,6 +349,7 @@ absl::StatusOr<WrittenSettings> ReadSettings(const std::vector<const Line*>& lin
       RETURN_IF_ERROR(ApplyEntry(table, entry, report));
     }
   }
+  AddOlderControllers(written);
   return written;
 }
 

@@ -34,6 +34,7 @@ struct ControllerOptions {
   // every submission is answered at once, nothing is stored or logged, a finished job is forgotten
   // at once, and the effects list `started` and `ended`.
   bool simulated = false;
+  bool over_tcp = false;  // Nodes are not reached through the Unix socket of one host.
 };
 
 // A client's request, with what the driver has looked up for it.

@@ -115,7 +115,9 @@ std::optional<StepGrant> StepGrantOf(const ClusterState& state, const Job& leade
   }
   if (parts.empty()) return std::nullopt;
   std::ranges::sort(parts, {}, [](const auto& part) { return part.first; });
-  StepGrant grant{.number = number, .site = SiteSettingsOf(state.settings())};
+  StepGrant grant{.number = number,
+                  .site = SiteSettingsOf(state.settings()),
+                  .needs_route = state.options.over_tcp};
   for (auto& [order, part] : parts) grant.components.push_back(std::move(part));
   return grant;
 }

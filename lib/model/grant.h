@@ -58,6 +58,7 @@ struct StepGrant {
   StepNumber number;  // The same in every component.
   std::vector<StepComponentGrant> components;
   SiteSettings site;
+  bool needs_route = false;  // Its nodes are reached over TCP: see protocol/network.h.
 };
 
 }  // namespace hpcsched

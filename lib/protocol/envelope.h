@@ -24,8 +24,17 @@ inline constexpr uint16_t kNodeReportFrame = 7;  // NodeReport
 inline constexpr uint16_t kNodeUpdateFrame = 8;  // NodeUpdate
 // Empty. The controller sends one to a node that has been silent, and the node sends one back.
 inline constexpr uint16_t kHeartbeatFrame = 9;
-// Refusal: why the controller is about to close the connection. Trying again will not help.
+// Refusal: why the controller is about to close the connection. Trying again will not help, unless
+// it is Unavailable.
 inline constexpr uint16_t kFarewellFrame = 10;
+// From a client, like a query. The kAnswerFrame holds a Route.
+inline constexpr uint16_t kRouteFrame = 11;  // RouteQuery
+// Between a node daemon and a controller over TCP.
+inline constexpr uint16_t kIntroductionFrame = 12;  // Introduction
+inline constexpr uint16_t kGreetingFrame = 13;      // Greeting
+// Empty. The forwarded command has gone. The controller sends it back as its last frame for that
+// command, and then takes another Introduction.
+inline constexpr uint16_t kClientLeftFrame = 14;
 
 // Room for the largest script and environment, and for what goes with them.
 inline constexpr size_t kMaxRequestBytes = size_t{16} << 20;

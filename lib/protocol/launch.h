@@ -29,6 +29,12 @@ struct StepHello {
   StepId step;
 };
 
+// Over TCP: what proves that a caller is this user, for one step of one run and nothing else.
+struct StepKey {
+  UserId user;
+  std::string secret;
+};
+
 // The node daemon's only answer, before it closes the connection.
 struct StepRefused {
   std::string reason;
@@ -123,6 +129,7 @@ struct ComponentPlan {
   MemoryBinding memory_binding;
   GpuBinding gpu_binding;
   bool runs_delivered_file = false;
+  std::optional<StepKey> key;  // If its nodes are reached over TCP.
 };
 
 inline bool OnlyDeliversFile(const ComponentPlan& component) {
@@ -176,7 +183,7 @@ struct StepPlan {
 struct TreeNode {
   uint32_t id = 0;  // Its place among the step's nodes.
   std::string name;
-  std::string address;
+  std::string address;  // "HOST:PORT" if its component has a key, and else the path of a socket.
   uint32_t component = 0;
   std::vector<uint32_t> ranks;  // In the whole step, ascending.
 };

@@ -86,7 +86,11 @@ struct Commission {
 };
 
 // A caller's socket comes with this one. Its StepHello has been read, and its user checked.
-struct ConnectionOrder {};
+struct ConnectionOrder {
+  // Over TCP: the caller's first bytes of TLS, which are not answered yet, and the key they prove.
+  std::string opening;
+  std::string secret;
+};
 struct SignalOrder {
   uint32_t sequence = 0;
   int signal = 0;

@@ -55,4 +55,5 @@ struct StepGrant {
   number @0 :UInt32;
   components @1 :List(StepComponentGrant);
   site @2 :SiteSettings;
+  needsRoute @3 :Bool;
 }

@@ -19,6 +19,11 @@ struct StepHello $root("hpcsched::StepHello") {
   step @2 :StepId;
 }
 
+struct StepKey {
+  user @0 :UInt32;
+  secret @1 :Text;
+}
+
 struct StepRefused $root("hpcsched::StepRefused") {
   reason @0 :Text;
 }
@@ -121,6 +126,7 @@ struct ComponentPlan {
   memoryBinding @22 :MemoryBinding;
   gpuBinding @23 :GpuBinding;
   runsDeliveredFile @24 :Bool;
+  key @25 :StepKey;
 }
 
 struct FileDelivery {

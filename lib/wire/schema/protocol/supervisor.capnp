@@ -75,7 +75,10 @@ struct Commission $root("hpcsched::Commission") {
   }
 }
 
-struct ConnectionOrder {}
+struct ConnectionOrder {
+  opening @0 :Text;
+  secret @1 :Text;
+}
 
 struct SignalOrder {
   sequence @0 :UInt32;
