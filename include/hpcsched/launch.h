@@ -55,7 +55,7 @@ struct StepComponent {
   std::string error;
   bool append_output = false;
   bool label = false;       // -l: files and the foreground get "RANK: " before each line.
-  bool unbuffered = false;  // -u: do not hold back the start of a line until its end has come.
+  bool unbuffered = false;  // -u: lines are not held back, here or by the task's C library.
 
   std::string cpu_bind;     // --cpu-bind
   std::string memory_bind;  // --mem-bind
@@ -99,6 +99,8 @@ struct LaunchOptions {
   // cluster's SrunProlog and SrunEpilog, if empty.
   std::string prolog;
   std::string epilog;
+  // -vvv: verbose messages say where the launch spends its time.
+  bool report_times = false;
   // Hears, in srun's words, what the step waits for and what goes wrong with it.
   std::function<void(MessageLevel, absl::string_view)> on_message;
 };

@@ -1,6 +1,7 @@
 #include "core/grants.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/records.h"
@@ -107,11 +108,15 @@ std::optional<StepGrant> StepGrantOf(const ClusterState& state, const Job& leade
     const Run* run = RunOf(component);
     const Step* step = run != nullptr ? FindStep(*run, StepId::Numbered(number)) : nullptr;
     if (step == nullptr) continue;
-    parts.emplace_back(step->component,
-                       StepComponentGrant{.job = GrantOf(state, component),
-                                          .layout = step->layout,
-                                          .node_list = step->record.holdings.node_list,
-                                          .ports = step->record.ports});
+    const StepPart whole{.layout = step->layout, .node_list = step->record.holdings.node_list};
+    uint32_t order = step->component;
+    for (const StepPart& part :
+         step->parts.empty() ? std::span(&whole, 1) : std::span(step->parts)) {
+      parts.emplace_back(order++, StepComponentGrant{.job = GrantOf(state, component),
+                                                     .layout = part.layout,
+                                                     .node_list = part.node_list,
+                                                     .ports = step->record.ports});
+    }
   }
   if (parts.empty()) return std::nullopt;
   std::ranges::sort(parts, {}, [](const auto& part) { return part.first; });

@@ -71,6 +71,27 @@ absl::StatusOr<std::vector<uint16_t>> PickPorts(const Settings& settings, int as
   return ports;
 }
 
+// A component leaves the others as many nodes as it can, and inherits no size from the whole job.
+StepRequest AsOneOfSeveral(StepRequest component) {
+  Resources& asked = component.resources;
+  if (asked.min_nodes || !asked.required_nodes.empty()) return component;
+  if (!asked.tasks) asked.tasks = asked.tasks_per_node.value_or(1);
+  asked.distribution.pack = asked.distribution.pack.value_or(true);
+  return component;
+}
+
+void AddToLayout(const StepLayout& piece, StepLayout& whole) {
+  for (StepShare share : piece.nodes) {
+    for (uint32_t& rank : share.ranks) rank += whole.tasks;
+    whole.nodes.push_back(std::move(share));
+  }
+  std::ranges::sort(whole.nodes, {}, &StepShare::job_node);
+  whole.tasks += piece.tasks;
+  whole.holds_cpus = whole.holds_cpus || piece.holds_cpus;
+  whole.holds_memory = whole.holds_memory || piece.holds_memory;
+  whole.holds_gres = whole.holds_gres || piece.holds_gres;
+}
+
 }  // namespace
 
 JobId StepMaker::ComponentFor(const CreateStepRequest& request, size_t position) const {
@@ -96,7 +117,7 @@ absl::Status StepMaker::CheckComponent(JobId id) const {
   const bool first = job->first_step && running->run.next_step == StepNumber(0);
   if (running->suspension && !first) return absl::UnavailableError("the job is suspended");
   if (running->configuring) return absl::UnavailableError("PrologSlurmctld is still running");
-  const int64_t limit = state_->settings().jobs.max_step_count;
+  const auto limit = std::min<int64_t>(state_->settings().jobs.max_step_count, kFirstUnlistedStep);
   if (running->run.next_step.value() >= limit) {
     return absl::ResourceExhaustedError(
         absl::StrCat("Step limit reached for this job\nMaxStepCount is ", limit));
@@ -123,10 +144,37 @@ bool StepMaker::CouldFit(const CreateStepRequest& request) {
          !CheckComponent(id).ok() || PlacerOf(id).HasFreeCpus();
 }
 
+// A node has one supervisor for a step, so the components get different nodes, as in Slurm.
+absl::StatusOr<StepMaker::Part> StepMaker::PlaceSideBySide(const CreateStepRequest& request) {
+  StepPlacer placer = PlacerOf(leader_);
+  const Allocation& allocation = *RunOf(*state_->jobs.Find(leader_))->allocation;
+  Part whole{.job = leader_,
+             .layout = {.holds_cpus = false, .holds_memory = false, .holds_gres = false}};
+  for (const StepRequest& component : request.components) {
+    if (whole.layout.nodes.size() == allocation.nodes.size()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "Requested node configuration is not available\neach component needs nodes of its own, "
+          "and none of the job's ",
+          allocation.nodes.size(), " is left for component ", whole.pieces.size()));
+    }
+    ASSIGN_OR_RETURN(StepLayout layout, placer.Place(AsOneOfSeveral(component)));
+    for (const StepShare& share : layout.nodes) placer.Exclude(share.job_node);
+    AddToLayout(layout, whole.layout);
+    std::string node_list = HoldingsOf(*state_->config, allocation, layout).node_list;
+    whole.pieces.push_back({.layout = std::make_shared<const StepLayout>(std::move(layout)),
+                            .node_list = std::move(node_list)});
+  }
+  return whole;
+}
+
 absl::StatusOr<std::vector<StepMaker::Part>> StepMaker::Place(const CreateStepRequest& request) {
   std::vector<Part> parts;
   std::optional<Bitstring> used_ports;
-  for (size_t position = 0; position < request.components.size(); ++position) {
+  const bool side_by_side = request.components.size() > 1 && !state_->jobs.Find(leader_)->het &&
+                            std::ranges::none_of(request.components, [](const StepRequest& each) {
+                              return each.het_group > 0;
+                            });
+  for (size_t position = 0; position < (side_by_side ? 1 : request.components.size()); ++position) {
     const StepRequest& component = request.components[position];
     Part part{.job = ComponentFor(request, position)};
     RETURN_IF_ERROR(CheckComponent(part.job));
@@ -134,7 +182,12 @@ absl::StatusOr<std::vector<StepMaker::Part>> StepMaker::Place(const CreateStepRe
       return absl::InvalidArgumentError(
           "Invalid --het-group\na step may use each component of its job only once");
     }
-    ASSIGN_OR_RETURN(part.layout, PlacerOf(part.job).Place(component));
+    if (side_by_side) {
+      ASSIGN_OR_RETURN(part, PlaceSideBySide(request));
+    } else {
+      ASSIGN_OR_RETURN(part.layout, PlacerOf(part.job).Place(component));
+    }
+
     if (component.reserved_ports) {
       if (!used_ports) used_ports = PortsInUse(*state_);
       ASSIGN_OR_RETURN(part.ports, PickPorts(state_->settings(), *component.reserved_ports,
@@ -145,20 +198,37 @@ absl::StatusOr<std::vector<StepMaker::Part>> StepMaker::Place(const CreateStepRe
   return parts;
 }
 
+// One counter serves all components, so a number names the same step in each.
+StepNumber StepMaker::TakeNumber(const CreateStepRequest& request, RequestId id) {
+  std::vector<const Run*> runs;
+  for (const JobId component : ComponentsOf(*state_->jobs.Find(leader_))) {
+    if (const Run* run = RunOf(*state_->jobs.Find(component))) runs.push_back(run);
+  }
+  if (request.unlisted) {
+    // As random as the request's id, so that no node takes it for a step that it still remembers.
+    for (uint64_t draw = id.value();; ++draw) {
+      const StepNumber number(kFirstUnlistedStep | static_cast<uint32_t>(draw));
+      const auto has_it = [number](const Run* run) {
+        return FindStep(*run, StepId::Numbered(number)) != nullptr;
+      };
+      if (std::ranges::none_of(runs, has_it)) return number;
+    }
+  }
+  StepNumber number;
+  for (const Run* run : runs) number = std::max(number, run->next_step);
+  RunOf(Change(*state_, leader_))->next_step = number.next();
+  return number;
+}
+
 absl::StatusOr<StepNumber> StepMaker::Make(const CreateStepRequest& request, RequestId id) {
   ASSIGN_OR_RETURN(std::vector<Part> parts, Place(request));
-  // One counter serves all components, so a number names the same step in each.
-  StepNumber number;
-  for (const JobId component : ComponentsOf(*state_->jobs.Find(leader_))) {
-    const Run* run = RunOf(*state_->jobs.Find(component));
-    if (run != nullptr) number = std::max(number, run->next_step);
-  }
-  RunOf(Change(*state_, leader_))->next_step = number.next();
+  const StepNumber number = TakeNumber(request, id);
+
   for (size_t position = 0; position < parts.size(); ++position) {
     Part& part = parts[position];
     PlacerOf(part.job).Hold(part.layout);
     Job& job = Change(*state_, part.job);
-    RunOf(job)->next_step = number.next();
+    if (!request.unlisted) RunOf(job)->next_step = number.next();
     Step& step = AddStep(*state_, job, StepId::Numbered(number), request.components[position],
                          std::move(part.layout));
     step.created_by = id;
@@ -166,7 +236,8 @@ absl::StatusOr<StepNumber> StepMaker::Make(const CreateStepRequest& request, Req
     step.record.ports = std::move(part.ports);
     step.record.client_host = request.client.host;
     step.record.client_pid = request.client.pid;
-    state_->effects.changes.steps.push_back(step.record);
+    step.parts = std::move(part.pieces);
+    if (!request.unlisted) state_->effects.changes.steps.push_back(step.record);
     AnnounceStep(*state_, job, step);
   }
   return number;

@@ -24,11 +24,14 @@ class StepMaker {
     JobId job;
     StepLayout layout;
     std::vector<uint16_t> ports;
+    std::vector<StepPart> pieces;  // Where one job has several of the step's components.
   };
 
   JobId ComponentFor(const CreateStepRequest& request, size_t position) const;
   absl::Status CheckComponent(JobId id) const;
   absl::StatusOr<std::vector<Part>> Place(const CreateStepRequest& request);
+  absl::StatusOr<Part> PlaceSideBySide(const CreateStepRequest& request);
+  StepNumber TakeNumber(const CreateStepRequest& request, RequestId id);
   StepPlacer& PlacerOf(JobId id);
 
   ClusterState* state_;

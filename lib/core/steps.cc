@@ -93,10 +93,12 @@ StepRecord RetireStep(ClusterState& state, Job& job, Step& step) {
   step.record.state = FinalStateOf(step);
   StepRecord record = std::move(step.record);
   run.steps.erase(run.steps.begin() + (&step - run.steps.data()));
-  Accumulate(run.summary.usage, record.usage);
-  state.effects.changes.steps.push_back(record);
+  if (!IsUnlisted(record.id)) {
+    Accumulate(run.summary.usage, record.usage);
+    state.effects.changes.steps.push_back(record);
+    if (!record.id.is_batch()) KeepWorstExit(run.summary.worst_step_exit, record.exit);
+  }
   if (!record.id.is_batch()) {
-    KeepWorstExit(run.summary.worst_step_exit, record.exit);
     ForgetStepClients(state, job, record.id.number);
     state.steps_freed.Add(LeaderOf(job));
   }

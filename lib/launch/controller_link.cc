@@ -123,7 +123,11 @@ absl::StatusOr<StepGrant> ControllerLink::CreateStep(std::span<const StepCompone
                                                      const Interrupter& interrupter) {
   const JobId job = job_.value_or(JobId());
   const bool immediate = options_.patience <= absl::ZeroDuration();
-  CreateStepRequest request{.job = job, .immediate = immediate, .client = ThisClient()};
+  // A step that runs no program only delivers a file.
+  CreateStepRequest request{.job = job,
+                            .immediate = immediate,
+                            .client = ThisClient(),
+                            .unlisted = components.front().command.empty()};
   for (const StepComponent& component : components) request.components.push_back(component.request);
   RETURN_IF_ERROR(session_.Send(std::move(request)).status());
   while (true) {

@@ -91,8 +91,16 @@ absl::StatusOr<LaunchResult> RunStepInForeground(std::vector<StepComponent> comp
                          .check = [&] { return launch::EndsTheWait(signals.Next().value_or(0)); }};
 
   std::optional<launch::RawTerminal> raw;
+  if (options.terminal) context.terminal_size = launch::SizeOfTerminal();
+  if (options.terminal && !context.terminal_size) {
+    options.terminal = false;
+    if (options.on_message) {
+      options.on_message(
+          MessageLevel::kWarning,
+          "Not using a pseudo-terminal, disregarding --pty option: the input is no terminal");
+    }
+  }
   const bool terminal = options.terminal;
-  if (terminal) context.terminal_size = launch::SizeOfTerminal();
   if (terminal && options.on_message) {
     options.on_message = [&raw, say = options.on_message](MessageLevel level,
                                                           absl::string_view text) {

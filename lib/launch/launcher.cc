@@ -33,10 +33,13 @@ constexpr absl::Duration kTrailingOutputPatience = absl::Seconds(1);
 absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Start(std::vector<StepComponent> components,
                                                           LaunchOptions options,
                                                           LaunchContext context) {
-  ASSIGN_OR_RETURN(StepDraft draft, DraftStep(components, options, std::move(context.file)));
   auto launcher = std::make_unique<Launcher>(std::move(options));
+  ASSIGN_OR_RETURN(StepDraft draft,
+                   DraftStep(components, launcher->options_, std::move(context.file)));
+  launcher->clock_.EndStage("preparing the request");
   ASSIGN_OR_RETURN(const StepGrant grant,
                    launcher->controller_.Acquire(components, context.interrupter));
+  launcher->clock_.EndStage("waiting for the controller to grant the step and commit that");
   if (absl::Status launched = launcher->Launch(components, grant, std::move(draft), context);
       !launched.ok()) {
     launcher->controller_.Finish({.code = 1}, /*cancelled=*/false);
@@ -45,7 +48,8 @@ absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Start(std::vector<StepCompon
   return launcher;
 }
 
-Launcher::Launcher(LaunchOptions options) : options_(std::move(options)), controller_(options_) {}
+Launcher::Launcher(LaunchOptions options)
+    : options_(std::move(options)), clock_(options_), controller_(options_) {}
 
 Launcher::~Launcher() {
   if (!branches_ || result_) return;
@@ -67,6 +71,7 @@ absl::Status Launcher::Launch(std::span<const StepComponent> components, const S
   RETURN_IF_ERROR(streams_->Open(draft, grant, foreground_, context.interrupter));
   tasks_ = std::make_unique<TaskTable>(draft.nodes);
   plan_ = std::move(draft.plan);
+  plan_.timed = options_.report_times;
   RETURN_IF_ERROR(RunHook("prolog", options_.prolog.empty() ? site_.srun_prolog : options_.prolog));
   SayNow(MessageLevel::kVerbose,
          absl::StrCat("launching ", name(), " on ", plan_.node_list, ", ", plan_.tasks, " tasks",
@@ -75,11 +80,12 @@ absl::Status Launcher::Launch(std::span<const StepComponent> components, const S
   branches_ =
       std::make_unique<Branches>(plan_, wire::Encode(plan_), std::move(draft.nodes), listener);
   branches_->Connect();
+  clock_.EndStage("making the plan and sending it to the nodes");
   Advance();
   return absl::OkStatus();
 }
 
-absl::Status Launcher::RunHook(absl::string_view kind, const std::string& program) const {
+absl::Status Launcher::RunHook(absl::string_view kind, const std::string& program) {
   if (program.empty() || program == "none") return absl::OkStatus();
   const ComponentPlan& first = plan_.components.front();
   absl::StatusOr<int> status =
@@ -89,11 +95,10 @@ absl::Status Launcher::RunHook(absl::string_view kind, const std::string& progra
     return absl::FailedPreconditionError(
         absl::StrCat("cannot run the ", kind, ": ", status.status().message()));
   }
-  if (*status != 0) {
-    SayNow(MessageLevel::kWarning, absl::StrCat("the ", kind, " ", program, " ended with ",
-                                                os::DescribeWaitStatus(*status)));
-  }
-  return absl::OkStatus();
+  clock_.EndStage(absl::StrCat("running srun's ", kind));
+  if (*status == 0) return absl::OkStatus();
+  return absl::AbortedError(absl::StrCat("srun ", kind, " failed: ", program, " ended with ",
+                                         os::DescribeWaitStatus(*status)));
 }
 
 std::string Launcher::name() const {
@@ -154,7 +159,7 @@ void Launcher::AdvanceFence() {
                      " has ended, and the other MPI tasks would wait for it for ever");
     failed_ = true;
     Say(MessageLevel::kError, why);
-    if (!tasks_->worst().ok()) verdict_ = tasks_->worst();
+    verdict_ = tasks_->worst().ok() ? ExitStatus{.code = 1} : tasks_->worst();
     Terminate({.signal = SIGTERM, .grace = kCancelGrace}, why);
   }
 }
@@ -204,6 +209,10 @@ void Launcher::OnReport(TreeReport report) {
                  [this](const TasksEnded& ended) {
                    for (const TaskEnd& end : ended.tasks) OnTaskEnded(end);
                  },
+                 [this](const TasksStarted& started) {
+                   if (started.node >= plan_.nodes) return;
+                   clock_.NodeStarted(tasks_->NodeName(started.node), started, plan_.nodes);
+                 },
                  [this](const NodesFailed& failed) { OnNodesFailed(failed); },
                  [this](const NodeWarning& warning) {
                    failed_ = failed_ || warning.output_lost;
@@ -221,6 +230,7 @@ void Launcher::OnReport(TreeReport report) {
 
 bool Launcher::RecordEnd(const TaskEnd& end) {
   if (!tasks_->End(end)) return false;
+  if (tasks_->running() == 0) clock_.EndStage("running the tasks");
   if (!foreground_) {
     events_.push_back({.kind = StepEvent::Kind::kTaskEnded, .rank = end.rank, .exit = end.exit});
   }
@@ -376,6 +386,7 @@ std::optional<StepEvent> Launcher::TakeEvent() {
 
 LaunchResult Launcher::Finish() {
   if (result_) return *result_;
+  clock_.EndStage("waiting for the last output and its reader");
   SayFailures();
   ExitStatus exit = verdict_.value_or(tasks_->worst());
   if (exit.ok() && failed_) exit.code = 1;
@@ -384,6 +395,7 @@ LaunchResult Launcher::Finish() {
       RunHook("epilog", options_.epilog.empty() ? site_.srun_epilog : options_.epilog);
   if (!epilog.ok()) SayNow(MessageLevel::kError, epilog.message());
   controller_.Finish(exit, cancelled_);
+  clock_.EndStage("telling the controller");
   return *result_;
 }
 

@@ -15,6 +15,7 @@
 #include "launch/branches.h"
 #include "launch/caller_streams.h"
 #include "launch/controller_link.h"
+#include "launch/launch_clock.h"
 #include "launch/poller.h"
 #include "launch/step_plan.h"
 #include "launch/task_table.h"
@@ -67,7 +68,7 @@ class Launcher final : private Branches::Listener {
  private:
   absl::Status Launch(std::span<const StepComponent> components, const StepGrant& grant,
                       StepDraft draft, const LaunchContext& context);
-  absl::Status RunHook(absl::string_view kind, const std::string& program) const;
+  absl::Status RunHook(absl::string_view kind, const std::string& program);
 
   void OnOutput(absl::string_view payload) override;
   void OnReport(TreeReport report) override;
@@ -91,6 +92,7 @@ class Launcher final : private Branches::Listener {
   void SayFailures();
 
   LaunchOptions options_;
+  LaunchClock clock_;
   ControllerLink controller_;
   StepPlan plan_;
   SiteSettings site_;

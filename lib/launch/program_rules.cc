@@ -121,6 +121,20 @@ absl::StatusOr<std::vector<ProgramRule>> ParseProgramRules(
   return rules;
 }
 
+NamedRanks RanksNamedBy(std::span<const ProgramRule> rules) {
+  NamedRanks named;
+  for (const ProgramRule& rule : rules) {
+    for (const uint32_t last : rule.lasts) {
+      if (last == kEveryRank) {
+        named.open_ended = true;
+      } else {
+        named.count = std::max(named.count, last + 1);
+      }
+    }
+  }
+  return named;
+}
+
 absl::Status CheckProgramRules(std::span<const ProgramRule> rules, uint32_t tasks) {
   std::vector<std::pair<uint32_t, uint32_t>> ranges;
   for (const ProgramRule& rule : rules) {

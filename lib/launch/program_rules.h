@@ -19,6 +19,13 @@ inline constexpr size_t kMaxProgramFileBytes = 4 << 20;
 absl::StatusOr<std::vector<ProgramRule>> ParseProgramRules(
     absl::string_view text, absl::string_view file, std::span<const std::string> more_arguments);
 
+// How many tasks the lines name by number, and whether a `*` line would serve more.
+struct NamedRanks {
+  uint32_t count = 0;
+  bool open_ended = false;
+};
+NamedRanks RanksNamedBy(std::span<const ProgramRule> rules);
+
 // Fails if some rank below `tasks` has no program, or a line names a rank that does not exist.
 absl::Status CheckProgramRules(std::span<const ProgramRule> rules, uint32_t tasks);
 

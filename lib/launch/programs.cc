@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include "base/path.h"
@@ -19,8 +20,7 @@ namespace hpcsched::launch {
 namespace {
 
 constexpr absl::string_view kUsualPath = "/usr/local/bin:/usr/bin:/bin";
-// Each word that may be a program costs a search along PATH, so only so many are looked at.
-constexpr size_t kMostWordsInspected = 24;
+
 constexpr size_t kMostElfEntries = 4096;
 constexpr size_t kLongestLibraryName = 255;
 
@@ -57,6 +57,51 @@ bool IsMpiLauncher(absl::string_view word) {
   return absl::StartsWith(name, "mpirun") || absl::StartsWith(name, "mpiexec") ||
          name == "orterun" || name == "prterun" || name == "srun" || IsLauncherDaemon(name);
 }
+
+// The start of a script, without its comments. Empty for any other file.
+std::string CommandsOfScript(const std::string& path) {
+  const os::Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const auto start = ReadElfTable<char>(file.get(), 0, kMostElfEntries);
+  const absl::string_view text(start.data(), start.size());
+  std::string commands;
+  if (!absl::StartsWith(text, "#!")) return commands;
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    absl::StrAppend(&commands, line.substr(0, line.find('#')), "\n");
+  }
+  return commands;
+}
+
+// Follows the words of a command to the programs that they name, and into scripts.
+class OpenMpiSearch {
+ public:
+  OpenMpiSearch(const Environment& environment, absl::string_view working_directory)
+      : environment_(environment), working_directory_(working_directory) {}
+
+  bool FindsIn(absl::string_view text,
+               bool in_script = false) {  // NOLINT(misc-no-recursion): once.
+    for (const absl::string_view word :
+         absl::StrSplit(text, absl::ByAnyChar(" \t\r\n;&|()'\""), absl::SkipEmpty())) {
+      if (word.front() == '-' || word.find_first_of("=$<>[]") != absl::string_view::npos) continue;
+      if (IsMpiLauncher(word)) lookups_left_ = paths_left_ = 0;
+      int& left = absl::StrContains(word, '/') ? paths_left_ : lookups_left_;
+      if (left == 0) continue;
+      --left;
+      const std::optional<std::string> path = FindProgram(word, environment_, working_directory_);
+      if (!path) continue;
+      const std::vector<std::string> libraries = NeededLibraries(*path);
+      if (std::ranges::any_of(libraries, IsOpenMpiLibrary)) return true;
+      if (libraries.empty() && !in_script && FindsIn(CommandsOfScript(*path), true)) return true;
+    }
+    return false;
+  }
+
+ private:
+  const Environment& environment_;
+  absl::string_view working_directory_;
+  // A bare word costs a search along PATH, so only so many are looked at.
+  int lookups_left_ = 24;
+  int paths_left_ = 64;
+};
 
 }  // namespace
 
@@ -110,17 +155,9 @@ std::vector<std::string> NeededLibraries(const std::string& path) {
 
 bool RunsOpenMpi(std::span<const std::string> command, const Environment& environment,
                  absl::string_view working_directory) {
-  size_t inspected = 0;
-  for (const std::string& argument : command) {
-    for (const absl::string_view word :
-         absl::StrSplit(argument, absl::ByAnyChar(" \t\n;&|()'\""), absl::SkipEmpty())) {
-      if (word.front() == '-' || word.find_first_of("=$") != absl::string_view::npos) continue;
-      if (IsMpiLauncher(word) || ++inspected > kMostWordsInspected) return false;
-      const std::optional<std::string> path = FindProgram(word, environment, working_directory);
-      if (path && std::ranges::any_of(NeededLibraries(*path), IsOpenMpiLibrary)) return true;
-    }
-  }
-  return false;
+  OpenMpiSearch search(environment, working_directory);
+  return std::ranges::any_of(command,
+                             [&](const std::string& word) { return search.FindsIn(word); });
 }
 
 bool IsLauncherDaemon(absl::string_view program) {

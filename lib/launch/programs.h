@@ -22,7 +22,8 @@ std::optional<std::string> FindProgram(absl::string_view name, const Environment
 // The shared libraries that an ELF file names itself; none for any other file.
 std::vector<std::string> NeededLibraries(const std::string& path);
 
-// Whether the program, or one that it is given to run (as by env, time or sh -c), links Open MPI.
+// Whether the program, or one that it is given to run (as by env, time, sh -c or a script), links
+// Open MPI.
 bool RunsOpenMpi(std::span<const std::string> command, const Environment& environment,
                  absl::string_view working_directory);
 

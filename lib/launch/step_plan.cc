@@ -127,7 +127,19 @@ absl::Status DraftProcess(const StepComponent& component, ComponentPlan& plan) {
   return absl::OkStatus();
 }
 
-absl::Status DraftCommand(const StepComponent& component, ComponentPlan& plan) {
+// Without -n there are as many tasks as the file names. A `*` line leaves the count to the job.
+void CountTasksByRules(std::span<const ProgramRule> rules, StepComponent& component) {
+  Resources& asked = component.request.resources;
+  const NamedRanks named = RanksNamedBy(rules);
+  if (asked.tasks || asked.tasks_per_node || (named.open_ended && !component.allocation) ||
+      std::cmp_less(named.count, asked.min_nodes.value_or(1))) {
+    return;
+  }
+  asked.tasks = static_cast<int>(std::min<uint32_t>(named.count, INT32_MAX));
+  if (component.allocation) component.allocation->resources.tasks = asked.tasks;
+}
+
+absl::Status DraftCommand(StepComponent& component, ComponentPlan& plan) {
   if (!component.multi_program || component.command.empty()) {
     plan.command = component.command;
     return absl::OkStatus();
@@ -136,6 +148,7 @@ absl::Status DraftCommand(const StepComponent& component, ComponentPlan& plan) {
   ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file, kMaxProgramFileBytes));
   ASSIGN_OR_RETURN(plan.rules,
                    ParseProgramRules(text, file, std::span(component.command).subspan(1)));
+  CountTasksByRules(plan.rules, component);
   return absl::OkStatus();
 }
 

@@ -90,6 +90,17 @@ struct StepRecord {
 // Why a run or a step is told to end; its output says so.
 enum class EndCause { kFinished, kCancelled, kTimeLimit, kPreempted, kRequeued, kNodeFailure };
 
+// Numbers from here on are beyond any MaxStepCount, and name the steps that are not listed.
+inline constexpr uint32_t kFirstUnlistedStep = uint32_t{1} << 31U;
+
+inline bool IsUnlisted(StepId step) { return step.number.value() >= kFirstUnlistedStep; }
+
+// One component of a heterogeneous step whose job is not heterogeneous.
+struct StepPart {
+  std::shared_ptr<const StepLayout> layout;
+  std::string node_list;
+};
+
 // A step that some node has not finished yet.
 struct Step {
   StepRecord record;
@@ -101,6 +112,7 @@ struct Step {
   std::optional<absl::Time> deadline;
   bool killed = false;  // Some node had to end its tasks.
   bool out_of_memory = false;
+  std::vector<StepPart> parts;  // If there are any, `layout` is all of them together.
 };
 
 }  // namespace hpcsched

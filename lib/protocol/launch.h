@@ -175,6 +175,7 @@ struct StepPlan {
   uint32_t tree_width = 2;
   bool pmi = false;
   bool pmix = false;
+  bool timed = false;  // Each node sends TasksStarted.
   std::optional<TerminalSize> terminal;
   std::optional<FileDelivery> file;
 };
@@ -236,6 +237,13 @@ struct InputTaken {
   uint64_t offset = 0;
 };
 
+// Where one node spent its part of a launch.
+struct TasksStarted {
+  uint32_t node = 0;
+  absl::Duration preparing;  // Its subtree's launch, bindings, files and MPI servers.
+  absl::Duration spawning;
+};
+
 struct TaskEnd {
   uint32_t rank = 0;
   ExitStatus exit;
@@ -284,7 +292,8 @@ struct TasksAttached {
   std::vector<uint32_t> ranks;
 };
 
-using TreeReport = std::variant<InputTaken, TasksEnded, NodesFailed, NodeWarning, FenceEntered,
-                                FenceReached, MpiAborted, PeerMessage, SubtreeDone, TasksAttached>;
+using TreeReport =
+    std::variant<InputTaken, TasksEnded, NodesFailed, NodeWarning, FenceEntered, FenceReached,
+                 MpiAborted, PeerMessage, SubtreeDone, TasksAttached, TasksStarted>;
 
 }  // namespace hpcsched

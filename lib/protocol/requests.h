@@ -60,6 +60,8 @@ struct CreateStepRequest {
   std::vector<StepRequest> components;
   bool immediate = false;
   ClientProcess client;
+  // For sbcast: the step uses up no step number, is not shown and leaves no history.
+  bool unlisted = false;
 };
 
 // srun is done with a step; whatever is left of it on any node is ended. Answered by DoneReply,

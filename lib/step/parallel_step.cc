@@ -50,7 +50,8 @@ ParallelStep::ParallelStep(const Assignment& assignment, NodeLink& node, Callers
       branches_(plan_, LaunchOf(callers).encoded_plan, std::move(LaunchOf(callers).subtree.nodes),
                 *this),
       streams_(plan_, own_, *assignment.run.facts, callers),
-      mpi_(plan_, own_, assignment.scratch_dir, callers, branches_) {
+      mpi_(plan_, own_, assignment.scratch_dir, callers, branches_),
+      launched_at_(os::SteadyNow()) {
   // The subtree first, so that it starts while the local tasks do.
   branches_.Connect();
   if (const absl::Status begun = Begin(); !begun.ok()) FailLaunch(begun);
@@ -84,12 +85,20 @@ absl::Status ParallelStep::StartTasks() {
   if (detour) local.warnings.push_back(absl::StrCat(own_.name, ": ", *detour));
   for (std::string& warning : local.warnings)
     callers_.Report(NodeWarning{.text = std::move(warning)});
+  absl::Duration spawning;
   for (TaskSpec& task : local.tasks) {
     ASSIGN_OR_RETURN(const TaskStreams::Ends ends, streams_.Open(task.rank));
     std::ranges::transform(ends.streams, task.streams.begin(), &os::Fd::get);
     task.terminal = ends.terminal;
     ASSIGN_OR_RETURN(const os::Fd pmi_socket, mpi_.Prepare(task));
+    const absl::Time before = os::SteadyNow();
     RETURN_IF_ERROR(tasks_.Start(task));
+    spawning += os::SteadyNow() - before;
+  }
+  if (plan_.timed) {
+    callers_.Report(TasksStarted{.node = own_.id,
+                                 .preparing = os::SteadyNow() - launched_at_ - spawning,
+                                 .spawning = spawning});
   }
   return absl::OkStatus();
 }

@@ -70,6 +70,7 @@ class ParallelStep final : private Callers::Listener, private launch::Branches::
   TaskSet tasks_;
   std::optional<FileReceiver> file_;
 
+  absl::Time launched_at_;
   bool awaiting_file_ = false;
   std::string failure_;
   uint64_t input_received_ = 0;

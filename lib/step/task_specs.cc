@@ -149,6 +149,10 @@ class StepTaskMaker {
       environment.Unset("SLURM_GPUS_ON_NODE");
       environment.Unset("SLURM_STEP_GPUS");
     }
+    if (plan_.terminal) {
+      environment.Set("SLURM_PTY_WIN_ROW", absl::StrCat(plan_.terminal->rows));
+      environment.Set("SLURM_PTY_WIN_COL", absl::StrCat(plan_.terminal->columns));
+    }
     if (plan_.pmi) {
       environment.Set("PMI_FD", absl::StrCat(kPmiDescriptor));
       environment.Set("PMI_SIZE", absl::StrCat(plan_.tasks));

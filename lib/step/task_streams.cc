@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 
 #include <cstdlib>
 #include <utility>
@@ -18,6 +19,26 @@ absl::StatusOr<os::Fd> DuplicateDescriptor(const os::Fd& fd) {
   os::Fd copy(fcntl(fd.get(), F_DUPFD_CLOEXEC, 3));
   if (!copy) return os::ErrnoError("cannot duplicate a descriptor");
   return copy;
+}
+
+struct PseudoTerminal {
+  os::Fd master;  // Non-blocking.
+  os::Fd task_end;
+};
+
+absl::StatusOr<PseudoTerminal> OpenPseudoTerminal() {
+  ASSIGN_OR_RETURN(os::Fd master, os::Open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK));
+  if (unlockpt(master.get()) != 0) return os::ErrnoError("cannot unlock a terminal");
+  os::Fd task_end(ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+  if (!task_end) return os::ErrnoError("cannot open a terminal");
+  return PseudoTerminal{.master = std::move(master), .task_end = std::move(task_end)};
+}
+
+bool PassBytesUntouched(const os::Fd& terminal) {
+  termios modes{};
+  if (tcgetattr(terminal.get(), &modes) != 0) return false;
+  cfmakeraw(&modes);
+  return tcsetattr(terminal.get(), TCSANOW, &modes) == 0;
 }
 
 bool ReachesCaller(const StreamRoute& route, uint32_t rank) {
@@ -68,16 +89,23 @@ absl::StatusOr<os::Fd> TaskStreams::OpenOutput(const StreamRoute& route, uint32_
                                                launch::Stream stream) {
   if (route.kind == StreamKind::kNodeFile)
     return output_.AddPipe(rank, stream, PathOf(route.pattern, rank));
-  return ReachesCaller(route, rank) ? output_.AddPipe(rank, stream, std::nullopt)
-                                    : os::Open("/dev/null", O_WRONLY);
+  if (!ReachesCaller(route, rank)) return os::Open("/dev/null", O_WRONLY);
+  if (component_.unbuffered && stream == launch::Stream::kOutput) {
+    // C libraries hold back whole blocks of what they write to anything but a terminal.
+    absl::StatusOr<PseudoTerminal> terminal = OpenPseudoTerminal();
+    if (terminal.ok() && PassBytesUntouched(terminal->task_end)) {
+      output_.AddTerminal(rank, std::move(terminal->master));
+      return std::move(terminal->task_end);
+    }
+  }
+  return output_.AddPipe(rank, stream, std::nullopt);
 }
 
 absl::StatusOr<TaskStreams::Ends> TaskStreams::OpenTerminal(uint32_t rank) {
-  ASSIGN_OR_RETURN(terminal_, os::Open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK));
-  if (unlockpt(terminal_.get()) != 0) return os::ErrnoError("cannot unlock a terminal");
+  ASSIGN_OR_RETURN(PseudoTerminal terminal, OpenPseudoTerminal());
+  terminal_ = std::move(terminal.master);
   Ends ends{.terminal = true};
-  ends.streams[0] = os::Fd(ioctl(terminal_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
-  if (!ends.streams[0]) return os::ErrnoError("cannot open a terminal");
+  ends.streams[0] = std::move(terminal.task_end);
   ASSIGN_OR_RETURN(ends.streams[1], DuplicateDescriptor(ends.streams[0]));
   ASSIGN_OR_RETURN(ends.streams[2], DuplicateDescriptor(ends.streams[0]));
   Resize(plan_.terminal.value_or(TerminalSize()));

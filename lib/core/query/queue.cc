@@ -91,7 +91,7 @@ absl::StatusOr<StepList> AnswerTo(const StepsQuery& query, const QueryContext& c
   selection.ForEach(std::nullopt, [&](const Job& job) {
     const Run& run = *RunOf(job);
     for (const Step& step : run.steps) {
-      if (!selection.AdmitsStep(job, step.record.id)) continue;
+      if (IsUnlisted(step.record.id) || !selection.AdmitsStep(job, step.record.id)) continue;
       list.steps.push_back({.record = step.record,
                             .state = ShownStateOf(step, job),
                             .user = job.owner->user,

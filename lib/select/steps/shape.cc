@@ -239,7 +239,9 @@ void DecideNodes(const StepInJob& context, const NodeScope& scope, bool loosely,
   const auto required = static_cast<int64_t>(scope.required.Count());
   int64_t most = MostUsefulNodes(context, shape, scope);
   int64_t least = 1;
-  shape.fewest_nodes = shape.distribution.pack.value_or(false);
+  const NodeDistribution order = shape.distribution.nodes;
+  shape.fewest_nodes = shape.distribution.pack.value_or(false) &&
+                       order != NodeDistribution::kCyclic && order != NodeDistribution::kPlane;
   if (shape.task_rule == TaskRule::kListed) {
     least = most = required;
   } else if (step.min_nodes) {

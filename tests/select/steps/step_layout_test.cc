@@ -42,6 +42,9 @@ TEST(StepLayout, PlanesLeaveATaskForEveryNode) {
 TEST(StepLayout, PackFillsNodesInTurn) {
   const JobWithSteps job({4, 4, 4}, {.min_nodes = 3});
   EXPECT_EQ(job.Ranks({.tasks = 5, .distribution = {.pack = true}}), "n1 n1 n1 n1 n2");
+  EXPECT_EQ(
+      job.Ranks({.tasks = 3, .distribution = {.nodes = NodeDistribution::kCyclic, .pack = true}}),
+      "n1 n2 n3");
   EXPECT_EQ(job.Ranks({.min_nodes = 3, .tasks = 5, .distribution = {.pack = true}}),
             "n1 n1 n1 n2 n3");
 }

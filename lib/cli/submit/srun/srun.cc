@@ -9,6 +9,7 @@
 
 #include "base/path.h"
 #include "base/status_macros.h"
+#include "cli/attach/messages.h"
 #include "cli/submit/exported.h"
 #include "cli/submit/submission.h"
 #include "hpcsched/commands.h"
@@ -148,12 +149,8 @@ LaunchOptions MakeLaunchOptions(const JobOptions& options, const Console& consol
   LaunchOptions launch = options.step.launch;
   launch.patience = options.patience.value_or(absl::InfiniteDuration());
   launch.survive_node_failure = options.job.survive_node_failure;
-  launch.on_message = [&console](MessageLevel level, absl::string_view message) {
-    if (level == MessageLevel::kError) console.Error(message);
-    if (level == MessageLevel::kWarning) console.Warning(message);
-    if (level == MessageLevel::kInfo) console.Info(message);
-    if (level == MessageLevel::kVerbose) console.Verbose(message);
-  };
+  launch.report_times = console.verbosity() >= 3;
+  launch.on_message = MessagesTo(console);
   return launch;
 }
 

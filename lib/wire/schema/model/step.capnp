@@ -90,6 +90,11 @@ enum EndCause {
   nodeFailure @5;
 }
 
+struct StepPart {
+  layout @0 :StepLayout;
+  nodeList @1 :Text;
+}
+
 struct Step {
   record @0 :StepRecord;
   createdBy @1 :UInt64;
@@ -100,4 +105,5 @@ struct Step {
   deadline @6 :Optional(Time);
   killed @7 :Bool;
   outOfMemory @8 :Bool;
+  parts @9 :List(StepPart);
 }

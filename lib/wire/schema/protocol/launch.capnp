@@ -163,6 +163,7 @@ struct StepPlan $root("hpcsched::StepPlan") {
   pmix @9 :Bool;
   terminal @10 :TerminalSize;
   file @11 :FileDelivery;
+  timed @12 :Bool;
 }
 
 struct TreeNode {
@@ -261,6 +262,12 @@ struct MpiAborted {
 
 struct SubtreeDone {}
 
+struct TasksStarted {
+  node @0 :UInt32;
+  preparing @1 :Duration;
+  spawning @2 :Duration;
+}
+
 struct TasksAttached {
   stepTasks @0 :UInt32;
   ranks @1 :List(UInt32);
@@ -278,5 +285,6 @@ struct TreeReport $root("hpcsched::TreeReport") {
     peerMessage @7 :PeerMessage;
     subtreeDone @8 :SubtreeDone;
     tasksAttached @9 :TasksAttached;
+    tasksStarted @10 :TasksStarted;
   }
 }

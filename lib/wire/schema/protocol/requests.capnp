@@ -52,6 +52,7 @@ struct CreateStepRequest {
   components @1 :List(StepRequest);
   immediate @2 :Bool;
   client @3 :ClientProcess;
+  unlisted @4 :Bool;
 }
 
 struct FinishStepRequest {
