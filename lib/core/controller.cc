@@ -6,6 +6,7 @@
 
 #include "base/status_macros.h"
 #include "core/clients.h"
+#include "core/clock_jump.h"
 #include "core/cluster_state.h"
 #include "core/configuration.h"
 #include "core/dependencies.h"
@@ -207,6 +208,11 @@ void Controller::Advance(absl::Time now) {
   while (const std::optional<core::Timer> timer = state_->timers.PopDue(now)) {
     core::FireTimer(*state_, *timer);
   }
+}
+
+void Controller::ClockJumped(absl::Duration by, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  core::FollowClockJump(*state_, by);
 }
 
 absl::Time Controller::NextDeadline() const { return state_->timers.Next(); }

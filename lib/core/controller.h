@@ -79,6 +79,8 @@ class Controller {
   // Acts on time limits and all else that is due. Call it no later than NextDeadline.
   void Advance(absl::Time now);
   absl::Time NextDeadline() const;
+  // The time of day was set `by` ahead. To be called before any other call with the new time.
+  void ClockJumped(absl::Duration by, absl::Time now);
 
   // Whether a pass could change anything. False while one is under way.
   bool WantsPlan() const;

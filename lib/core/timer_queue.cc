@@ -13,6 +13,11 @@ void TimerQueue::Set(Timer timer, absl::Time when) {
   by_time_.emplace(when, timer);
 }
 
+void TimerQueue::Shift(absl::Duration by) {
+  by_time_.clear();
+  for (auto& [timer, when] : times_) by_time_.emplace(when += by, timer);
+}
+
 absl::Time TimerQueue::Next() const {
   return by_time_.empty() ? absl::InfiniteFuture() : by_time_.begin()->first;
 }

@@ -38,6 +38,7 @@ class TimerQueue {
   // Replaces the timer's time. The infinite future clears it.
   void Set(Timer timer, absl::Time when);
   void Clear(Timer timer) { Set(timer, absl::InfiniteFuture()); }
+  void Shift(absl::Duration by);
   absl::Time Next() const;
   std::optional<Timer> PopDue(absl::Time now);
 

@@ -142,7 +142,8 @@ void FlushWantedState(ClusterState& state) {
     NodeLink& link = state.links[state.unsent.Pop().value()];
     NodeUpdate update{.complete = std::exchange(link.send_all, false),
                       .config_generation = state.file_generation,
-                      .forget = std::exchange(link.forget, {})};
+                      .forget = std::exchange(link.forget, {}),
+                      .sent = state.now};
     const bool config_changed = std::exchange(link.config_changed, false);
     // A node that is away gets everything when it returns, and repeats what it has to report.
     if (!link.peer) continue;

@@ -32,7 +32,7 @@ void Reconciler::Update(const NodeUpdate& update, Moment now) {
   const Turn turn = TurnAt(now);
   std::set<RunId> changed;
   for (const WantedRun& wanted : update.runs) {
-    Track(wanted.id).Want(wanted, turn);
+    Track(wanted.id).Want(wanted, update.sent, turn);
     changed.insert(wanted.id);
   }
   if (update.complete) {

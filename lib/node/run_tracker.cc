@@ -12,8 +12,6 @@ namespace {
 constexpr int kMostStarts = 3;
 // Tasks that were being launched when the first order came are stopped by the second.
 constexpr absl::Duration kSuspendAgainAfter = absl::Seconds(1);
-// The clock may be set while a deadline is waited for.
-constexpr absl::Duration kDeadlineRecheck = absl::Seconds(30);
 
 std::optional<SignalOrder> SignalFor(StepId step, const NumberedSignal& signal) {
   if (signal.only_step && *signal.only_step != step) return std::nullopt;
@@ -51,23 +49,26 @@ bool Turn::Reached(absl::Time moment) const {
 }
 
 bool Turn::PastDeadline(std::optional<absl::Time> deadline) const {
-  return deadline && Reached(now.steady + std::min(*deadline - now.wall, kDeadlineRecheck));
+  return deadline && Reached(*deadline);
 }
 
-void RunTracker::Want(const WantedRun& wanted, const Turn& turn) {
+void RunTracker::Want(const WantedRun& wanted, absl::Time sent, const Turn& turn) {
+  const auto steady = [&](std::optional<absl::Time> deadline) {
+    return deadline ? std::optional(turn.now.steady + (*deadline - sent)) : std::nullopt;
+  };
   heard_of_ = true;
   if (wanted.setup) setup_ = wanted.setup;
   if (!ending_) ending_ = wanted.ending;
   if (wanted.outcome) outcome_ = wanted.outcome;
   suspended_ = wanted.suspended;
-  deadline_ = wanted.deadline;
+  deadline_ = steady(wanted.deadline);
 
   for (auto& [id, step] : steps_) step.listed = false;
   for (const WantedStep& wanted_step : wanted.steps) {
     StepDuty& step = steps_[wanted_step.id];
     if (step.stage == Stage::kWaiting) step.share = wanted_step.share;
     if (!step.ending) step.ending = wanted_step.ending;
-    step.deadline = wanted_step.deadline;
+    step.deadline = steady(wanted_step.deadline);
     step.listed = true;
   }
   signals_ = wanted.signals;

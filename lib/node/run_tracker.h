@@ -24,7 +24,7 @@ struct Rules {
   absl::Duration unkillable_after = absl::Seconds(60);
 };
 
-// Deadlines are dates, but waits must not stretch or shrink when the clock is set.
+// Results carry dates, but no wait stretches or shrinks when the clock is set.
 struct Moment {
   absl::Time wall;
   absl::Time steady;
@@ -52,7 +52,8 @@ class RunTracker {
  public:
   explicit RunTracker(RunId id) : id_(id) {}
 
-  void Want(const WantedRun& wanted, const Turn& turn);
+  // `sent` is the controller's time, so that this machine's time of day has no say in a deadline.
+  void Want(const WantedRun& wanted, absl::Time sent, const Turn& turn);
   // The controller does not know the run, or has forgotten it.
   void Disown();
   void Forget();

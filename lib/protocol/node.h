@@ -65,6 +65,8 @@ struct NodeUpdate {
   uint64_t config_generation = 0;
   std::vector<WantedRun> runs;
   std::vector<RunId> forget;  // Their results are committed.
+  // By the controller's clock, from which the node tells how far off each deadline is.
+  absl::Time sent;
 };
 
 // The first message on a connection. A NodeReport with all that is not forgotten follows it.

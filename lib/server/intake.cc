@@ -3,7 +3,6 @@
 #include <utility>
 
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 
 #include "base/status_macros.h"
 #include "os/machine.h"
@@ -45,7 +44,7 @@ absl::Status Server::OnFrame(const Sender& sender, const wire::Frame& frame) {
 }
 
 void Server::OnGone(const Sender& sender, const absl::Status& cause) {
-  const absl::Time now = absl::Now();
+  const absl::Time now = clock_.Now();
   const bool silent = sender.is_node && absl::IsDeadlineExceeded(cause);
   core_->PeerGone(sender.peer, silent ? now - *node_timeout_ : now, now);
   RequestTurn();
@@ -65,7 +64,7 @@ absl::Status Server::TakeHello(const Sender& sender, const wire::Frame& frame) {
   ASSIGN_OR_RETURN(const NodeHello hello, wire::Decode<NodeHello>(frame.payload));
   connections_.MarkAsNode(sender.peer);
   node_names_[sender.peer] = hello.node;
-  core_->NodeConnected(sender.peer, hello, absl::Now());
+  core_->NodeConnected(sender.peer, hello, clock_.Now());
   return absl::OkStatus();
 }
 
@@ -73,7 +72,7 @@ absl::Status Server::TakeNodeFrame(const Sender& sender, const wire::Frame& fram
   if (frame.kind == kHeartbeatFrame) return absl::OkStatus();
   if (frame.kind != kNodeReportFrame) return UnexpectedFrame(frame);
   ASSIGN_OR_RETURN(const NodeReport report, wire::Decode<NodeReport>(frame.payload));
-  core_->NodeReported(sender.peer, report, absl::Now());
+  core_->NodeReported(sender.peer, report, clock_.Now());
   return absl::OkStatus();
 }
 
@@ -132,7 +131,7 @@ void Server::Dispatch(Call call, const std::vector<JobId>& known) {
   std::ranges::sort(needed);
   needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
   if (std::ranges::includes(known, needed)) {
-    core_->Handle(std::move(call), absl::Now());
+    core_->Handle(std::move(call), clock_.Now());
     return;
   }
   Prepare(std::move(call), needed, [this, needed](Call& waiting) -> absl::Status {

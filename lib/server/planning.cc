@@ -4,8 +4,6 @@
 #include <ctime>
 #include <utility>
 
-#include <absl/time/clock.h>
-
 namespace hpcsched::server {
 namespace {
 
@@ -25,8 +23,8 @@ absl::Duration ThreadCpuTime() {
 
 }  // namespace
 
-Planning::Planning(EventLoop& loop, Controller& core, Task on_change)
-    : loop_(loop), core_(core), on_change_(std::move(on_change)), rest_(loop) {}
+Planning::Planning(EventLoop& loop, Clock& clock, Controller& core, Task on_change)
+    : loop_(loop), clock_(clock), core_(core), on_change_(std::move(on_change)), rest_(loop) {}
 
 void Planning::Poll() {
   if (resting_ || task_ != nullptr || !core_.WantsPlan()) return;
@@ -37,7 +35,7 @@ void Planning::Poll() {
     return;
   }
   const absl::Duration start = ThreadCpuTime();
-  core_.PlanNow(absl::Now());
+  core_.PlanNow(clock_.Now());
   last_cost_ = ThreadCpuTime() - start;
   core_.RecordPassTime(last_cost_);
   if (core_.WantsPlan()) on_change_();
@@ -45,7 +43,7 @@ void Planning::Poll() {
 
 void Planning::PlanAside() {
   const absl::Duration start = ThreadCpuTime();
-  task_ = core_.BeginPlan(absl::Now());
+  task_ = core_.BeginPlan(clock_.Now());
   planner_.Run([this, loop_cost = ThreadCpuTime() - start] {
     const absl::Duration pass_start = ThreadCpuTime();
     task_->Run();
@@ -55,7 +53,7 @@ void Planning::PlanAside() {
 
 void Planning::Finish(absl::Duration loop_cost, absl::Duration pass_cost) {
   const absl::Duration start = ThreadCpuTime();
-  core_.FinishPlan(std::move(task_), absl::Now());
+  core_.FinishPlan(std::move(task_), clock_.Now());
   loop_cost += ThreadCpuTime() - start;
   last_cost_ = loop_cost + pass_cost;
   core_.RecordPassTime(last_cost_);

@@ -6,6 +6,7 @@
 #include <absl/time/time.h>
 
 #include "core/controller.h"
+#include "server/clock.h"
 #include "server/event_loop.h"
 #include "server/worker_pool.h"
 
@@ -16,7 +17,7 @@ namespace hpcsched::server {
 class Planning {
  public:
   // `on_change` is called when the core has news, or when Poll is due again.
-  Planning(EventLoop& loop, Controller& core, Task on_change);
+  Planning(EventLoop& loop, Clock& clock, Controller& core, Task on_change);
 
   void Poll();
 
@@ -26,6 +27,7 @@ class Planning {
   void RestFor(absl::Duration pause);
 
   EventLoop& loop_;
+  Clock& clock_;
   Controller& core_;
   Task on_change_;
   Timer rest_;

@@ -17,6 +17,8 @@ namespace {
 
 // Deadlines are times of day, so a jump of that clock is noticed within this long.
 constexpr absl::Duration kLongestSleep = absl::Seconds(5);
+// Spares setting the timer again for the same deadline.
+constexpr absl::Duration kWakeSlack = absl::Microseconds(100);
 
 template <typename Message>
 std::string FrameOf(const Message& message, wire::FrameKind kind) {
@@ -34,6 +36,7 @@ Server::Server(EventLoop& loop, os::Log& log, ServerParts parts)
       term_(std::move(parts.term)),
       core_(std::move(parts.core)),
       limits_(parts.limits),
+      clock_(*core_),
       wake_(loop),
       sweep_(loop),
       readers_(*store_),
@@ -44,7 +47,7 @@ Server::Server(EventLoop& loop, os::Log& log, ServerParts parts)
                  outcome_ = failure;
                  loop_.Stop();
                }),
-      planning_(loop, *core_, [this] { RequestTurn(); }),
+      planning_(loop, clock_, *core_, [this] { RequestTurn(); }),
       hooks_(loop) {
   RequestTurn();
 }
@@ -62,7 +65,7 @@ void Server::RequestTurn() {
 void Server::Turn() {
   const bool more = connections_.Serve();
   turn_requested_ = false;
-  if (const absl::Time now = absl::Now(); now >= core_->NextDeadline()) core_->Advance(now);
+  if (const absl::Time now = clock_.Now(); now >= core_->NextDeadline()) core_->Advance(now);
   if (!stopping_) planning_.Poll();
   connections_.Flush();
   Publish();
@@ -165,7 +168,7 @@ void Server::StartHook(const HookCall& call) {
                                          run.job.value(), ": ", result.message()));
                }
                if (!prolog) return;
-               core_->HookFinished(run, result, absl::Now());
+               core_->HookFinished(run, result, clock_.Now());
                RequestTurn();
              });
 }
@@ -186,11 +189,12 @@ void Server::ReopenLog() {
 }
 
 void Server::ScheduleWake() {
-  const absl::Time deadline = core_->NextDeadline();
-  if (wake_at_ && *wake_at_ <= deadline) return;
-  const absl::Time now = absl::Now();
-  wake_at_ = std::min(deadline, now + kLongestSleep);
-  wake_.After(*wake_at_ - now, [this] {
+  const absl::Time now = clock_.Now();
+  const absl::Duration sleep = std::min(core_->NextDeadline() - now, kLongestSleep);
+  const absl::Time due = os::SteadyNow() + sleep;
+  if (wake_at_ && *wake_at_ <= due + kWakeSlack) return;
+  wake_at_ = due;
+  wake_.After(sleep, [this] {
     wake_at_.reset();
     RequestTurn();
   });

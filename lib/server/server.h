@@ -13,6 +13,7 @@
 
 #include "core/controller.h"
 #include "os/log/log.h"
+#include "server/clock.h"
 #include "server/commit_queue.h"
 #include "server/connections.h"
 #include "server/event_loop.h"
@@ -94,6 +95,7 @@ class Server final : private Connections::Owner {
   const store::Term term_;
   const std::unique_ptr<Controller> core_;
   const Limits limits_;
+  Clock clock_;
 
   absl::Status outcome_;
   bool stopping_ = false;
@@ -108,7 +110,7 @@ class Server final : private Connections::Owner {
   std::optional<absl::Duration> node_timeout_;
   absl::flat_hash_map<PeerId, std::string> node_names_;
   Timer wake_;
-  std::optional<absl::Time> wake_at_;
+  std::optional<absl::Time> wake_at_;  // By the steady clock.
   Timer sweep_;
   RecentScripts scripts_;
   Tallies tallies_;

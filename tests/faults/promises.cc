@@ -4,6 +4,7 @@
 #include <variant>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "base/status_macros.h"
 
@@ -144,7 +145,14 @@ absl::Status Promises::CheckAtRest() {
     const std::string& name = cluster_->node(node).name();
     const NodeStatus& status = snapshot->nodes->at(snapshot->config->FindNode(name)->value());
     if (!cluster_->node(node).idle() || status.cleaning || !status.responding) {
-      return absl::InternalError(absl::StrCat("node ", name, " is not idle"));
+      return absl::InternalError(absl::StrCat(
+          "node ", name, " is not idle: ", cluster_->node(node).processes().size(),
+          " processes, runs ",
+          absl::StrJoin(cluster_->node(node).Hello().runs, ",",
+                        [](std::string* out, RunId run) {
+                          absl::StrAppend(out, run.job.value(), "/", run.number.value());
+                        }),
+          status.cleaning ? ", cleaning" : "", status.responding ? "" : ", silent"));
     }
   }
   return absl::OkStatus();

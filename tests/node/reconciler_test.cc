@@ -74,7 +74,7 @@ class NodeReconciler : public testing::Test {
     return words;
   }
   std::vector<std::string> Want(const WantedRun& run) {
-    node_.Update({.runs = {run}}, now_);
+    node_.Update({.runs = {run}, .sent = now_.wall}, now_);
     return Actions();
   }
   std::vector<std::string> Call(UserId user = kOwner) {
@@ -217,6 +217,17 @@ TEST_F(NodeReconciler, ADeadlineEndsTheRunWithoutTheController) {
   Call();
   EXPECT_THAT(Wait(absl::Seconds(299)), IsEmpty());
   EXPECT_THAT(Wait(absl::Seconds(1)), ElementsAre("terminate step", "terminate batch"));
+}
+
+TEST_F(NodeReconciler, ADeadlineDoesNotDependOnThisMachinesTimeOfDay) {
+  const absl::Time controllers_now = now_.wall - absl::Hours(5);
+  WantedRun run = RunWith({kBatch});
+  run.deadline = controllers_now + absl::Minutes(5);
+  node_.Update({.runs = {run}, .sent = controllers_now}, now_);
+  EXPECT_THAT(Actions(), ElementsAre("start batch"));
+  now_.wall += absl::Hours(1);
+  EXPECT_THAT(Wait(absl::Seconds(299)), IsEmpty());
+  EXPECT_THAT(Wait(absl::Seconds(1)), ElementsAre("terminate batch"));
 }
 
 TEST_F(NodeReconciler, EachSignalGoesOnceToItsTargets) {

@@ -57,6 +57,7 @@ struct NodeUpdate $root("hpcsched::NodeUpdate") {
   configGeneration @3 :UInt64;
   runs @4 :List(WantedRun);
   forget @5 :List(RunId);
+  sent @6 :Time;
 }
 
 struct NodeHello $root("hpcsched::NodeHello") {
