@@ -1,6 +1,7 @@
 #include "config/key_table.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -20,7 +21,12 @@ namespace {
 std::string SuggestKey(const KeyTable& table, absl::string_view typed) {
   std::vector<absl::string_view> names;
   names.reserve(table.size());
-  for (const Key& key : table) names.push_back(key.name);
+  for (const Key& key : table) {
+    if (FindKey(key.options, typed) != nullptr) {
+      return absl::StrCat("; it is an option of ", key.name, ", where commas separate options");
+    }
+    names.push_back(key.name);
+  }
   return DidYouMean(typed, names);
 }
 
@@ -44,15 +50,17 @@ void ApplyOptions(const Key& key, absl::string_view list, Report& report) {
 template <typename Integer>
 Key IntegerKey(absl::string_view name, Integer& field, int64_t min, int64_t max) {
   return Custom(name,
-                [&field, min, max](absl::string_view text, Report&) -> absl::Status {
+                [name, &field, min, max](absl::string_view text, Report& report) -> absl::Status {
                   // Slurm takes 100k here too.
                   const absl::StatusOr<int64_t> scaled =
                       IsUnlimited(text) ? max : ParseScaledCount(text);
-                  if (!scaled.ok() || *scaled < min || *scaled > max) {
-                    return absl::InvalidArgumentError(
-                        absl::StrCat("'", text, "' is not a whole number from ", min, " to ", max));
-                  }
-                  field = static_cast<Integer>(*scaled);
+                  if (scaled.ok()) field = static_cast<Integer>(std::clamp(*scaled, min, max));
+                  if (scaled.ok() && std::cmp_equal(field, *scaled)) return absl::OkStatus();
+                  const std::string fault =
+                      absl::StrCat("'", text, "' is not a whole number from ", min, " to ", max);
+                  if (!scaled.ok()) return absl::InvalidArgumentError(fault);
+                  // Slurm logs such a value and goes on, so sites have them.
+                  report.Warn(absl::StrCat(name, ": ", fault, "; the nearest is ", field));
                   return absl::OkStatus();
                 })
       .Show([&field] { return absl::StrCat(field); });
@@ -178,7 +186,8 @@ Key Flag(absl::string_view name, bool& field) {
                 [&field](absl::string_view text, Report&) -> absl::Status {
                   constexpr absl::string_view kWords[] = {
                       "YES", "NO", "TRUE", "FALSE", "1", "0", "ON", "OFF", "Y", "N", "UP", "DOWN"};
-                  ASSIGN_OR_RETURN(const size_t word, FindWord(text.empty() ? "1" : text, kWords));
+                  if (text.empty() || ParseInteger(text, 1, UINT16_MAX).ok()) text = "1";
+                  ASSIGN_OR_RETURN(const size_t word, FindWord(text, kWords));
                   field = word % 2 == 0;
                   return absl::OkStatus();
                 })

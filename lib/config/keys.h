@@ -7,14 +7,14 @@
 
 namespace hpcsched {
 
-enum class KeySupport { kEffective, kNoEffect, kRefused };
+enum class KeySupport { kEffective, kNoEffect };
 
 struct ConfigKey {
   // "slurm.conf", "NodeName", "PartitionName", "SchedulerParameters", "gres.conf"...
   absl::string_view section;
   absl::string_view name;
   KeySupport support = KeySupport::kEffective;
-  // Why it has no effect or is refused, or how it differs from Slurm's. May be empty.
+  // Why it has no effect, or how it differs from Slurm's. May be empty.
   absl::string_view remark;
 };
 

@@ -32,6 +32,15 @@ struct SortedLines {
   std::vector<const Line*> partitions;
 };
 
+// Such a line is the rest of the one above it, whose closing backslash is missing.
+bool StartsInMidLine(const Line& line) {
+  static constexpr absl::string_view kMarks[] = {
+      "CPUs",  "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory",
+      "Gres",  "Feature", "Features",       "NodeAddr",       "Weight",
+      "State", "Nodes",   "Default",        "MaxTime",        "DefaultTime"};
+  return std::ranges::any_of(kMarks, [&](absl::string_view key) { return line.StartsWith(key); });
+}
+
 SortedLines SortLines(const std::vector<Line>& lines, Report& report) {
   SortedLines sorted;
   for (const Line& line : lines) {
@@ -46,6 +55,12 @@ SortedLines SortLines(const std::vector<Line>& lines, Report& report) {
     } else if (line.StartsWith("FrontendName")) {
       report.MoveTo(line.place);
       report.NoEffect("FrontendName", "every node runs its own jobs");
+    } else if (StartsInMidLine(line)) {
+      report.MoveTo(line.place);
+      report.Note(
+          ConfigNote::Kind::kUnknownKey,
+          absl::StrCat("the line is ignored: ", line.entries.front().key,
+                       " belongs to a node or partition; to continue a line, end it with \\"));
     } else {
       sorted.settings.push_back(&line);
     }

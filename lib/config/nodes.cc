@@ -32,7 +32,12 @@ Key StartStateKey(NodeStartState& field) {
                  {"FAIL", kFail},
                  {"FAILING", kFail},
                  {"FUTURE", kFuture},
-                 {"CLOUD", kUp}})
+                 {"CLOUD", kUp},
+                 {"RESUME", kUp},
+                 {"POWER_SAVE", kUp},
+                 {"ERROR", kDown},
+                 {"MAINT", kDrain},
+                 {"EXTERNAL", kFuture}})
       .Remark("a CLOUD node is used once its daemon is started by other means");
 }
 
@@ -78,16 +83,18 @@ absl::Status WorkOutCpus(NodeLine& line, Report& report) {
   return absl::OkStatus();
 }
 
-absl::Status WorkOutReserved(NodeLine& line, const Report& report) {
+// As in Slurm, a reservation that cannot be made is dropped.
+void WorkOutReserved(NodeLine& line, Report& report) {
   Node& node = line.node;
   const auto cpus = static_cast<size_t>(node.cpus);
   const auto per_core = static_cast<size_t>(node.cpus_per_core());
   node.reserved_cpus = Bitstring(cpus);
   if (!line.reserved_cpus.empty()) {
     const absl::StatusOr<Bitstring> listed = Bitstring::Parse(line.reserved_cpus, cpus);
-    if (!listed.ok()) return report.Error(absl::StrCat("CpuSpecList: ", listed.status().message()));
+    if (!listed.ok())
+      report.Warn(absl::StrCat("CpuSpecList is ignored: ", listed.status().message()));
     // A job cannot be given part of a core.
-    for (const size_t cpu : *listed) {
+    for (const size_t cpu : listed.value_or(Bitstring())) {
       node.reserved_cpus.SetRange(cpu / per_core * per_core, ((cpu / per_core) + 1) * per_core);
     }
   } else {
@@ -99,9 +106,14 @@ absl::Status WorkOutReserved(NodeLine& line, const Report& report) {
       node.reserved_cpus.SetRange(core * per_core, (core + 1) * per_core);
     }
   }
-  if (node.usable_cpus() == 0) return report.Error("every CPU of the node is reserved");
-  if (node.reserved_memory > node.memory) return report.Error("MemSpecLimit exceeds RealMemory");
-  return absl::OkStatus();
+  if (node.usable_cpus() == 0) {
+    report.Warn("no CPU is reserved, as none would be left for jobs");
+    node.reserved_cpus = Bitstring(cpus);
+  }
+  if (node.reserved_memory > node.memory) {
+    report.Warn("MemSpecLimit is ignored, as it exceeds RealMemory");
+    node.reserved_memory = Megabytes();
+  }
 }
 
 // One value for each of `count` nodes, or one for all, or none.
@@ -180,13 +192,22 @@ absl::Status ApplyDownNodes(const Line& line, std::vector<Node>& nodes, Report& 
   RETURN_IF_ERROR(
       ApplyEntries({Text("DownNodes", hostlist), Text("Reason", reason), StartStateKey(state)},
                    line.entries, report));
+  const auto mark = [&](Node& node) {
+    node.start_state = state;
+    node.start_reason = reason;
+  };
+  if (absl::EqualsIgnoreCase(hostlist, "ALL")) {
+    std::ranges::for_each(nodes, mark);
+    return absl::OkStatus();
+  }
   const absl::StatusOr<std::vector<std::string>> names = ExpandHostlist(hostlist);
   if (!names.ok()) return report.Locate(names.status());
   for (const std::string& name : *names) {
-    const std::optional<size_t> found = FindSortedNode(nodes, name);
-    if (!found) return report.Error(absl::StrCat("there is no node ", name));
-    nodes[*found].start_state = state;
-    nodes[*found].start_reason = reason;
+    if (const std::optional<size_t> found = FindSortedNode(nodes, name)) {
+      mark(nodes[*found]);
+    } else {
+      report.Warn(absl::StrCat("some of ", hostlist, " are not nodes of slurm.conf"));
+    }
   }
   return absl::OkStatus();
 }
@@ -266,7 +287,7 @@ absl::StatusOr<std::vector<Node>> ReadNodes(const std::vector<const Line*>& node
       continue;
     }
     RETURN_IF_ERROR(WorkOutCpus(current, report));
-    RETURN_IF_ERROR(WorkOutReserved(current, report));
+    WorkOutReserved(current, report);
     RETURN_IF_ERROR(report.Locate(AddNodes(hostlist, current, seen, units, nodes)));
   }
   if (!std::ranges::is_sorted(nodes, HostnameLess, &Node::name)) {

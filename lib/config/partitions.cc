@@ -30,8 +30,8 @@ absl::Status ReadOverSubscribe(absl::string_view text, Partition& partition) {
   }
   ASSIGN_OR_RETURN(
       const int64_t share,
-      ParseInteger(colon == absl::string_view::npos ? "4" : text.substr(colon + 1), 1, INT16_MAX));
-  partition.max_share = static_cast<int>(share);
+      ParseInteger(colon == absl::string_view::npos ? "4" : text.substr(colon + 1), 0, INT16_MAX));
+  partition.max_share = std::max(1, static_cast<int>(share));
   return absl::OkStatus();
 }
 
@@ -172,6 +172,13 @@ absl::Status ReadPartitions(const std::vector<const Line*>& lines, Config::Parts
       report.Warn(absl::StrCat("partition ", name, " is defined again; this line changes it"));
     }
     RETURN_IF_ERROR(SetPartition(name, entries, parts, report));
+    const Partition& partition = *std::ranges::find(parts.partitions, name, &Partition::name);
+    if (partition.default_time > partition.max_time) {
+      report.Warn(absl::StrCat("the DefaultTime of partition ", name, " is above its MaxTime"));
+    }
+  }
+  if (!lines.empty() && parts.partitions.empty()) {
+    report.Warn("there is no partition: DEFAULT is no name, and only sets values for later lines");
   }
   return absl::OkStatus();
 }

@@ -82,8 +82,8 @@ absl::StatusOr<const Partition*> ResolvePartition(const Config& config, const st
       if (!other.hidden) known.emplace_back(other.name);
     }
     return absl::InvalidArgumentError(
-        absl::StrCat("Invalid partition name specified\nthere is no partition '", name,
-                     "'; there are: ", absl::StrJoin(known, ", ")));
+        absl::StrCat("Invalid partition name specified\ninvalid partition specified: ", name,
+                     "; there are: ", absl::StrJoin(known, ", ")));
   }
   // Bounded, since alternates may form a ring.
   for (size_t hops = 0; hops < config.partitions().size(); ++hops) {
@@ -160,18 +160,23 @@ absl::StatusOr<PartitionVerdicts> TryPartitions(const ClusterState& state, const
   return verdicts;
 }
 
+// As in Slurm, a job that is too long for a deadline still to come is taken, and ends as DEADLINE.
 absl::Status CheckDeadline(const ClusterState& state, const JobRequest& request,
-                           absl::Duration time_limit) {
+                           absl::Duration time_limit, std::vector<std::string>& warnings) {
   if (!request.deadline) return absl::OkStatus();
   absl::Duration needed = request.min_time_limit.value_or(time_limit);
   if (needed == absl::InfiniteDuration()) needed = absl::ZeroDuration();
   const absl::Duration available =
       *request.deadline - std::max(state.now, request.begin.value_or(state.now));
   if (needed <= available) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "Requested time limit is invalid (missing or exceeds some limit)\nthe job needs ",
-      FormatLongDuration(needed), ", and its deadline leaves ",
-      FormatLongDuration(std::max(available, absl::ZeroDuration()))));
+  if (available < absl::ZeroDuration()) {
+    return absl::InvalidArgumentError(
+        "Requested time limit is invalid (missing or exceeds some limit)\nthe deadline is before "
+        "the job's earliest start");
+  }
+  warnings.push_back(absl::StrCat("the job will not run: it needs ", FormatLongDuration(needed),
+                                  ", and its deadline leaves ", FormatLongDuration(available)));
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -204,14 +209,15 @@ absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity&
       (enforce == EnforcePartitionLimits::kAny && blocked)) {
     RETURN_IF_ERROR(verdicts.over_limit);
   }
-  RETURN_IF_ERROR(CheckDeadline(state, request, best.time_limit));
 
   Admitted admitted{.demand = {.nodes = static_cast<uint32_t>(best.nodes),
                                .cpus = static_cast<uint32_t>(best.cpus),
                                .time_limit = best.time_limit}};
+  RETURN_IF_ERROR(CheckDeadline(state, request, best.time_limit, admitted.warnings));
   if (blocked) {
     admitted.warnings.push_back(
-        absl::StrCat("the job will wait (", ReasonName(best.blocked_by), "): ", best.explanation));
+        absl::StrCat("Requested partition configuration not available now; the job will wait (",
+                     ReasonName(best.blocked_by), "): ", best.explanation));
   }
   for (const absl::Status& refusal : verdicts.refusals) {
     const absl::string_view message = refusal.message();

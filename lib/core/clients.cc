@@ -70,6 +70,17 @@ std::optional<OpenSubmission> TakeOpenSubmission(ClusterState& state, JobId id) 
   return std::move(entry.mapped());
 }
 
+// The answer to --immediate. A warning from admission tells of a partition's limit.
+absl::Status RefuseToWait(Reason reason, const std::vector<std::string>& warnings) {
+  const bool not_its_turn = reason == Reason::kDependency || reason == Reason::kBeginTime ||
+                            reason == Reason::kJobHeldUser ||
+                            reason == Reason::kDependencyNeverSatisfied;
+  return absl::DeadlineExceededError(absl::StrCat(
+      not_its_turn ? "Job dependency problem" : "Requested nodes are busy", "\n",
+      warnings.empty() ? absl::StrCat("the job would have to wait: ", ReasonName(reason))
+                       : warnings.front()));
+}
+
 void AnswerQueued(ClusterState& state, JobId id) {
   OpenSubmission open = *TakeOpenSubmission(state, id);
   if (!open.immediate) {
@@ -78,9 +89,7 @@ void AnswerQueued(ClusterState& state, JobId id) {
     return;
   }
   const Reason reason = ReasonToWait(state, *state.jobs.Find(id));
-  SendReply(state, open.peer, open.request,
-            Refusal{absl::FailedPreconditionError(absl::StrCat(
-                "Requested nodes are busy\nthe job would have to wait: ", ReasonName(reason)))});
+  SendReply(state, open.peer, open.request, Refusal{RefuseToWait(reason, open.warnings)});
   state.clients.erase(id);
   EndJob(state, id,
          {.outcome = {.state = JobState::kFailed, .reason = reason, .detail = "--immediate"}});

@@ -94,7 +94,8 @@ absl::Status CheckJobRequest(const JobRequest& request) {
   RETURN_IF_ERROR(CheckTimeLimit(request.min_time_limit));
   if (request.min_time_limit > request.time_limit && request.time_limit) {
     return absl::InvalidArgumentError(
-        "Invalid time limit specification\n--time-min is longer than --time");
+        "Invalid time-min specification (exceeds job's time or other limits)\n--time-min is longer "
+        "than --time");
   }
   if (request.warning_signal) {
     RETURN_IF_ERROR(OutOfRange("--signal", request.warning_signal->signal, 1, NSIG - 1));

@@ -54,7 +54,9 @@ absl::Status AddDependencyClause(absl::string_view clause, std::vector<Dependenc
     return AddDependencyTarget(DependencyKind::kAfterAny, clause, terms);
   }
   const std::vector<absl::string_view> words = absl::StrSplit(clause, ':');
-  const absl::string_view name = words.front().substr(0, words.front().find('('));
+  absl::string_view name = words.front().substr(0, words.front().find('('));
+  // With no burst buffer to stage out, that is the job's end.
+  if (absl::EqualsIgnoreCase(name, "afterburstbuffer")) name = "afterany";
   const auto* word = std::ranges::find_if(kDependencyWords, [name](absl::string_view known) {
     return absl::EqualsIgnoreCase(known, name);
   });

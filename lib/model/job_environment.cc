@@ -199,6 +199,12 @@ void DescribeOrigin(const RunFacts& facts, SlurmVariables variables) {
   variables.Set("JOB_GID", facts.owner->group.value());
   variables.Set("JOB_USER", facts.owner->name);
   variables.Set("JOB_DEPENDENCY", facts.request->dependency);
+  variables.Set("JOB_START_TIME", absl::ToUnixSeconds(facts.started));
+  // For a job without a limit Slurm gives a year.
+  const bool unlimited = facts.time_limit == absl::InfiniteDuration();
+  variables.Set(
+      "JOB_END_TIME",
+      absl::ToUnixSeconds(facts.started + (unlimited ? absl::Hours(365 * 24) : facts.time_limit)));
   if (facts.id.number != RunNumber()) variables.Set("RESTART_COUNT", facts.id.number.value());
   if (facts.het) variables.SetBoth("HET_SIZE", "PACK_SIZE", facts.het->size);
   if (!facts.array || !facts.array->index) return;

@@ -103,10 +103,15 @@ class MisfitExplainer {
   std::optional<std::string> ShortCpusOrMemory() const {
     const Measure cpus = [this](const Shape& s) { return CpusNeeded(needs_, s, needs_.least); };
     const Measure memory = [this](const Shape& s) { return MemoryNeeded(needs_, s, needs_.least); };
+    if (const auto cause = Short("CPUs", cpus, [](const Shape& s) { return s.capacity[kCpus]; })) {
+      return absl::StrCat("CPU count per node can not be satisfied: ", *cause);
+    }
+    if (const auto cause =
+            Short("MB of memory", memory, [](const Shape& s) { return s.capacity[kMemory]; })) {
+      return absl::StrCat("Memory specification can not be satisfied: ", *cause);
+    }
     for (const std::optional<std::string>& cause :
-         {Short("CPUs", cpus, [](const Shape& s) { return s.capacity[kCpus]; }),
-          Short("MB of memory", memory, [](const Shape& s) { return s.capacity[kMemory]; }),
-          Short("CPUs within the partition's limits", cpus,
+         {Short("CPUs within the partition's limits", cpus,
                 [this](const Shape&) { return needs_.max_cpus; }),
           Short("places for tasks", needs_.least.tasks, [this](const Shape& s) {
             return std::min<int64_t>(needs_.most.tasks,

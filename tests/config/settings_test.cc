@@ -43,8 +43,28 @@ TEST(Syntax, AnErrorNamesTheFileTheLineAndTheCause) {
   EXPECT_EQ(ErrorOf(ParseConfig("\n\nsome words")),
             "slurm.conf:3: expected Key=Value, but found 'some words'");
   EXPECT_EQ(ErrorOf(ParseConfig("Prolog=\"/a")), "slurm.conf:1: a quotation mark is not closed");
-  EXPECT_EQ(ErrorOf(ParseConfig("\nReturnToService=3")),
-            "slurm.conf:2: ReturnToService: '3' is not a whole number from 0 to 2");
+  EXPECT_EQ(ErrorOf(ParseConfig("\nReturnToService=x")),
+            "slurm.conf:2: ReturnToService: 'x' is not a whole number from 0 to 2");
+}
+
+TEST(Settings, WhatSlurmLogsAndPassesOverLoadsWithAWarning) {
+  const ConfigPtr config = Parsed(
+      "TreeWidth=0\nJobRequeue=2\nNodeName=a CoreSpecCount=1 MemSpecLimit=9 "
+      "ThreadsPerCore=0\nDownNodes=gone\n");
+  EXPECT_EQ(config->settings().launch.tree_width, 1);
+  EXPECT_TRUE(config->settings().jobs.requeue);
+  EXPECT_EQ(config->nodes().front().usable_cpus(), 1);
+  EXPECT_EQ(config->nodes().front().reserved_memory, Megabytes());
+  EXPECT_EQ(config->notes().size(), 5);
+}
+
+TEST(Settings, AKeyInTheWrongPlaceIsToldWhereItBelongs) {
+  EXPECT_THAT(NotesOf(Parsed("SchedulerParameters=bf_window=1 bf_max_job_user=3")),
+              testing::ElementsAre(testing::HasSubstr("it is an option of SchedulerParameters")));
+  EXPECT_THAT(NotesOf(Parsed("NodeName=a\n  CPUs=4 RealMemory=5")),
+              testing::ElementsAre(testing::StartsWith("slurm.conf:2: the line is ignored: CPUs")));
+  EXPECT_THAT(NotesOf(Parsed("NodeName=a\nPartitionName=default Nodes=a")),
+              testing::ElementsAre(testing::HasSubstr("DEFAULT is no name")));
 }
 
 TEST(Settings, ABadOptionIsSkippedWithAWarning) {

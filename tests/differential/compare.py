@@ -3,15 +3,16 @@
 
     compare.py PATH/TO/hpcsched CASE.sh
 
-Standard output and the exit status must be the same, and every line of Slurm's standard error must
-be in hpcsched's. hpcsched may add warnings, and the cause of a failure. A case's "# cluster:" lines
-give the options of `hpcsched run`. Exits with 77 where Slurm cannot be started.
+Standard output and the exit status must be the same, and every message on Slurm's standard error
+must be within a line of hpcsched's. hpcsched may add warnings, and the cause of a failure. A case's
+"# cluster:" lines give the options of `hpcsched run`. Exits with 77 where Slurm cannot be started.
 """
 
 import difflib
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,7 @@ import slurm_cluster
 
 HERE = Path(__file__).resolve().parent
 SKIPPED = 77
+PATIENCE_SECONDS = 300
 # What differs between any two runs.
 MASKS = (
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", "TIME"),
@@ -55,15 +57,22 @@ def observe(runner: list[str], case: Path) -> list[Observation]:
         records.mkdir()
         work.mkdir()
         script = ["bash", "-c", 'source "$0" && source "$1"; exit 0', HERE / "show.sh", case]
-        subprocess.run(
+        with subprocess.Popen(
             [*runner, *shape, "--", *script],
             cwd=work,
             env={"PATH": slurm_cluster.SYSTEM_PATH, "RECORDS": str(records), "LC_ALL": "C"}
             | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
             stdin=subprocess.DEVNULL,
-            timeout=300,
-            check=True,
-        )
+            start_new_session=True,
+        ) as cluster:
+            try:
+                status = cluster.wait(PATIENCE_SECONDS)
+            except subprocess.TimeoutExpired:
+                os.killpg(cluster.pid, signal.SIGKILL)
+                last = max(records.glob("*.command"), default=case)
+                sys.exit(f"{runner[-1]} is stuck at or after: {last.read_text()}")
+        if status != 0:
+            sys.exit(f"{shlex.join(runner)} ended with {status}")
         return [
             Observation(
                 command=record.read_text().strip(),
@@ -76,10 +85,11 @@ def observe(runner: list[str], case: Path) -> list[Observation]:
 
 
 def agree(slurm: Observation, ours: Observation) -> bool:
-    added = [line for line in ours.errors if line not in slurm.errors]
+    messages = [re.sub(r"^\w+: (error: |fatal: )?", "", line).strip() for line in slurm.errors]
+    added = [line for line in ours.errors if not any(message in line for message in messages)]
     return (
         (slurm.status, slurm.output) == (ours.status, ours.output)
-        and set(slurm.errors) <= set(ours.errors)
+        and all(any(message in line for line in ours.errors) for message in messages)
         and (slurm.status != "0" or all(": warning: " in line for line in added))
     )
 

@@ -14,6 +14,6 @@ rule part:
     resources: mem_mb=500, runtime=5
     shell: "echo $SLURM_JOB_PARTITION $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE > {output}"
 RULES
-XDG_CACHE_HOME=$PWD/cache timeout 240 snakemake --slurm --jobs 2 >log 2>&1
-expect_eq "the workflow ends well: $(<log)" 0 $?
+expect_exit "the workflow ends well" 0 '3 of 3 steps' \
+  env USER="$(id -un)" XDG_CACHE_HOME="$PWD/cache" timeout 240 snakemake --slurm --jobs 2
 expect_eq "each rule had its resources" "main 2 500 main 2 500" "$(cat a.txt b.txt | xargs)"

@@ -4,10 +4,13 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
 #include "config/locate.h"
 #include "hpcsched/config.h"
+#include "hpcsched/policy.h"
+#include "hpcsched/select.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -38,6 +41,13 @@ std::string SummarizeConfig(const Config& config) {
   return text;
 }
 
+// The configuration layer does not know the policies and select plugins that there are.
+absl::Status CheckPluginNames(const Settings& settings, const ProgramOptions& program) {
+  if (!settings.scheduling.policy.empty())
+    RETURN_IF_ERROR(MakePolicy(settings.scheduling.policy).status());
+  return program.select ? absl::OkStatus() : MakeSelectPlugin(settings.select.plugin).status();
+}
+
 }  // namespace
 
 constinit const CommandSpec kCheckConfigCommand = {
@@ -47,7 +57,7 @@ constinit const CommandSpec kCheckConfigCommand = {
     .options = kCheckConfigOptions,
     .h_is_help = true};
 
-int CheckConfigSubcommand(std::span<const std::string> words, const Program& /*program*/) {
+int CheckConfigSubcommand(std::span<const std::string> words, const Program& program) {
   Console console(kCheckConfigCommand.name);
   CheckConfigOptions options;
   const Invocation call = ParseCommandLine(kCheckConfigCommand, words, options, console);
@@ -56,7 +66,12 @@ int CheckConfigSubcommand(std::span<const std::string> words, const Program& /*p
   const std::string path = call.operands.empty() ? LocateCluster().config_file : call.operands[0];
   const absl::StatusOr<ConfigPtr> config = LoadConfig(path);
   if (!config.ok()) return console.Fail(config.status());
-  bool suspect = (*config)->node_count() == 0;
+  const absl::Status plugins = CheckPluginNames((*config)->settings(), program.options);
+  if (!plugins.ok()) {
+    console.Plain(
+        absl::StrCat(path, ": warning: the controller will not start: ", plugins.message(), "\n"));
+  }
+  bool suspect = (*config)->node_count() == 0 || !plugins.ok();
   for (ConfigNote note : (*config)->notes()) {
     const bool harmless = note.kind == ConfigNote::Kind::kNoEffect;
     suspect = suspect || !harmless;

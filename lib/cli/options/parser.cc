@@ -5,6 +5,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
@@ -162,14 +163,14 @@ class OptionParser::Scanner {
     const CommandOption* exact = nullptr;
     const CommandOption* candidate = nullptr;
     bool ambiguous = false;
-    std::string possibilities;
+    std::vector<absl::string_view> possibilities;
     for (const CommandOption& option : parser_.options_) {
       const auto compare = [&](absl::string_view spelling) {
         if (name.empty() || !absl::StartsWith(spelling, name)) return;
         if (spelling == name && exact == nullptr) exact = &option;
         ambiguous = ambiguous || (candidate != nullptr && candidate != &option);
         candidate = &option;
-        absl::StrAppend(&possibilities, " '--", spelling, "'");
+        possibilities.push_back(spelling);
       };
       compare(option.info.name);
       ForEachListed(option.info.aliases, compare);
@@ -179,8 +180,10 @@ class OptionParser::Scanner {
       return absl::InvalidArgumentError(absl::StrCat("unrecognized option '", word, "'"));
     }
     if (!ambiguous) return candidate;
-    return absl::InvalidArgumentError(
-        absl::StrCat("option '", word, "' is ambiguous; possibilities:", possibilities));
+    std::ranges::sort(possibilities);
+    return absl::InvalidArgumentError(absl::StrCat("option '", word,
+                                                   "' is ambiguous; possibilities: '--",
+                                                   absl::StrJoin(possibilities, "' '--"), "'"));
   }
 
   absl::Status ScanLong(absl::string_view word) {

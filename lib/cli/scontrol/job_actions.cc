@@ -1,5 +1,6 @@
 // hold, release, requeue, suspend, resume, top, notify and wait_job.
 #include <algorithm>
+#include <csignal>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include <absl/time/clock.h>
 
 #include "cli/scontrol/control.h"
+#include "model/environment.h"
 
 namespace hpcsched::cli::views {
 namespace {
@@ -75,6 +77,12 @@ int ActOnJobs(Control& control, JobAction action, Words words) {
   const JobFilter filter = request.filter;
   if (filter.ids.empty() && filter.names.empty()) {
     return control.view.Complain("Invalid job id specified");
+  }
+  // A job that requeues itself is sent SIGTERM, which may overtake the reply. submitit would take
+  // that for a failure of the request.
+  const bool requeues = action == JobAction::kRequeue || action == JobAction::kRequeueHold;
+  if (requeues && Environment::OfThisProcess().Get("SLURM_JOB_ID")) {
+    std::signal(SIGTERM, SIG_IGN);  // NOLINT(cert-err33-c): it cannot fail for this signal.
   }
   return ReportJobs(control, filter, control.view.Call<JobsReply>(std::move(request)));
 }

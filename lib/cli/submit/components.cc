@@ -6,6 +6,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 
 #include "base/status_macros.h"
 #include "cli/submit/job_values.h"
@@ -35,6 +36,7 @@ JobOptions StartNextComponent(const JobOptions& previous) {
   next.job.partitions.clear();
   next.job.mail_types.clear();
   next.gres = {};
+  next.shape_is_size = false;
   next.tasks.request = {};
   next.tasks.multi_program = false;
   next.tasks.cpu_bind = next.tasks.memory_bind = next.tasks.gpu_bind = next.tasks.hint = "";
@@ -59,7 +61,14 @@ absl::Status ApplySource(const OptionParser& parser, std::span<const Setting> se
     return Contradiction("--cpus-per-gpu is mutually exclusive with --cpus-per-task");
   }
   if (ways_of_cpus == 1) resources.cpus_per_task = resources.cpus_per_gpu = std::nullopt;
-  return parser.Apply(settings, options, common, console);
+  for (size_t i = 0; i < settings.size(); ++i) {
+    RETURN_IF_ERROR(parser.Apply(settings.subspan(i, 1), options, common, console));
+    const std::string& origin = settings[i].origin;
+    for (const std::string& warning : std::exchange(options.warnings, {})) {
+      console.Warning(absl::StrCat(origin, origin.empty() ? "" : ": ", warning));
+    }
+  }
+  return absl::OkStatus();
 }
 
 std::vector<GresRequest> CombineGres(const GresOptions& options) {
@@ -74,30 +83,92 @@ std::vector<GresRequest> CombineGres(const GresOptions& options) {
   return gres;
 }
 
-absl::Status CheckRequiredNodes(Resources& resources) {
-  const bool arbitrary = resources.distribution.nodes == NodeDistribution::kArbitrary;
+// Sorted and without repeats. Nothing for a list that cannot be read, for which the controller has
+// Slurm's words.
+std::optional<std::vector<std::string>> DistinctNodes(absl::string_view hostlist) {
+  absl::StatusOr<std::vector<std::string>> names = ExpandHostlist(hostlist);
+  if (!names.ok()) return std::nullopt;
+  std::ranges::sort(*names, HostnameLess);
+  names->erase(std::ranges::unique(*names).begin(), names->end());
+  return *std::move(names);
+}
+
+void WarnOfFewTasks(int tasks, size_t nodes, const Console& console) {
+  console.Info(absl::StrCat("Warning: can't run ", tasks, " processes on ", nodes,
+                            " nodes, setting nnodes to ", tasks));
+}
+
+// The list has an entry for each task, in the order of the ranks.
+absl::Status FitArbitraryLayout(Resources& resources) {
   if (resources.required_nodes.empty()) {
-    if (!arbitrary) return absl::OkStatus();
     return Contradiction(
         "With Arbitrary distribution you need to specify a nodelist or hostfile with the -w "
         "option");
   }
-  // The controller has Slurm's words for a list that cannot be read.
   absl::StatusOr<std::vector<std::string>> names = ExpandHostlist(resources.required_nodes);
   if (!names.ok()) return absl::OkStatus();
-  if (arbitrary) {
-    if (!resources.tasks) resources.tasks = static_cast<int>(names->size());
-    if (std::cmp_less(*resources.tasks, names->size())) {
-      names->resize(static_cast<size_t>(*resources.tasks));
-      resources.required_nodes = CompressHostlist(*names);
-    }
+  if (!resources.tasks) resources.tasks = static_cast<int>(names->size());
+  names->resize(std::min(names->size(), static_cast<size_t>(*resources.tasks)));
+  resources.required_nodes = CompressHostlist(*names);
+  return absl::OkStatus();
+}
+
+absl::Status FitNodeLists(Resources& resources, const Console& console) {
+  if (const auto excluded = DistinctNodes(resources.excluded_nodes)) {
+    resources.excluded_nodes = CompressHostlist(*excluded);
   }
-  std::ranges::sort(*names);
-  const auto distinct = std::ranges::unique(*names).begin() - names->begin();
-  if (!resources.max_nodes || distinct <= *resources.max_nodes) return absl::OkStatus();
-  return Contradiction(absl::StrCat("invalid number of nodes (-N ", distinct, "-",
-                                    *resources.max_nodes, ")\n--nodelist names ", distinct,
-                                    " nodes, and --nodes allows ", *resources.max_nodes));
+  const bool arbitrary = resources.distribution.nodes == NodeDistribution::kArbitrary;
+  if (arbitrary) RETURN_IF_ERROR(FitArbitraryLayout(resources));
+  std::optional<std::vector<std::string>> names = DistinctNodes(resources.required_nodes);
+  if (!names) return absl::OkStatus();
+  if (resources.max_nodes && std::cmp_greater(names->size(), *resources.max_nodes)) {
+    return Contradiction(absl::StrCat("invalid number of nodes (-N ", names->size(), "-",
+                                      *resources.max_nodes, ")\n--nodelist names ", names->size(),
+                                      " nodes, and --nodes allows ", *resources.max_nodes));
+  }
+  if (resources.tasks && std::cmp_less(*resources.tasks, names->size())) {
+    WarnOfFewTasks(*resources.tasks, names->size(), console);
+    names->resize(static_cast<size_t>(*resources.tasks));
+    resources.min_nodes = resources.max_nodes = resources.tasks;
+  }
+  if (!arbitrary) resources.required_nodes = CompressHostlist(*names);
+  return absl::OkStatus();
+}
+
+absl::Status CheckGpuOptions(const JobOptions& options) {
+  constexpr absl::string_view kInvalid = "Invalid generic resource (gres) specification\n";
+  const Resources& resources = options.job.resources;
+  if (!options.gres.per_socket.empty() && !resources.sockets_per_node) {
+    return Contradiction(absl::StrCat(
+        kInvalid, "--gpus-per-socket option requires --sockets-per-node specification"));
+  }
+  if (resources.tasks_per_gpu && !options.gres.per_task.empty()) {
+    return Contradiction(
+        "--gpus-per-task is mutually exclusive with --ntasks-per-gpu and SLURM_NTASKS_PER_GPU");
+  }
+  // A step may mean the GPUs of its job.
+  if (options.step.launch.job ||
+      std::ranges::count(resources.gres, "gpu", &GresRequest::name) > 0) {
+    return absl::OkStatus();
+  }
+  if (resources.tasks_per_gpu && !resources.tasks) {
+    return Contradiction(
+        absl::StrCat(kInvalid, "--ntasks-per-gpu needs a number of GPUs or of tasks"));
+  }
+  if (resources.memory_per_gpu && !resources.tasks_per_gpu) {
+    return Contradiction(absl::StrCat(kInvalid, "--mem-per-gpu is given, but no GPU is asked for"));
+  }
+  return absl::OkStatus();
+}
+
+void CountTasksByShape(Resources& resources) {
+  if (resources.tasks || resources.tasks_per_node) return;
+  int64_t tasks = resources.min_nodes.value_or(1);
+  for (const std::optional<int> level :
+       {resources.sockets_per_node, resources.cores_per_socket, resources.threads_per_core}) {
+    tasks = std::min<int64_t>(tasks * level.value_or(1), INT32_MAX);
+  }
+  resources.tasks = static_cast<int>(tasks);
 }
 
 absl::Status UseHostFile(const Environment& environment, Resources& resources) {
@@ -113,30 +184,40 @@ absl::Status UseHostFile(const Environment& environment, Resources& resources) {
 void FitNodesToTasks(Resources& resources, bool nodes_were_typed, const Console& console) {
   if (!resources.tasks || !resources.min_nodes) return;
   if (*resources.tasks < *resources.min_nodes) {
-    if (nodes_were_typed) {
-      console.Info(absl::StrCat("Warning: can't run ", *resources.tasks, " processes on ",
-                                *resources.min_nodes, " nodes, setting nnodes to ",
-                                *resources.tasks));
-    }
+    if (nodes_were_typed)
+      WarnOfFewTasks(*resources.tasks, static_cast<size_t>(*resources.min_nodes), console);
     resources.min_nodes = resources.tasks;
   }
   resources.max_nodes = std::min(resources.max_nodes, resources.tasks);
+}
+
+// For -v: what counts, from the weakest source to the strongest, and where it came from.
+void ListSettings(std::initializer_list<std::span<const Setting>> sources, const Console& console) {
+  if (console.verbosity() <= 0) return;
+  std::string text = "defined options\n";
+  for (const std::span<const Setting> source : sources) {
+    for (const Setting& setting : source) {
+      absl::StrAppendFormat(&text, "%-20s: %s%s\n", setting.option->info.name,
+                            setting.value.empty() ? "set" : setting.value,
+                            setting.origin.empty() ? "" : absl::StrCat(" (", setting.origin, ")"));
+    }
+  }
+  console.Verbose(text + "end of defined options");
 }
 
 absl::Status CompleteComponent(JobOptions& options, const Environment& environment,
                                bool nodes_were_typed, const Console& console) {
   Resources& resources = options.job.resources;
   resources.gres = CombineGres(options.gres);
-  if (!options.gres.per_socket.empty() && !resources.sockets_per_node) {
-    return Contradiction("--gpus-per-socket option requires --sockets-per-node specification");
-  }
+  RETURN_IF_ERROR(CheckGpuOptions(options));
+  if (options.shape_is_size) CountTasksByShape(resources);
   const std::string& hint = options.tasks.hint;
   if (!hint.empty() && hint != "multithread" && !resources.threads_per_core &&
       !resources.tasks_per_core) {
     resources.threads_per_core = 1;
   }
   RETURN_IF_ERROR(UseHostFile(environment, resources));
-  RETURN_IF_ERROR(CheckRequiredNodes(resources));
+  RETURN_IF_ERROR(FitNodeLists(resources, console));
   FitNodesToTasks(resources, nodes_were_typed, console);
   return absl::OkStatus();
 }
@@ -206,6 +287,7 @@ absl::StatusOr<JobDescription> DescribeJob(const OptionParser& parser, const Opt
       return Contradiction("don't specify both --verbose (-v) and --quiet (-Q)");
     }
     console.set_verbosity(options.quiet ? -1 : job.common.verbosity);
+    ListSettings({directives, variables, typed}, console);
     const bool nodes_were_typed = FindSetting(directives, "nodes") || FindSetting(typed, "nodes");
     RETURN_IF_ERROR(CompleteComponent(options, environment, nodes_were_typed, console));
     job.components.push_back(std::move(options));

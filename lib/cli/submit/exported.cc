@@ -54,6 +54,27 @@ absl::StatusOr<ExportList> ParseExportList(absl::string_view text) {
   return list;
 }
 
+void WarnOfUnsetExports(absl::string_view text, const Environment& caller, const Console& console) {
+  absl::string_view assignment;
+  const std::vector<std::string> items =
+      SplitExportItems(text).value_or(std::vector<std::string>());
+  for (const std::string& item : items) {
+    const auto is = [&](absl::string_view word) { return absl::EqualsIgnoreCase(item, word); };
+    if (absl::StrContains(item, '=')) {
+      assignment = item;
+    } else if (item.empty() || is("ALL") || is("NONE") || is("NIL") || caller.Get(item)) {
+      assignment = {};
+    } else if (assignment.empty()) {
+      console.Warning(absl::StrCat("--export: ", item, " is not set here"));
+    } else {
+      console.Warning(absl::StrCat("--export: ", assignment, " is cut at the comma, and \"", item,
+                                   "\" names no variable; put a value with commas in quotes, as in "
+                                   "--export=\"ALL,LIST='a,b'\""));
+      return;
+    }
+  }
+}
+
 Environment SelectExported(const ExportList& list, Environment caller) {
   if (!list.all) {
     caller.UnsetIf([&](absl::string_view name) {

@@ -8,6 +8,7 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "cli/options/console.h"
 #include "model/environment.h"
 
 namespace hpcsched::cli {
@@ -21,6 +22,9 @@ struct ExportList {
 
 // Quotes keep the commas of a value.
 absl::StatusOr<ExportList> ParseExportList(absl::string_view text);
+
+// Warns of each name that `caller` lacks. After an assignment it is likely the rest of the value.
+void WarnOfUnsetExports(absl::string_view text, const Environment& caller, const Console& console);
 
 // What the list picks of `caller`, with its assignments. The workload manager's own variables are
 // always picked.

@@ -61,10 +61,12 @@ struct JobOptions {
   std::optional<absl::Duration> patience;  // --immediate
   std::optional<UserId> user;
   std::optional<GroupId> group;
+  bool shape_is_size = false;  // -B, which without -n asks for a task on each thread it names.
   bool quiet = false;
   bool test_only = false;
   std::string explain;  // The option that was given "help" or "list" as its value.
 
+  std::vector<std::string> warnings;  // About values, and not yet printed.
   BatchOptions batch;
   StepOptions step;
   AllocationOptions allocation;

@@ -31,8 +31,8 @@ constexpr int kMaxWarningSeconds = 65'535;
 
 // The first six are what ALL means.
 constexpr std::array<absl::string_view, 11> kMailTypeNames = {
-    "INVALID_DEPEND", "BEGIN",         "END",           "FAIL",          "REQUEUE",    "STAGE_OUT",
-    "TIME_LIMIT",     "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50", "ARRAY_TASKS"};
+    "INVALID_DEPEND", "BEGIN",      "END",           "FAIL",          "REQUEUE",      "STAGE_OUT",
+    "ARRAY_TASKS",    "TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50"};
 constexpr size_t kMailTypesInAll = 6;
 
 template <typename Value>
@@ -231,27 +231,39 @@ absl::StatusOr<Distribution> ParseDistribution(absl::string_view text) {
   return distribution;
 }
 
-absl::StatusOr<std::vector<std::string>> ParseMailTypes(absl::string_view text) {
-  std::array<bool, kMailTypeNames.size()> chosen{};
+absl::StatusOr<MailChoice> AddMailTypes(const std::vector<std::string>& earlier,
+                                        absl::string_view text) {
+  std::vector<absl::string_view> chosen(earlier.begin(), earlier.end());
+  MailChoice choice;
+  bool understood = false;
   const std::string upper = absl::AsciiStrToUpper(text);
-  for (const absl::string_view word : absl::StrSplit(upper, ',', absl::SkipEmpty())) {
-    const auto* const known = std::ranges::find(kMailTypeNames, word);
-    if (word == "NONE") return std::vector<std::string>();
-    if (word == "ALL") {
-      std::fill_n(chosen.begin(), kMailTypesInAll, true);
-    } else if (known != kMailTypeNames.end()) {
-      chosen.at(known - kMailTypeNames.begin()) = true;
+  for (const absl::string_view word :
+       absl::StrSplit(upper, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+    if (word == "NONE") {
+      chosen.clear();
+    } else if (word == "ALL") {
+      chosen.insert(chosen.end(), kMailTypeNames.begin(), kMailTypeNames.begin() + kMailTypesInAll);
+    } else if (std::ranges::count(kMailTypeNames, word) > 0) {
+      chosen.push_back(word);
     } else {
-      return InvalidSpecification("mail-type", absl::StrCat("\"", word, "\" is none of ALL, NONE, ",
-                                                            absl::StrJoin(kMailTypeNames, ", "),
-                                                            DidYouMean(word, kMailTypeNames)));
+      choice.complaint =
+          absl::StrCat("\"", word, "\" is none of ALL, NONE, ", absl::StrJoin(kMailTypeNames, ", "),
+                       DidYouMean(word, kMailTypeNames));
+      continue;
     }
+    understood = true;
   }
-  std::vector<std::string> types;
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    if (chosen.at(i)) types.emplace_back(kMailTypeNames.at(i));
+  if (!understood) return InvalidSpecification("mail-type", choice.complaint);
+  for (const absl::string_view name : kMailTypeNames) {
+    if (std::ranges::count(chosen, name) > 0) choice.types.emplace_back(name);
   }
-  return types;
+  return choice;
+}
+
+absl::StatusOr<std::vector<std::string>> ParseMailTypes(absl::string_view text) {
+  ASSIGN_OR_RETURN(MailChoice choice, AddMailTypes({}, text));
+  if (!choice.complaint.empty()) return InvalidSpecification("mail-type", choice.complaint);
+  return std::move(choice.types);
 }
 
 absl::StatusOr<WarningSignal> ParseWarningSignal(absl::string_view text) {
@@ -266,6 +278,7 @@ absl::StatusOr<WarningSignal> ParseWarningSignal(absl::string_view text) {
   }
   const size_t at = text.find('@');
   ASSIGN_OR_RETURN(warning.signal, AsSpecification("signal", ParseSignal(text.substr(0, at))));
+  if (warning.signal == 0) return InvalidSpecification("signal", "0 is no signal");
   if (at != absl::string_view::npos) {
     ASSIGN_OR_RETURN(
         const int64_t seconds,

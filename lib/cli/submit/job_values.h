@@ -44,8 +44,18 @@ absl::StatusOr<std::vector<GresRequest>> ParseGres(absl::string_view text);
 absl::StatusOr<std::vector<GresRequest>> ParseGpus(absl::string_view text, GresScope scope);
 absl::StatusOr<std::vector<LicenseRequest>> ParseLicenses(absl::string_view text);
 absl::StatusOr<Distribution> ParseDistribution(absl::string_view text);
-// In capitals, with ALL spelled out; nothing for NONE.
+
+struct MailChoice {
+  std::vector<std::string> types;  // In capitals, with ALL spelled out.
+  std::string complaint;           // About a word that was passed over.
+};
+// As in Slurm, uses of --mail-type add up, and one known word is enough. NONE starts afresh.
+absl::StatusOr<MailChoice> AddMailTypes(const std::vector<std::string>& earlier,
+                                        absl::string_view text);
+
+// A whole list, in which every word must be known.
 absl::StatusOr<std::vector<std::string>> ParseMailTypes(absl::string_view text);
+
 absl::StatusOr<WarningSignal> ParseWarningSignal(absl::string_view text);
 // "0-1,3"
 absl::StatusOr<std::vector<int>> ParseHetGroups(absl::string_view text);

@@ -2,6 +2,7 @@
 #include <array>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
@@ -81,6 +82,7 @@ absl::Status SetNodeShape(JobOptions& options, absl::string_view value) {
   Resources& resources = options.job.resources;
   const std::array<std::optional<int>*, 3> levels = {
       &resources.sockets_per_node, &resources.cores_per_socket, &resources.threads_per_core};
+  options.shape_is_size = true;
   size_t level = 0;
   for (const absl::string_view field : absl::StrSplit(value, absl::MaxSplits(':', 2))) {
     std::optional<int>& least = *levels.at(level++);
@@ -111,9 +113,30 @@ absl::Status SetExclusive(JobOptions& options, absl::string_view value) {
     options.job.sharing = Sharing::kOversubscribe;
   } else if (value.empty() || value == "exclusive" || value == "1") {
     options.job.sharing = Sharing::kExclusive;
+  } else if (value == "mcs" || value == "topo") {
+    options.job.sharing = Sharing::kExclusive;
+    options.warnings.push_back(
+        absl::StrCat("--exclusive=", value, " is read as plain --exclusive"));
   } else {
-    return InvalidSpecification("exclusive",
-                                "It takes no value, or \"user\"; there are no MCS labels");
+    return InvalidSpecification("exclusive", "It takes no value, or \"user\"");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetGresFlags(JobOptions& options, absl::string_view value) {
+  constexpr absl::string_view kIdleFlags[] = {"enforce-binding", "allow-task-sharing",
+                                              "multiple-tasks-per-sharing", "one-task-per-sharing"};
+  for (const absl::string_view flag : absl::StrSplit(value, ',')) {
+    const auto is_flag = [flag](absl::string_view known) {
+      return absl::EqualsIgnoreCase(flag, known);
+    };
+    if (is_flag("disable-binding")) continue;
+    if (std::ranges::none_of(kIdleFlags, is_flag)) {
+      return InvalidSpecification("gres-flags", "It takes disable-binding or enforce-binding");
+    }
+    options.warnings.push_back(
+        absl::StrCat("--gres-flags=", flag,
+                     " has no effect: CPUs near a GPU are always preferred and never required"));
   }
   return absl::OkStatus();
 }
@@ -154,6 +177,7 @@ constexpr Option<JobOptions> kResourceRows[] = {
      .help = "run at most N tasks on each core",
      .apply = SetCount<&Resources::tasks_per_core, "ntasks-per-core">},
     {.name = "ntasks-per-gpu",
+     .aliases = "ntasks-per-tres",
      .argument = Required("N"),
      .env = "srun:SLURM_NTASKS_PER_GPU",
      .help = "run N tasks for each GPU",
@@ -227,6 +251,11 @@ constexpr Option<JobOptions> kResourceRows[] = {
      .env = "*CPUS_PER_GPU",
      .help = "take N CPUs for each GPU",
      .apply = SetCount<&Resources::cpus_per_gpu, "cpus-per-gpu">},
+    {.name = "gres-flags",
+     .argument = Required("FLAG"),
+     .env = "*GRES_FLAGS",
+     .help = "disable-binding: take CPUs far from the GPUs if no others are free, as by default",
+     .apply = SetGresFlags},
     {.name = "tres-per-task",
      .argument = Required("LIST"),
      .help = "give each task these resources, as in cpu=4,gres/gpu=1",

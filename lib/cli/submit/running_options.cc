@@ -2,12 +2,15 @@
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "base/signal_name.h"
 #include "base/status_macros.h"
 #include "cli/options/values.h"
 #include "cli/submit/job_options.h"
 #include "cli/submit/job_values.h"
+#include "launch/bind_options.h"
+#include "launch/process_limits.h"
 #include "os/users.h"
 
 namespace hpcsched::cli {
@@ -58,14 +61,42 @@ absl::Status SetRunAsGroup(JobOptions& options, absl::string_view value) {
 }
 
 absl::Status SetMemoryBinding(JobOptions& options, absl::string_view value) {
-  if (value == "help") options.explain = "mem-bind";
+  if (value == "help") {
+    options.explain = "mem-bind";
+  } else if (const auto binding = launch::ParseMemoryBinding(value); !binding.ok()) {
+    return Verbatim(absl::StrCat("unrecognized --mem-bind argument \"", value, "\"\n",
+                                 binding.status().message()));
+  }
   options.tasks.memory_bind = std::string(value);
   return absl::OkStatus();
 }
 
+absl::Status SetGpuBinding(JobOptions& options, absl::string_view value) {
+  if (const auto binding = launch::ParseGpuBinding(value); !binding.ok()) {
+    return Verbatim(
+        absl::StrCat("Invalid --gpu-bind argument: gpu:", value, "\n", binding.status().message()));
+  }
+  options.tasks.gpu_bind = std::string(value);
+  return absl::OkStatus();
+}
+
+absl::Status SetResourceBinding(JobOptions& options, absl::string_view value) {
+  if (absl::ConsumePrefix(&value, "gres/gpu:")) return SetGpuBinding(options, value);
+  return InvalidSpecification("tres-bind", "Tasks are bound only to gres/gpu");
+}
+
+// A job never gets a node that has still to boot, so either value is honoured as it is.
+absl::Status CheckWaitAllNodes(JobOptions& /*options*/, absl::string_view value) {
+  if (value == "0" || value == "1") return absl::OkStatus();
+  return InvalidSpecification("wait-all-nodes", "It takes 0 or 1");
+}
+
 absl::Status SetPropagatedLimits(JobOptions& options, absl::string_view value) {
   options.tasks.propagate_limits = value.empty() ? "ALL" : absl::AsciiStrToUpper(value);
-  return absl::OkStatus();
+  const absl::Status known = launch::CaptureLimits(options.tasks.propagate_limits).status();
+  if (known.ok()) return known;
+  return absl::OutOfRangeError(
+      absl::StrCat(known.message(), "\n--propagate=", value, " is not valid."));
 }
 
 absl::Status SetKillCommand(JobOptions& options, absl::string_view value) {
@@ -149,7 +180,18 @@ constexpr Option<JobOptions> kRunningRows[] = {
      .env = "*GPU_BIND",
      .help =
          "bind tasks to GPUs: closest, map_gpu:LIST, mask_gpu:LIST, per_task:N, single:N or none",
-     .apply = TextIn<&JobOptions::tasks, &StepComponent::gpu_bind>},
+     .apply = SetGpuBinding},
+    {.name = "tres-bind",
+     .argument = Required("gres/gpu:HOW"),
+     .env = "*TRES_BIND",
+     .help = "the same as --gpu-bind=HOW",
+     .apply = SetResourceBinding},
+    {.name = "wait-all-nodes",
+     .argument = Required("0|1"),
+     .commands = kSbatch | kSalloc,
+     .env = "*WAIT_ALL_NODES",
+     .help = "start only once every node is up, as every job does",
+     .apply = CheckWaitAllNodes},
     {.name = "mem-bind",
      .aliases = "mem_bind",
      .argument = Required("HOW"),

@@ -1,6 +1,10 @@
 #include <utility>
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include "base/duration.h"
@@ -58,24 +62,61 @@ absl::Status SetSwitches(JobOptions& options, absl::string_view value) {
   return Assign<&JobRequest::max_switch_wait, ParseDuration>(options.job, parts.second);
 }
 
+// An unset shell variable must not send the job to the default partition.
+absl::StatusOr<std::vector<std::string>> ParsePartitionNames(absl::string_view text) {
+  if (text.find_first_not_of(',') != absl::string_view::npos) return ParseList(text);
+  return absl::OutOfRangeError("Invalid partition name specified\n--partition has an empty value");
+}
+
+absl::StatusOr<std::string> ParseAccountName(absl::string_view text) {
+  return absl::AsciiStrToLower(text);
+}
+
+// Slurm passes over blanks, empty items and a throttle that is no number.
+absl::Status SetArray(JobOptions& options, absl::string_view value) {
+  const std::string compact = absl::StrReplaceAll(value, {{" ", ""}, {"\t", ""}});
+  const std::pair<absl::string_view, absl::string_view> parts =
+      absl::StrSplit(compact, absl::MaxSplits('%', 1));
+  std::string& array = options.job.array;
+  array = absl::StrJoin(absl::StrSplit(parts.first, ',', absl::SkipEmpty()), ",");
+  if (array.empty()) {
+    return absl::OutOfRangeError("Invalid job array specification\n--array names no index");
+  }
+  if (ParseBetween(parts.second, 0, INT32_MAX).ok()) {
+    absl::StrAppend(&array, "%", parts.second);
+  } else if (absl::StrContains(compact, '%')) {
+    options.warnings.push_back(
+        absl::StrCat("--array=", value, " is not throttled, as no number follows the %"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetMailTypes(JobOptions& options, absl::string_view value) {
+  ASSIGN_OR_RETURN(MailChoice choice, AddMailTypes(options.job.mail_types, value));
+  options.job.mail_types = std::move(choice.types);
+  if (!choice.complaint.empty())
+    options.warnings.push_back(absl::StrCat("--mail-type: ", choice.complaint));
+  return absl::OkStatus();
+}
+
 constexpr Option<JobOptions> kSchedulingRows[] = {
     {.name = "partition",
      .letter = 'p',
      .argument = Required("NAMES"),
      .env = "*PARTITION",
      .help = "run in whichever of these partitions is free first",
-     .apply = kSetJobValue<&JobRequest::partitions, ParseList>},
+     .apply = kSetJobValue<&JobRequest::partitions, ParsePartitionNames>},
     {.name = "account",
      .letter = 'A',
      .argument = Required("NAME"),
      .env = "*ACCOUNT",
      .help = "charge the job to this account",
-     .apply = kSetJobText<&JobRequest::account>},
+     .apply = kSetJobValue<&JobRequest::account, ParseAccountName>},
     {.name = "qos",
      .letter = 'q',
      .argument = Required("NAME"),
      .env = "*QOS",
-     .help = "record this quality of service",
+     .help = "run with this quality of service",
      .apply = kSetJobText<&JobRequest::qos>},
     {.name = "reservation",
      .argument = Required("NAME"),
@@ -136,7 +177,7 @@ constexpr Option<JobOptions> kSchedulingRows[] = {
      .commands = kSbatch,
      .env = "*ARRAY_INX",
      .help = "submit one job for each index, as in 0-9:2,15%4, which runs four at a time",
-     .apply = kSetJobText<&JobRequest::array>},
+     .apply = SetArray},
     {.name = "requeue",
      .commands = kSbatch,
      .env = "*REQUEUE",
@@ -179,7 +220,7 @@ constexpr Option<JobOptions> kSchedulingRows[] = {
     {.name = "mail-type",
      .argument = Required("EVENTS"),
      .help = "send mail on BEGIN, END, FAIL, REQUEUE, TIME_LIMIT or ALL",
-     .apply = kSetJobValue<&JobRequest::mail_types, ParseMailTypes>},
+     .apply = SetMailTypes},
     {.name = "mail-user",
      .argument = Required("ADDRESS"),
      .help = "send that mail to ADDRESS",

@@ -12,6 +12,7 @@
 #include "base/moment.h"
 #include "base/path.h"
 #include "base/status_macros.h"
+#include "cli/submit/exported.h"
 #include "client/ask.h"
 #include "os/file.h"
 #include "os/machine.h"
@@ -100,6 +101,10 @@ std::optional<int> Submission::Describe() {
   if (!job_.whole().explain.empty()) {
     const absl::Status explained = Explain(job_.whole().explain);
     return explained.ok() ? 0 : Fail(explained);
+  }
+  // A job's own list comes back to each of its steps as a variable, and has been examined.
+  if (job_.whole().exported != environment_.Get("SLURM_EXPORT_ENV")) {
+    WarnOfUnsetExports(job_.whole().exported, environment_, console_);
   }
   // The controller learns the user from the connection, so none may be open before this.
   if (const absl::Status became = TakeOnIdentity(job_.whole()); !became.ok()) return Fail(became);

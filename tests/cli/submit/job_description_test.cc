@@ -165,6 +165,46 @@ TEST_F(JobDescriptionTest, ATimeLimitIsWholeMinutesAndZeroIsNone) {
   EXPECT_EQ(JobOf("-t 0").time_limit, absl::InfiniteDuration());
 }
 
+TEST_F(JobDescriptionTest, UsesOfMailTypeAddUpAndAnUnknownWordBesideAKnownOneIsPassedOver) {
+  EXPECT_THAT(JobOf("", "#SBATCH --mail-type=begin\n#SBATCH --mail-type=end,abort\n").mail_types,
+              ElementsAre("BEGIN", "END"));
+  EXPECT_THAT(messages_, HasSubstr("line 3: --mail-type: \"ABORT\" is none of"));
+  EXPECT_THAT(JobOf("--mail-type=none", "#SBATCH --mail-type=all\n").mail_types, ElementsAre());
+  EXPECT_THAT(ErrorOf("--mail-type=abort"), StartsWith("Invalid --mail-type"));
+}
+
+TEST_F(JobDescriptionTest, AValueThatIsCutOrNotExpandedIsReported) {
+  EXPECT_EQ(JobOf("", "#SBATCH --job-name=run#4\n").name, "run");
+  EXPECT_THAT(messages_, HasSubstr("line 2: --job-name=run is cut at the #"));
+  EXPECT_EQ(JobOf("", "#SBATCH --array='1, 2,%$N'\n").array, "1,2");
+  EXPECT_THAT(messages_, AllOf(HasSubstr("not read by a shell"), HasSubstr("not throttled")));
+  JobOf("", "#SBATCH -t 5#why not, at $5\n");
+  EXPECT_EQ(messages_, "");
+}
+
+TEST_F(JobDescriptionTest, FewerTasksThanNamedNodesTakeTheFirstOfThem) {
+  const Resources asked = JobOf("-w n10,n3,n2 -n2").resources;
+  EXPECT_EQ(asked.required_nodes, "n[2-3]");
+  EXPECT_EQ(asked.max_nodes, 2);
+  EXPECT_THAT(messages_, HasSubstr("can't run 2 processes on 3 nodes"));
+}
+
+TEST_F(JobDescriptionTest, AnOptionPerGpuNeedsGpus) {
+  EXPECT_THAT(ErrorOf("--mem-per-gpu=1G"), HasSubstr("no GPU is asked for"));
+  EXPECT_THAT(ErrorOf("--ntasks-per-gpu=2"), HasSubstr("needs a number of GPUs or of tasks"));
+  EXPECT_EQ(ErrorOf("--mem-per-gpu=1G --ntasks-per-gpu=2 -n4"), "");
+}
+
+TEST(ExportedVariables, AValueThatACommaCutsIsReported) {
+  std::string said;
+  const Console console("sbatch", &said);
+  WarnOfUnsetExports("ALL,A=1,KEPT,B='x,y'", Environment({"KEPT=1"}), console);
+  EXPECT_EQ(said, "");
+  WarnOfUnsetExports("MISSING,LIST=1,2,3", Environment(), console);
+  EXPECT_THAT(said,
+              AllOf(HasSubstr("MISSING is not set"), HasSubstr("LIST=1 is cut at the comma")));
+}
+
 TEST(JobValues, AWarningSignalHasATargetAndALead) {
   const WarningSignal warning = ParseWarningSignal("B:SIGUSR1@90").value();
   EXPECT_TRUE(warning.batch_only);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
 #include "base/status_macros.h"
 #include "cli/submit/submission.h"
@@ -123,10 +124,12 @@ class HeldAllocation {
     if (!command.empty()) request.components.front().command = command.front();
     const absl::Time asked = os::SteadyNow();
     absl::StatusOr<SubmitReply> reply = salloc_.Submit(std::move(request), kAllocationFailed);
-    if (!reply.ok()) {
-      const bool busy = options_.patience && absl::IsUnavailable(reply.status());
-      return busy ? absl::DeadlineExceededError(reply.status().message()) : reply.status();
+    if (absl::IsDeadlineExceeded(reply.status())) {
+      return absl::DeadlineExceededError(
+          absl::StrCat("Unable to allocate resources: ",
+                       absl::StripPrefix(reply.status().message(), kAllocationFailed)));
     }
+    RETURN_IF_ERROR(reply.status());
     job_ = reply->job;
     if (!reply->granted) {
       if (options_.job.hold) console_.Info("Job is in held state, pending scheduler release");

@@ -56,6 +56,11 @@ class DirectiveSplitter {
         RETURN_IF_ERROR(ReadPiece(found_.words.back()));
       }
     }
+    if (in_word_ && text_.size() > 1 && absl::ascii_isalnum(text_[1]) &&
+        text_.find_first_of(" \t") == absl::string_view::npos) {
+      Note(absl::StrCat(found_.words.back(),
+                        " is cut at the #, which starts a comment; quote a value that has one"));
+    }
     return std::move(found_);
   }
 
@@ -73,6 +78,12 @@ class DirectiveSplitter {
   }
 
   void TakeLetter(std::string& word) {
+    if (text_.front() == '$' && text_.size() > 1 &&
+        (absl::ascii_isalnum(text_[1]) || text_[1] == '{' || text_[1] == '(')) {
+      Note(
+          "a directive is not read by a shell, so the $ and what follows it are taken as they "
+          "stand");
+    }
     if (text_.front() == '\\' && text_.size() > 1) text_.remove_prefix(1);
     word += text_.front();
     text_.remove_prefix(1);
@@ -113,9 +124,9 @@ class DirectiveSplitter {
     return true;
   }
 
-  void Note(std::string repair) {
-    if (std::ranges::find(found_.repairs, repair) == found_.repairs.end()) {
-      found_.repairs.push_back(std::move(repair));
+  void Note(std::string remark) {
+    if (std::ranges::find(found_.remarks, remark) == found_.remarks.end()) {
+      found_.remarks.push_back(std::move(remark));
     }
   }
 

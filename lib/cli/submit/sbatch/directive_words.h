@@ -11,8 +11,8 @@ namespace hpcsched::cli {
 
 struct DirectiveWords {
   std::vector<std::string> words;
-  // What a word processor put in place of plain characters, and how it was read.
-  std::vector<std::string> repairs;
+  // What may not be read as it was meant, such as a word processor's dash.
+  std::vector<std::string> remarks;
 };
 
 // Quotes and backslashes work as in a shell, and an unquoted # starts a comment. Nothing is

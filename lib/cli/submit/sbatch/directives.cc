@@ -118,7 +118,7 @@ class DirectiveReader {
                                                 split.status().message(), " in [",
                                                 absl::StripAsciiWhitespace(text), "]"));
     }
-    for (const std::string& repair : split->repairs) Warn(line, repair);
+    for (const std::string& remark : split->remarks) Warn(line, remark);
     return std::move(split->words);
   }
 

@@ -76,12 +76,30 @@ void WarnOfMissingFolders(const JobRequest& request, const Console& console) {
   }
 }
 
+// In "sbatch job.sh --time=5" the option is the script's argument, and most scripts take none.
+void WarnOfLateOptions(const Submission& sbatch, const Script& script,
+                       std::span<const std::string> arguments) {
+  const absl::string_view interpreter =
+      absl::string_view(script.text).substr(0, script.text.find('\n'));
+  if (arguments.empty() || !absl::StrContains(interpreter, "sh")) return;
+  for (const char* use :
+       {"$1", "$2", "$@", "$*", "$#", "${1", "${2", "${@", "${*", "argv", "getopts"}) {
+    if (absl::StrContains(script.text, use)) return;
+  }
+  const absl::StatusOr<ScannedWords> scanned = sbatch.parser().Scan(arguments);
+  if (!scanned.ok() || scanned->settings.empty()) return;
+  sbatch.console().Warning(
+      absl::StrCat(arguments.front(), " comes after ", script.name,
+                   ", so it is the script's argument and no option of sbatch"));
+}
+
 absl::StatusOr<SubmitRequest> MakeBatchRequest(Submission& sbatch, Script script,
                                                const std::vector<std::string>& operands) {
   const JobOptions& options = sbatch.job().whole();
   ASSIGN_OR_RETURN(Environment environment,
                    InheritVariables(options, sbatch.environment(), sbatch.console()));
   sbatch.PassOptionsToSteps(environment);
+  if (!operands.empty()) WarnOfLateOptions(sbatch, script, std::span(operands).subspan(1));
   BatchScript batch{.text = std::move(script.text),
                     .environment = std::move(environment).entries(),
                     .umask = InheritUmask(sbatch.environment())};

@@ -12,6 +12,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include "base/signal_name.h"
@@ -87,7 +88,7 @@ absl::StatusOr<std::vector<JobState>> ParseCancelStates(absl::string_view text) 
 
 absl::StatusOr<int> ParseCancelSignal(absl::string_view text) {
   const absl::StatusOr<int> signal = ParseSignal(text);
-  return signal.ok() ? signal : Verbatim(absl::StrCat("Unknown job signal: ", text));
+  return signal.value_or(0) > 0 ? signal : Verbatim(absl::StrCat("Unknown job signal: ", text));
 }
 
 constexpr Option<CancelOptions> kCancelRows[] = {
@@ -252,11 +253,35 @@ absl::StatusOr<std::vector<JobSelector>> ConfirmEachJob(client::Session& session
   return confirmed;
 }
 
+std::string DescribeCancelFilter(const JobFilter& filter) {
+  std::string text;
+  const auto add = [&text](absl::string_view name, absl::string_view value) {
+    if (!value.empty()) absl::StrAppend(&text, name, "=", value, " ");
+  };
+  const auto join = [](const auto& values, auto word_of) {
+    return absl::StrJoin(values, ",", [&](std::string* out, const auto& value) {
+      absl::StrAppend(out, word_of(value));
+    });
+  };
+  add("account", absl::StrJoin(filter.accounts, ","));
+  add("job_id", join(filter.ids, FormatJobSelector));
+  add("job_name", absl::StrJoin(filter.names, ","));
+  add("nodelist", filter.node_list);
+  add("partition", absl::StrJoin(filter.partitions, ","));
+  add("qos", absl::StrJoin(filter.qos, ","));
+  add("reservation", absl::StrJoin(filter.reservations, ","));
+  add("state", join(filter.states, [](JobState state) { return StateName(state); }));
+  add("user_id", join(filter.users, [](UserId user) { return user.value(); }));
+  add("wckey", absl::StrJoin(filter.wckeys, ","));
+  return text;
+}
+
 // Cancelling a job that is gone has reached its aim; signalling one has not.
 int ReportCancelFailures(const JobsReply& reply, const CancelOptions& options, bool cancels,
                          const Console& console) {
   int exit_code = 0;
   for (const JobFailure& failure : reply.failures) {
+    if (failure.job == options.filter.node_list) return console.Fail(failure.status);
     const bool is_step = absl::StrContains(failure.job, '.');
     const bool is_over = absl::IsAlreadyExists(failure.status);
     const bool harmless = (is_over || absl::IsNotFound(failure.status)) &&
@@ -267,13 +292,17 @@ int ReportCancelFailures(const JobsReply& reply, const CancelOptions& options, b
                                ": ", failure.status.message()));
   }
   if (reply.affected == 0 && reply.failures.empty() && console.verbosity() > 0) {
-    console.Error("No active jobs match ALL job filters");
+    console.Error(absl::StrCat("No active jobs match ALL job filters, including: ",
+                               DescribeCancelFilter(options.filter)));
   }
   return exit_code;
 }
 
 absl::StatusOr<int> CancelJobs(CancelOptions& options, const Invocation& call,
                                const Console& console) {
+  if (options.quiet && console.verbosity() > 0) {
+    return absl::InvalidArgumentError("don't specify both --verbose (-v) and --quiet (-Q)");
+  }
   ASSIGN_OR_RETURN(options.filter.ids, ParseCancelIds(call.operands));
   if (options.filter.ids.empty() && !options.filtered) {
     return absl::InvalidArgumentError("No job identification provided");
