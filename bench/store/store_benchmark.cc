@@ -20,6 +20,12 @@ struct ScratchFolder {
   const std::string path = os::MakeTemporaryDirectory("store-benchmark").value();
 };
 
+std::unique_ptr<Store> NewStore(const ScratchFolder& folder) {
+  std::unique_ptr<Store> store = OpenStore(folder.path).value();
+  HPCSCHED_CHECK(store->Load().ok() && store->BeginTerm().ok());
+  return store;
+}
+
 void CommitNewJobs(Store& store, Job& job, int64_t count) {
   Changes changes;
   for (int64_t i = 0; i < count; ++i) {
@@ -51,8 +57,7 @@ BENCHMARK(SyncedOverwrite)->UseRealTime()->Unit(benchmark::kMicrosecond);
 // The argument is the number of new jobs in each commit.
 void CommitJobs(benchmark::State& state) {
   const ScratchFolder folder;
-  const std::unique_ptr<Store> store = OpenSqliteStore(folder.path).value();
-  HPCSCHED_CHECK(store->BeginTerm().ok());
+  const std::unique_ptr<Store> store = NewStore(folder);
   Job job = TypicalJob();
   for ([[maybe_unused]] auto round : state) CommitNewJobs(*store, job, state.range(0));
   state.SetItemsProcessed(state.iterations() * state.range(0));
@@ -61,10 +66,11 @@ BENCHMARK(CommitJobs)->Arg(1)->Arg(100)->UseRealTime()->Unit(benchmark::kMicrose
 
 void LoadJobs(benchmark::State& state) {
   const ScratchFolder folder;
-  const std::unique_ptr<Store> store = OpenSqliteStore(folder.path).value();
   Job job = TypicalJob();
-  CommitNewJobs(*store, job, state.range(0));
-  for ([[maybe_unused]] auto round : state) benchmark::DoNotOptimize(store->Load().value());
+  CommitNewJobs(*NewStore(folder), job, state.range(0));
+  for ([[maybe_unused]] auto round : state) {
+    benchmark::DoNotOptimize(OpenStore(folder.path).value()->Load().value());
+  }
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
 BENCHMARK(LoadJobs)->Arg(100'000)->UseRealTime()->Unit(benchmark::kMillisecond);

@@ -18,6 +18,7 @@
 #include "base/version.h"
 #include "config/locate.h"
 #include "os/signals.h"
+#include "server/standby.h"
 #include "server/startup.h"
 
 namespace hpcsched::server {
@@ -26,6 +27,7 @@ namespace {
 constexpr absl::string_view kControllerUsage =
     R"(Usage: hpcsched-controller [OPTION]...
 Schedules a cluster's jobs, and keeps them in its store. It stays in the foreground.
+With a store in PostgreSQL, it stands by while another controller leads.
 
   -f, --config FILE    slurm.conf; by default the one that the commands would use
       --pid-file FILE  write the process id there, instead of to SlurmctldPidFile
@@ -57,23 +59,19 @@ void FollowSignals(Watch& watch, const os::Fd& signals, Server& server) {
   });
 }
 
-absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& ready) {
-  // Before any thread starts. A write past a file size limit then fails as a full disk does.
-  ASSIGN_OR_RETURN(const os::Fd signals,
-                   os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
-  for (const int ignored : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+absl::Status WritePidFile(const DaemonOptions& options, const Config& config) {
+  const std::string file = options.pid_file.value_or(config.settings().daemons.controller_pid_file);
+  return file.empty() ? absl::OkStatus() : WriteFile(file, absl::StrCat(getpid(), "\n"), 0644);
+}
 
-  ASSIGN_OR_RETURN(const ConfigPtr config, LoadConfig(options.config_file));
-  const DaemonSettings& daemons = config->settings().daemons;
-  RETURN_IF_ERROR(log.Configure(daemons.controller_log_file, daemons.controller_log_level));
-  ASSIGN_OR_RETURN(std::unique_ptr<store::Store> store, store::OpenSqliteStore(daemons.state_dir));
+// One term. It ends with OK when the daemon is told to end.
+absl::Status Lead(const DaemonOptions& options, const ConfigPtr& config,
+                  std::unique_ptr<store::Store> store, const os::Fd& signals, os::Log& log,
+                  os::Fd& ready) {
   ASSIGN_OR_RETURN(ServerParts parts,
                    PrepareServer(config, {.policy = options.policy, .select = options.select},
                                  std::move(store)));
-  if (const std::string file = options.pid_file.value_or(daemons.controller_pid_file);
-      !file.empty()) {
-    RETURN_IF_ERROR(WriteFile(file, absl::StrCat(getpid(), "\n"), 0644));
-  }
+  RETURN_IF_ERROR(WritePidFile(options, *config));
   for (const ConfigNote& note : config->notes()) {
     log.Write(note.kind == ConfigNote::Kind::kWarning ? LogLevel::kInfo : LogLevel::kVerbose,
               absl::StrCat(note.file, ":", note.line, ": ", note.message));
@@ -81,22 +79,64 @@ absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& re
   log.Info(absl::StrCat("hpcsched-controller ", Version(), " serves ", config->node_count(),
                         " nodes from store ", parts.term.store_id, ", epoch ", parts.term.epoch));
 
+  absl::Status lost;
   EventLoop loop;
+  parts.store->WhenLost([&](const absl::Status& cause) {
+    loop.Post([&, cause] {
+      lost = cause;
+      loop.Stop();
+    });
+  });
   Server server(loop, log, std::move(parts));
   Watch signal_watch(loop, signals.get());
   FollowSignals(signal_watch, signals, server);
   std::optional<Watch> lifeline;
   if (options.lifeline_fd) {
     lifeline.emplace(loop, *options.lifeline_fd).WhenReadable([&] {
-      unlink(ControllerSocket(daemons.socket_dir).c_str());
+      unlink(ControllerSocket(config->settings().daemons.socket_dir).c_str());
       server.Stop();
     });
   }
   AnnounceStart(ready, "ready");
   loop.Run();
-  if (server.outcome().ok()) return absl::OkStatus();
-  return absl::Status(server.outcome().code(), absl::StrCat("stopping, since a commit failed: ",
-                                                            server.outcome().message()));
+  if (server.outcome().ok()) return lost;
+  return absl::Status(server.outcome().code(),
+                      absl::StrCat("a commit failed: ", server.outcome().message()));
+}
+
+absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& ready) {
+  // Before any thread starts. A write past a file size limit then fails as a full disk does.
+  ASSIGN_OR_RETURN(const os::Fd signals,
+                   os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
+  for (const int ignored : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+
+  ASSIGN_OR_RETURN(ConfigPtr config, LoadConfig(options.config_file));
+  const DaemonSettings daemons = config->settings().daemons;
+  RETURN_IF_ERROR(log.Configure(daemons.controller_log_file, daemons.controller_log_level));
+  const auto stand_by = [&] {
+    if (const absl::Status noted = WritePidFile(options, *config); !noted.ok())
+      log.Error(noted.message());
+    AnnounceStart(ready, "ready");
+  };
+  while (true) {
+    ASSIGN_OR_RETURN(
+        std::unique_ptr<store::Store> store,
+        AwaitLead(
+            daemons, log,
+            {.signals = signals, .lifeline_fd = options.lifeline_fd, .on_standing_by = stand_by}));
+    if (store == nullptr) return absl::OkStatus();
+    // The file may have changed since the start. A broken one is no reason to leave nobody leading.
+    if (store::IsPostgresLocation(daemons.state_dir)) {
+      const absl::StatusOr<ConfigPtr> newer = LoadConfig(options.config_file);
+      if (!newer.ok())
+        log.Error(absl::StrCat("the configuration stays as it was: ", newer.status().message()));
+      config = newer.value_or(config);
+    }
+    absl::Status outcome = Lead(options, config, std::move(store), signals, log, ready);
+    if (!absl::IsUnavailable(outcome) || !store::IsPostgresLocation(daemons.state_dir))
+      return outcome;
+    log.Error(absl::StrCat("no longer leading: ", outcome.message()));
+  }
 }
 
 int RefuseArguments(absl::string_view cause) {

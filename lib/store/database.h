@@ -1,78 +1,81 @@
-// A thin wrapper of one SQLite connection, with statuses and prepared statements.
+// One connection to SQLite or PostgreSQL, for the SQL that both speak. Values are ?1, ?2 and so on.
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
-#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
-
-struct sqlite3;
-struct sqlite3_stmt;
+#include <absl/types/span.h>
 
 namespace hpcsched::store {
 
 // Null, an integer or bytes.
 using SqlValue = std::variant<std::monostate, int64_t, absl::string_view>;
-using SqlValues = std::initializer_list<SqlValue>;
+using SqlValues = absl::Span<const SqlValue>;
 
+// Its bytes are valid until the next row.
 class Row {
  public:
-  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+  explicit Row(SqlValues values) : values_(values) {}
 
-  bool IsNull(int column) const;
-  int64_t Integer(int column) const;
-  // Valid until the next row.
-  absl::string_view Bytes(int column) const;
+  SqlValues values() const { return values_; }
+  bool IsNull(size_t column) const {
+    return std::holds_alternative<std::monostate>(values_[column]);
+  }
+  // Zero, or empty, for a value of another kind.
+  int64_t Integer(size_t column) const { return ValueOr<int64_t>(column); }
+  absl::string_view Bytes(size_t column) const { return ValueOr<absl::string_view>(column); }
 
  private:
-  sqlite3_stmt* statement_;
+  template <typename T>
+  T ValueOr(size_t column) const {
+    const T* value = std::get_if<T>(&values_[column]);
+    return value != nullptr ? *value : T();
+  }
+
+  SqlValues values_;
 };
 
-// For one thread at a time. Every error names the file. Each `sql` must be a string that lives for
-// good: its statement is prepared once and kept.
+// For one thread at a time. Every error names the store. Each `sql` but a script's must outlive the
+// connection, since its statement is prepared once and found again by address.
 class Database {
  public:
-  enum class Access { kRead, kWrite };
-  // Says whether to go on to the next row.
+  // Says whether to go on to the next row. It may run other statements.
   using RowVisitor = absl::FunctionRef<absl::StatusOr<bool>(const Row&)>;
+  using Work = absl::FunctionRef<absl::Status()>;
 
-  // The file must exist.
-  static absl::StatusOr<Database> Open(const std::string& path, Access access);
+  explicit Database(std::string name) : name_(std::move(name)) {}
+  virtual ~Database() = default;
 
-  // Several statements, without values.
-  absl::Status RunScript(const std::string& script);
-  absl::Status Run(const char* sql, SqlValues values = {});
-  // `visit` may run other statements.
-  absl::Status ForEachRow(const char* sql, SqlValues values, RowVisitor visit);
+  // Does `work` as one transaction, which is durable once this returns.
+  virtual absl::Status Write(Work work) = 0;
+  // Does `work` on the data as they are at one moment, and delays no writer.
+  virtual absl::Status Read(Work work) = 0;
+
+  // Within Write. It may be put off, and its failure reported by any later call.
+  virtual absl::Status Run(const char* sql, SqlValues values) = 0;
+  // Several statements without values, at once.
+  virtual absl::Status RunScript(const std::string& script) = 0;
+  // For results that are small enough to hold in memory.
+  virtual absl::Status ForEachRow(const char* sql, SqlValues values, RowVisitor visit) = 0;
+  // Within Read, for results of any size.
+  virtual absl::Status Scan(const char* sql, SqlValues values, RowVisitor visit) = 0;
+
   // The first column of the first row, unless there is none or it is null.
   absl::StatusOr<std::optional<int64_t>> FindInteger(const char* sql, SqlValues values = {});
-
-  int64_t changed_rows() const;
-  int64_t last_inserted_row() const;
-  // Until then, closing leaves the files exactly as they were found.
-  void AllowCheckpointOnClose();
   absl::Status Damaged(absl::string_view what) const;
+  const std::string& name() const { return name_; }
 
  private:
-  struct Closer {
-    void operator()(sqlite3* connection) const;
-    void operator()(sqlite3_stmt* statement) const;
-  };
-
-  Database() = default;
-  absl::Status LastError() const;
-  absl::StatusOr<sqlite3_stmt*> Prepare(const char* sql, SqlValues values);
-
-  std::string path_;
-  std::unique_ptr<sqlite3, Closer> connection_;
-  absl::flat_hash_map<const void*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
+  std::string name_;
 };
+
+// "the store NAME is damaged: WHAT"
+absl::Status DamagedStore(absl::string_view name, absl::string_view what);
 
 }  // namespace hpcsched::store

@@ -1,6 +1,7 @@
-// The SQLite store's file, keys and records. docs/formats.md describes them.
+// The store's tables, keys and records. docs/formats.md describes them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -14,11 +15,35 @@
 
 namespace hpcsched::store {
 
-inline constexpr int kFormatVersion = 1;
-inline constexpr absl::string_view kStoreFileName = "store.db";
+inline constexpr int64_t kFormatVersion = 1;
 
-// Makes the file first if there is none, and checks that it is a store of a known format.
-absl::StatusOr<Database> OpenStoreFile(const std::string& folder);
+struct Table {
+  absl::string_view name;
+  absl::string_view columns;  // A sealed record, if there is one, is the last.
+};
+
+// Records lie apart from the narrow rows that are searched, which so stay dense.
+inline constexpr std::array kTables = {
+    Table{"store",
+          "format INTEGER NOT NULL, id BLOB NOT NULL, epoch INTEGER NOT NULL, last_job INTEGER, "
+          "live_jobs INTEGER NOT NULL"},
+    Table{"records", "name BLOB PRIMARY KEY, record BLOB NOT NULL"},
+    Table{"runs",
+          "run INTEGER PRIMARY KEY, family INTEGER, owner INTEGER NOT NULL, "
+          "submitted INTEGER NOT NULL, ended INTEGER"},
+    Table{"run_records", "run INTEGER PRIMARY KEY, record BLOB NOT NULL"},
+    Table{"steps", "run INTEGER, step INTEGER, record BLOB NOT NULL, PRIMARY KEY (run, step)"},
+    Table{"live_jobs",
+          "job INTEGER PRIMARY KEY, run INTEGER NOT NULL, script INTEGER, environment INTEGER"},
+    Table{"texts", "id INTEGER PRIMARY KEY, record BLOB NOT NULL"},
+};
+
+// The statements that make them, in SQLite's types. `suffix` ends each table's.
+std::string TableDefinitions(absl::string_view suffix);
+// Gives new tables their first row.
+absl::Status StartStore(Database& database);
+// FailedPrecondition for a newer format.
+absl::Status CheckFormat(Database& database);
 
 // Orders by job, then by run, and stays positive.
 inline constexpr int kRunNumberBits = 31;
@@ -31,7 +56,7 @@ inline int64_t LastKeyOf(JobId job) {
 inline int64_t JobNumberOf(int64_t key) { return key >> kRunNumberBits; }
 inline int64_t KeyOf(StepId step) { return step.is_batch() ? -1 : int64_t{step.number.value()}; }
 
-// A record is a message and then its checksum, since SQLite would not notice a changed byte.
+// A record is a message and then its checksum, since a database may not notice a changed byte.
 void AppendChecksum(std::string& message);
 absl::StatusOr<absl::string_view> VerifyChecksum(absl::string_view record);
 
@@ -42,11 +67,16 @@ std::string Seal(const T& value) {
   return record;
 }
 
+template <typename T>
+absl::StatusOr<T> Unseal(absl::string_view record) {
+  const absl::StatusOr<absl::string_view> message = VerifyChecksum(record);
+  return message.ok() ? wire::Decode<T>(*message) : message.status();
+}
+
 // The parts of `name` say which record is damaged.
 template <typename T, typename... Name>
 absl::StatusOr<T> Unseal(const Database& database, absl::string_view record, const Name&... name) {
-  const absl::StatusOr<absl::string_view> message = VerifyChecksum(record);
-  absl::StatusOr<T> value = message.ok() ? wire::Decode<T>(*message) : message.status();
+  absl::StatusOr<T> value = Unseal<T>(record);
   if (value.ok()) return value;
   return database.Damaged(absl::StrCat(name..., ": ", value.status().message()));
 }

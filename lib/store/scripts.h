@@ -1,11 +1,13 @@
-// Batch scripts and environments. Each distinct one is stored once, for as long as a live job has
-// it.
+// Batch scripts and environments. Each distinct one is a row of `texts`, for as long as a live job
+// has it. The only writer keeps the counts in memory, so a commit never waits to read them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <memory>
+#include <utility>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
 #include "hpcsched/job.h"
@@ -13,31 +15,50 @@
 
 namespace hpcsched::store {
 
-// Rows of the table `texts`.
+using ScriptPtr = std::shared_ptr<const BatchScript>;
+
+// Rows of `texts`, which count from 1.
 struct ScriptKeys {
   int64_t script = 0;
   int64_t environment = 0;
+
+  explicit operator bool() const { return script != 0; }
 };
 
-absl::StatusOr<std::shared_ptr<const BatchScript>> ReadScript(Database& database, ScriptKeys keys,
-                                                              JobId job);
+// Null unless the job is live and has one.
+absl::StatusOr<ScriptPtr> ReadScript(Database& database, JobId job);
 
-// For use inside the caller's transaction.
-class ScriptWriter {
+class Scripts {
  public:
-  // Counts one more job that has `script`.
-  absl::StatusOr<ScriptKeys> Retain(Database& database,
-                                    const std::shared_ptr<const BatchScript>& script);
+  // A start-up is Load, then Adopt for each live job with a script, then FinishLoading.
+  absl::Status Load(Database& database);
+  absl::StatusOr<ScriptPtr> Adopt(ScriptKeys keys);
+  void FinishLoading();
+
+  // Count one more, or one less, job with that script, within the caller's transaction.
+  absl::StatusOr<ScriptKeys> Retain(Database& database, const ScriptPtr& script);
   absl::Status Release(Database& database, ScriptKeys keys);
 
  private:
-  struct Known {
-    std::shared_ptr<const BatchScript> script;
-    ScriptKeys keys;
+  enum class Part { kScript, kEnvironment };
+  struct Text {
+    ScriptPtr holder;  // Any script that it is a part of.
+    size_t hash = 0;
+    int64_t jobs = 0;
   };
 
+  static std::string RecordOf(const BatchScript& script, Part part);
+  absl::StatusOr<int64_t> FindOrAdd(Database& database, const ScriptPtr& script, Part part);
+
+  absl::flat_hash_map<int64_t, Text> texts_;
+  absl::flat_hash_map<size_t, int64_t> by_hash_;
+  int64_t last_key_ = 0;
   // Spares the elements of an array the encoding and the search.
-  std::deque<Known> recent_;
+  std::pair<ScriptPtr, ScriptKeys> latest_;
+
+  // While loading.
+  absl::flat_hash_map<int64_t, absl::Status> damaged_;
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, ScriptPtr> joined_;
 };
 
 }  // namespace hpcsched::store

@@ -64,6 +64,7 @@ class GatedStore final : public store::Store {
   absl::StatusOr<std::unique_ptr<HistorySource>> OpenHistory() const override {
     return real_->OpenHistory();
   }
+  void WhenLost(std::function<void(const absl::Status&)> /*lost*/) override {}
   absl::Status Commit(std::span<const Changes> batches) override {
     size_t jobs = 0;
     for (const Changes& changes : batches) jobs += changes.jobs.size();
@@ -125,8 +126,7 @@ class ServerTest : public testing::Test {
 
   void Start() {
     server_.reset();
-    auto store =
-        std::make_unique<GatedStore>(store::OpenSqliteStore(folder_ + "/state").value(), gate_);
+    auto store = std::make_unique<GatedStore>(store::OpenStore(folder_ + "/state").value(), gate_);
     ServerParts parts =
         PrepareServer(LoadConfig(folder_ + "/slurm.conf").value(), {}, std::move(store)).value();
     parts.limits.backlog_requests = kBacklog;

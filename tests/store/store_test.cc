@@ -1,17 +1,11 @@
+// What both kinds of store must do.
 #include "store/store.h"
 
-#include <sys/resource.h>
-
-#include <csignal>
-#include <fstream>
-#include <sstream>
 #include <string>
 #include <vector>
 
-#include <gmock/gmock.h>
-
-#include "os/file.h"
-#include "store/database.h"
+#include "store/copy.h"
+#include "store/store_fixture.h"
 
 namespace hpcsched::store {
 namespace {
@@ -19,91 +13,17 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::shared_ptr<const BatchScript> ScriptWith(std::string text, std::string variable) {
-  return std::make_shared<BatchScript>(
-      BatchScript{.text = std::move(text), .environment = {std::move(variable)}});
-}
-
-Job StoredJob(uint32_t id, uint32_t user = 1000) {
-  return {.id = JobId(id),
-          .owner = std::make_shared<Identity>(Identity{.user = UserId(user)}),
-          .request = std::make_shared<JobRequest>(JobRequest{.name = "job" + std::to_string(id)}),
-          .submitted = absl::FromUnixSeconds(id * 100)};
-}
-
-Job EndedAt(Job job, int64_t seconds) {
-  job.phase = Finished{.outcome = {.ended = absl::FromUnixSeconds(seconds)}};
-  return job;
-}
-
-class StoreTest : public testing::Test {
+class StoreTest : public StoreFixture, public testing::WithParamInterface<Engine> {
  protected:
-  StoreTest() { Reopen(); }
-  ~StoreTest() override { os::RemoveTree(folder_).IgnoreError(); }
-
-  StoredState Reopen() {
-    store_.reset();
-    store_ = OpenSqliteStore(folder_).value();
-    StoredState state = store_->Load().value();
-    term_ = store_->BeginTerm().value();
-    return state;
-  }
-
-  void Commit(Changes changes) { ASSERT_EQ(store_->Commit({&changes, 1}), absl::OkStatus()); }
-
-  // "id.run" of each record.
-  std::vector<std::string> History(const HistoryScope& scope) {
-    std::vector<std::string> runs;
-    EXPECT_EQ(store_->OpenHistory().value()->ForEachRun(
-                  scope,
-                  [&](const Job& job) {
-                    runs.push_back(std::to_string(job.id.value()) + "." +
-                                   std::to_string(job.run_number.value()));
-                    return true;
-                  }),
-              absl::OkStatus());
-    return runs;
-  }
-
-  int64_t CountTexts() {
-    return *Database::Open(path_, Database::Access::kRead)
-                ->FindInteger("SELECT count(*) FROM texts")
-                .value();
-  }
-
-  void Tamper(const std::string& sql) {
-    store_.reset();
-    Database database = Database::Open(path_, Database::Access::kWrite).value();
-    database.AllowCheckpointOnClose();
-    ASSERT_EQ(database.RunScript(sql), absl::OkStatus());
-  }
-
-  std::string FileBytes() {
-    std::ostringstream bytes;
-    bytes << std::ifstream(path_).rdbuf();
-    return bytes.str();
-  }
-
-  // Why the store cannot be used. It also checks that the attempt changed nothing.
-  std::string Refusal() {
-    store_.reset();
-    const std::string before = FileBytes();
-    absl::Status status;
-    {
-      const absl::StatusOr<std::unique_ptr<Store>> opened = OpenSqliteStore(folder_);
-      status = opened.ok() ? (*opened)->Load().status() : opened.status();
-    }
-    EXPECT_TRUE(FileBytes() == before);
-    return std::string(status.message());
-  }
-
-  const std::string folder_ = os::MakeTemporaryDirectory("store").value();
-  const std::string path_ = folder_ + "/store.db";
-  std::unique_ptr<Store> store_;
-  Term term_;
+  void SetUp() override { Start(GetParam()); }
 };
 
-TEST_F(StoreTest, GivesBackTheLastRunOfEachLiveJob) {
+INSTANTIATE_TEST_SUITE_P(Both, StoreTest, testing::Values(Engine::kSqlite, Engine::kPostgres),
+                         [](const auto& engine) {
+                           return engine.param == Engine::kSqlite ? "Sqlite" : "Postgres";
+                         });
+
+TEST_P(StoreTest, GivesBackTheLastRunOfEachLiveJob) {
   Job requeued = StoredJob(2);
   requeued.script = ScriptWith("#!/bin/sh", "A=1");
   Commit({.jobs = {StoredJob(1), EndedAt(requeued, 250), StoredJob(3)}, .last_job = JobId(3)});
@@ -122,7 +42,7 @@ TEST_F(StoreTest, GivesBackTheLastRunOfEachLiveJob) {
   EXPECT_THAT(History({}), ElementsAre("1.0", "2.0", "2.1", "3.0"));
 }
 
-TEST_F(StoreTest, TheLastJobIdOutlivesALaterClusterRecord) {
+TEST_P(StoreTest, TheLastJobIdOutlivesALaterClusterRecord) {
   Commit({.last_job = JobId(9)});
   Commit({.cluster = ClusterRecord{.reservations = {{.name = "maintenance"}}}});
   const StoredState state = Reopen();
@@ -130,26 +50,28 @@ TEST_F(StoreTest, TheLastJobIdOutlivesALaterClusterRecord) {
   EXPECT_EQ(state.cluster.reservations.at(0).name, "maintenance");
 }
 
-TEST_F(StoreTest, KeepsItsIdAndRaisesItsEpoch) {
+TEST_P(StoreTest, KeepsItsIdAndRaisesItsEpoch) {
   const Term first = term_;
   Reopen();
   EXPECT_EQ(first.store_id.size(), 32);
   EXPECT_EQ(term_.store_id, first.store_id);
   EXPECT_GT(term_.epoch, first.epoch);
-  EXPECT_NE(OpenSqliteStore(folder_ + "/other").value()->BeginTerm()->store_id, first.store_id);
+  location_ = folder_ + "/other";
+  Reopen();
+  EXPECT_NE(term_.store_id, first.store_id);
 }
 
-TEST_F(StoreTest, KeepsEachScriptAndEnvironmentOnceUntilItsLastJobIsForgotten) {
+TEST_P(StoreTest, KeepsEachScriptAndEnvironmentOnceUntilItsLastJobIsForgotten) {
   std::vector<Job> jobs = {StoredJob(1), StoredJob(2), StoredJob(3)};
   jobs[0].script = ScriptWith("#!a", "SAME=1");
   jobs[1].script = ScriptWith("#!a", "SAME=1");
   jobs[2].script = ScriptWith("#!b", "SAME=1");
   Commit({.jobs = jobs});
   Commit({.jobs = jobs});
-  EXPECT_EQ(CountTexts(), 3);
+  EXPECT_EQ(Count("SELECT count(*) FROM texts"), 3);
 
   Commit({.forgotten = {JobId(1), JobId(3)}});
-  EXPECT_EQ(CountTexts(), 2);
+  EXPECT_EQ(Count("SELECT count(*) FROM texts"), 2);
   EXPECT_EQ(store_->OpenHistory().value()->ScriptOf(JobId(2)).value()->text, "#!a");
   EXPECT_EQ(store_->OpenHistory().value()->ScriptOf(JobId(3)).value(), nullptr);
 
@@ -157,10 +79,10 @@ TEST_F(StoreTest, KeepsEachScriptAndEnvironmentOnceUntilItsLastJobIsForgotten) {
   Commit({.jobs = {jobs[2]}, .forgotten = {JobId(2)}});
   EXPECT_EQ(Reopen().jobs.at(0).script->text, "#!b");
   Commit({.forgotten = {JobId(4)}});
-  EXPECT_EQ(CountTexts(), 0);
+  EXPECT_EQ(Count("SELECT count(*) FROM texts"), 0);
 }
 
-TEST_F(StoreTest, NarrowsHistoryByIdFamilyUserAndTime) {
+TEST_P(StoreTest, NarrowsHistoryByIdFamilyUserAndTime) {
   Job element = EndedAt(StoredJob(4, 2000), 450);
   element.array = ArrayPart{.array = JobId(2)};
   Commit({.jobs = {EndedAt(StoredJob(1), 150), StoredJob(2), EndedAt(StoredJob(3), 350), element}});
@@ -173,7 +95,7 @@ TEST_F(StoreTest, NarrowsHistoryByIdFamilyUserAndTime) {
   EXPECT_THAT(History({.after = JobId(3)}), ElementsAre("4.0"));
 }
 
-TEST_F(StoreTest, ListsTheLatestRecordOfEachStepWithTheBatchStepFirst) {
+TEST_P(StoreTest, ListsTheLatestRecordOfEachStepWithTheBatchStepFirst) {
   const RunId run = {.job = JobId(1)};
   StepRecord step = {.run = run, .id = StepId::Numbered(StepNumber(0))};
   Commit({.steps = {step, {.run = run, .id = StepId::Batch()}, {.run = {.job = JobId(2)}}}});
@@ -186,45 +108,87 @@ TEST_F(StoreTest, ListsTheLatestRecordOfEachStepWithTheBatchStepFirst) {
   EXPECT_EQ(steps[1].state, JobState::kFailed);
 }
 
-TEST_F(StoreTest, ACommitThatTheDiskCannotHoldFailsWholeAndKeepsEarlierOnes) {
-  Commit({.jobs = {StoredJob(1)}});
-  Changes large = {.jobs = {StoredJob(2), StoredJob(3)}};
-  large.jobs[1].script = ScriptWith(std::string(4 << 20, '#'), "A=1");
-
-  rlimit original = {};
-  getrlimit(RLIMIT_FSIZE, &original);
-  const rlimit small = {.rlim_cur = 1 << 20, .rlim_max = original.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &small);
-  const absl::Status outcome = store_->Commit({&large, 1});
-  setrlimit(RLIMIT_FSIZE, &original);
-  (void)std::signal(SIGXFSZ, handler);
-
-  EXPECT_THAT(std::string(outcome.message()), HasSubstr(path_));
-  EXPECT_EQ(Reopen().jobs.size(), 1);
+TEST_P(StoreTest, ScriptsAreStillSharedAndCountedAfterARestart) {
+  std::vector<Job> jobs = {StoredJob(1), StoredJob(2), StoredJob(3)};
+  jobs[0].script = ScriptWith("#!a", "A=1");
+  jobs[1].script = ScriptWith("#!a", "A=2");
+  jobs[2].script = ScriptWith("#!b", "A=1");
+  Commit({.jobs = jobs});
+  const StoredState state = Reopen();
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    EXPECT_EQ(state.jobs.at(i).script->text, jobs[i].script->text);
+    EXPECT_EQ(state.jobs.at(i).script->environment, jobs[i].script->environment);
+  }
+  Job later = StoredJob(4);
+  later.script = ScriptWith("#!b", "A=2");
+  Commit({.jobs = {later}});
+  EXPECT_EQ(Count("SELECT count(*) FROM texts"), 4);
+  Commit({.forgotten = {JobId(1), JobId(2), JobId(3)}});
+  EXPECT_EQ(Count("SELECT count(*) FROM texts"), 2);
+  EXPECT_THAT(Reopen().jobs.at(0).script->environment, ElementsAre("A=2"));
 }
 
-TEST_F(StoreTest, RefusesASecondController) {
-  const absl::Status second = OpenSqliteStore(folder_, absl::ZeroDuration()).status();
+TEST_P(StoreTest, UsersBytesStayBytes) {
+  const std::string awkward("'); DROP TABLE runs; -- \\x00 ?1 $1 \0\xff", 37);
+  Job job = StoredJob(1);
+  job.script = ScriptWith(awkward, awkward);
+  Commit({.jobs = {job}, .nodes = {{.name = awkward}}});
+  const StoredState state = Reopen();
+  EXPECT_EQ(state.jobs.at(0).script->text, awkward);
+  EXPECT_EQ(state.nodes.at(0).name, awkward);
+}
+
+TEST_P(StoreTest, ACommitAndASearchMayBeLargerThanOneMessage) {
+  Changes many;
+  for (uint32_t id = 1; id <= 2000; ++id) many.jobs.push_back(StoredJob(id));
+  many.jobs.back().script = ScriptWith(std::string(4 << 20, '#'), "A=1");
+  Commit(many);
+  EXPECT_EQ(History({}).size(), 2000);
+  EXPECT_EQ(Reopen().jobs.at(1999).script->text.size(), 4 << 20);
+}
+
+TEST_P(StoreTest, ASearchSeesOneMomentAndDelaysNoCommit) {
+  Commit({.jobs = {StoredJob(1), StoredJob(2)}});
+  const std::unique_ptr<HistorySource> history = store_->OpenHistory().value();
+  const RunId second = {.job = JobId(2)};
+  const auto commit_and_look = [&](const Job&) {
+    Commit({.steps = {{.run = second}}});
+    EXPECT_EQ(history->StepsOf(second).value().size(), 0);
+    return true;
+  };
+  EXPECT_EQ(history->ForEachRun({}, commit_and_look), absl::OkStatus());
+  EXPECT_EQ(history->StepsOf(second).value().size(), 1);
+}
+
+TEST_P(StoreTest, AFailedCommitStoresNoPartOfItself) {
+  Tamper("DROP TABLE steps");
+  Reopen();
+  Changes doomed = {.steps = {{}}, .last_job = JobId(1000)};
+  for (uint32_t id = 1; id <= 1000; ++id) doomed.jobs.push_back(StoredJob(id));
+  EXPECT_THAT(std::string(store_->Commit({&doomed, 1}).message()), HasSubstr("is damaged"));
+  EXPECT_EQ(Reopen().cluster.last_job, std::nullopt);
+  EXPECT_THAT(History({}), ElementsAre());
+}
+
+TEST_P(StoreTest, RefusesASecondControllerUntilTheFirstIsGone) {
+  const absl::Status second = OpenStore(location_, WaitAtMost(absl::ZeroDuration())).status();
   EXPECT_TRUE(absl::IsAlreadyExists(second));
-  EXPECT_THAT(std::string(second.message()), HasSubstr("process " + std::to_string(getpid())));
+  EXPECT_THAT(std::string(second.message()), HasSubstr("another controller"));
+  const auto close_the_first = [&](const absl::Status&) {
+    store_.reset();
+    return true;
+  };
+  EXPECT_EQ(OpenStore(location_, close_the_first).status(), absl::OkStatus());
 }
 
-TEST_F(StoreTest, RefusesANewerFormat) {
-  Tamper("PRAGMA user_version = 2");
+TEST_P(StoreTest, RefusesANewerFormat) {
+  Tamper("UPDATE store SET format = 2");
   EXPECT_THAT(Refusal(), HasSubstr("has format 2, and this program reads only up to 1"));
+  EXPECT_TRUE(absl::IsFailedPrecondition(
+      CopyStore(location_, folder_ + "/copy", CopySource::kLive).status()));
 }
 
-TEST_F(StoreTest, NamesAJobWhoseRecordHasOneChangedByte) {
-  Commit({.jobs = {StoredJob(6), StoredJob(7)}});
-  store_.reset();
-  std::string bytes = FileBytes();
-  bytes[bytes.find("job7")] = 'm';
-  std::ofstream(path_) << bytes;
-  EXPECT_THAT(Refusal(), HasSubstr("store.db is damaged: job 7: its checksum is wrong"));
-}
-
-TEST_F(StoreTest, NamesAJobWhoseScriptIsMissing) {
+TEST_P(StoreTest, NamesAJobWhoseScriptIsMissing) {
   Job job = StoredJob(5);
   job.script = ScriptWith("#!a", "A=1");
   Commit({.jobs = {job}});
@@ -232,13 +196,64 @@ TEST_F(StoreTest, NamesAJobWhoseScriptIsMissing) {
   EXPECT_THAT(Refusal(), HasSubstr("the script of job 5: its record is missing"));
 }
 
-TEST_F(StoreTest, NeverTakesAnEmptiedCutOrForeignFileForANewStore) {
+TEST_P(StoreTest, NamesADamagedJobOrNode) {
+  Commit({.jobs = {StoredJob(1)}, .nodes = {{.name = "n7"}}});
+  Tamper("UPDATE run_records SET record = ?1", {"rubbish"});
+  EXPECT_THAT(Refusal(), HasSubstr("is damaged: job 1: its checksum is wrong"));
+  Tamper("UPDATE records SET record = ?1", {"rubbish"});
+  EXPECT_THAT(Refusal(), HasSubstr("is damaged: the record 'node n7': its checksum is wrong"));
+}
+
+TEST_P(StoreTest, NoticesALiveJobThatHasVanished) {
+  Commit({.jobs = {StoredJob(1), StoredJob(2)}});
+  Tamper("DELETE FROM live_jobs WHERE job = 2");
+  EXPECT_THAT(Refusal(), HasSubstr("it lists 1 live jobs, and should have 2"));
+}
+
+TEST_P(StoreTest, DamagedHistoryIsNamedByASearchAndByABackupAndStopsNeither) {
+  Commit({.jobs = {EndedAt(StoredJob(3), 400)}, .forgotten = {JobId(3)}});
+  Tamper("UPDATE run_records SET record = ?1", {"rubbish"});
+  Reopen();
+  const absl::Status search =
+      store_->OpenHistory().value()->ForEachRun({}, [](const Job&) { return true; });
+  EXPECT_THAT(std::string(search.message()), HasSubstr("is damaged: job 3"));
+  const CopyReport report = CopyStore(location_, folder_ + "/copy", CopySource::kLive).value();
+  EXPECT_EQ(report.damaged_records, 1);
+  EXPECT_EQ(report.first_damage, "a record of job 3");
+}
+
+TEST_P(StoreTest, ABackupOfALiveStoreRestoresAllOfItUnderAHigherEpoch) {
+  Job waiting = StoredJob(2);
+  waiting.script = ScriptWith("#!a", "A=1");
+  Commit({.jobs = {EndedAt(StoredJob(1), 150), waiting},
+          .steps = {{.run = {.job = JobId(1)}}},
+          .forgotten = {JobId(1)},
+          .nodes = {{.name = "n1"}},
+          .last_job = JobId(2)});
+  const std::string backup = folder_ + "/backup";
+  const CopyReport report = CopyStore(location_, backup, CopySource::kLive).value();
+  EXPECT_EQ(report.live_jobs, 1);
+  EXPECT_EQ(report.runs, 2);
+  Commit({.jobs = {StoredJob(3)}});
+  Reopen();
+  const Term last = term_;
   store_.reset();
-  const std::string whole = FileBytes();
-  for (const std::string& bytes : {std::string(), whole.substr(0, 5000), std::string(9000, 'x')}) {
-    std::ofstream(path_) << bytes;
-    EXPECT_THAT(Refusal(), HasSubstr("store.db is damaged")) << bytes.size();
+  EXPECT_TRUE(absl::IsAlreadyExists(CopyStore(backup, location_, CopySource::kStopped).status()));
+
+  if (GetParam() == Engine::kPostgres) {
+    Tamper("DROP SCHEMA hpcsched CASCADE");
+  } else {
+    location_ = folder_ + "/restored";
   }
+  ASSERT_EQ(CopyStore(backup, location_, CopySource::kStopped).status(), absl::OkStatus());
+  const StoredState state = Reopen();
+  EXPECT_EQ(term_.store_id, last.store_id);
+  EXPECT_GT(term_.epoch, last.epoch);
+  EXPECT_EQ(state.cluster.last_job, JobId(2));
+  EXPECT_EQ(state.nodes.size(), 1);
+  EXPECT_EQ(state.jobs.at(0).script->text, "#!a");
+  EXPECT_THAT(History({}), ElementsAre("1.0", "2.0"));
+  EXPECT_EQ(store_->OpenHistory().value()->StepsOf({.job = JobId(1)}).value().size(), 1);
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ struct Subcommand {
 constexpr Subcommand kSubcommands[] = {
     {&kRunCommand, RunSubcommand},           {&kUpCommand, UpSubcommand},
     {&kDownCommand, DownSubcommand},         {&kCheckConfigCommand, CheckConfigSubcommand},
+    {&kBackupCommand, BackupSubcommand},     {&kRestoreCommand, RestoreSubcommand},
     {&kSimulateCommand, SimulateSubcommand},
 };
 

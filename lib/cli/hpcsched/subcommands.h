@@ -15,6 +15,8 @@ extern const CommandSpec kRunCommand;
 extern const CommandSpec kUpCommand;
 extern const CommandSpec kDownCommand;
 extern const CommandSpec kCheckConfigCommand;
+extern const CommandSpec kBackupCommand;
+extern const CommandSpec kRestoreCommand;
 extern const CommandSpec kSimulateCommand;
 
 struct Program {
@@ -27,6 +29,8 @@ int RunSubcommand(std::span<const std::string> words, const Program& program);
 int UpSubcommand(std::span<const std::string> words, const Program& program);
 int DownSubcommand(std::span<const std::string> words, const Program& program);
 int CheckConfigSubcommand(std::span<const std::string> words, const Program& program);
+int BackupSubcommand(std::span<const std::string> words, const Program& program);
+int RestoreSubcommand(std::span<const std::string> words, const Program& program);
 int SimulateSubcommand(std::span<const std::string> words, const Program& program);
 
 // Picks the subcommand by the first word.

@@ -1,0 +1,85 @@
+#include "store/copy.h"
+
+#include <deque>
+#include <memory>
+
+#include <absl/strings/match.h>
+#include <absl/time/clock.h>
+
+#include "base/status_macros.h"
+#include "store/format.h"
+#include "store/site.h"
+
+namespace hpcsched::store {
+namespace {
+
+std::string InsertInto(const Table& table, size_t columns) {
+  std::string sql = absl::StrCat("INSERT INTO ", table.name, " VALUES (?1");
+  for (size_t column = 2; column <= columns; ++column) absl::StrAppend(&sql, ", ?", column);
+  return sql + ")";
+}
+
+void CheckRecord(const Table& table, const Row& row, CopyReport& report) {
+  if (VerifyChecksum(row.Bytes(row.values().size() - 1)).ok() || report.damaged_records++ > 0)
+    return;
+  if (table.name == "records") {
+    report.first_damage = absl::StrCat("the record '", row.Bytes(0), "'");
+  } else if (table.name == "texts") {
+    report.first_damage = "a script or environment";
+  } else {
+    report.first_damage = absl::StrCat("a record of job ", JobNumberOf(row.Integer(0)));
+  }
+}
+
+// `statements` keeps the SQL alive for the connections.
+absl::Status CopyTables(Database& from, Database& to, std::deque<std::string>& statements,
+                        CopyReport& report) {
+  for (const Table& table : kTables) {
+    const std::string& select = statements.emplace_back(absl::StrCat("SELECT * FROM ", table.name));
+    std::string& insert = statements.emplace_back();
+    const bool sealed = absl::StrContains(table.columns, "record BLOB");
+    int64_t rows = 0;
+    RETURN_IF_ERROR(from.Scan(select.c_str(), {}, [&](const Row& row) -> absl::StatusOr<bool> {
+      if (rows++ == 0) insert = InsertInto(table, row.values().size());
+      if (sealed) CheckRecord(table, row, report);
+      RETURN_IF_ERROR(to.Run(insert.c_str(), row.values()));
+      return true;
+    }));
+    if (table.name == "runs") report.runs = rows;
+    if (table.name == "live_jobs") report.live_jobs = rows;
+  }
+  // Nodes refuse an epoch below one that they have seen, and the original's may rise after this
+  // copy. It rises by less than one a second.
+  return to.Run("UPDATE store SET epoch = ?1 WHERE epoch < ?1", {absl::ToUnixSeconds(absl::Now())});
+}
+
+}  // namespace
+
+absl::StatusOr<CopyReport> CopyStore(const std::string& from, const std::string& to,
+                                     CopySource source) {
+  std::deque<std::string> statements;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Site> original, SiteAt(from));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Site> copy, SiteAt(to));
+  ASSIGN_OR_RETURN(const bool found, original->HasStore());
+  if (!found) return absl::NotFoundError(absl::StrCat("there is no store at ", from));
+  RETURN_IF_ERROR(Lock(*copy, WaitAtMost()));
+  ASSIGN_OR_RETURN(const bool taken, copy->HasStore());
+  if (taken) {
+    return absl::AlreadyExistsError(absl::StrCat(
+        "there is a store at ", to, " already, and none is ever overwritten; ",
+        IsPostgresLocation(to) ? "rename or drop its schema, hpcsched," : "move the folder away",
+        " first"));
+  }
+  if (source == CopySource::kStopped) RETURN_IF_ERROR(Lock(*original, WaitAtMost()));
+
+  ASSIGN_OR_RETURN(const std::unique_ptr<Database> reader, original->OpenReader());
+  CopyReport report;
+  RETURN_IF_ERROR(reader->Read([&] {
+    RETURN_IF_ERROR(CheckFormat(*reader));
+    return copy->Create(
+        [&](Database& writer) { return CopyTables(*reader, writer, statements, report); });
+  }));
+  return report;
+}
+
+}  // namespace hpcsched::store

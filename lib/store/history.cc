@@ -1,0 +1,127 @@
+#include "store/history.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "base/status_macros.h"
+#include "store/format.h"
+#include "store/scripts.h"
+
+namespace hpcsched::store {
+namespace {
+
+class StoredHistory final : public HistorySource {
+ public:
+  explicit StoredHistory(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+
+  absl::Status ForEachRun(const HistoryScope& scope, absl::FunctionRef<bool(Job)> visit) override {
+    const int64_t after = scope.after ? LastKeyOf(*scope.after) : -1;
+    // One transaction, so that jobs and their steps are of the same moment.
+    return InTransaction([&] {
+      return scope.ids.empty() ? Search(scope, after, visit) : LookUp(scope.ids, after, visit);
+    });
+  }
+
+  absl::StatusOr<std::vector<StepRecord>> StepsOf(RunId run) override {
+    std::vector<StepRecord> steps;
+    RETURN_IF_ERROR(InTransaction([&] {
+      return database_->ForEachRow(
+          "SELECT record FROM steps WHERE run = ?1 ORDER BY step", {KeyOf(run)},
+          [&](const Row& row) -> absl::StatusOr<bool> {
+            ASSIGN_OR_RETURN(
+                steps.emplace_back(),
+                Unseal<StepRecord>(*database_, row.Bytes(0), "a step of job ", run.job.value()));
+            return true;
+          });
+    }));
+    return steps;
+  }
+
+  absl::StatusOr<ScriptPtr> ScriptOf(JobId job) override {
+    absl::StatusOr<ScriptPtr> script;
+    RETURN_IF_ERROR(InTransaction([&] { return (script = ReadScript(*database_, job)).status(); }));
+    return script;
+  }
+
+ private:
+  absl::Status InTransaction(Database::Work work) {
+    if (std::exchange(reading_, true)) return work();
+    absl::Status outcome = database_->Read(work);
+    reading_ = false;
+    return outcome;
+  }
+
+  absl::Status Search(const HistoryScope& scope, int64_t after,
+                      absl::FunctionRef<bool(Job)> visit) {
+    // The database narrows the users to a range, which is exact for the usual one.
+    int64_t first_user = 0;
+    int64_t last_user = UINT32_MAX;
+    if (!scope.users.empty()) {
+      first_user = std::ranges::min(scope.users).value();
+      last_user = std::ranges::max(scope.users).value();
+    }
+    return database_->Scan(
+        "SELECT run, owner, record FROM runs LEFT JOIN run_records USING (run) WHERE run > ?1 AND"
+        " (ended IS NULL OR ended >= ?2) AND submitted <= ?3 AND owner BETWEEN ?4 AND ?5"
+        " ORDER BY run",
+        {after, absl::ToUnixSeconds(scope.from), absl::ToUnixSeconds(scope.to), first_user,
+         last_user},
+        [&](const Row& row) -> absl::StatusOr<bool> {
+          const UserId user(static_cast<uint32_t>(row.Integer(1)));
+          if (!scope.users.empty() && std::ranges::count(scope.users, user) == 0) return true;
+          ASSIGN_OR_RETURN(Job job, RunFrom(row.Integer(0), row.Bytes(2)));
+          return visit(std::move(job));
+        });
+  }
+
+  absl::Status LookUp(const std::vector<JobId>& ids, int64_t after,
+                      absl::FunctionRef<bool(Job)> visit) {
+    ASSIGN_OR_RETURN(const std::vector<int64_t> keys, KeysOfFamilies(ids, after));
+    for (const int64_t key : keys) {
+      absl::StatusOr<Job> job = RunFrom(key, "");
+      RETURN_IF_ERROR(database_->ForEachRow("SELECT record FROM run_records WHERE run = ?1", {key},
+                                            [&](const Row& row) -> absl::StatusOr<bool> {
+                                              job = RunFrom(key, row.Bytes(0));
+                                              return false;
+                                            }));
+      RETURN_IF_ERROR(job.status());
+      if (!visit(*std::move(job))) break;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Job> RunFrom(int64_t key, absl::string_view record) const {
+    return Unseal<Job>(*database_, record, "job ", JobNumberOf(key));
+  }
+
+  absl::StatusOr<std::vector<int64_t>> KeysOfFamilies(std::vector<JobId> ids, int64_t after) {
+    std::ranges::sort(ids);
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+    std::vector<int64_t> keys;
+    for (const JobId id : ids) {
+      RETURN_IF_ERROR(database_->ForEachRow(
+          "SELECT run FROM runs WHERE run BETWEEN ?1 AND ?2 UNION ALL"
+          " SELECT run FROM runs WHERE family = ?3 AND run > ?4",
+          {std::max(KeyOf(RunId{.job = id}), after + 1), LastKeyOf(id), int64_t{id.value()}, after},
+          [&](const Row& row) -> absl::StatusOr<bool> {
+            keys.push_back(row.Integer(0));
+            return true;
+          }));
+    }
+    std::ranges::sort(keys);
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+    return keys;
+  }
+
+  const std::unique_ptr<Database> database_;
+  bool reading_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<HistorySource> HistoryIn(std::unique_ptr<Database> reader) {
+  return std::make_unique<StoredHistory>(std::move(reader));
+}
+
+}  // namespace hpcsched::store

@@ -1,0 +1,48 @@
+#include "store/records.h"
+
+#include <string>
+
+#include "base/status_macros.h"
+#include "store/format.h"
+
+namespace hpcsched::store {
+namespace {
+
+template <typename T>
+absl::Status PutRecord(Database& database, const std::string& name, const T& value) {
+  return database.Run(
+      "INSERT INTO records VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET record = ?2",
+      {name, Seal(value)});
+}
+
+absl::Status LoadRecord(const Database& database, const Row& row, StoredState& state) {
+  const absl::string_view name = row.Bytes(0);
+  const auto into = [&]<typename T>(T& value) -> absl::Status {
+    ASSIGN_OR_RETURN(value, Unseal<T>(database, row.Bytes(1), "the record '", name, "'"));
+    return absl::OkStatus();
+  };
+  const absl::string_view kind = name.substr(0, name.find(' '));
+  if (kind == "cluster") return into(state.cluster);
+  if (kind == "node") return into(state.nodes.emplace_back());
+  return database.Damaged(absl::StrCat("the record '", name, "' is of no known kind"));
+}
+
+}  // namespace
+
+absl::Status LoadRecords(Database& database, StoredState& state) {
+  return database.Scan("SELECT name, record FROM records ORDER BY name", {},
+                       [&](const Row& row) -> absl::StatusOr<bool> {
+                         RETURN_IF_ERROR(LoadRecord(database, row, state));
+                         return true;
+                       });
+}
+
+absl::Status WriteRecords(Database& database, const Changes& changes) {
+  if (changes.cluster) RETURN_IF_ERROR(PutRecord(database, "cluster", *changes.cluster));
+  for (const NodeRecord& node : changes.nodes) {
+    RETURN_IF_ERROR(PutRecord(database, "node " + node.name, node));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hpcsched::store

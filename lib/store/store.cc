@@ -1,0 +1,107 @@
+#include "store/store.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/check.h"
+#include "base/status_macros.h"
+#include "store/format.h"
+#include "store/history.h"
+#include "store/jobs.h"
+#include "store/records.h"
+#include "store/site.h"
+
+namespace hpcsched::store {
+namespace {
+
+class SqlStore final : public Store {
+ public:
+  SqlStore(std::unique_ptr<Site> site, Database& writer)
+      : site_(std::move(site)), writer_(writer) {}
+
+  // Not through the writer: a server that is blocked on sending to a frozen one keeps its lock.
+  absl::StatusOr<StoredState> Load() override {
+    ASSIGN_OR_RETURN(const std::unique_ptr<Database> reader, site_->OpenReader());
+    StoredState state;
+    RETURN_IF_ERROR(reader->Read([&]() -> absl::Status {
+      RETURN_IF_ERROR(LoadRecords(*reader, state));
+      ASSIGN_OR_RETURN(state.jobs, jobs_.Load(*reader));
+      return reader->ForEachRow("SELECT id, epoch, last_job FROM store", {},
+                                [&](const Row& row) -> absl::StatusOr<bool> {
+                                  term_ = {.store_id = std::string(row.Bytes(0)),
+                                           .epoch = static_cast<uint64_t>(row.Integer(1)) + 1};
+                                  if (!row.IsNull(2))
+                                    last_job_ = JobId(static_cast<uint32_t>(row.Integer(2)));
+                                  return false;
+                                });
+    }));
+    state.cluster.last_job = last_job_;
+    return state;
+  }
+
+  absl::StatusOr<Term> BeginTerm() override {
+    HPCSCHED_CHECK(term_.has_value(), "the store is not loaded");
+    RETURN_IF_ERROR(writer_.Write([&] {
+      return writer_.Run("UPDATE store SET epoch = ?1", {static_cast<int64_t>(term_->epoch)});
+    }));
+    return *term_;
+  }
+
+  absl::Status Commit(std::span<const Changes> batches) override {
+    HPCSCHED_CHECK(term_.has_value(), "the store is not loaded");
+    return writer_.Write([&]() -> absl::Status {
+      const auto before = std::pair(last_job_, jobs_.size());
+      for (const Changes& changes : batches) RETURN_IF_ERROR(Write(changes));
+      if (before == std::pair(last_job_, jobs_.size())) return absl::OkStatus();
+      const SqlValue last = last_job_ ? SqlValue(int64_t{last_job_->value()}) : SqlValue();
+      return writer_.Run("UPDATE store SET last_job = ?1, live_jobs = ?2",
+                         {last, static_cast<int64_t>(jobs_.size())});
+    });
+  }
+
+  absl::StatusOr<std::unique_ptr<HistorySource>> OpenHistory() const override {
+    ASSIGN_OR_RETURN(std::unique_ptr<Database> reader, site_->OpenReader());
+    return HistoryIn(std::move(reader));
+  }
+
+  void WhenLost(std::function<void(const absl::Status&)> lost) override {
+    site_->WhenLost(std::move(lost));
+  }
+
+ private:
+  absl::Status Write(const Changes& changes) {
+    for (const Job& job : changes.jobs) RETURN_IF_ERROR(jobs_.Write(writer_, job));
+    for (const StepRecord& step : changes.steps) {
+      RETURN_IF_ERROR(writer_.Run(
+          "INSERT INTO steps VALUES (?1, ?2, ?3) ON CONFLICT (run, step) DO UPDATE SET record = ?3",
+          {KeyOf(step.run), KeyOf(step.id), Seal(step)}));
+    }
+    for (const JobId job : changes.forgotten) RETURN_IF_ERROR(jobs_.Forget(writer_, job));
+    const std::optional<JobId> last_job =
+        std::max(changes.last_job, changes.cluster ? changes.cluster->last_job : std::nullopt);
+    if (last_job) last_job_ = last_job;
+    return WriteRecords(writer_, changes);
+  }
+
+  const std::unique_ptr<Site> site_;
+  Database& writer_;
+  std::optional<Term> term_;
+  std::optional<JobId> last_job_;
+  LiveJobs jobs_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::string& location,
+                                                 const Patience& patience) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Site> site, SiteAt(location));
+  RETURN_IF_ERROR(Lock(*site, patience));
+  ASSIGN_OR_RETURN(const bool exists, site->HasStore());
+  if (!exists) RETURN_IF_ERROR(site->Create(StartStore));
+  ASSIGN_OR_RETURN(Database* const writer, site->OpenWriter());
+  RETURN_IF_ERROR(CheckFormat(*writer));
+  return std::make_unique<SqlStore>(std::move(site), *writer);
+}
+
+}  // namespace hpcsched::store
