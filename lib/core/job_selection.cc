@@ -120,7 +120,7 @@ class JobWalk {
     const ArrayRecords* array = state_->index.FindArray(selector.id);
     // "12.0" is a step of the element whose own id is 12.
     if (array != nullptr && (selector.elements || !selector.step)) {
-      if (!selector.elements || selector.elements->size() > 1) return array->Members();
+      if (!selector.elements || selector.elements->size() != 1) return array->Members();
       const auto single = array->singles.find(selector.elements->First());
       if (single != array->singles.end()) return {single->second};
       return {array->sets.begin(), array->sets.end()};

@@ -3,9 +3,12 @@
 //   fuzzer --target=NAME [LIBFUZZER OPTION]... [FOLDER OR FILE]...
 //   fuzzer --target=NAME --write-seeds=FOLDER
 //   fuzzer --list
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
+#include <random>
 #include <span>
 
 #include <absl/strings/str_cat.h>
@@ -48,6 +51,24 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   if (chosen_target != nullptr) return 0;
   absl::FPrintF(stderr, "fuzzer: give --target=NAME, with one of the names that --list prints\n");
   std::exit(2);
+}
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* bytes, size_t size, size_t max_size);
+
+// Most of libFuzzer's mutations move bytes, which spoils a frame. So for the targets whose seeds
+// are messages, every other one sets a single aligned number to a value at the edge of its range.
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* bytes, size_t size, size_t max_size,
+                                          unsigned seed) {
+  constexpr std::array<int64_t, 10> kEdges = {0,       1,         2,         -1,        4096,
+                                              1 << 20, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
+  std::minstd_rand random(seed);
+  const size_t width = random() % 3 == 0 ? sizeof(int64_t) : sizeof(int32_t);
+  if (chosen_target->make_seeds == nullptr || size < width || random() % 2 == 0) {
+    return LLVMFuzzerMutate(bytes, size, max_size);
+  }
+  std::memcpy(bytes + (random() % (size / width) * width), &kEdges[random() % kEdges.size()],
+              width);
+  return size;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

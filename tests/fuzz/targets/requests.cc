@@ -97,6 +97,7 @@ std::vector<Request> SampleRequests() {
       FinishStepRequest{.job = JobId(1)},
       ReleaseRequest{.job = JobId(1)},
       JobActionRequest{.filter = both, .action = JobAction::kRequeue, .signal = 10},
+      JobActionRequest{.filter = {.ids = {{.id = JobId(2), .elements = IndexSet()}}}},
       UpdateJobRequest{.filter = both, .time_limit = absl::Minutes(1), .nice = 1, .min_nodes = 1},
       UpdateJobRequest{.filter = both,
                        .time_limit_change = absl::Minutes(-1),
