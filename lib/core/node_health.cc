@@ -119,6 +119,9 @@ void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
   }
   link.peer = peer;
   link.silent_since.reset();
+  // A restarted daemon would drop these runs without a word, and they would count as stale for
+  // good.
+  link.forget.clear();
   state.node_of_peer[peer] = *node;
   state.timers.Clear({TimerKind::kNodeSilence, node->value()});
 

@@ -189,7 +189,7 @@ class Storm {
       cluster_.controller().HookFinished(
           hook.facts.id,
           may_fail && OneIn(8) ? absl::UnknownError("exit code 1") : absl::OkStatus(),
-          cluster_.now());
+          cluster_.controller_now());
     }
   }
 
@@ -219,11 +219,11 @@ class Storm {
     Controller& controller = cluster_.controller();
     if (pass_) {
       pass_->Run();
-      controller.FinishPlan(std::move(pass_), cluster_.now());
+      controller.FinishPlan(std::move(pass_), cluster_.controller_now());
     } else if (controller.WantsPlan() && OneIn(2)) {
-      pass_ = controller.BeginPlan(cluster_.now());
+      pass_ = controller.BeginPlan(cluster_.controller_now());
     } else if (controller.WantsPlan()) {
-      controller.PlanNow(cluster_.now());
+      controller.PlanNow(cluster_.controller_now());
     }
   }
 
@@ -242,6 +242,10 @@ class Storm {
       CrashController();
     } else if (roll < 40) {
       FinishHooks(true);
+    } else if (roll < 41) {
+      const absl::Duration by = absl::Minutes(Below(240) - 120);
+      Trace("the controller's clock jumps by ", absl::FormatDuration(by));
+      cluster_.JumpControllersClock(by);
     } else if (roll < 70) {
       PlanSomehow();
     } else {

@@ -56,7 +56,7 @@ void VirtualCluster::Send(Ticket ticket, Request request, UserId user) {
                        .caller = IdentityOf(user),
                        .request = std::move(request),
                        .history = std::move(history)},
-                      now_);
+                      controller_now());
 }
 
 void VirtualCluster::SendReconfigure(Ticket ticket, absl::string_view slurm_conf) {
@@ -66,7 +66,7 @@ void VirtualCluster::SendReconfigure(Ticket ticket, absl::string_view slurm_conf
                        .caller = IdentityOf(kRoot),
                        .request = ReconfigureRequest{},
                        .config = config},
-                      now_);
+                      controller_now());
   // The administrator puts the old file back if the new one is refused.
   if (config.ok() && controller_->config() == *config) config_ = *config;
 }
@@ -126,9 +126,10 @@ bool VirtualCluster::DeliverToController(size_t index) {
   CollectReport(host);
   if (host.to_controller.empty()) return false;
   if (const auto* hello = std::get_if<NodeHello>(&host.to_controller.front())) {
-    controller_->NodeConnected(*host.peer, *hello, now_);
+    controller_->NodeConnected(*host.peer, *hello, controller_now());
   } else {
-    controller_->NodeReported(*host.peer, std::get<NodeReport>(host.to_controller.front()), now_);
+    controller_->NodeReported(*host.peer, std::get<NodeReport>(host.to_controller.front()),
+                              controller_now());
   }
   host.to_controller.pop_front();
   return true;
@@ -144,7 +145,8 @@ void VirtualCluster::Connect(size_t index) {
 
 void VirtualCluster::Disconnect(size_t index) {
   Host& host = hosts_[index];
-  if (host.peer && controller_) controller_->PeerGone(*host.peer, now_, now_);
+  if (host.peer && controller_)
+    controller_->PeerGone(*host.peer, controller_now(), controller_now());
   host.peer.reset();
   host.to_node.clear();
   host.to_controller.clear();
@@ -174,21 +176,26 @@ absl::Status VirtualCluster::StartController() {
     stored.jobs.push_back(job);
   }
   for (const auto& [name, record] : stored_nodes_) stored.nodes.push_back(record);
-  auto controller = Controller::Create(config_, {}, std::move(stored), now_);
+  auto controller = Controller::Create(config_, {}, std::move(stored), controller_now());
   if (controller.ok()) controller_ = *std::move(controller);
   return controller.status();
 }
 
 void VirtualCluster::SetClock(absl::Time now) {
   now_ = now;
-  if (controller_) controller_->Advance(now_);
+  if (controller_) controller_->Advance(controller_now());
   for (Host& host : hosts_) host.node.Tick(now_);
+}
+
+void VirtualCluster::JumpControllersClock(absl::Duration by) {
+  lead_ += by;
+  if (controller_) controller_->ClockJumped(by, controller_now());
 }
 
 bool VirtualCluster::SettleOnce() {
   if (!controller_) return false;
   bool busy = controller_->WantsPlan();
-  if (busy) controller_->PlanNow(now_);
+  if (busy) controller_->PlanNow(controller_now());
   CheckOk(controller_->CheckInvariants());
   Commit();
   for (size_t index = 0; index < hosts_.size(); ++index) {
@@ -206,7 +213,7 @@ void VirtualCluster::Pass(absl::Duration duration) {
   const absl::Time end = now_ + duration;
   Settle();
   while (now_ < end) {
-    absl::Time next = controller_ ? std::min(end, controller_->NextDeadline()) : end;
+    absl::Time next = controller_ ? std::min(end, controller_->NextDeadline() - lead_) : end;
     for (const Host& host : hosts_) next = std::min(next, host.node.next_wake());
     SetClock(std::max(next, now_));
     Settle();

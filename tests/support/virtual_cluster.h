@@ -34,6 +34,7 @@ class VirtualCluster {
   explicit VirtualCluster(absl::string_view slurm_conf);
 
   absl::Time now() const { return now_; }
+  absl::Time controller_now() const { return now_ + lead_; }
   Controller& controller() { return *controller_; }
   bool has_controller() const { return controller_ != nullptr; }
   size_t node_count() const { return hosts_.size(); }
@@ -47,7 +48,7 @@ class VirtualCluster {
   Ticket NewTicket();
   void Send(Ticket ticket, Request request, UserId user);
   void SendReconfigure(Ticket ticket, absl::string_view slurm_conf);
-  void HangUp(PeerId peer) { controller_->PeerGone(peer, now_, now_); }
+  void HangUp(PeerId peer) { controller_->PeerGone(peer, controller_now(), controller_now()); }
   // Stores the controller's changes and then sends its messages, or does only one of the two.
   void Commit(bool store = true, bool send = true);
   // Each returns whether there was a message.
@@ -62,6 +63,8 @@ class VirtualCluster {
   void KillController();
   absl::Status StartController();
   void SetClock(absl::Time now);
+  // No time passes, and the nodes' clocks stay as they are.
+  void JumpControllersClock(absl::Duration by);
 
   // Lets everything happen that needs no time, checking the invariants.
   void Settle();
@@ -87,6 +90,7 @@ class VirtualCluster {
 
   ConfigPtr config_;
   absl::Time now_ = absl::FromUnixSeconds(1'700'000'000);
+  absl::Duration lead_;
   std::unique_ptr<Controller> controller_;
   std::vector<Host> hosts_;
   Ticket last_ticket_;
