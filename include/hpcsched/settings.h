@@ -162,10 +162,25 @@ struct NodeSettings {
   std::string unkillable_step_program;
   std::string health_check_program;
   std::optional<absl::Duration> health_check_interval;
+  // HealthCheckNodeState.
+  bool health_check_when_idle = true;
+  bool health_check_when_busy = true;
   std::string reboot_program;
+  absl::Duration reboot_timeout = absl::Seconds(60);  // ResumeTimeout
 };
 
-enum class LogLevel { kQuiet, kError, kInfo, kVerbose, kDebug };
+enum class LogLevel {
+  kQuiet,
+  kFatal,
+  kError,
+  kInfo,
+  kVerbose,
+  kDebug,
+  kDebug2,
+  kDebug3,
+  kDebug4,
+  kDebug5
+};
 
 struct ControllerHost {
   std::string name;
@@ -192,6 +207,9 @@ struct DaemonSettings {
   std::string node_pid_file;
   LogLevel controller_log_level = LogLevel::kInfo;
   LogLevel node_log_level = LogLevel::kInfo;
+  std::vector<std::string> debug_flags;
+  int metrics_port = 0;                       // None are served while it is 0.
+  std::string metrics_address = "127.0.0.1";  // MetricsAddr
 };
 
 struct AccountingSettings {

@@ -60,20 +60,18 @@ void AddKeysForAbsentParts(KeyTable& table) {
       "AcctGatherEnergyType=acct_gather_energy/none; AcctGatherNodeFreq=0 sec; CpuFreqDef=Unknown;"
       "CpuFreqGovernors; ExtSensorsFreq=0 sec; ExtSensorsType=ext_sensors/none; GpuFreqDef;"
       "PowerParameters; PowerPlugin; ResumeFailProgram; ResumeProgram; ResumeRate=300 nodes/min;"
-      "ResumeTimeout=60 sec; SuspendExcNodes; SuspendExcParts; ~SuspendExcStates; SuspendProgram;"
+      "SuspendExcNodes; SuspendExcParts; ~SuspendExcStates; SuspendProgram;"
       "SuspendRate=60 nodes/min; SuspendTime=INFINITE; SuspendTimeout=30 sec");
-  AddWithoutEffect(table, "no mail is sent", "MailDomain; MailProg");
   AddWithoutEffect(
       table, "it is not implemented",
       "AcctGatherFilesystemType=acct_gather_filesystem/none;"
       "AcctGatherInterconnectType=acct_gather_interconnect/none;"
       "AcctGatherProfileType=acct_gather_profile/none; AllowSpecResourcesUsage=No; BcastExclude;"
-      "BcastParameters; BurstBufferType; DebugFlags; FederationParameters;"
-      "HealthCheckInterval=0 sec; HealthCheckNodeState=ANY; HealthCheckProgram;"
-      "LogTimeFormat=iso8601_ms; RebootProgram; ReconfigFlags; ResvEpilog; ResvProlog;"
+      "BcastParameters; BurstBufferType; FederationParameters;"
+      "LogTimeFormat=iso8601_ms; ReconfigFlags; ResvEpilog; ResvProlog;"
       "SchedulerTimeSlice=30 sec; ScronParameters; SlurmSchedLogFile; SlurmSchedLogLevel=0;"
       "SlurmctldSyslogDebug; SlurmdSyslogDebug; TaskPluginParam; TopologyParam;"
-      "UnkillableStepProgram; UsePAM=No; VSizeFactor=0 percent; X11Parameters");
+      "UsePAM=No; VSizeFactor=0 percent; X11Parameters");
   AddWithoutEffect(
       table, "Slurm has retired it",
       "~AccountingStorageLoc; ~AccountingStoreJobComment; ~AcctGatherInfinibandType;"

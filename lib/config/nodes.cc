@@ -7,6 +7,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/size.h"
 #include "base/status_macros.h"
 #include "config/gres.h"
 #include "config/parts.h"

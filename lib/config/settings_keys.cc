@@ -206,16 +206,6 @@ void AddNodeCareKeys(KeyTable& table, NodeSettings& nodes) {
                              Seconds("UnkillableStepTimeout", nodes.unkillable_step_timeout)});
 }
 
-Key LogLevelKey(absl::string_view name, LogLevel& field) {
-  using enum LogLevel;
-  return Choice(name, field,
-                {{"quiet", kQuiet},     {"error", kError},  {"fatal", kError},  {"info", kInfo},
-                 {"verbose", kVerbose}, {"debug", kDebug},  {"debug2", kDebug}, {"debug3", kDebug},
-                 {"debug4", kDebug},    {"debug5", kDebug}, {"0", kQuiet},      {"1", kError},
-                 {"2", kError},         {"3", kInfo},       {"4", kVerbose},    {"5", kDebug},
-                 {"6", kDebug},         {"7", kDebug},      {"8", kDebug},      {"9", kDebug}});
-}
-
 // "NAME" or "NAME(ADDRESS)".
 ControllerHost ParseControllerHost(absl::string_view text) {
   const size_t open = text.find('(');
@@ -285,8 +275,6 @@ void AddDaemonKeys(KeyTable& table, Settings& settings) {
        Text("SlurmdLogFile", daemons.node_log_file),
        Text("SlurmctldPidFile", daemons.controller_pid_file),
        Text("SlurmdPidFile", daemons.node_pid_file),
-       LogLevelKey("SlurmctldDebug", daemons.controller_log_level),
-       LogLevelKey("SlurmdDebug", daemons.node_log_level),
        Options("SlurmctldParameters", std::move(parameters))});
 }
 
@@ -325,6 +313,7 @@ KeyTable SettingsKeys(Settings& settings) {
   AddHookKeys(table, settings.hooks);
   AddNodeCareKeys(table, settings.nodes);
   AddDaemonKeys(table, settings);
+  AddCareKeys(table, settings);
   AddKeysWithoutEffect(table);
   return table;
 }

@@ -31,6 +31,7 @@ KeyTable SettingsKeys(Settings& settings);
 
 // The parts of that table that have files of their own.
 void AddSchedulingKeys(KeyTable& table, Settings& settings);
+void AddCareKeys(KeyTable& table, Settings& settings);
 void AddKeysWithoutEffect(KeyTable& table);
 
 // Keys that both the cluster and a partition have.

@@ -122,6 +122,7 @@ struct ClusterState {
   absl::Time booted;
   absl::Time now;
   Statistics statistics;
+  Logging logging;
   ClusterRecord cluster;
 
   JobTable jobs;

@@ -14,6 +14,7 @@
 #include "core/dependencies.h"
 #include "core/node_health.h"
 #include "core/rebinding.h"
+#include "core/reboots.h"
 #include "core/records.h"
 #include "core/reservations.h"
 #include "core/scheduler.h"
@@ -149,11 +150,15 @@ absl::Status Adopt(ClusterState& state, const ConfigPtr& config, TellNodes tell)
   state.scheduler = std::move(scheduler);
   RefillScheduler(state);
   if (state.options.simulated) return absl::OkStatus();
-  if (tell == TellNodes::kYes) ++state.file_generation;
+  if (tell == TellNodes::kYes) {
+    ++state.file_generation;
+    state.logging = Logging(config->settings().daemons);
+  }
   for (uint32_t bit = 0; bit < state.nodes.size(); ++bit) {
     state.links[bit].config_changed |= tell == TellNodes::kYes;
     state.unsent.Add(NodeIndex(bit));
     if (!state.links[bit].peer) AwaitNode(state, NodeIndex(bit));
+    AwaitReboot(state, NodeIndex(bit));
   }
   return absl::OkStatus();
 }

@@ -17,6 +17,7 @@
 #include "core/node_health.h"
 #include "core/node_reports.h"
 #include "core/planning.h"
+#include "core/reboots.h"
 #include "core/records.h"
 #include "core/reservations.h"
 #include "core/scheduler.h"
@@ -24,6 +25,7 @@
 #include "core/starting.h"
 #include "core/steps.h"
 #include "core/submission.h"
+#include "core/tracing.h"
 #include "core/wanted_state.h"
 
 namespace hpcsched {
@@ -78,8 +80,14 @@ class Dispatcher {
   }
   absl::Status operator()(const ResetStatisticsRequest& /*request*/) const {
     RETURN_IF_ERROR(CheckCaller());
-    state_->statistics = {.since = state_->now};
+    Statistics& counts = state_->statistics;
+    counts = {.since = state_->now,
+              .backfilled_before = counts.backfilled_before + counts.backfilled};
     return Answered(DoneReply{});
+  }
+  absl::Status operator()(const SetLoggingRequest& r) const {
+    RETURN_IF_ERROR(CheckCaller());
+    return Done(SetLogging(*state_, *call_->caller, r));
   }
   absl::Status operator()(const ShutdownRequest& /*request*/) const {
     RETURN_IF_ERROR(CheckCaller());
@@ -108,6 +116,9 @@ void FireTimer(ClusterState& state, Timer timer) {
       break;
     case TimerKind::kNodeSilence:
       NodeTimedOut(state, NodeIndex(timer.subject));
+      break;
+    case TimerKind::kReboot:
+      AwaitReboot(state, NodeIndex(timer.subject));
       break;
     case TimerKind::kReservations:
       RefreshReservations(state);
@@ -246,6 +257,7 @@ Effects Controller::TakeEffects() {
     changes.cluster = state.cluster;
   }
   core::FlushWantedState(state);
+  core::TraceEffects(state);
   // Only now, so that a job's last record is stored before it is forgotten.
   core::ForgetOldJobs(state);
   state.jobs.DropSuperseded();
@@ -267,12 +279,15 @@ std::shared_ptr<const Snapshot> Controller::TakeSnapshot() {
                                                    .reservations = state.cluster.reservations,
                                                    .plan = state.scheduler->standing,
                                                    .administrators = state.options.administrators,
-                                                   .statistics = state.statistics});
+                                                   .statistics = state.statistics,
+                                                   .logging = state.logging});
 }
 
 const ConfigPtr& Controller::config() const { return state_->config; }
 
 bool Controller::IsAdministrator(UserId user) const { return core::IsAdministrator(*state_, user); }
+
+const Logging& Controller::logging() const { return state_->logging; }
 
 absl::Status Controller::CheckInvariants() const { return core::CheckInvariants(*state_); }
 

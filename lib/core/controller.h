@@ -99,6 +99,7 @@ class Controller {
   std::shared_ptr<const Snapshot> TakeSnapshot();
   const std::shared_ptr<const Config>& config() const;
   bool IsAdministrator(UserId user) const;
+  const Logging& logging() const;
 
   // Names the first broken invariant, if any. It looks at everything, so it is for tests.
   absl::Status CheckInvariants() const;

@@ -12,6 +12,7 @@
 #include "core/clients.h"
 #include "core/dependencies.h"
 #include "core/grants.h"
+#include "core/mail.h"
 #include "core/node_health.h"
 #include "core/records.h"
 #include "core/scheduler.h"
@@ -39,6 +40,7 @@ void FinishJob(ClusterState& state, Job& job, Finished finished) {
   if (state.options.simulated) state.effects.ended.push_back(job);
   TellDependents(state, job);
   WakeNamesake(state, job);
+  MailEnded(state, job);
   AnnounceEnd(state, job);
 }
 
@@ -48,6 +50,7 @@ void QueueAgain(ClusterState& state, Job& job, Finished last) {
   Job earlier = job;
   earlier.phase = std::move(last);
   if (state.options.simulated) state.effects.ended.push_back(earlier);
+  MailRequeued(state, earlier);
   ArchiveRun(state, std::move(earlier));
   job.run_number = job.run_number.next();
   job.eligible.reset();

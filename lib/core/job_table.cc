@@ -3,27 +3,45 @@
 #include <algorithm>
 #include <utility>
 
-#include <absl/hash/hash.h>
-
 #include "base/check.h"
 
 namespace hpcsched {
 
-JobDigest JobDigest::Of(const Job& job) {
-  JobId family = job.id;
-  if (job.array) family = job.array->array;
-  if (job.het) family = job.het->leader;
-  return {.id = job.id,
-          .family = family,
-          .user = job.owner ? job.owner->user : UserId(),
-          .name_hash = job.request ? HashName(job.request->name) : uint16_t{0},
-          .state = static_cast<uint8_t>(StateOf(job)),
-          .present = true};
+namespace {
+
+constexpr size_t kPrefetchDistance = 6;
+
+template <typename... Parts>
+void Prefetch(const Parts&... parts) {
+  (__builtin_prefetch(&parts), ...);
 }
 
-uint16_t JobDigest::HashName(absl::string_view name) {
-  return static_cast<uint16_t>(absl::Hash<absl::string_view>()(name));
+// A listing of a deep queue would otherwise spend most of its time waiting for memory. Each stage
+// fetches what a listing reads through the pointers that the stage before has fetched.
+bool VisitWithPrefetch(const std::vector<const Job*>& jobs,
+                       absl::FunctionRef<bool(const Job&)> visit) {
+  for (size_t step = 0; step < jobs.size() + (3 * kPrefetchDistance); ++step) {
+    const auto at_stage = [&](size_t stage) {
+      const size_t position = step - (stage * kPrefetchDistance);  // Wraps round before the first.
+      return position < jobs.size() ? jobs[position] : nullptr;
+    };
+    if (const Job* job = at_stage(0)) {
+      // A variant keeps its index at its end.
+      const char& last_byte = reinterpret_cast<const char*>(job)[sizeof(Job) - 1];
+      Prefetch(job->id, job->request, job->het, job->demand, job->priority, job->phase, last_byte);
+    }
+    if (const Job* job = at_stage(1)) {
+      const JobRequest& request = *job->request;
+      Prefetch(request.name, request.resources.tasks, request.resources.min_cpus_per_node,
+               request.resources.overcommit, request.partitions);
+    }
+    if (const Job* job = at_stage(2)) __builtin_prefetch(job->request->partitions.data());
+    if (const Job* job = at_stage(3); job != nullptr && !visit(*job)) return false;
+  }
+  return true;
 }
+
+}  // namespace
 
 size_t JobTable::PositionOf(uint32_t number) const {
   // Most look-ups are for the newest jobs.
@@ -55,15 +73,21 @@ void JobTable::ForEach(absl::FunctionRef<void(const Job&)> visit) const {
   }
 }
 
-void JobTable::Search(JobId first, absl::FunctionRef<bool(const JobDigest&)> wanted,
+void JobTable::Search(JobId first, const JobPattern& pattern,
                       absl::FunctionRef<bool(const Job&)> visit) const {
+  std::vector<const Job*> matches;
   for (size_t at = PositionOf(first.value() / kChunkSize); at < chunks_.size(); ++at) {
     const Chunk& chunk = *chunks_[at].chunk;
-    for (size_t slot = 0; slot < kChunkSize; ++slot) {
-      const JobDigest& digest = chunk.digests[slot];
-      if (!digest.present || digest.id < first || !wanted(digest)) continue;
-      if (!visit(*chunk.slots[slot].job)) return;
+    if (!pattern.MightMatchSome(chunk.filter)) continue;
+    const uint32_t first_here = chunks_[at].number * kChunkSize;
+    matches.clear();
+    for (size_t slot = std::max(first.value(), first_here) - first_here; slot < kChunkSize;
+         ++slot) {
+      if (pattern.MightMatch(chunk.digests[slot]) && chunk.slots[slot].job) {
+        matches.push_back(chunk.slots[slot].job.get());
+      }
     }
+    if (!VisitWithPrefetch(matches, visit)) return;
   }
 }
 
@@ -99,7 +123,7 @@ void JobTable::Erase(JobId id) {
   const size_t position = PositionOf(id.value() / kChunkSize);
   Chunk& chunk = OwnChunk(position);
   chunk.slots[id.value() % kChunkSize] = {};
-  chunk.digests[id.value() % kChunkSize] = {};
+
   --size_;
   // The newest chunk stays, since the next job would only make it again.
   if (--chunk.used == 0 && (position + 1 < chunks_.size() || id.next().value() % kChunkSize == 0)) {
@@ -111,9 +135,12 @@ JobTable JobTable::Snapshot() {
   for (const NumberedChunk& entry : chunks_) {
     Chunk& chunk = *entry.chunk;
     if (chunk.generation != generation_) continue;
+    chunk.filter = {};
     for (size_t at = 0; at < kChunkSize; ++at) {
       const Slot& slot = chunk.slots[at];
-      if (slot.job && slot.generation == generation_) chunk.digests[at] = JobDigest::Of(*slot.job);
+      if (!slot.job) continue;
+      if (slot.generation == generation_) chunk.digests[at] = DigestOf(*slot.job);
+      chunk.filter.Add(chunk.digests[at]);
     }
   }
   ++generation_;

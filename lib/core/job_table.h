@@ -8,24 +8,11 @@
 #include <vector>
 
 #include <absl/functional/function_ref.h>
-#include <absl/strings/string_view.h>
 
+#include "core/job_digest.h"
 #include "model/job.h"
 
 namespace hpcsched {
-
-// Enough of a job to pass over most of a deep queue without reading the records.
-struct JobDigest {
-  JobId id;
-  JobId family;  // Its array or heterogeneous leader, or else itself.
-  UserId user;
-  uint16_t name_hash = 0;
-  uint8_t state = 0;  // A JobState.
-  bool present = false;
-
-  static JobDigest Of(const Job& job);
-  static uint16_t HashName(absl::string_view name);
-};
 
 class JobTable {
  public:
@@ -35,8 +22,8 @@ class JobTable {
   // In the order of their ids.
   void ForEach(absl::FunctionRef<void(const Job&)> visit) const;
   size_t size() const { return size_; }
-  // Of a snapshot only: the jobs from `first` on that `wanted` accepts, until `visit` says false.
-  void Search(JobId first, absl::FunctionRef<bool(const JobDigest&)> wanted,
+  // Of a snapshot only: the jobs from `first` on that may match, until `visit` says false.
+  void Search(JobId first, const JobPattern& pattern,
               absl::FunctionRef<bool(const Job&)> visit) const;
 
   Job& Insert(Job job);
@@ -58,7 +45,9 @@ class JobTable {
   };
   struct Chunk {
     std::array<Slot, kChunkSize> slots;
-    std::array<JobDigest, kChunkSize> digests;  // Brought up to date by Snapshot.
+    // Brought up to date by Snapshot.
+    std::array<JobDigest, kChunkSize> digests{};
+    DigestFilter filter;
     uint32_t used = 0;
     uint64_t generation = 0;
   };

@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "core/ending.h"
+#include "core/reboots.h"
 #include "core/records.h"
 #include "core/scheduler.h"
 #include "core/wanted_state.h"
@@ -22,13 +23,8 @@ void EditNode(ClusterState& state, NodeIndex node, absl::FunctionRef<void(NodeSt
   if (IsUsable(status) != was_usable) SetNodeUsable(state, node, !was_usable);
 }
 
-void EditNodeRecord(ClusterState& state, NodeIndex node,
-                    absl::FunctionRef<void(NodeRecord&)> edit) {
-  EditNode(state, node, [&](NodeStatus& status) {
-    edit(status.record);
-    if (!status.record.down && !status.record.drain) status.record.reason.reset();
-    if (!state.options.simulated) state.effects.changes.nodes.push_back(status.record);
-  });
+bool IsRebootCommand(const UpdateNodesRequest& request) {
+  return request.command == NodeCommand::kReboot || request.command == NodeCommand::kCancelReboot;
 }
 
 void RefreshCleaning(ClusterState& state, NodeIndex node) {
@@ -39,21 +35,6 @@ void RefreshCleaning(ClusterState& state, NodeIndex node) {
 
 NodeReason ControllersReason(const ClusterState& state, std::string text) {
   return {.text = std::move(text), .by = state.options.administrators.back(), .since = state.now};
-}
-
-// Also those that no node has been told of yet.
-std::vector<JobId> JobsOnNode(const ClusterState& state, NodeIndex node) {
-  std::vector<JobId> jobs;
-  for (const auto& [run, presence] : state.links[node.value()].runs) jobs.push_back(run.job);
-  if (state.settings().hooks.controller_prolog.empty() && !state.options.simulated) return jobs;
-  for (const JobId id : state.index.active()) {
-    const auto* running = std::get_if<Running>(&state.jobs.Find(id)->phase);
-    if (running == nullptr || (!running->configuring && !state.options.simulated)) continue;
-    if (std::ranges::binary_search(running->run.allocation->nodes, node, {}, &NodeShare::node)) {
-      jobs.push_back(id);
-    }
-  }
-  return jobs;
 }
 
 // A node that still answers ends its running jobs in the ordinary way, so that no job runs again
@@ -68,17 +49,6 @@ void FailRunsOn(ClusterState& state, NodeIndex node, absl::string_view what_happ
     AbandonRunOn(state, node, run);
     ReleaseNode(state, id, node);
   }
-}
-
-void MarkDown(ClusterState& state, NodeIndex node, NodeReason reason, bool for_silence) {
-  Log(state, LogLevel::kError, [&] {
-    return absl::StrCat("node ", state.config->node(node).name, " is down: ", reason.text);
-  });
-  EditNodeRecord(state, node, [&](NodeRecord& record) {
-    record.down_for_silence = for_silence && (!record.down || record.down_for_silence);
-    record.down = true;
-    if (!for_silence || !record.reason) record.reason = std::move(reason);
-  });
 }
 
 // ReturnToService: 1 takes back a node that was only silent, and 2 also one that has rebooted.
@@ -101,7 +71,43 @@ NodeStatus& ChangeNode(ClusterState& state, NodeIndex node) {
 }
 
 bool IsUsable(const NodeStatus& status) {
-  return status.responding && !status.cleaning && !status.record.down && !status.record.drain;
+  const NodeRecord& record = status.record;
+  const bool kept_for_reboot = record.reboot && (record.reboot->asap || record.reboot->issued);
+  return status.responding && !status.cleaning && !record.down && !record.drain && !kept_for_reboot;
+}
+
+void EditNodeRecord(ClusterState& state, NodeIndex node,
+                    absl::FunctionRef<void(NodeRecord&)> edit) {
+  EditNode(state, node, [&](NodeStatus& status) {
+    edit(status.record);
+    if (!status.record.down && !status.record.drain) status.record.reason.reset();
+    if (!state.options.simulated) state.effects.changes.nodes.push_back(status.record);
+  });
+}
+
+std::vector<JobId> JobsOnNode(const ClusterState& state, NodeIndex node) {
+  std::vector<JobId> jobs;
+  for (const auto& [run, presence] : state.links[node.value()].runs) jobs.push_back(run.job);
+  if (state.settings().hooks.controller_prolog.empty() && !state.options.simulated) return jobs;
+  for (const JobId id : state.index.active()) {
+    const auto* running = std::get_if<Running>(&state.jobs.Find(id)->phase);
+    if (running == nullptr || (!running->configuring && !state.options.simulated)) continue;
+    if (std::ranges::binary_search(running->run.allocation->nodes, node, {}, &NodeShare::node)) {
+      jobs.push_back(id);
+    }
+  }
+  return jobs;
+}
+
+void MarkDown(ClusterState& state, NodeIndex node, NodeReason reason, bool for_silence) {
+  Log(state, LogLevel::kError, [&] {
+    return absl::StrCat("node ", state.config->node(node).name, " is down: ", reason.text);
+  });
+  EditNodeRecord(state, node, [&](NodeRecord& record) {
+    record.down_for_silence = for_silence && (!record.down || record.down_for_silence);
+    record.down = true;
+    if (!for_silence || !record.reason) record.reason = std::move(reason);
+  });
 }
 
 void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
@@ -132,8 +138,11 @@ void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
   if (known_boot != hello.boot_id) {
     EditNodeRecord(state, *node, [&](NodeRecord& record) { record.boot_id = hello.boot_id; });
   }
-  // A reboot that harmed no job and that nobody noticed is no reason to keep a node out.
-  ReturnOrKeepDown(state, *node, rebooted && (was_busy || state.nodes[node->value()].record.down));
+  if (!FinishReboot(state, *node, hello, rebooted)) {
+    // A reboot that harmed no job and that nobody noticed is no reason to keep a node out.
+    ReturnOrKeepDown(state, *node,
+                     rebooted && (was_busy || state.nodes[node->value()].record.down));
+  }
   link.stale = {hello.runs.begin(), hello.runs.end()};
   for (auto& [run, presence] : link.runs) presence.known = link.stale.erase(run) > 0;
   RefreshCleaning(state, *node);
@@ -161,7 +170,8 @@ void AwaitNode(ClusterState& state, NodeIndex node) {
 }
 
 void NodeTimedOut(ClusterState& state, NodeIndex node) {
-  if (!state.nodes[node.value()].record.down) {
+  if (const NodeRecord& record = state.nodes[node.value()].record;
+      !record.down && !IsRebooting(record)) {
     MarkDown(state, node, ControllersReason(state, "Not responding"), true);
   }
   FailRunsOn(state, node, "stopped responding", false);
@@ -214,6 +224,7 @@ void FailRunOn(ClusterState& state, NodeIndex node, JobId id, absl::string_view 
 
 absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
                               const UpdateNodesRequest& request) {
+  if (IsRebootCommand(request)) return CheckRebootCommand(state, nodes, request);
   const bool takes_out =
       request.command == NodeCommand::kDrain || request.command == NodeCommand::kDown;
   if (takes_out && request.reason.value_or("").empty()) {
@@ -222,7 +233,8 @@ absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
   }
   if (takes_out || !request.command) return absl::OkStatus();
   const bool any_out = std::ranges::any_of(nodes, [&](size_t node) {
-    return state.nodes[node].record.drain || state.nodes[node].record.down;
+    const NodeRecord& record = state.nodes[node].record;
+    return record.drain || record.down || record.reboot;
   });
   if (any_out) return absl::OkStatus();
   return absl::FailedPreconditionError(
@@ -233,6 +245,10 @@ void ChangeNodeStates(ClusterState& state, const Identity& caller, const Bitstri
                       const UpdateNodesRequest& request) {
   for (const size_t bit : nodes) {
     const NodeIndex node(static_cast<uint32_t>(bit));
+    if (IsRebootCommand(request)) {
+      TakeRebootCommand(state, caller, node, request);
+      continue;
+    }
     const NodeReason reason{request.reason.value_or(""), caller.user, state.now};
     if (request.command == NodeCommand::kDown) MarkDown(state, node, reason, false);
     EditNodeRecord(state, node, [&](NodeRecord& record) {
@@ -240,7 +256,10 @@ void ChangeNodeStates(ClusterState& state, const Identity& caller, const Bitstri
       if (request.extra) record.extra = *request.extra;
       if (request.reason) record.reason = reason;
       if (request.command == NodeCommand::kDrain) record.drain = true;
-      if (request.command == NodeCommand::kResume) record.down = record.down_for_silence = false;
+      if (request.command == NodeCommand::kResume) {
+        record.down = record.down_for_silence = false;
+        record.reboot.reset();
+      }
       if (request.command == NodeCommand::kResume || request.command == NodeCommand::kUndrain) {
         record.drain = false;
       }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
 #include "core/cluster_state.h"
@@ -12,6 +14,11 @@ namespace hpcsched::core {
 // For what is not stored and does not bear on scheduling.
 NodeStatus& ChangeNode(ClusterState& state, NodeIndex node);
 bool IsUsable(const NodeStatus& status);
+// For what is stored.
+void EditNodeRecord(ClusterState& state, NodeIndex node, absl::FunctionRef<void(NodeRecord&)> edit);
+void MarkDown(ClusterState& state, NodeIndex node, NodeReason reason, bool for_silence);
+// Also those that no node has been told of yet.
+std::vector<JobId> JobsOnNode(const ClusterState& state, NodeIndex node);
 
 void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello);
 void DisconnectNode(ClusterState& state, NodeIndex node, absl::Time last_heard);

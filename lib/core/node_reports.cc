@@ -6,6 +6,7 @@
 
 #include "core/ending.h"
 #include "core/node_health.h"
+#include "core/reboots.h"
 #include "core/records.h"
 #include "core/starting.h"
 #include "core/steps.h"
@@ -68,6 +69,7 @@ void TakeNodeReport(ClusterState& state, NodeIndex node, const NodeReport& repor
   if (report.machine) ChangeNode(state, node).machine = *report.machine;
   if (report.drain) DrainNode(state, node, *report.drain);
   for (const RunReport& run : report.runs) TakeRunReport(state, node, run);
+  RebootIfIdle(state, node);
 }
 
 }  // namespace hpcsched::core

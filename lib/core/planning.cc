@@ -9,6 +9,7 @@
 #include "core/scheduler.h"
 #include "core/starting.h"
 #include "core/suspension.h"
+#include "core/tracing.h"
 #include "sched/planner.h"
 
 namespace hpcsched::core {
@@ -42,14 +43,14 @@ bool NotePassBegun(ClusterState& state) {
   scheduler.pass_due = false;
   if (scheduler.last_pass_forecast) scheduler.forecast_due = false;
   ++state.passes_begun;
-  ++state.statistics.passes;
-  state.statistics.last_queue_length = scheduler.state.queue_length();
+  state.statistics.passes.last_queue_length = scheduler.state.queue_length();
   return scheduler.last_pass_forecast;
 }
 
 // `stale`: the state may have changed since the plan was made.
 void ApplyPlan(ClusterState& state, Plan plan, bool stale) {
   Scheduler& scheduler = *state.scheduler;
+  state.statistics.passes.last_depth = plan.depth;
   // What the plan itself changes calls for no new pass.
   bool pass_due = scheduler.pass_due;
   bool forecast_due = scheduler.forecast_due;
@@ -103,10 +104,7 @@ void FinishPass(ClusterState& state, PlanTask& task) {
 }
 
 void RecordPassTime(ClusterState& state, absl::Duration took) {
-  Statistics& statistics = state.statistics;
-  statistics.last_pass = took;
-  statistics.total_pass += took;
-  statistics.longest_pass = std::max(statistics.longest_pass, took);
+  CountPass(state, took, state.scheduler->last_pass_forecast);
   if (!state.scheduler->last_pass_forecast) return;
   state.scheduler->forecast_rests = true;
   state.timers.Set({TimerKind::kForecast}, state.now + took * kRestPerForecastTime);

@@ -198,7 +198,7 @@ absl::Status JobAlreadyOver() {
 }
 
 void Log(ClusterState& state, LogLevel level, absl::FunctionRef<std::string()> text) {
-  if (state.options.simulated || level > state.settings().daemons.controller_log_level) return;
+  if (state.options.simulated || level > state.logging.level()) return;
   state.effects.log.push_back({level, text()});
 }
 

@@ -9,6 +9,7 @@
 #include "core/dependencies.h"
 #include "core/ending.h"
 #include "core/grants.h"
+#include "core/mail.h"
 #include "core/planning.h"
 #include "core/records.h"
 #include "core/scheduler.h"
@@ -100,6 +101,9 @@ void SettlePending(ClusterState& state, JobId id, NextLook& look) {
   }
   const auto& pending = std::get<Pending>(job->phase);
   if (blocked != pending.blocked || eligible != job->eligible || job->note != pending.detail) {
+    if (blocked == Reason::kDependencyNeverSatisfied && blocked != pending.blocked) {
+      MailInvalidDependency(state, *job);
+    }
     Job& changed = Change(state, id);
     changed.phase = Pending{.blocked = blocked, .detail = changed.note};
     changed.eligible = eligible;
@@ -146,7 +150,9 @@ void SettleRunning(ClusterState& state, const Job& job, NextLook& look) {
     // That changes the job, so it is settled again.
     SendWarningSignal(state, job.id);
   } else {
+    const JobId id = job.id;
     EndOverdueSteps(state, job, look);
+    look.Reached(MailTimeUsed(state, id));
   }
 }
 

@@ -7,30 +7,16 @@
 
 #include <absl/time/time.h>
 
+#include "config/logging.h"
 #include "core/job_table.h"
 #include "hpcsched/config.h"
 #include "model/node_status.h"
 #include "model/reservation.h"
+#include "protocol/queries.h"
 
 namespace hpcsched {
 
 class Plan;
-
-// For sdiag.
-struct Statistics {
-  absl::Time since;
-  uint64_t submitted = 0;
-  uint64_t started = 0;
-  uint64_t backfilled = 0;
-  uint64_t completed = 0;
-  uint64_t cancelled = 0;
-  uint64_t failed = 0;
-  uint64_t passes = 0;
-  absl::Duration last_pass;
-  absl::Duration longest_pass;
-  absl::Duration total_pass;
-  uint64_t last_queue_length = 0;
-};
 
 struct Snapshot {
   absl::Time booted;
@@ -44,6 +30,7 @@ struct Snapshot {
   std::shared_ptr<const Plan> plan;
   std::vector<UserId> administrators;
   Statistics statistics;
+  Logging logging;
 };
 
 }  // namespace hpcsched

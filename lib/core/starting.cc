@@ -11,6 +11,7 @@
 #include "core/dependencies.h"
 #include "core/ending.h"
 #include "core/grants.h"
+#include "core/mail.h"
 #include "core/records.h"
 #include "core/scheduler.h"
 #include "core/steps.h"
@@ -34,6 +35,7 @@ void BeginRun(ClusterState& state, Job& job, ComponentStart start, bool backfill
   job.note.clear();
   SetPhase(state, job, Running{.run = std::move(run), .configuring = configuring});
   HoldRun(state, job);
+  MailBegun(state, job);
   ++state.statistics.started;
   if (backfilled) ++state.statistics.backfilled;
   if (state.options.simulated) state.effects.started.push_back(job);

@@ -15,6 +15,7 @@
 #include "core/clients.h"
 #include "core/dependencies.h"
 #include "core/grants.h"
+#include "core/mail.h"
 #include "core/records.h"
 #include "core/request_checks.h"
 #include "core/scheduler.h"
@@ -227,6 +228,7 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
   }
   // A warning means that a partition's limit holds it back for now, idle cluster or not.
   if (drafts.size() > 1 && warnings.empty()) RETURN_IF_ERROR(CheckFitTogether(state, drafts));
+  WarnAboutMail(*drafts.front().request, warnings);
   if (request.test_only) {
     const JobId id = PeekNextJobId(state);
     ASSIGN_OR_RETURN(const ExpectedRun will_run, Foresee(state, id, drafts));

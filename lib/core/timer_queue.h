@@ -14,6 +14,7 @@ namespace hpcsched::core {
 enum class TimerKind {
   kJob,
   kNodeSilence,
+  kReboot,
   kReservations,
   kSubmissions,
   kForget,

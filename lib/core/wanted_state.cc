@@ -139,11 +139,14 @@ absl::Time KillTime(const ClusterState& state, const Running& running) {
 void FlushWantedState(ClusterState& state) {
   FactsCache cache;
   while (!state.unsent.empty()) {
-    NodeLink& link = state.links[state.unsent.Pop().value()];
+    const NodeIndex node = state.unsent.Pop();
+    NodeLink& link = state.links[node.value()];
+    const std::optional<NodeReboot>& reboot = state.nodes[node.value()].record.reboot;
     NodeUpdate update{.complete = std::exchange(link.send_all, false),
                       .config_generation = state.file_generation,
                       .forget = std::exchange(link.forget, {}),
-                      .sent = state.now};
+                      .sent = state.now,
+                      .reboot = reboot ? reboot->issued : std::nullopt};
     const bool config_changed = std::exchange(link.config_changed, false);
     // A node that is away gets everything when it returns, and repeats what it has to report.
     if (!link.peer) continue;
@@ -152,7 +155,8 @@ void FlushWantedState(ClusterState& state) {
       update.runs.push_back(WantedOf(state, *state.jobs.Find(id.job), presence, cache));
       presence.setup_sent = presence.known = true;
     }
-    if (update.complete || config_changed || !update.runs.empty() || !update.forget.empty()) {
+    if (update.complete || config_changed || update.reboot || !update.runs.empty() ||
+        !update.forget.empty()) {
       state.effects.to_nodes.push_back({*link.peer, std::move(update)});
     }
   }

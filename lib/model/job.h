@@ -73,6 +73,7 @@ struct Run {
   StepNumber next_step;
   std::vector<NumberedSignal> signals;  // The latest few.
   bool warned = false;                  // The --signal warning has been sent.
+  uint32_t mailed_percent = 0;          // Of its time limit: the last that mail has told of.
 };
 
 struct Outcome {

@@ -17,6 +17,16 @@ struct NodeReason {
   absl::Time since;
 };
 
+enum class AfterReboot { kAsBefore, kResume, kDown };
+
+// `scontrol reboot`, from the request until the node has returned.
+struct NodeReboot {
+  bool asap = false;  // It gets no new jobs meanwhile.
+  AfterReboot next = AfterReboot::kAsBefore;
+  NodeReason reason;
+  std::optional<absl::Time> issued;  // When it was idle, and was told.
+};
+
 // The part that is stored.
 struct NodeRecord {
   std::string name;
@@ -27,6 +37,7 @@ struct NodeRecord {
   std::string boot_id;  // A new one means that its runs are lost.
   std::string comment;
   std::string extra;
+  std::optional<NodeReboot> reboot;
 };
 
 // What its daemon last said of the machine.

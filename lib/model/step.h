@@ -48,8 +48,16 @@ struct Usage {
   uint64_t page_faults = 0;
   uint32_t peak_rss_task = 0;
   std::string peak_rss_node;
+  uint64_t total_virtual_bytes = 0;
+  uint64_t peak_read_bytes = 0;
+  uint64_t peak_written_bytes = 0;
+  uint64_t peak_page_faults = 0;
+  absl::Duration peak_cpu;
+  std::optional<absl::Duration> least_cpu;
 };
 
+// Fills in what follows from `task` being the usage of a single task.
+Usage OfOneTask(Usage task);
 void Accumulate(Usage& total, const Usage& part);
 
 struct GresTotal {

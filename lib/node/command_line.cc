@@ -26,6 +26,7 @@ namespace {
 constexpr absl::string_view kNodeHelp = R"(Usage: hpcsched-node [OPTION]...
 Runs the jobs of this machine's node, in the foreground.
 
+  -b, --rebooted         report a reboot, for a RebootProgram that only restarts the daemon
   -C, --describe         print this machine's NodeName= line and exit
   -f, --config=FILE      slurm.conf (default: $SLURM_CONF, or /etc/slurm/slurm.conf)
   -N, --nodes=NODES      host these nodes, or ALL (default: the one with this machine's name)
@@ -37,7 +38,7 @@ Runs the jobs of this machine's node, in the foreground.
   -V, --version          print the version
 
 SIGTERM and SIGINT end the daemon and leave its jobs running; SIGQUIT ends them too.
-SIGHUP reads the configuration again and reopens SlurmdLogFile.
+SIGHUP and SIGUSR2 read the configuration again and reopen SlurmdLogFile.
 )";
 
 enum LongOnlyOption {
@@ -47,8 +48,9 @@ enum LongOnlyOption {
   kLifelineFdOption
 };
 
-constexpr std::array<option, 10> kNodeOptions = {
+constexpr std::array<option, 11> kNodeOptions = {
     {{"describe", no_argument, nullptr, 'C'},
+     {"rebooted", no_argument, nullptr, 'b'},
      {"config", required_argument, nullptr, 'f'},
      {"nodes", required_argument, nullptr, 'N'},
      {"no-cgroups", no_argument, nullptr, kNoCgroupsOption},
@@ -85,7 +87,7 @@ absl::Status RunNodeCommand(int argc, char** argv, os::Fd& ready) {
   DaemonOptions options;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
   for (int letter = 0;
-       (letter = getopt_long(argc, argv, "Cf:N:hV", kNodeOptions.data(), nullptr)) != -1;) {
+       (letter = getopt_long(argc, argv, "bCf:N:hV", kNodeOptions.data(), nullptr)) != -1;) {
     switch (letter) {
       case 'C':
         return PrintNodeLine();
@@ -93,6 +95,9 @@ absl::Status RunNodeCommand(int argc, char** argv, os::Fd& ready) {
         return os::WriteAll(STDOUT_FILENO, kNodeHelp);
       case 'V':
         return os::WriteAll(STDOUT_FILENO, absl::StrCat("hpcsched ", Version(), "\n"));
+      case 'b':
+        options.claims_reboot = true;
+        break;
       case 'f':
         options.config_file = optarg;
         break;

@@ -169,7 +169,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
 
   void TakeSignal() {
     const std::optional<int> signal = os::NextSignal(signals_);
-    if (signal == SIGHUP) {
+    if (signal == SIGHUP || signal == SIGUSR2) {
       Reload();
     } else if (signal) {
       Stop(signal == SIGQUIT ? Ending::kWithJobs : Ending::kAlone);
@@ -287,7 +287,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
 
 absl::Status RunDaemon(const DaemonOptions& options) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  ASSIGN_OR_RETURN(os::Fd signals, os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP}));
+  ASSIGN_OR_RETURN(os::Fd signals, os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
   ASSIGN_OR_RETURN(ConfigPtr config, LoadConfig(options.config_file));
   ASSIGN_OR_RETURN(Roster roster, DrawUpRoster(*config, options.nodes));
   os::Log log;
@@ -318,7 +318,8 @@ absl::Status RunDaemon(const DaemonOptions& options) {
             .containment = std::move(containment),
             .boot_id = std::move(boot_id),
             .node_socket = NodeSocket(socket_dir),
-            .started = absl::Now()};
+            .started = absl::Now(),
+            .claims_reboot = options.claims_reboot};
   absl::Status status = spawner.Start();
   if (status.ok())
     status = Daemon(options, site, std::move(listener), std::move(signals)).Run(std::move(roster));

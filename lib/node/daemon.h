@@ -20,6 +20,8 @@ struct DaemonOptions {
   std::optional<int> lifeline;
   // Use no cgroup, even where one could be had.
   bool without_cgroups = false;
+  // Tell the controller that the machine has just booted.
+  bool claims_reboot = false;
   // Called once, when the controller has heard from every node.
   std::function<void()> on_ready;
 };

@@ -1,4 +1,4 @@
-// A site's programs that no job waits for: HealthCheckProgram and UnkillableStepProgram.
+// A site's programs that no job waits for, such as HealthCheckProgram and RebootProgram.
 #pragma once
 
 #include <map>

@@ -111,6 +111,7 @@ absl::Status HostedNode::Hear(const wire::Frame& frame) {
       return absl::InvalidArgumentError("the controller's first update is not complete");
     RETURN_IF_ERROR(host_.Accept(update));
     reconciler_.Update(update, PresentMoment());
+    if (update.reboot && std::exchange(reboot_obeyed_, update.reboot) != update.reboot) Reboot();
     if (!std::exchange(registered_, true)) host_.Registered(*this);
   }
   return absl::OkStatus();
@@ -238,8 +239,16 @@ void HostedNode::ReportSurvivors(const DutyId& duty) {
                site_.config->settings().nodes.unkillable_step_program, std::move(environment));
 }
 
+void HostedNode::Reboot() {
+  site_.log.Info(name() + ": running RebootProgram");
+  errands_.Run(name() + ": RebootProgram", site_.config->settings().nodes.reboot_program,
+               NodeHookEnvironment(site_, name(), "reboot"));
+}
+
 void HostedNode::CheckHealth() {
-  errands_.Run(name() + ": HealthCheckProgram", site_.config->settings().nodes.health_check_program,
+  const NodeSettings& settings = site_.config->settings().nodes;
+  if (!(idle() ? settings.health_check_when_idle : settings.health_check_when_busy)) return;
+  errands_.Run(name() + ": HealthCheckProgram", settings.health_check_program,
                NodeHookEnvironment(site_, name(), "health_check"));
 }
 

@@ -72,6 +72,7 @@ class HostedNode final : private SupervisorHandle::Observer {
   void Perform(Action action);
   void Start(StartDuty start);
   void ReportSurvivors(const DutyId& duty);
+  void Reboot();
   void RemoveOrLog(const std::string& path) const;
   SupervisorHandle* Find(const DutyId& duty);
 
@@ -87,6 +88,7 @@ class HostedNode final : private SupervisorHandle::Observer {
   bool registered_ = false;
   absl::Duration redial_pause_;
   absl::Time machine_described_;
+  std::optional<absl::Time> reboot_obeyed_;
   Timer redial_;
   Timer settle_;
 };

@@ -18,7 +18,7 @@ NodeMachine DescribeMachine(const Site& site) {
   return {.architecture = names.machine,
           .os = absl::StrCat(names.sysname, " ", names.release, " ", names.version),
           .version = std::string(kSlurmVersion),
-          .booted = absl::Now() - absl::Seconds(state.uptime),
+          .booted = site.claims_reboot ? site.started : absl::Now() - absl::Seconds(state.uptime),
           .daemon_started = site.started,
           .load = static_cast<double>(state.loads[0]) / (1U << SI_LOAD_SHIFT),
           .free_memory = Megabytes(static_cast<int64_t>(state.freeram * state.mem_unit >> 20)),

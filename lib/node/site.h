@@ -23,6 +23,7 @@ struct Site {
   std::string boot_id;
   std::string node_socket;
   absl::Time started;
+  bool claims_reboot = false;  // It gives `started` as the time when the machine booted.
 };
 
 // Its load and free memory as they are now, with what never changes.

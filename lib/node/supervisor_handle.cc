@@ -19,14 +19,13 @@ constexpr absl::Duration kLongestPause = absl::Seconds(1);
 
 void AddProcessUsage(const os::ProcessInfo& process, Usage& usage) {
   const os::ProcessFootprint footprint = os::FootprintOf(process.pid);
-  usage.user_cpu += process.user_cpu;
-  usage.system_cpu += process.system_cpu;
-  usage.page_faults += process.major_faults;
-  usage.peak_rss_bytes = std::max(usage.peak_rss_bytes, footprint.peak_rss_bytes);
-  usage.total_rss_bytes += footprint.peak_rss_bytes;
-  usage.peak_virtual_bytes = std::max(usage.peak_virtual_bytes, footprint.peak_virtual_bytes);
-  usage.read_bytes += footprint.read_bytes;
-  usage.written_bytes += footprint.written_bytes;
+  Accumulate(usage, OfOneTask({.user_cpu = process.user_cpu,
+                               .system_cpu = process.system_cpu,
+                               .peak_rss_bytes = footprint.peak_rss_bytes,
+                               .peak_virtual_bytes = footprint.peak_virtual_bytes,
+                               .read_bytes = footprint.read_bytes,
+                               .written_bytes = footprint.written_bytes,
+                               .page_faults = process.major_faults}));
 }
 
 void TakeCpuTimes(const os::Cgroup& cgroup, Usage& usage) {

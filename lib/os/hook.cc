@@ -10,6 +10,7 @@
 #include <span>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 
 #include "base/path.h"
 #include "base/status_macros.h"
@@ -38,12 +39,18 @@ std::vector<std::string> HookPrograms(const std::string& pattern) {
 }  // namespace
 
 absl::Status RunHook(const std::string& pattern, const std::vector<std::string>& environment,
-                     absl::Duration time_limit, std::optional<int> abort_fd) {
+                     absl::Duration time_limit, std::optional<int> abort_fd,
+                     const std::vector<std::string>& arguments) {
   const absl::Time deadline = SteadyNow() + time_limit;
   ASSIGN_OR_RETURN(const Fd nothing, Open("/dev/null", O_RDONLY));
-  for (const std::string& program : HookPrograms(pattern)) {
+  const size_t space =
+      PathExists(pattern) ? pattern.size() : std::min(pattern.find(' '), pattern.size());
+  std::vector<std::string> words = absl::StrSplit(pattern.substr(space), ' ', absl::SkipEmpty());
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  for (const std::string& program : HookPrograms(pattern.substr(0, space))) {
     const SpawnOptions options{
         .program = program,
+        .arguments = words,
         .environment = environment,
         .directory = "/",
         .descriptors = {{nothing.get(), STDIN_FILENO}, {STDERR_FILENO, STDOUT_FILENO}},

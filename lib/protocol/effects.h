@@ -79,6 +79,15 @@ struct HookCall {
   std::optional<Outcome> outcome;
 };
 
+// For MailProg.
+struct Letter {
+  JobId job;
+  UserId user;
+  std::string recipients;  // Joined by commas.
+  std::string subject;
+  std::vector<std::string> environment;
+};
+
 struct LogLine {
   LogLevel level = LogLevel::kInfo;
   std::string text;
@@ -91,6 +100,7 @@ struct Effects {
   std::vector<UpdateTo> to_nodes;
   std::vector<PeerId> disconnect;
   std::vector<HookCall> hooks;
+  std::vector<Letter> mail;
   std::vector<LogLine> log;
   // For a simulator: the records as they were when a run began, and when it ended.
   std::vector<Job> started;

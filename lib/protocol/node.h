@@ -67,6 +67,8 @@ struct NodeUpdate {
   std::vector<RunId> forget;  // Their results are committed.
   // By the controller's clock, from which the node tells how far off each deadline is.
   absl::Time sent;
+  // The node is to reboot, as was decided at this time. It runs RebootProgram once for each.
+  std::optional<absl::Time> reboot;
 };
 
 // The first message on a connection. A NodeReport with all that is not forgotten follows it.

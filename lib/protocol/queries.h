@@ -38,6 +38,7 @@ struct JobsQuery {
   JobDetailLevel detail = JobDetailLevel::kRow;
   bool hidden = true;          // Also those in partitions that are hidden from the caller.
   std::optional<JobId> after;  // JobList::more of the page before.
+  bool alike = false;          // At kRow, plain jobs that wait may come as AlikeJobs.
 };
 
 struct JobDetail {
@@ -72,11 +73,28 @@ struct JobRow {
   std::shared_ptr<const JobDetail> detail;
 };
 
+// A deep queue is mostly jobs that differ in no more than this, which is a sixth of a JobRow.
+struct AlikeJob {
+  JobId id;
+  uint32_t model = 0;  // The position of the row that has the rest.
+  uint32_t priority = 0;
+  uint32_t name_begin = 0;  // In `names`.
+  uint32_t name_size = 0;
+  absl::Time start;  // The infinite future if none is planned.
+};
+
+struct AlikeJobs {
+  std::vector<JobRow> models;
+  std::vector<AlikeJob> jobs;  // By id.
+  std::string names;
+};
+
 struct JobList {
   absl::Time now;
   std::string cluster_name;
   std::vector<JobRow> jobs;   // By id.
   std::optional<JobId> more;  // Set if this is not the last page.
+  AlikeJobs alike;            // These are not among `jobs`.
 };
 
 // The steps that have not ended. Answered by StepList; an unknown id is treated as in JobsQuery.
@@ -273,26 +291,45 @@ struct DaemonStatistics {
   uint32_t threads = 0;
   uint32_t connections = 0;
   uint64_t waiting_for_commit = 0;
+  uint64_t commits = 0;  // Since the controller started.
+  absl::Duration commit_time;
+  uint64_t waiting_mail = 0;
   std::vector<RequestTally> by_type;
   std::vector<RequestTally> by_user;
 };
 
-struct StatisticsReport {
-  absl::Time now;
+// Scheduling passes. A pass's depth is the number of jobs that it started or planned.
+struct PassStatistics {
+  uint64_t count = 0;
+  std::optional<absl::Time> last_at;
+  absl::Duration last;
+  absl::Duration longest;
+  absl::Duration total;
+  uint64_t last_queue_length = 0;
+  uint64_t total_queue_length = 0;
+  uint64_t last_depth = 0;
+  uint64_t total_depth = 0;
+};
+
+// What the core has counted since it started, or since `sdiag --reset`.
+struct Statistics {
   absl::Time since;
   uint64_t submitted = 0;
   uint64_t started = 0;
   uint64_t backfilled = 0;
+  uint64_t backfilled_before = 0;  // Between the start and `since`.
   uint64_t completed = 0;
   uint64_t cancelled = 0;
   uint64_t failed = 0;
+  PassStatistics passes;
+  PassStatistics forecasts;  // Those of the passes that planned the whole queue.
+};
+
+struct StatisticsReport {
+  absl::Time now;
+  Statistics counts;
   uint64_t pending = 0;
   uint64_t running = 0;
-  uint64_t passes = 0;
-  absl::Duration last_pass;
-  absl::Duration longest_pass;
-  absl::Duration total_pass;
-  uint64_t last_queue_length = 0;
   DaemonStatistics daemon;
 };
 

@@ -15,6 +15,7 @@
 #include "hpcsched/job.h"
 #include "model/grant.h"
 #include "model/job_selector.h"
+#include "model/node_status.h"
 #include "model/reservation.h"
 
 namespace hpcsched {
@@ -172,7 +173,7 @@ struct Setting {
   std::string value;
 };
 
-enum class NodeCommand { kDrain, kDown, kResume, kUndrain };
+enum class NodeCommand { kDrain, kDown, kResume, kUndrain, kReboot, kCancelReboot };
 
 // Answered by DoneReply.
 struct UpdateNodesRequest {
@@ -182,6 +183,8 @@ struct UpdateNodesRequest {
   std::optional<std::string> comment;
   std::optional<std::string> extra;
   std::vector<Setting> settings;  // Features, Weight, Gres.
+  bool reboot_asap = false;
+  AfterReboot after_reboot = AfterReboot::kAsBefore;
 };
 
 enum class Edit { kCreate, kUpdate, kDelete };
@@ -212,6 +215,14 @@ struct EditReservationRequest {
   std::optional<bool> overlap;
 };
 
+// In the words of SlurmctldDebug and DebugFlags. Lasts until the next reconfigure or restart.
+// Answered by DoneReply.
+struct SetLoggingRequest {
+  std::optional<std::string> level;
+  std::vector<std::string> flags_on;
+  std::vector<std::string> flags_off;
+};
+
 // Each is answered by DoneReply.
 struct ReconfigureRequest {};
 struct ResetStatisticsRequest {};
@@ -220,7 +231,7 @@ struct ShutdownRequest {};
 using Request = std::variant<SubmitRequest, WatchRequest, CreateStepRequest, FinishStepRequest,
                              ReleaseRequest, JobActionRequest, UpdateJobRequest, UpdateNodesRequest,
                              EditPartitionRequest, EditReservationRequest, ReconfigureRequest,
-                             ResetStatisticsRequest, ShutdownRequest>;
+                             ResetStatisticsRequest, ShutdownRequest, SetLoggingRequest>;
 
 struct Refusal {
   absl::Status status;

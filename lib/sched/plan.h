@@ -50,6 +50,7 @@ class Plan {
   absl::Time next_pass = absl::InfiniteFuture();
   // Null unless the pass was asked for a forecast.
   std::shared_ptr<const Outlook> outlook;
+  size_t depth = 0;  // How many jobs it started or planned, for sdiag.
 
   // Unset for a job that the pass did not see or started, and without an outlook.
   std::optional<Forecast> ForecastOf(JobId job) const;

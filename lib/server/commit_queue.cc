@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "os/machine.h"
+
 namespace hpcsched::server {
 
 CommitQueue::CommitQueue(EventLoop& loop, store::Store& store,
@@ -28,6 +30,7 @@ Backlog CommitQueue::backlog() const {
 
 void CommitQueue::WriteNext() {
   writing_ = true;
+  write_began_ = os::SteadyNow();
   current_ = std::exchange(next_, {});
   writer_.Run([this] {
     const absl::Status outcome = store_.Commit(current_.batches);
@@ -40,6 +43,8 @@ void CommitQueue::Written(const absl::Status& outcome) {
     on_failure_(outcome);
     return;
   }
+  ++count_;
+  total_time_ += os::SteadyNow() - write_began_;
   const Group stored = std::exchange(current_, {});
   writing_ = false;
   if (!next_.batches.empty()) WriteNext();

@@ -32,6 +32,9 @@ class CommitQueue {
   void Commit(Changes changes, Backlog cause, Task then);
 
   Backlog backlog() const;
+  // Of the commits so far.
+  uint64_t count() const { return count_; }
+  absl::Duration total_time() const { return total_time_; }
   bool idle() const { return !writing_; }
 
  private:
@@ -48,6 +51,9 @@ class CommitQueue {
   store::Store& store_;
   std::function<void(const absl::Status&)> on_failure_;
   bool writing_ = false;
+  uint64_t count_ = 0;
+  absl::Duration total_time_;
+  absl::Time write_began_;
   Group current_;  // Its batches belong to the writer's thread.
   Group next_;
   WorkerPool writer_{1, 1};

@@ -105,7 +105,7 @@ absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame)
             .id = envelope.id,
             .caller = sender.identity,
             .request = std::move(envelope.request)});
-  tallies_.Count(kind, user, os::SteadyNow() - start);
+  CountRequest(kind, user, os::SteadyNow() - start);
   return absl::OkStatus();
 }
 

@@ -118,6 +118,8 @@ void Server::Release(Effects& effects) {
     connections_.Close(peer, absl::CancelledError("the controller closed the connection"));
   }
   for (const HookCall& call : effects.hooks) StartHook(call);
+  for (Letter& letter : effects.mail) SendMail(std::move(letter));
+  log_.set_level(core_->logging().level());
   for (const LogLine& line : effects.log) log_.Write(line.level, line.text);
   if (effects.shut_down) Stop();
 }
@@ -132,12 +134,7 @@ void Server::SendReply(PeerId peer, RequestId request, Reply reply) {
 
 void Server::StartAnswer(Question question, std::shared_ptr<const Snapshot> snapshot) {
   DaemonStatistics statistics;
-  if (std::holds_alternative<StatisticsQuery>(question.query)) {
-    statistics = {.threads = static_cast<uint32_t>(1 + workers_.thread_count()),
-                  .connections = static_cast<uint32_t>(connections_.size()),
-                  .waiting_for_commit = commits_.backlog().requests};
-    tallies_.Report(statistics);
-  }
+  if (std::holds_alternative<StatisticsQuery>(question.query)) statistics = DescribeDaemon();
   const UserId user = question.sender.identity->user;
   workers_.Run(
       [this, user, question = std::move(question), snapshot = std::move(snapshot),
@@ -150,7 +147,7 @@ void Server::StartAnswer(Question question, std::shared_ptr<const Snapshot> snap
                                                   .daemon = &statistics}));
         loop_.Post([this, user, frame, peer = question.sender.peer,
                     kind = KindNumber(question.query), took = os::SteadyNow() - start] {
-          tallies_.Count(kind, user, took);
+          CountRequest(kind, user, took);
           connections_.Send(peer, std::move(*frame));
           connections_.Flush();
           connections_.Resume(peer);
@@ -161,6 +158,10 @@ void Server::StartAnswer(Question question, std::shared_ptr<const Snapshot> snap
 
 void Server::StartHook(const HookCall& call) {
   const bool prolog = call.kind == HookKind::kProlog;
+  Trace(DebugFlag::kScript, [&] {
+    return absl::StrCat(prolog ? "PrologSlurmctld" : "EpilogSlurmctld", " of job ",
+                        call.facts.id.job.value());
+  });
   hooks_.Run(call, *core_->config(),
              [this, prolog, run = call.facts.id](const absl::Status& result) {
                if (!result.ok()) {
@@ -177,15 +178,9 @@ void Server::FollowConfig() {
   if (followed_config_ == core_->config()) return;
   const bool changed = std::exchange(followed_config_, core_->config()) != nullptr;
   if (changed) ReopenLog();
+  FollowMetricsPort();
   const absl::Duration timeout = followed_config_->settings().nodes.timeout;
   if (std::exchange(node_timeout_, timeout) != timeout) ScheduleSweep();
-}
-
-void Server::ReopenLog() {
-  const DaemonSettings& daemons = core_->config()->settings().daemons;
-  const absl::Status opened =
-      log_.Configure(daemons.controller_log_file, daemons.controller_log_level);
-  if (!opened.ok()) log_.Error(opened.message());
 }
 
 void Server::ScheduleWake() {

@@ -20,7 +20,9 @@
 #include "server/hooks.h"
 #include "server/identities.h"
 #include "server/limits.h"
+#include "server/metrics_port.h"
 #include "server/planning.h"
+#include "server/postman.h"
 #include "server/readers.h"
 #include "server/recent_scripts.h"
 #include "server/tallies.h"
@@ -89,6 +91,13 @@ class Server final : private Connections::Owner {
   void ScheduleWake();
   void ScheduleSweep();
 
+  void Trace(DebugFlag flag, absl::FunctionRef<std::string()> text);
+  void CountRequest(uint32_t kind, UserId user, absl::Duration took);
+  void SendMail(Letter letter);
+  DaemonStatistics DescribeDaemon();
+  void FollowMetricsPort();
+  void RenderMetrics();
+
   EventLoop& loop_;
   os::Log& log_;
   const std::unique_ptr<store::Store> store_;
@@ -117,6 +126,7 @@ class Server final : private Connections::Owner {
   Readers readers_;
   Identities identities_;
   Connections connections_;
+  MetricsPort metrics_{loop_, [this] { RenderMetrics(); }};
 
   // These have threads, which use all of the above, so they end first.
   static constexpr size_t kWorkers = 4;
@@ -125,6 +135,7 @@ class Server final : private Connections::Owner {
   CommitQueue commits_;
   Planning planning_;
   Hooks hooks_;
+  Postman postman_{loop_, log_};
 };
 
 }  // namespace hpcsched::server

@@ -10,7 +10,7 @@ constexpr std::array kRequestNames = {"SUBMIT",           "WATCH",        "CREAT
                                       "FINISH_STEP",      "RELEASE",      "JOB_ACTION",
                                       "UPDATE_JOB",       "UPDATE_NODES", "EDIT_PARTITION",
                                       "EDIT_RESERVATION", "RECONFIGURE",  "RESET_STATISTICS",
-                                      "SHUTDOWN"};
+                                      "SHUTDOWN",         "SET_LOGGING"};
 constexpr std::array kQueryNames = {"JOB_INFO", "STEP_INFO",        "CLUSTER_INFO", "BATCH_SCRIPT",
                                     "HISTORY",  "PRIORITY_FACTORS", "STATISTICS"};
 static_assert(kRequestNames.size() == std::variant_size_v<Request>);
@@ -26,6 +26,12 @@ uint32_t KindNumber(const Query& query) {
   return kFirstQueryNumber + static_cast<uint32_t>(query.index());
 }
 
+std::string KindName(uint32_t kind) {
+  return std::string("REQUEST_") + (kind < kFirstQueryNumber
+                                        ? kRequestNames.at(kind)
+                                        : kQueryNames.at(kind - kFirstQueryNumber));
+}
+
 void Tallies::Count(uint32_t kind, UserId user, absl::Duration time) {
   for (RequestTally* tally : {&by_kind_[kind], &by_user_[user.value()]}) {
     ++tally->count;
@@ -35,12 +41,8 @@ void Tallies::Count(uint32_t kind, UserId user, absl::Duration time) {
 
 void Tallies::Report(DaemonStatistics& statistics) const {
   for (const auto& [kind, tally] : by_kind_) {
-    const char* name = kind < kFirstQueryNumber ? kRequestNames.at(kind)
-                                                : kQueryNames.at(kind - kFirstQueryNumber);
-    statistics.by_type.push_back({.name = std::string("REQUEST_") + name,
-                                  .id = kind,
-                                  .count = tally.count,
-                                  .time = tally.time});
+    statistics.by_type.push_back(
+        {.name = KindName(kind), .id = kind, .count = tally.count, .time = tally.time});
   }
   for (const auto& [user, tally] : by_user_) {
     statistics.by_user.push_back({.id = user, .count = tally.count, .time = tally.time});

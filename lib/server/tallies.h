@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 
 #include <absl/time/time.h>
 
@@ -12,6 +13,8 @@ namespace hpcsched::server {
 // One number for each kind of request and of query.
 uint32_t KindNumber(const Request& request);
 uint32_t KindNumber(const Query& query);
+// "REQUEST_SUBMIT"
+std::string KindName(uint32_t kind);
 
 // Requests and queries by kind and by user, for sdiag.
 class Tallies {

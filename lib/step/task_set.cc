@@ -102,14 +102,15 @@ void TaskSet::Signal(int signal) const {
 
 void TaskSet::Count(uint32_t rank, const rusage& used) {
   const uint64_t rss = static_cast<uint64_t>(used.ru_maxrss) * 1024;
-  Accumulate(usage_, {.user_cpu = absl::DurationFromTimeval(used.ru_utime),
-                      .system_cpu = absl::DurationFromTimeval(used.ru_stime),
-                      .peak_rss_bytes = rss,
-                      .total_rss_bytes = rss,
-                      .read_bytes = static_cast<uint64_t>(used.ru_inblock) * kRusageBlockBytes,
-                      .written_bytes = static_cast<uint64_t>(used.ru_oublock) * kRusageBlockBytes,
-                      .page_faults = static_cast<uint64_t>(used.ru_majflt),
-                      .peak_rss_task = rank});
+  Accumulate(usage_,
+             OfOneTask({.user_cpu = absl::DurationFromTimeval(used.ru_utime),
+                        .system_cpu = absl::DurationFromTimeval(used.ru_stime),
+                        .peak_rss_bytes = rss,
+
+                        .read_bytes = static_cast<uint64_t>(used.ru_inblock) * kRusageBlockBytes,
+                        .written_bytes = static_cast<uint64_t>(used.ru_oublock) * kRusageBlockBytes,
+                        .page_faults = static_cast<uint64_t>(used.ru_majflt),
+                        .peak_rss_task = rank}));
 }
 
 }  // namespace hpcsched::step

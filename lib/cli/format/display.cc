@@ -88,9 +88,12 @@ std::string Display::SizeIn(SizeUnit usual, uint64_t bytes) const {
 }
 
 const std::string& Display::User(UserId user) {
-  const auto [entry, added] = users_.try_emplace(user);
-  if (added) entry->second = os::UserName(user);
-  return entry->second;
+  if (last_user_ == nullptr || last_user_->first != user) {
+    const auto [entry, added] = users_.try_emplace(user);
+    if (added) entry->second = os::UserName(user);
+    last_user_ = &*entry;
+  }
+  return last_user_->second;
 }
 
 const std::string& Display::Group(GroupId group) {

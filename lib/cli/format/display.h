@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <absl/container/node_hash_map.h>
 #include <absl/status/statusor.h>
@@ -62,6 +63,7 @@ class Display {
   std::optional<size_t> index_length_ = 64;
   UnitChoice units_;
   absl::node_hash_map<UserId, std::string> users_;
+  const std::pair<const UserId, std::string>* last_user_ = nullptr;
   absl::node_hash_map<GroupId, std::string> groups_;
 };
 

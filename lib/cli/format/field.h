@@ -36,7 +36,6 @@ class Cell {
     std::optional<int64_t> order;
     bool hosts = false;  // Sorts n2 before n10.
     bool whole = false;  // Overflows its column rather than being cut.
-    bool left = false;   // Aligned left whatever the format says.
   };
 
   enum class Use : uint8_t { kPrinting, kSorting };
@@ -71,10 +70,6 @@ class Cell {
   }
   Cell& KeepWhole() {
     traits_.whole = true;
-    return *this;
-  }
-  Cell& AlignLeft() {
-    traits_.left = true;
     return *this;
   }
 

@@ -5,6 +5,8 @@
 #include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
+#include "base/printable.h"
+
 namespace hpcsched::cli {
 
 // A command's standard output, written in large pieces. After a failed write it drops the rest.
@@ -29,11 +31,5 @@ class Output {
   std::string buffer_;
   absl::Status status_;
 };
-
-// Replaces each control character and line separator from `start` on with '?', so that a user's
-// text cannot forge a row or drive a terminal. Returns how many characters that part then has.
-size_t MakePrintable(std::string& text, size_t start = 0);
-
-std::string Printable(absl::string_view text);
 
 }  // namespace hpcsched::cli

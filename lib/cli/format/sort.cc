@@ -1,6 +1,7 @@
 #include "cli/format/sort.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <string>
@@ -105,21 +106,30 @@ absl::StatusOr<std::vector<SortKey>> ParseSortKeys(absl::string_view text,
 std::vector<uint32_t> SortedPositions(
     size_t count, std::span<const SortKey> keys, Display& display,
     absl::FunctionRef<void(size_t row, size_t field, Cell& cell)> source) {
-  std::vector<std::vector<int64_t>> values;
-  values.reserve(keys.size());
+  std::vector<std::vector<int64_t>> columns;
   for (const SortKey& key : keys) {
-    values.push_back(
-        OrderValues(count, display, [&](size_t row, Cell& cell) { source(row, key.field, cell); }));
+    std::vector<int64_t> column =
+        OrderValues(count, display, [&](size_t row, Cell& cell) { source(row, key.field, cell); });
+    if (std::ranges::adjacent_find(column, std::not_equal_to()) == column.end()) continue;
+    // Unlike negation, this turns every number round.
+    if (key.descending) std::ranges::transform(column, column.begin(), std::bit_not());
+    columns.push_back(std::move(column));
   }
-  std::vector<uint32_t> positions(count);
-  std::iota(positions.begin(), positions.end(), 0);
-  std::ranges::stable_sort(positions, [&](uint32_t a, uint32_t b) {
-    for (size_t key = 0; key < keys.size(); ++key) {
-      const std::vector<int64_t>& column = values[key];
-      if (column[a] != column[b]) return (column[a] < column[b]) != keys[key].descending;
+  const auto before = [&columns](uint32_t a, uint32_t b) {
+    for (const std::vector<int64_t>& column : columns) {
+      if (column[a] != column[b]) return column[a] < column[b];
     }
     return false;
-  });
+  };
+  std::vector<uint32_t> positions(count);
+  std::iota(positions.begin(), positions.end(), 0);
+  // A queue is in its order already, but for the few jobs at its head.
+  const auto tail =
+      std::is_sorted_until(positions.rbegin(), positions.rend(), [&](uint32_t a, uint32_t b) {
+        return before(b, a);
+      }).base();
+  std::stable_sort(positions.begin(), tail, before);
+  std::inplace_merge(positions.begin(), tail, positions.end(), before);
   return positions;
 }
 

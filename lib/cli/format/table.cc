@@ -23,7 +23,7 @@ void FitValue(std::string& line, size_t start, size_t length, const Column& colu
   if (!column.width) return;
   const size_t width = *column.width;
   if (length < width) {
-    line.insert(column.right && !traits.left ? start : line.size(), width - length, ' ');
+    line.insert(column.right ? start : line.size(), width - length, ' ');
   } else if (length > width && !traits.whole) {
     KeepCharacters(line, start, mark_cuts ? width - 1 : width);
     if (mark_cuts) line.push_back('+');

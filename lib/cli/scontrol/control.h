@@ -54,6 +54,11 @@ int UpdateNodes(Control& control, std::span<const KeyedValue> assignments);
 int EditPartition(Control& control, Edit edit, std::span<const KeyedValue> assignments);
 int EditReservation(Control& control, Edit edit, std::span<const KeyedValue> assignments);
 
+int RebootNodes(Control& control, Words words);
+int CancelReboot(Control& control, Words words);
+int SetDebugLevel(Control& control, Words words);
+int SetDebugFlags(Control& control, Words words);
+
 int Write(Control& control, Words words);
 int ListPids(Control& control, Words words);
 int PidInfo(Control& control, Words words);

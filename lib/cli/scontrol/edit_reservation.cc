@@ -14,6 +14,7 @@
 #include "cli/options/values.h"
 #include "cli/scontrol/control.h"
 #include "cli/submit/job_values.h"
+#include "cli/views/filters.h"
 #include "hpcsched/hostlist.h"
 
 namespace hpcsched::cli::views {
@@ -162,8 +163,11 @@ class ReservationEditor {
         request_.overlap = on;
       } else if (const RecurrenceWord* word = FindKeyword(kRecurrenceWords, flag)) {
         request_.recurrence = on ? word->recurrence : Recurrence::kNone;
-      } else if (!on || !Abbreviates(flag, "SPEC_NODES STATIC_ALLOC", 2)) {
-        // Those two say that its nodes never change by themselves, which always holds here.
+      } else if (on && Abbreviates(flag, "PART_NODES", 2)) {
+        view_.console.Warning(
+            "PART_NODES has no effect: the reservation keeps the nodes that the partition has now");
+      } else if (!on || !Abbreviates(flag, "SPEC_NODES STATIC_ALLOC ALL_NODES LICENSE_ONLY", 2)) {
+        // Those say that it has just the nodes that were asked for, which always holds here.
         return absl::InvalidArgumentError(
             absl::StrCat("The flag ", flag,
                          " is not supported; there are MAINT, IGNORE_JOBS, "
@@ -194,6 +198,14 @@ int EditReservation(Control& control, Edit edit, std::span<const KeyedValue> ass
   if (!read.ok()) {
     return view.Fail(absl::InvalidArgumentError(absl::StrCat(
         read.message(), "  No reservation ", edit == Edit::kCreate ? "created." : "update.")));
+  }
+
+  // A mistyped name would make a reservation that nobody can use.
+  for (const std::string& user : editor.request().users.value_or(std::vector<std::string>())) {
+    if (ResolveUser(std::string(absl::StripPrefix(user, "-")))) continue;
+    return view.Complain(absl::StrCat("Error ", edit == Edit::kCreate ? "creating" : "updating",
+                                      " the reservation: Invalid user id\nthere is no user ",
+                                      user));
   }
 
   const absl::StatusOr<DoneReply> done = view.Call<DoneReply>(std::move(editor.request()));

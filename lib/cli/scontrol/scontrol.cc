@@ -68,6 +68,8 @@ constexpr absl::string_view kControlHelp =
   notify ID MESSAGE, wait_job ID, completing
   listpids [ID[.STEP]] [NODE], pidinfo PID
   write batch_script ID [FILE|-], write config [FILE]
+  reboot [ASAP] [NextState=RESUME|DOWN] [Reason=TEXT] ALL|NODES, cancel_reboot NODES
+  setdebug LEVEL, setdebugflags +FLAG|-FLAG...
   ping, reconfigure, shutdown, version, errnumstr NUMBER, help
   At the prompt: all, hide, details, oneliner, quiet, verbose, !!, exit, quit
 )";
@@ -169,6 +171,7 @@ constexpr std::optional<size_t> kAnyWords;
 
 constexpr ControlCommand kControlCommands[] = {
     Command("all", 2, 0, 0, SetOption<&ControlOptions::hidden>),
+    Command("cancel_reboot", 3, 1, 1, CancelReboot),
     Command("cluster", 2, 0, 1, SelectCluster),
     Command("completing", 2, 0, 0, ShowCompleting),
     Command("create", 2, 1, kAnyWords, EditSomething<Edit::kCreate>),
@@ -185,11 +188,14 @@ constexpr ControlCommand kControlCommands[] = {
     Command("pidinfo", 3, 1, 1, PidInfo),
     Command("ping", 3, 0, 0, Ping),
     Command("quiet", 4, 0, 0, SetOption<&ControlOptions::quiet>),
+    Command("reboot reboot_nodes", 3, 0, kAnyWords, RebootNodes),
     Command("reconfigure", 3, 0, 0, Reconfigure),
     Command("release", 3, 1, kAnyWords, Act<JobAction::kRelease>),
     Command("requeue", 3, 1, kAnyWords, Act<JobAction::kRequeue>),
     Command("requeuehold", 8, 1, kAnyWords, Act<JobAction::kRequeueHold>),
     Command("resume", 3, 1, kAnyWords, Act<JobAction::kResume>),
+    Command("setdebug", 2, 1, 1, SetDebugLevel),
+    Command("setdebugflags", 9, 1, kAnyWords, SetDebugFlags),
     Command("show", 3, 1, kAnyWords, Show),
     Command("shutdown", 8, 0, 1, Shutdown),
     Command("suspend", 2, 1, kAnyWords, Act<JobAction::kSuspend>),
@@ -201,13 +207,9 @@ constexpr ControlCommand kControlCommands[] = {
     Command("wait_job", 2, 1, 1, WaitForJob),
     Command("write", 5, 1, 3, Write),
     {.keywords = "abort", .least = 5, .why_not = "use 'scontrol shutdown'"},
-    {.keywords = "reboot reboot_nodes cancel_reboot",
-     .least = 3,
-     .why_not = "nodes are not rebooted from here"},
+
     {.keywords = "fsdampeningfactor", .least = 3, .why_not = "there is no fair share to dampen"},
-    {.keywords = "setdebug setdebugflags schedloglevel",
-     .least = 3,
-     .why_not = "set SlurmctldDebug in slurm.conf and run 'scontrol reconfigure'"},
+    {.keywords = "schedloglevel", .least = 3, .why_not = "use 'scontrol setdebugflags +Backfill'"},
     {.keywords = "takeover", .least = 8, .why_not = "there is no standby controller"},
     {.keywords = "token",
      .least = 3,
@@ -225,7 +227,10 @@ int Execute(Control& control, Words words) {
   }
   const Words rest = words.subspan(1);
   if (rest.size() < command->min_words) {
-    return view.Complain(absl::StrCat("too few arguments for keyword:", keyword));
+    const bool edits =
+        Abbreviates(command->keywords, "create update delete", absl::string_view::npos);
+    return view.Complain(edits ? absl::StrCat("too few arguments for ", keyword, " keyword")
+                               : absl::StrCat("too few arguments for keyword:", keyword));
   }
   if (command->max_words && rest.size() > *command->max_words) {
     return view.Complain(absl::StrCat("too many arguments for keyword:", keyword));

@@ -71,8 +71,10 @@ void PrintPing(Control& control, const absl::StatusOr<ClusterView>& cluster) {
   document.Number("status", cluster.ok() ? 0 : -1).Close().Finish();
 }
 
-int ShowConfig(Control& control, Words /*words*/) {
+int ShowConfig(Control& control, Words words) {
   View& view = control.view;
+  if (!words.empty())
+    view.console.Warning(absl::StrCat(words.front(), " has no effect: every key is shown"));
   absl::StatusOr<ClusterView> cluster = view.Ask<ClusterView>(ClusterQuery{.config = true});
   if (!cluster.ok()) return control.Complain("slurm_load_ctl_conf error", cluster.status());
   std::vector<hpcsched::Setting>& lines = cluster->config;

@@ -59,12 +59,16 @@ void ShowNode(Control& control, const NodeRow& node, const ClusterView& cluster)
   record.Line().Add("State", NodeState::Of(node).Complete());
   record.Add("ThreadsPerCore", node.threads_per_core).Add("TmpDisk", node.tmp_disk.value());
   record.Add("Weight", node.weight).Add("Owner", kNotApplicable).Add("MCS_label", kNotApplicable);
+  record.LineIfSet("NextState", NextStateText(node));
   if (const auto partitions = PartitionsOf(node, cluster.partitions); !partitions.empty()) {
     record.Line().Add("Partitions", absl::StrJoin(partitions, ",")).Pad();
   }
   record.Line().Add("BootTime", display.MomentOr(status.machine.booted, "None"));
   record.Add("SlurmdStartTime", display.MomentOr(status.machine.daemon_started, "None"));
-  record.Line().Add("LastBusyTime", display.MomentOr(status.last_busy, kUnknown));
+  record.Line().Add(
+      "LastBusyTime",
+      display.MomentOr(status.last_busy ? status.last_busy : status.machine.daemon_started,
+                       kUnknown));
   record.Line().Add("CfgTRES", TresText(TresOf(ConfiguredOn(node), Billing::kByCpus), display));
   record.Line().Add("AllocTRES", TresText(TresOf(UsedOn(node), Billing::kWithout), display));
   record.Line().Add("CapWatts", "n/a").Line().Add("CurrentWatts", 0).Add("AveWatts", 0);

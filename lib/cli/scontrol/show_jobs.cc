@@ -72,8 +72,7 @@ void ShowJobTimes(const JobRow& job, Display& display, Record& record) {
   const std::optional<absl::Time> suspended = SuspendedSince(job);
   record.Line().Add("SuspendTime", display.MomentOr(suspended, "None"));
   record.Add("SecsPreSuspend", suspended ? absl::ToInt64Seconds(job.run_time) : 0);
-  // A waiting job is considered after every change, so the last time is as good as now.
-  record.Add("LastSchedEval", display.Moment(run != nullptr ? run->started : display.now()));
+  record.Add("LastSchedEval", display.Moment(LastConsidered(job, display.now())));
   record.Add("Scheduler", run != nullptr && run->backfilled ? "Backfill" : "Main");
 }
 

@@ -22,6 +22,7 @@ constexpr NodeStateWord kNodeStateWords[] = {
     {.keywords = "DOWN", .command = NodeCommand::kDown},
     {.keywords = "RESUME IDLE", .command = NodeCommand::kResume},
     {.keywords = "UNDRAIN", .command = NodeCommand::kUndrain},
+    {.keywords = "CANCEL_REBOOT", .command = NodeCommand::kCancelReboot},
 };
 
 hpcsched::Setting SettingOf(const KeyedValue& given) {
@@ -81,7 +82,12 @@ int EditPartition(Control& control, Edit edit, std::span<const KeyedValue> assig
   std::string what = edit == Edit::kCreate ? "Error creating the partition" : "slurm_update error";
   if (edit == Edit::kDelete)
     what = absl::StrCat("delete_partition ", assignments.front().Spelling());
-  return control.Change(what, std::move(request));
+  const absl::Status done = control.view.Call<DoneReply>(std::move(request)).status();
+  if (absl::IsNotFound(done) || absl::IsAlreadyExists(done)) {
+    return control.view.Complain(
+        absl::StrCat(what, ": Invalid partition name specified\n", done.message()));
+  }
+  return done.ok() ? 0 : control.Complain(what, done);
 }
 
 }  // namespace hpcsched::cli::views

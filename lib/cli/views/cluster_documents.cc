@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
+#include "cli/format/field.h"
 #include "cli/views/documents.h"
 #include "cli/views/node_text.h"
 #include "cli/views/tres.h"
@@ -47,6 +48,7 @@ void AddNodeUse(const NodeRow& node, Display& display, Document& document) {
   const NodeState state = NodeState::Of(node);
   document.Text("state", absl::AsciiStrToLower(state.BaseName()))
       .Texts("state_flags", state.FlagNames())
+      .Text("next_state_after_reboot", absl::AsciiStrToLower(Or(NextStateText(node), "invalid")))
       .Text("comment", record.comment)
       .Text("extra", record.extra)
       .Moment("last_busy", node.status.last_busy)
@@ -69,7 +71,7 @@ void AddNodeUse(const NodeRow& node, Display& display, Document& document) {
       .Number("cpu_binding", 0)
       .Text("gres_drained", "N/A")
       .Text("mcs_label", "")
-      .Text("next_state_after_reboot", "invalid")
+
       .Texts("next_state_after_reboot_flags", {})
       .Number("owner", std::nullopt);
 }

@@ -39,14 +39,23 @@ std::optional<GroupId> ResolveGroup(const std::string& group);
 // Fails if there is an operand.
 absl::Status RefuseOperands(std::span<const std::string> operands);
 
-// An option's `apply`, for a `Target` that has `JobFilter filter`.
+// An option's `apply`, for a `Target` that has `JobFilter filter` and `bool selects_nothing`. A
+// list that is empty, as from a variable that was never set, must not stand for every job.
 template <typename Target, auto kList>
 absl::Status SetFilter(Target& target, absl::string_view value) {
   ASSIGN_OR_RETURN(target.filter.*kList, ParseList(value));
+  if ((target.filter.*kList).empty()) target.selects_nothing = true;
   return absl::OkStatus();
 }
 
-// The same for -j, whose list is optional: with `ids_follow`, operands are taken as ids.
+template <typename Target>
+absl::Status SetUsers(Target& target, absl::string_view value) {
+  ASSIGN_OR_RETURN(target.users, ParseList(value));
+  if (target.users.empty()) target.selects_nothing = true;
+  return absl::OkStatus();
+}
+
+// For -j, whose list is optional: with `ids_follow`, operands are taken as ids.
 template <typename Target>
 absl::Status AddJobIds(Target& target, absl::string_view value) {
   ASSIGN_OR_RETURN(const std::vector<JobSelector> ids, ParseJobIds(value));

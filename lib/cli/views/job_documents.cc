@@ -65,6 +65,7 @@ void AddJobProgress(const JobRow& job, absl::Time now, Document& document) {
       .Moment("accrue_time", EligibleOf(job))
       .Moment("start_time", job.start)
       .Moment("end_time", EndOf(job, now))
+      .Moment("last_sched_evaluation", LastConsidered(job, now))
       .Moment("deadline", request.deadline)
       .Moment("suspend_time", SuspendedSince(job))
       .Moment("preempt_time", PreemptedAt(job))
@@ -149,7 +150,8 @@ void AddJobAllocation(const JobRow& job, Document& document) {
       const NodeShare& share = run->allocation->nodes[position];
       document.Open()
           .Text("nodename", names[position])
-          .Number("cpus", static_cast<int64_t>(share.cpus.Count()))
+          .Number("cpus_used", static_cast<int64_t>(share.cpus.Count()))
+          .Number("memory_used", share.memory.value())
           .Text("cpu_ids", share.cpus.ToString())
           .Number("memory_allocated", share.memory.value())
           .Close();
@@ -168,8 +170,8 @@ void AddUnusedJobFields(Document& document) {
         "federation_siblings_viable", "mcs_label", "tres_bind", "tres_freq"}) {
     document.Text(key, "");
   }
-  for (const char* key : {"association_id", "delay_boot", "last_sched_evaluation", "max_cpus",
-                          "resize_time", "sockets_per_board", "tasks_per_board"}) {
+  for (const char* key : {"association_id", "delay_boot", "max_cpus", "resize_time",
+                          "sockets_per_board", "tasks_per_board"}) {
     document.Number(key, 0);
   }
   for (const char* key : {"core_spec", "thread_spec", "cpu_frequency_minimum",

@@ -27,8 +27,8 @@ std::string JobIdText(const JobRow& job, const Display& display) {
 }
 
 int64_t JobOrder(const JobRow& job) {
-  if (!job.array) return int64_t{job.id.value()} * (IndexSet::kLimit + 1);
-  return (int64_t{job.array->array.value()} * (IndexSet::kLimit + 1)) +
+  if (!job.array) return JobOrder(job.id);
+  return JobOrder(job.array->array) +
          (job.array->index ? job.array->index->value() : IndexSet::kLimit);
 }
 
@@ -37,6 +37,11 @@ std::string ReasonText(const JobRow& job) {
       job.reason == Reason::kJobLaunchFailure || job.reason == Reason::kReqNodeNotAvail;
   if (job.cause.empty() || !says_too_little) return std::string(ReasonName(job.reason));
   return absl::StrCat(ReasonName(job.reason), ", ", job.cause);
+}
+
+absl::Time LastConsidered(const JobRow& job, absl::Time now) {
+  // A waiting job is considered after every change, so the last time is as good as now.
+  return job.state == JobState::kPending ? now : job.start.value_or(now);
 }
 
 std::string ExitText(ExitStatus exit) { return absl::StrCat(exit.code, ":", exit.signal); }

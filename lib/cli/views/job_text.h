@@ -19,8 +19,11 @@ std::string ElementsText(const ArrayPart& array, const Display& display);
 std::string JobIdText(const JobRow& job, const Display& display);
 // Keeps an array's elements and a heterogeneous job's components together and in order.
 int64_t JobOrder(const JobRow& job);
+inline int64_t JobOrder(JobId plain) { return int64_t{plain.value()} * (IndexSet::kLimit + 1); }
 // Slurm's word, and the cause too where that word alone would hide it.
 std::string ReasonText(const JobRow& job);
+// When the scheduler last looked at it.
+absl::Time LastConsidered(const JobRow& job, absl::Time now);
 // "3:0"
 std::string ExitText(ExitStatus exit);
 // As waitpid gives it.

@@ -19,6 +19,7 @@ struct NodeWords {
 NodeWords WordsFor(const NodeState& state) {
   const bool in_use = state.base == NodeBase::kAllocated || state.base == NodeBase::kMixed;
   if (state.maintenance && !in_use && !state.out_of_service()) return {"maint", "maint"};
+  if (state.reboot_issued || (state.reboot_requested && !state.busy())) return {"reboot", "boot"};
   if (state.drain)
     return state.busy() ? NodeWords{"draining", "drng"} : NodeWords{"drained", "drain"};
   if (state.base == NodeBase::kDown) return {"down", "down"};
@@ -33,13 +34,16 @@ NodeWords WordsFor(const NodeState& state) {
 absl::string_view SuffixFor(const NodeState& state) {
   const absl::string_view word = WordsFor(state).compact;
   if (state.maintenance && word != "maint") return "$";
+  if (state.reboot_issued) return "^";
+  if (state.reboot_requested && word != "boot") return "@";
   if (state.silent) return "*";
   return state.completing && word == "alloc" ? "+" : "";
 }
 
 NodeBase BaseOf(const NodeRow& node) {
   const NodeStatus& status = node.status;
-  if (status.record.down) return NodeBase::kDown;
+  if (status.record.down || (status.record.reboot && status.record.reboot->issued))
+    return NodeBase::kDown;
   if (node.used_cpus >= node.usable_cpus && node.running) return NodeBase::kAllocated;
   if (node.running) return NodeBase::kMixed;
   if (status.responding) return NodeBase::kIdle;
@@ -51,17 +55,21 @@ NodeBase BaseOf(const NodeRow& node) {
 
 NodeState NodeState::Of(const NodeRow& node) {
   const NodeBase base = BaseOf(node);
+  const std::optional<NodeReboot>& reboot = node.status.record.reboot;
   return {.base = base,
           .reserved = !node.reservation.empty(),
-          .drain = node.status.record.drain,
+          .drain = node.status.record.drain || (reboot && reboot->asap),
           .completing = node.completing || node.status.cleaning,
           .silent = !node.status.responding && base != NodeBase::kFuture,
-          .maintenance = node.maintenance};
+          .maintenance = node.maintenance,
+          .reboot_requested = reboot && !reboot->issued,
+          .reboot_issued = reboot && reboot->issued};
 }
 
 int64_t NodeState::order() const {
   int64_t order = 0;
-  for (const bool flag : {maintenance, silent, completing, drain, reserved}) {
+  for (const bool flag :
+       {reboot_issued, reboot_requested, maintenance, silent, completing, drain, reserved}) {
     order = (2 * order) + (flag ? 1 : 0);
   }
   return (8 * order) + static_cast<int64_t>(base);
@@ -78,6 +86,8 @@ std::vector<std::string> NodeState::FlagNames() const {
   if (completing) names.emplace_back("COMPLETING");
   if (drain) names.emplace_back("DRAIN");
   if (maintenance) names.emplace_back("MAINTENANCE");
+  if (reboot_requested) names.emplace_back("REBOOT_REQUESTED");
+  if (reboot_issued) names.emplace_back("REBOOT_ISSUED");
   if (reserved) names.emplace_back("RESERVED");
   if (silent) names.emplace_back("NOT_RESPONDING");
   return names;
@@ -93,6 +103,14 @@ std::string NodeState::Long() const { return absl::StrCat(WordsFor(*this).full, 
 
 std::string NodeState::Compact() const {
   return absl::StrCat(WordsFor(*this).compact, SuffixFor(*this));
+}
+
+absl::string_view NextStateText(const NodeRow& node) {
+  const NodeRecord& record = node.status.record;
+  if (!record.reboot) return "";
+  if (record.reboot->next == AfterReboot::kDown) return "DOWN";
+  const bool only_for_reboot = record.reboot->asap && !record.drain && !record.down;
+  return record.reboot->next == AfterReboot::kResume || only_for_reboot ? "RESUME" : "";
 }
 
 std::string NodeGresText(const NodeRow& node) {

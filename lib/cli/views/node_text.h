@@ -23,6 +23,8 @@ struct NodeState {
   bool completing = false;
   bool silent = false;
   bool maintenance = false;
+  bool reboot_requested = false;
+  bool reboot_issued = false;
 
   static NodeState Of(const NodeRow& node);
 
@@ -39,6 +41,8 @@ struct NodeState {
   std::string Compact() const;                 // "drng"
 };
 
+// "RESUME" or "DOWN" for a node that is to be so after its reboot, or else empty.
+absl::string_view NextStateText(const NodeRow& node);
 std::string NodeGresText(const NodeRow& node);
 std::string NodeGresUsedText(const NodeRow& node);
 Holdings ConfiguredOn(const NodeRow& node);

@@ -10,14 +10,27 @@
 
 namespace hpcsched::cli::views {
 
-absl::StatusOr<JobList> View::AskJobs(JobsQuery query) {
-  ASSIGN_OR_RETURN(JobList list, Ask<JobList>(query));
-  while (list.more) {
-    query.after = list.more;
-    ASSIGN_OR_RETURN(JobList page, Ask<JobList>(query));
+absl::StatusOr<std::vector<JobList>> View::AskPages(JobsQuery query) {
+  std::vector<JobList> pages;
+  do {
+    ASSIGN_OR_RETURN(pages.emplace_back(), Ask<JobList>(query));
+    query.after = pages.back().more;
+  } while (query.after);
+  return pages;
+}
+
+absl::StatusOr<JobList> View::AskJobs(const JobsQuery& query) {
+  ASSIGN_OR_RETURN(std::vector<JobList> pages, AskPages(query));
+  return JoinRows(pages);
+}
+
+JobList JoinRows(std::vector<JobList>& pages) {
+  JobList list{.now = pages.back().now,
+               .cluster_name = pages.back().cluster_name,
+               .jobs = std::move(pages.front().jobs)};
+  for (JobList& page : std::span(pages).subspan(1)) {
     list.jobs.insert(list.jobs.end(), std::make_move_iterator(page.jobs.begin()),
                      std::make_move_iterator(page.jobs.end()));
-    list.more = page.more;
   }
   return list;
 }

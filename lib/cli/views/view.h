@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
@@ -60,14 +61,18 @@ struct View {
     return client::Expect<Wanted>(*std::move(reply));
   }
 
-  // Every page.
-  absl::StatusOr<JobList> AskJobs(JobsQuery query);
+  absl::StatusOr<std::vector<JobList>> AskPages(JobsQuery query);
+  // Every page in one, of a query that does not allow AlikeJobs.
+  absl::StatusOr<JobList> AskJobs(const JobsQuery& query);
 
   // A line on standard error without the command's name, as Slurm words some failures. It follows
   // whatever has been printed so far. Returns the exit status.
   int Complain(absl::string_view message);
   int Fail(const absl::Status& status);
 };
+
+// Moves the rows out of the pages, which keep their AlikeJobs.
+JobList JoinRows(std::vector<JobList>& pages);
 
 // Calls `show` once, or with --iterate until it fails.
 int Repeat(std::optional<int> seconds, View& view, absl::FunctionRef<int()> show);

@@ -28,8 +28,12 @@ class DaemonLink final : public ClusterLink {
   absl::StatusOr<Reply> Call(Request request) override {
     return std::visit(
         [this](auto& typed) -> absl::StatusOr<Reply> {
-          ASSIGN_OR_RETURN(auto reply, session_.Call(std::move(typed)));
-          return Reply(std::move(reply));
+          if constexpr (requires { session_.Call(std::move(typed)); }) {
+            ASSIGN_OR_RETURN(auto reply, session_.Call(std::move(typed)));
+            return Reply(std::move(reply));
+          } else {
+            return SendAndAwait(std::move(typed));
+          }
         },
         request);
   }
@@ -51,6 +55,15 @@ class DaemonLink final : public ClusterLink {
   absl::Time Now() override { return absl::Now(); }
 
  private:
+  // For a kind of request that Session has no call of its own for.
+  absl::StatusOr<Reply> SendAndAwait(Request request) {
+    RETURN_IF_ERROR(session_.Send(std::move(request)).status());
+    while (true) {
+      ASSIGN_OR_RETURN(client::Event event, session_.Next(client::SessionOptions().patience));
+      if (auto* answer = std::get_if<ReplyEnvelope>(&event)) return std::move(answer->reply);
+    }
+  }
+
   client::Session session_;
 };
 

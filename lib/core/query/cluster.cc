@@ -53,7 +53,12 @@ NodeRow IdleRowOf(NodeIndex index, const Snapshot& snapshot) {
               .weight = node.weight,
               .features = absl::StrJoin(node.features, ","),
               .future = node.start_state == NodeStartState::kFuture};
-  row.status.record.name = node.name;
+  NodeRecord& record = row.status.record;
+  record.name = node.name;
+  if (record.reboot) {
+    if (!record.reason) record.reason = record.reboot->reason;
+    if (record.reboot->issued) record.reason->text += " : reboot issued";
+  }
   for (const Gres& gres : node.gres) row.gres.push_back({gres.name, gres.type, gres.count});
   return row;
 }
@@ -182,6 +187,9 @@ LicenseRow RowOf(const License& license, const QueryContext& context) {
 std::vector<Setting> ConfigLines(const Snapshot& snapshot) {
   std::vector<Setting> lines;
   for (KeyValue& line : snapshot.config->Describe()) {
+    if (line.key == "SlurmctldDebug")
+      line.value = std::string(LogLevelName(snapshot.logging.level()));
+    if (line.key == "DebugFlags") line.value = snapshot.logging.FlagsText();
     lines.push_back({std::move(line.key), std::move(line.value)});
   }
   const JobId first = snapshot.config->settings().jobs.first_job_id;

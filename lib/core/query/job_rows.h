@@ -13,7 +13,7 @@ class RowMaker {
   RowMaker(const QueryContext& context, const Selection& selection, JobDetailLevel level)
       : context_(context), selection_(selection), level_(level) {}
 
-  // `row` must be new.
+  // `row` must be new, or have no partition, reason, start, array or run.
   void Fill(const Job& job, JobRow& row);
 
  private:

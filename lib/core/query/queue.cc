@@ -6,6 +6,7 @@
 #include <absl/algorithm/container.h>
 
 #include "base/status_macros.h"
+#include "core/query/alike.h"
 #include "core/query/answers.h"
 #include "core/query/job_rows.h"
 #include "core/query/selection.h"
@@ -64,19 +65,20 @@ absl::StatusOr<JobList> AnswerTo(const JobsQuery& query, const QueryContext& con
   JobList list{.now = context.now,
                .cluster_name = context.snapshot.config->settings().cluster_name};
   const size_t page = query.detail == JobDetailLevel::kRow ? kRowsPerPage : kDetailedRowsPerPage;
-  std::vector<const Job*> jobs;
+  RowMaker maker(context, selection, query.detail);
+  AlikeGatherer alike(maker, list.alike);
+  const bool gathers = query.alike && query.detail == JobDetailLevel::kRow;
+  JobId last;
   selection.ForEach(query.after, [&](const Job& job) {
     if (!WantsAnyLicense(job, query.licenses)) return true;
-    if (jobs.size() == page) {
-      list.more = jobs.back()->id;
+    if (list.jobs.size() + list.alike.jobs.size() == page) {
+      list.more = last;
       return false;
     }
-    jobs.push_back(&job);
+    last = job.id;
+    if (!gathers || !alike.Add(job)) maker.Fill(job, list.jobs.emplace_back());
     return true;
   });
-  RowMaker maker(context, selection, query.detail);
-  list.jobs.reserve(jobs.size());
-  for (const Job* job : jobs) maker.Fill(*job, list.jobs.emplace_back());
   return list;
 }
 
@@ -117,7 +119,7 @@ absl::StatusOr<PriorityList> AnswerTo(const PriorityQuery& query, const QueryCon
   ASSIGN_OR_RETURN(const Selection selection, Selection::Create(filter, context));
   const PriorityFormula formula(config);
   selection.ForEach(std::nullopt, [&](const Job& job) {
-    if (job.hold != Hold::kNone || job.request->begin > context.now) return true;
+    if (!job.eligible || job.eligible > context.now) return true;
     const PriorityStanding standing{
         .id = job.id, .submitted = job.submitted, .eligible = job.eligible};
     for (const std::string& name : job.request->partitions) {
@@ -134,20 +136,7 @@ absl::StatusOr<PriorityList> AnswerTo(const PriorityQuery& query, const QueryCon
 
 absl::StatusOr<StatisticsReport> AnswerTo(const StatisticsQuery& /*query*/,
                                           const QueryContext& context) {
-  const Statistics& counts = context.snapshot.statistics;
-  StatisticsReport report{.now = context.now,
-                          .since = counts.since,
-                          .submitted = counts.submitted,
-                          .started = counts.started,
-                          .backfilled = counts.backfilled,
-                          .completed = counts.completed,
-                          .cancelled = counts.cancelled,
-                          .failed = counts.failed,
-                          .passes = counts.passes,
-                          .last_pass = counts.last_pass,
-                          .longest_pass = counts.longest_pass,
-                          .total_pass = counts.total_pass,
-                          .last_queue_length = counts.last_queue_length};
+  StatisticsReport report{.now = context.now, .counts = context.snapshot.statistics};
   context.snapshot.jobs.ForEach([&report](const Job& job) {
     if (std::holds_alternative<Pending>(job.phase)) report.pending += ElementCount(job);
     if (std::holds_alternative<Running>(job.phase)) ++report.running;

@@ -37,8 +37,7 @@ bool IsHiddenFromCaller(const Partition& partition, const QueryContext& context)
 Selection::Selection(const JobFilter& filter, const QueryContext& context)
     : filter_(&filter), context_(&context) {
   for (const JobSelector& selector : filter.ids) selectors_[selector.id].push_back(&selector);
-  for (const std::string& name : filter.names) name_hashes_.push_back(JobDigest::HashName(name));
-  std::ranges::sort(name_hashes_);
+
   for (const JobState state : filter.states) state_bits_ |= StateBit(state);
   // To Slurm, a job whose prolog runs is running too.
   if ((state_bits_ & StateBit(JobState::kRunning)) != 0) {
@@ -81,12 +80,12 @@ absl::Status Selection::CheckAgainstSnapshot() const {
   const JobId id = filter_->ids.front().id;
   bool known = snapshot.jobs.Find(id) != nullptr;
   if (!known) {
-    snapshot.jobs.Search(
-        id, [id](const JobDigest& digest) { return digest.family == id; },
-        [&known](const Job&) {
-          known = true;
-          return false;
-        });
+    JobPattern family;
+    family.Allow(Trait::kFamily, id.value());
+    snapshot.jobs.Search(id, family, [&](const Job& job) {
+      known = SubmissionIdOf(job) == id;
+      return !known;
+    });
   }
   return known ? absl::OkStatus() : absl::NotFoundError("Invalid job id specified");
 }
@@ -156,17 +155,39 @@ ArrayPart Selection::NamedPartOf(const Job& job) const {
   });
   if (whole) return part;
   part.elements = part.elements.Intersection(IndexSet::FromRuns(named).value_or(IndexSet()));
-  part.throttle.reset();
-  if (part.elements.size() == 1) part.index = std::exchange(part.elements, {}).First();
+  if (part.elements.size() == 1) {
+    part.index = std::exchange(part.elements, {}).First();
+  } else {
+    part.throttle.reset();
+  }
   return part;
 }
 
-bool Selection::MightAdmit(const JobDigest& digest) const {
-  return (state_bits_ & (1U << digest.state)) != 0 &&
-         (name_hashes_.empty() || std::ranges::binary_search(name_hashes_, digest.name_hash)) &&
-         Allows(filter_->users, digest.user) &&
-         (selectors_.empty() || selectors_.contains(digest.family) ||
-          (digest.id != digest.family && selectors_.contains(digest.id)));
+bool Selection::AdmitsState(JobState state) const {
+  return (state_bits_ & StateBit(state)) != 0 && (nodes_.empty() || state != JobState::kPending);
+}
+
+JobPattern Selection::Pattern() const {
+  const JobFilter& filter = *filter_;
+  JobPattern pattern;
+  for (const auto& [id, selectors] : selectors_) {
+    const Job* job = context_->snapshot.jobs.Find(id);
+    pattern.Allow(Trait::kFamily, (job != nullptr ? SubmissionIdOf(*job) : id).value());
+  }
+  for (uint32_t state = 0; state <= static_cast<uint32_t>(JobState::kRequeued); ++state) {
+    if (AdmitsState(static_cast<JobState>(state))) pattern.Allow(Trait::kState, state);
+  }
+  for (const UserId user : filter.users) pattern.Allow(Trait::kUser, user.value());
+  if (only_user_ && filter.users.empty()) pattern.Allow(Trait::kUser, only_user_->value());
+  for (const std::string& name : filter.names) pattern.Allow(Trait::kName, name);
+  for (const std::string& name : filter.partitions) pattern.Allow(Trait::kPartition, name);
+  for (const std::string& name : filter.accounts) pattern.Allow(Trait::kAccount, name);
+  for (const std::string& name : filter.reservations) pattern.Allow(Trait::kReservation, name);
+  for (const std::string& name : filter.qos) {
+    pattern.Allow(Trait::kQos, name);
+    if (name == kDefaultQos) pattern.Allow(Trait::kQos, absl::string_view());
+  }
+  return pattern;
 }
 
 std::optional<std::vector<const Job*>> Selection::FindPlainJobs() const {
@@ -187,7 +208,7 @@ void Selection::ForEach(std::optional<JobId> after,
   JobId first = after ? after->next() : JobId();
   if (const std::optional<std::vector<const Job*>> jobs = FindPlainJobs()) {
     for (const Job* job : *jobs) {
-      if (job->id >= first && MightAdmit(JobDigest::Of(*job)) && Admits(*job) && !visit(*job)) {
+      if (job->id >= first && AdmitsState(StateOf(*job)) && Admits(*job) && !visit(*job)) {
         return;
       }
     }
@@ -196,9 +217,9 @@ void Selection::ForEach(std::optional<JobId> after,
   if (!filter_->ids.empty()) {
     first = std::max(first, std::ranges::min_element(filter_->ids, {}, &JobSelector::id)->id);
   }
-  context_->snapshot.jobs.Search(
-      first, [this](const JobDigest& digest) { return MightAdmit(digest); },
-      [&](const Job& job) { return !Admits(job) || visit(job); });
+  context_->snapshot.jobs.Search(first, Pattern(), [&](const Job& job) {
+    return !AdmitsState(StateOf(job)) || !Admits(job) || visit(job);
+  });
 }
 
 }  // namespace hpcsched::query

@@ -45,14 +45,15 @@ class Selection {
   bool AnySelector(const Job& job, absl::FunctionRef<bool(const JobSelector&)> test) const;
   bool AdmitsPartitions(const Job& job) const;
   bool AdmitsNodes(const Job& job) const;
-  bool MightAdmit(const JobDigest& digest) const;
+  bool AdmitsState(JobState state) const;
+  JobPattern Pattern() const;
   // The named jobs by id, if none of them belongs to an array or has components.
   std::optional<std::vector<const Job*>> FindPlainJobs() const;
 
   const JobFilter* filter_;
   const QueryContext* context_;
   absl::flat_hash_map<JobId, std::vector<const JobSelector*>> selectors_;
-  std::vector<uint16_t> name_hashes_;  // Sorted.
+
   uint32_t state_bits_ = 0;
   absl::flat_hash_set<std::string> nodes_;
   absl::flat_hash_set<std::string> hidden_partitions_;

@@ -9,6 +9,7 @@
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "base/printable.h"
 #include "base/status_macros.h"
 #include "os/file.h"
 
@@ -50,12 +51,10 @@ absl::Status Log::Configure(const std::string& file, LogLevel level) {
 void Log::Write(LogLevel level, absl::string_view text) {
   if (level > level_) return;
   std::string line;
-  for (const char letter : text) {
-    if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7f') {
-      line += absl::CHexEscape(absl::string_view(&letter, 1));
-    } else {
-      line += letter;
-    }
+  while (!text.empty()) {
+    const size_t control = ControlLength(text);
+    line += control > 0 ? absl::CHexEscape(text.substr(0, control)) : std::string(1, text.front());
+    text.remove_prefix(control > 0 ? control : 1);
   }
   logger_->log(SpdlogLevel(level), spdlog::string_view_t(line));
 }

@@ -24,6 +24,8 @@ class Log {
   // Opens the file anew, as after a rotation. On failure the log goes on where it was.
   absl::Status Configure(const std::string& file, LogLevel level);
 
+  void set_level(LogLevel level) { level_ = level; }
+
   // Control characters are escaped, so that a user's text cannot forge a line.
   void Write(LogLevel level, absl::string_view text);
   void Error(absl::string_view text) { Write(LogLevel::kError, text); }

@@ -261,6 +261,7 @@ Plan PolicyPass::Finish() && {
   MarkBackfilled();
   NoteWakeTimes();
   if (options_.forecast) plan_.outlook = MakeOutlook();
+  plan_.depth = progress_.size();
   return std::move(plan_);
 }
 

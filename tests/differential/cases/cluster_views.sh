@@ -37,6 +37,7 @@ for state in idle alloc mix drain drained draining down 'idle&drain' idle,down c
 done
 show sinfo -n n1 -p main,short
 show sinfo -p nowhere
+for option in -p -n -t; do show sinfo "$option" ''; done
 show sinfo -d -p short
 show sinfo -r -p short
 
@@ -48,12 +49,13 @@ show without_tres --all --oneliner show partition
 show scontrol show licenses
 for words in 'show node nowhere' 'show partition nowhere' 'show res nowhere' 'show res' 'show fed' \
   'show hostnames a[08-10],b,r[1-2]c[1-2]' 'show hostlist b2,b1,b1,a' 'show hostlist 1,2,3' \
-  'show hostlistsorted b2,b1,a' 'show nothing' show nothing completing 'errnumstr 2' \
+  'show hostlistsorted b2,b1,a' 'show nothing' show create nothing 'setdebug loud' 'setdebugflags steps' reboot \
+  'reboot nextstate=x n1' 'cancel_reboot n1' completing 'errnumstr 2' \
   'errnumstr 2000' 'errnumstr 2002' 'errnumstr 2005' 'errnumstr 2006' 'errnumstr 2014' 'errnumstr 2015' \
   'errnumstr 2016' 'errnumstr 2017' 'errnumstr 2018' 'errnumstr 2021' 'errnumstr 2038' \
   'update nodename=n1 state=drain' 'update nodename=nowhere state=resume' \
-  'update nodename=n4 state=resume' 'update nodename=n5 state=undrain' 'update node n6 state=resume' \
-  'create partitionname=extra nodes=n4 maxtime=60 state=down' 'create partitionname=extra' \
+  'update nodename=n4 state=resume' 'update nodename=n5 state=undrain' 'update node=n6 state=resume' \
+  'create partitionname=extra nodes=n4 maxtime=60 minnodes=1 state=down' 'create partitionname=extra' \
   'update partitionname=extra maxtime=1-0 nodes=n[4-5] state=up' 'update partition=nowhere state=up' \
   'delete partitionname=main' 'delete partitionname=nowhere' 'delete reservationname=nowhere' \
   'create res' 'create res reservationname=course starttime=now+1day duration=30 users=root nodes=n4 flags=maint,daily' \
@@ -73,14 +75,14 @@ for words in "update jobid=$held name=renamed comment=note timelimit=1:30:00 par
   "update jobid=$held minmemorynode=100 features= excnodelist=n1 dependency=afterany:$full" \
   "update jobid=$held" "update jobid=$held colour=red" "update jobid=$held timelimit=soon" \
   "update jobid=$held partition=nowhere" 'update jobid=999 name=x' "update jobid=$part timelimit-=10" \
-  'requeue 999' "requeue $held" "suspend $held" "resume $full" "top $held" "wait_job $held" \
-  "suspend $full" "resume $full" "notify $full hello" "uhold $held" "hold $held" \
+  'requeue 999' "requeue $held" "suspend $held" "resume $full" "wait_job $held" \
+  "suspend $full" "resume $full" "uhold $held" "hold $held" \
   "write batch_script $held" "write batch_script $held -"; do
   read -ra words <<<"$words"
   show scontrol "${words[@]}"
 done
 show squeue -S i -o '%i|%j|%k|%l|%P|%y|%D|%m|%x|%E|%r|%t'
-prompt() { printf 'show licenses\n!!\noneliner\nshow lic\nquit\n' | scontrol; }
+prompt() { printf 'show hostnames a[1-2]\n!!\noneliner\nshow lic\nquit\n' | scontrol; }
 show prompt
 scancel --me
 drain

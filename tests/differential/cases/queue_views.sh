@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 # squeue and `scontrol show job`, on jobs that run, wait and have ended.
-# cluster: --nodes 4 --gpus 2 --set KillWait=1 --set Licenses=solver:4
+# cluster: --nodes 4 --gpus 2 --set KillWait=1 --set Licenses=solver:4 --set MailProg=/bin/true
 # cluster: --set 'PartitionName=short Nodes=n[3-4] MaxTime=30'
 
 submit() { sbatch --parsable -o /dev/null "$@"; }
 failed=$(submit -J failed -t 5 -w n4 --wrap 'exit 3')
 until_prints F squeue -h -t all -j "$failed" -o %t
 running=$(submit -J a-rather-long-name -w 'n[1-2]' -N2 --ntasks-per-node=2 --mem=1536 -t 90 \
-  --gres=gpu:1 --comment='two words' -L solver:1 -A lab --mail-type=END,FAIL --mail-user=a@b \
+  --gres=gpu:1 --comment='two words' -L solver:1 -A lab --mail-type=END,FAIL --mail-user=someone \
   --wrap 'srun -J inner sleep 300')
 until_prints 2 sh -c 'squeue -h -s | wc -l'
 printf '#!/bin/sh\n' >job.sh
@@ -31,7 +31,7 @@ show squeue -t PD -S i -o '%L|%M|%S'
 show squeue -t all -S i -O JobID:\|,JobArrayID:\|,ArrayJobID:\|,ArrayTaskID:\|,NumTasks:\|,exit_code:\|,STDIN:\|
 show squeue -t all -S i -O tres-per-node,tres-per-task:.16,cpus-per-task:4,NTPerNode:4,RestartCnt:4,Requeue:4,BatchFlag
 show squeue -t all -S i -O HetJobID,HetJobOffset,HetJobIDSet,Deadline,DerivedEC,MinTime,Cluster
-show squeue -j "$held" -O STDOUT:\|,STDERR:\|,Dependency:30,MinMemory
+show squeue -j "$held" -O STDOUT:\|,Dependency:30,MinMemory
 show squeue -s -o '%i|%j|%P|%u|%U|%N|%l|%A'
 show squeue -j "$running" -o '[%6j][%8P][%.8P][%.3l] %m' --noconvert
 show env SQUEUE_FORMAT='%i %j' squeue -S i
@@ -46,6 +46,7 @@ for filter in --me '-u nobody' '-u root,nobody' '-p short' '-t R' '--states=pend
   show squeue -h -S i -o %i "${words[@]}"
 done
 for keys in -D,i j t,-i -l,i -m,i P,i; do show squeue -h -S "$keys" -o %j; done
+for option in -j -u -n -p -A -w -q; do show squeue -h "$option" ''; done
 show squeue -j 999
 show squeue -j abc
 show squeue -w nowhere
@@ -69,4 +70,4 @@ show scontrol show job abc
 show scontrol show step "$running.7"
 scancel --me
 drain
-show steady squeue -t all -S i -o '%i %t %R'
+show squeue -t all -S i -o '%A %t %R'

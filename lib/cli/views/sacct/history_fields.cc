@@ -56,8 +56,11 @@ void PrintRecordedState(const AccountLine& line, Cell& cell) {
   const JobState state = line.step != nullptr ? line.step->state : line.job->state;
   cell.Text(StateName(state));
   if (state != JobState::kCancelled) return;
+  const Outcome* outcome = OutcomeOf(Recorded(line));
+  // A step that ended with its job leaves it to the job's line to say who did that.
+  if (line.step != nullptr && outcome != nullptr && line.step->ended >= outcome->ended) return;
   const std::optional<UserId> by =
-      line.step != nullptr ? line.step->cancelled_by : OutcomeOf(Recorded(line))->cancelled_by;
+      line.step != nullptr ? line.step->cancelled_by : outcome->cancelled_by;
   if (by) cell.Text(" by ").Number(by->value());
 }
 

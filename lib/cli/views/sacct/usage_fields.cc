@@ -1,5 +1,5 @@
-// A step's usage has sums over its tasks, and the largest task's memory. What would take each
-// task's own figure, such as MinCPU, is known only for a step of one task, and is blank for others.
+// A step's usage has sums and peaks over its tasks. Which task or node had a peak is known for
+// memory and for a step of one task, and is blank otherwise.
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
@@ -28,37 +28,44 @@ enum class Statistic : uint8_t {
   kLeastTask
 };
 
-std::optional<uint64_t> TotalOf(Measure measure, const StepRecord& step) {
-  const Usage& usage = step.usage;
+struct Amounts {
+  uint64_t total = 0;
+  uint64_t most = 0;
+  std::optional<uint64_t> least;
+};
+
+uint64_t WholeSeconds(absl::Duration time) {
+  return static_cast<uint64_t>(absl::ToInt64Seconds(time));
+}
+
+Amounts AmountsOf(Measure measure, const Usage& usage) {
   switch (measure) {
-    case Measure::kCpu:
-      return absl::ToInt64Seconds(usage.user_cpu + usage.system_cpu);
     case Measure::kMemory:
-      return usage.total_rss_bytes;
-    case Measure::kPages:
-      return usage.page_faults;
-    case Measure::kRead:
-      return usage.read_bytes;
-    case Measure::kWritten:
-      return usage.written_bytes;
+      return {.total = usage.total_rss_bytes, .most = usage.peak_rss_bytes};
     case Measure::kVirtual:
+      return {.total = usage.total_virtual_bytes, .most = usage.peak_virtual_bytes};
+    case Measure::kPages:
+      return {.total = usage.page_faults, .most = usage.peak_page_faults};
+    case Measure::kRead:
+      return {.total = usage.read_bytes, .most = usage.peak_read_bytes};
+    case Measure::kWritten:
+      return {.total = usage.written_bytes, .most = usage.peak_written_bytes};
+    case Measure::kCpu:
       break;
   }
-  if (step.holdings.tasks > 1 || usage.peak_virtual_bytes == 0) return std::nullopt;
-  return usage.peak_virtual_bytes;
+  return {.total = WholeSeconds(usage.user_cpu + usage.system_cpu),
+          .most = WholeSeconds(usage.peak_cpu),
+          .least = usage.least_cpu ? std::optional(WholeSeconds(*usage.least_cpu)) : std::nullopt};
 }
 
 std::optional<uint64_t> AmountOf(Measure measure, Statistic statistic, const StepRecord& step) {
-  const std::optional<uint64_t> total = TotalOf(measure, step);
-  if (statistic == Statistic::kMost && measure == Measure::kMemory)
-    return step.usage.peak_rss_bytes;
-  if (statistic == Statistic::kTotal || step.holdings.tasks <= 1) return total;
-  if (statistic == Statistic::kMean && total) return *total / step.holdings.tasks;
-  if (statistic == Statistic::kMost && measure == Measure::kVirtual &&
-      step.usage.peak_virtual_bytes > 0) {
-    return step.usage.peak_virtual_bytes;
-  }
-  return std::nullopt;
+  const Amounts amounts = AmountsOf(measure, step.usage);
+  if (statistic == Statistic::kTotal) return amounts.total;
+  if (step.holdings.tasks <= 1)
+    return measure == Measure::kMemory || measure == Measure::kVirtual ? amounts.most
+                                                                       : amounts.total;
+  if (statistic == Statistic::kMean) return amounts.total / step.holdings.tasks;
+  return statistic == Statistic::kMost ? amounts.most : amounts.least;
 }
 
 std::string PlaceText(Measure measure, Statistic statistic, const StepRecord& step) {
@@ -73,6 +80,7 @@ std::string UsageText(Measure measure, Statistic statistic, const AccountLine& l
                       const Display& display) {
   // Every process that ran has had some memory.
   if (line.step == nullptr || line.step->usage.peak_rss_bytes == 0) return "";
+  if (measure == Measure::kVirtual && line.step->usage.peak_virtual_bytes == 0) return "";
   if (statistic > Statistic::kMost && statistic != Statistic::kLeast) {
     return PlaceText(measure, statistic, *line.step);
   }

@@ -55,9 +55,15 @@ int64_t MeanMicros(absl::Duration total, uint64_t count) {
   return count == 0 ? 0 : Micros(total) / Signed(count);
 }
 
+int64_t Mean(uint64_t total, uint64_t count) { return count == 0 ? 0 : Signed(total / count); }
+
+std::string Stamp(absl::Time moment, View& view) {
+  return absl::StrCat(view.display.Calendar(moment), " (", absl::ToUnixSeconds(moment), ")");
+}
+
 int64_t PassesPerMinute(const StatisticsReport& report) {
-  return Signed(report.passes) /
-         std::max<int64_t>(absl::ToInt64Minutes(report.now - report.since), 1);
+  return Signed(report.counts.passes.count) /
+         std::max<int64_t>(absl::ToInt64Minutes(report.now - report.counts.since), 1);
 }
 
 void SortTallies(TallyOrder order, std::vector<RequestTally>& tallies) {
@@ -78,13 +84,10 @@ void PrintCounters(const StatisticsReport& report, View& view) {
   const auto line = [&view](absl::string_view label, const absl::AlphaNum& value) {
     view.out.Line(absl::StrCat(label, value));
   };
-  const auto stamp = [&view](absl::Time moment) {
-    return absl::StrCat(view.display.Calendar(moment), " (", absl::ToUnixSeconds(moment), ")");
-  };
   const std::string rule(55, '*');
   view.out.Line(rule);
-  line("sdiag output at ", stamp(report.now));
-  line("Data since      ", stamp(report.since));
+  line("sdiag output at ", Stamp(report.now, view));
+  line("Data since      ", Stamp(report.counts.since, view));
   view.out.Line(rule);
   line("Server thread count:  ", report.daemon.threads);
   // Nothing is queued for nodes or for a database. Monitors look for these lines.
@@ -94,31 +97,52 @@ void PrintCounters(const StatisticsReport& report, View& view) {
   line("DBD Agent queue size: ", 0);
   line("Open connections:     ", report.daemon.connections);
   line("Waiting for commit:   ", report.daemon.waiting_for_commit);
-  line("\nJobs submitted: ", report.submitted);
-  line("Jobs started:   ", report.started);
-  line("Jobs completed: ", report.completed);
-  line("Jobs canceled:  ", report.cancelled);
-  line("Jobs failed:    ", report.failed);
-  line("\nJob states ts:  ", stamp(report.now));
+  line("Waiting mail:         ", report.daemon.waiting_mail);
+  line("\nJobs submitted: ", report.counts.submitted);
+  line("Jobs started:   ", report.counts.started);
+  line("Jobs completed: ", report.counts.completed);
+  line("Jobs canceled:  ", report.counts.cancelled);
+  line("Jobs failed:    ", report.counts.failed);
+  line("\nJob states ts:  ", Stamp(report.now, view));
   line("Jobs pending:   ", report.pending);
   line("Jobs running:   ", report.running);
+}
 
-  // One kind of pass does the work of Slurm's two, so both sections tell of the same passes.
-  const int64_t mean = MeanMicros(report.total_pass, report.passes);
+void PrintPasses(const StatisticsReport& report, View& view) {
+  const auto line = [&view](absl::string_view label, const absl::AlphaNum& value) {
+    view.out.Line(absl::StrCat("\t", label, value));
+  };
+  const PassStatistics& passes = report.counts.passes;
   view.out.Line("\nMain schedule statistics (microseconds):");
-  line("\tLast cycle:   ", Micros(report.last_pass));
-  line("\tMax cycle:    ", Micros(report.longest_pass));
-  line("\tTotal cycles: ", report.passes);
-  line("\tMean cycle:   ", mean);
-  line("\tCycles per minute: ", PassesPerMinute(report));
-  line("\tLast queue length: ", report.last_queue_length);
+  line("Last cycle:   ", Micros(passes.last));
+  line("Max cycle:    ", Micros(passes.longest));
+  line("Total cycles: ", passes.count);
+  line("Mean cycle:   ", MeanMicros(passes.total, passes.count));
+  line("Mean depth cycle:  ", Mean(passes.total_depth, passes.count));
+  line("Cycles per minute: ", PassesPerMinute(report));
+  line("Last queue length: ", passes.last_queue_length);
+
+  // Every pass backfills. Those that plan the whole queue are nearest to Slurm's backfill cycles.
+  const PassStatistics& deep = report.counts.forecasts;
   view.out.Line("\nBackfilling stats");
-  line("\tTotal backfilled jobs (since last stats cycle start): ", report.backfilled);
-  line("\tTotal cycles: ", report.passes);
-  line("\tLast cycle: ", Micros(report.last_pass));
-  line("\tMax cycle:  ", Micros(report.longest_pass));
-  line("\tMean cycle: ", mean);
-  line("\tLast queue length: ", report.last_queue_length);
+  line("Total backfilled jobs (since last slurm start): ",
+       report.counts.backfilled_before + report.counts.backfilled);
+  line("Total backfilled jobs (since last stats cycle start): ", report.counts.backfilled);
+  line("Total cycles: ", deep.count);
+  line("Last cycle when: ", deep.last_at ? Stamp(*deep.last_at, view) : "N/A");
+  line("Last cycle: ", Micros(deep.last));
+  line("Max cycle:  ", Micros(deep.longest));
+  line("Mean cycle: ", MeanMicros(deep.total, deep.count));
+  line("Last depth cycle: ", deep.last_depth);
+  line("Last depth cycle (try sched): ", deep.last_depth);
+  line("Depth Mean: ", Mean(deep.total_depth, deep.count));
+  line("Depth Mean (try depth): ", Mean(deep.total_depth, deep.count));
+  line("Last queue length: ", deep.last_queue_length);
+  line("Queue length mean: ", Mean(deep.total_queue_length, deep.count));
+
+  view.out.Line("\nStore statistics (microseconds):");
+  line("Total commits: ", report.daemon.commits);
+  line("Mean commit:   ", MeanMicros(report.daemon.commit_time, report.daemon.commits));
 }
 
 void PrintTallies(const DaemonStatistics& daemon, View& view) {
@@ -139,30 +163,51 @@ void CloseTally(const RequestTally& tally, Document& document) {
   document.Number("average_time", MeanMicros(tally.time, tally.count)).Close();
 }
 
+void AddPasses(const StatisticsReport& report, Document& document) {
+  const Statistics& counts = report.counts;
+  const PassStatistics& passes = counts.passes;
+  const PassStatistics& deep = counts.forecasts;
+  document.Number("schedule_cycle_last", Micros(passes.last))
+      .Number("schedule_cycle_max", Micros(passes.longest))
+      .Number("schedule_cycle_total", Signed(passes.count))
+      .Number("schedule_cycle_mean", MeanMicros(passes.total, passes.count))
+      .Number("schedule_cycle_mean_depth", Mean(passes.total_depth, passes.count))
+      .Number("schedule_cycle_per_minute", PassesPerMinute(report))
+      .Number("schedule_queue_length", Signed(passes.last_queue_length))
+      .Number("bf_backfilled_jobs", Signed(counts.backfilled_before + counts.backfilled))
+      .Number("bf_last_backfilled_jobs", Signed(counts.backfilled))
+      .Number("bf_cycle_counter", Signed(deep.count))
+      .Moment("bf_when_last_cycle", deep.last_at)
+      .Number("bf_cycle_last", Micros(deep.last))
+      .Number("bf_cycle_max", Micros(deep.longest))
+      .Number("bf_cycle_mean", MeanMicros(deep.total, deep.count))
+      .Number("bf_last_depth", Signed(deep.last_depth))
+      .Number("bf_depth_mean", Mean(deep.total_depth, deep.count))
+      .Number("bf_queue_len", Signed(deep.last_queue_length))
+      .Number("bf_queue_len_mean", Mean(deep.total_queue_length, deep.count));
+}
+
 void WriteStatistics(const StatisticsReport& report, DataSyntax syntax, View& view) {
   Document document(syntax, "statistics", view.out, Document::Shape::kOneRecord);
   document.Open()
       .Moment("req_time", report.now)
-      .Moment("req_time_start", report.since)
+      .Moment("req_time_start", report.counts.since)
       .Moment("job_states_ts", report.now)
       .Number("server_thread_count", report.daemon.threads)
       .Number("open_connections", report.daemon.connections)
       .Number("waiting_for_commit", Signed(report.daemon.waiting_for_commit))
-      .Number("jobs_submitted", Signed(report.submitted))
-      .Number("jobs_started", Signed(report.started))
-      .Number("jobs_completed", Signed(report.completed))
-      .Number("jobs_canceled", Signed(report.cancelled))
-      .Number("jobs_failed", Signed(report.failed))
+      .Number("waiting_mail", Signed(report.daemon.waiting_mail))
+      .Number("commits", Signed(report.daemon.commits))
+      .Number("commit_mean", MeanMicros(report.daemon.commit_time, report.daemon.commits))
+      .Number("jobs_submitted", Signed(report.counts.submitted))
+      .Number("jobs_started", Signed(report.counts.started))
+      .Number("jobs_completed", Signed(report.counts.completed))
+      .Number("jobs_canceled", Signed(report.counts.cancelled))
+      .Number("jobs_failed", Signed(report.counts.failed))
       .Number("jobs_pending", Signed(report.pending))
-      .Number("jobs_running", Signed(report.running))
-      .Number("schedule_cycle_last", Micros(report.last_pass))
-      .Number("schedule_cycle_max", Micros(report.longest_pass))
-      .Number("schedule_cycle_total", Signed(report.passes))
-      .Number("schedule_cycle_mean", MeanMicros(report.total_pass, report.passes))
-      .Number("schedule_cycle_per_minute", PassesPerMinute(report))
-      .Number("schedule_queue_length", Signed(report.last_queue_length))
-      .Number("bf_last_backfilled_jobs", Signed(report.backfilled))
-      .OpenList("rpcs_by_message_type");
+      .Number("jobs_running", Signed(report.running));
+  AddPasses(report, document);
+  document.OpenList("rpcs_by_message_type");
   for (const RequestTally& tally : report.daemon.by_type) {
     CloseTally(tally, document.Open().Text("message_type", tally.name).Number("type_id", tally.id));
   }
@@ -192,6 +237,7 @@ absl::Status Diagnose(const DiagnosisOptions& options, const Invocation& call, V
     WriteStatistics(report, *options.syntax, view);
   } else {
     PrintCounters(report, view);
+    PrintPasses(report, view);
     PrintTallies(report.daemon, view);
   }
   return absl::OkStatus();

@@ -249,6 +249,8 @@ constexpr Field<NodeGroup> kSplittingFields[] = {
      [](const NodeGroup& group, Cell& cell) { cell.Hosts(FirstNode(group).hostname); }},
     {{.names = "NodeAddr", .letter = 'o', .title = "NODE_ADDR"},
      [](const NodeGroup& group, Cell& cell) { cell.Hosts(FirstNode(group).address); }},
+    {{.names = "Reservation", .letter = 'i', .title = "RESERVATION"},
+     [](const NodeGroup& group, Cell& cell) { cell.Text(FirstNode(group).reservation); }},
     {{.names = "Port", .title = "PORT"},
      [](const NodeGroup& group, Cell& cell) { cell.Number(FirstNode(group).port); }},
     {{.names = "Version", .letter = 'v', .title = "VERSION"},
@@ -259,9 +261,7 @@ constexpr Field<NodeGroup> kSplittingFields[] = {
 
 constexpr Field<NodeGroup> kRangeFields[] = {
     {{.names = "CPUs", .letter = 'c', .title = "CPUS"},
-     [](const NodeGroup& group, Cell& cell) {
-       PrintLeast(group, &NodeRow::cpus, cell.AlignLeft());
-     }},
+     [](const NodeGroup& group, Cell& cell) { PrintLeast(group, &NodeRow::cpus, cell); }},
     {{.names = "Sockets", .letter = 'X', .title = "SOCKETS"},
      [](const NodeGroup& group, Cell& cell) { PrintLeast(group, &NodeRow::sockets, cell); }},
     {{.names = "Cores", .letter = 'Y', .title = "CORES"},

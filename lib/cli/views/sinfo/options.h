@@ -10,8 +10,8 @@
 namespace hpcsched::cli::views {
 
 struct InfoOptions {
-  std::vector<std::string> partitions;
-  std::string node_list;
+  std::optional<std::vector<std::string>> partitions;
+  std::optional<std::string> node_list;
   std::optional<NodeStateFilter> states;
   bool hidden = false;
   bool future = false;

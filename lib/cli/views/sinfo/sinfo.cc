@@ -28,7 +28,7 @@ namespace {
 absl::string_view DefaultInfoFormat(const InfoOptions& options) {
   if (options.summarize) return "%#P %.5a %.10l %.16F %N";
   if (options.each_node && options.long_form) {
-    return "%#N %.6D %.#P %.11T %.4c %.8z %.6m %.8d %.6w %.8f %20E";
+    return "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E";
   }
   if (options.each_node) return "%#N %.6D %.#P %6t";
   if (options.reasons) return options.long_form ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
@@ -88,10 +88,10 @@ class InfoListing {
   }
 
   absl::Status Show() {
-    const ClusterQuery query{.nodes = !options_.reservations,
-                             .node_list = options_.node_list,
+    const ClusterQuery query{.nodes = !options_.reservations && options_.node_list != "",
+                             .node_list = options_.node_list.value_or(""),
                              .partitions = true,
-                             .hidden = options_.hidden || !options_.partitions.empty(),
+                             .hidden = options_.hidden || options_.partitions.has_value(),
                              .reservations = options_.reservations};
     ASSIGN_OR_RETURN(ClusterView cluster, view_.Ask<ClusterView>(query));
     RETURN_IF_ERROR(CheckClusters(common_, cluster.cluster_name));
@@ -123,9 +123,9 @@ class InfoListing {
 
   void DropUnwanted(ClusterView& cluster) const {
     std::erase_if(cluster.nodes, [this](const NodeRow& node) { return !Wants(node); });
-    if (options_.partitions.empty()) return;
+    if (!options_.partitions) return;
     std::erase_if(cluster.partitions, [this](const PartitionRow& row) {
-      return !absl::c_linear_search(options_.partitions, row.partition.name);
+      return !absl::c_linear_search(*options_.partitions, row.partition.name);
     });
     std::erase_if(cluster.nodes, [&cluster](const NodeRow& node) {
       return PartitionsOf(node, cluster.partitions).empty();

@@ -32,7 +32,8 @@ constexpr NamedNodeState kNamedNodeStates[] = {
      [](const NodeState& state) {
        return state.base == NodeBase::kAllocated || state.base == NodeBase::kMixed;
      }},
-    {"mixed", HasBase<NodeBase::kMixed>},
+    {"mixed",
+     [](const NodeState& state) { return state.base == NodeBase::kMixed && !state.drain; }},
     {"future futr", HasBase<NodeBase::kFuture>},
     {"drain", [](const NodeState& state) { return state.drain; }},
     {"drained", [](const NodeState& state) { return state.drain && !state.busy(); }},
@@ -41,11 +42,12 @@ constexpr NamedNodeState kNamedNodeStates[] = {
     {"reserved resv", [](const NodeState& state) { return state.reserved; }},
     {"completing", [](const NodeState& state) { return state.completing; }},
     {"maintenance", [](const NodeState& state) { return state.maintenance; }},
+    {"reboot_requested", [](const NodeState& state) { return state.reboot_requested; }},
+    {"reboot_issued reboot^", [](const NodeState& state) { return state.reboot_issued; }},
     {"all", [](const NodeState&) { return true; }},
     // Slurm's, which no node here is ever in.
     {"fail failing failg cloud perfctrs npc planned plnd power_down powering_down powered_down "
-     "power_up powering_up pow_dn pow_up reboot_requested reboot_issued reboot^ blocked "
-     "invalid_reg",
+     "power_up powering_up pow_dn pow_up blocked invalid_reg",
      [](const NodeState&) { return false; }},
 };
 
@@ -79,8 +81,7 @@ absl::StatusOr<NodeStateFilter> NodeStateFilter::Parse(absl::string_view text) {
 
 bool NodeStateFilter::Admits(const NodeState& state) const {
   const auto holds = [&state](const Term& term) { return term.test(state) != term.negated; };
-  return all_ || terms_.empty() ? std::ranges::all_of(terms_, holds)
-                                : std::ranges::any_of(terms_, holds);
+  return all_ ? std::ranges::all_of(terms_, holds) : std::ranges::any_of(terms_, holds);
 }
 
 }  // namespace hpcsched::cli::views

@@ -27,6 +27,7 @@ struct PriorityOptions {
   JobFilter filter;
   std::vector<std::string> users;
   bool ids_follow = false;
+  bool selects_nothing = false;
   bool no_header = false;
   bool long_form = false;
   bool normalized = false;
@@ -76,7 +77,7 @@ constexpr Option<PriorityOptions> kPriorityOptions[] = {
      .letter = 'u',
      .argument = Required("USERS"),
      .help = "show only the jobs of these users",
-     .apply = Assign<&PriorityOptions::users, ParseList>},
+     .apply = SetUsers<PriorityOptions>},
     {.name = "weights",
      .letter = 'w',
      .help = "print the weights instead",
@@ -195,6 +196,7 @@ void WritePriorities(const std::vector<PriorityLine>& lines, DataSyntax syntax, 
 absl::Status CompleteFilter(std::span<const std::string> operands, PriorityOptions& options) {
   if (!options.ids_follow) RETURN_IF_ERROR(RefuseOperands(operands));
   RETURN_IF_ERROR(AddJobIds(options, absl::StrJoin(operands, ",")));
+  if (!operands.empty() && options.filter.ids.empty()) options.selects_nothing = true;
   for (const std::string& name : options.users) {
     const std::optional<UserId> user = ResolveUser(name);
     if (!user) return absl::InvalidArgumentError(absl::StrCat("Invalid user: ", name));
@@ -236,7 +238,7 @@ int RunSprio(std::span<const std::string> words, View& view) {
   if (const absl::Status read = CompleteFilter(call.operands, options); !read.ok())
     return view.Fail(read);
 
-  const absl::StatusOr<PriorityList> list = view.Ask<PriorityList>(
+  absl::StatusOr<PriorityList> list = view.Ask<PriorityList>(
       PriorityQuery{.filter = options.filter, .weights_only = options.weights});
   if (!list.ok()) return view.Fail(list.status());
   if (!list->multifactor) {
@@ -244,6 +246,7 @@ int RunSprio(std::span<const std::string> words, View& view) {
         "You are not running a supported priority plugin\n(priority/basic).\n"
         "Only 'priority/multifactor' is supported.");
   }
+  if (options.selects_nothing) list->jobs.clear();
   absl::Status shown = CheckClusters(call.common, list->cluster_name);
   if (shown.ok()) shown = PrintPriorities(*list, options, view);
   return shown.ok() ? 0 : view.Fail(shown);

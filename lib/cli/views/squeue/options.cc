@@ -95,6 +95,7 @@ constexpr Option<QueueOptions> kQueueOptions[] = {
      .apply =
          [](QueueOptions& options, absl::string_view value) {
            options.filter.node_list = std::string(value);
+           if (value.empty()) options.selects_nothing = true;
            return absl::OkStatus();
          }},
     {.name = "noheader",
@@ -159,7 +160,7 @@ constexpr Option<QueueOptions> kQueueOptions[] = {
      .argument = Required("USERS"),
      .env = "SQUEUE_USERS",
      .help = "show only the jobs of these users",
-     .apply = Assign<&QueueOptions::users, ParseList>},
+     .apply = SetUsers<QueueOptions>},
 };
 
 }  // namespace

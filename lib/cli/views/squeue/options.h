@@ -17,6 +17,7 @@ struct QueueOptions {
   std::optional<StateChoice> states;
   bool ids_follow = false;  // After -j or -s, operands are ids.
   bool not_mine = false;
+  bool selects_nothing = false;
   bool hidden = false;
 
   bool steps = false;

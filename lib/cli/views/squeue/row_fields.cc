@@ -10,6 +10,7 @@
 namespace hpcsched::cli::views {
 namespace {
 
+constexpr absl::string_view kNo = "No";
 constexpr absl::string_view kNoTime = "0:00";
 constexpr absl::string_view kNoFederation = "NA";
 constexpr absl::string_view kNoProfile = "NotSet";
@@ -18,12 +19,13 @@ void PrintJobId(const QueueLine& line, Cell& cell) {
   const JobRow& job = *line.job;
   if (line.element) {
     cell.Number(job.array->array.value()).Text("_").Number(line.element->value());
-    cell.SortAs(JobOrder(job) - IndexSet::kLimit + line.element->value());
+
   } else if (job.array || job.het) {
-    cell.Text(JobIdText(job, cell.display())).SortAs(JobOrder(job));
+    cell.Text(JobIdText(job, cell.display()));
   } else {
-    cell.Number(job.id.value()).SortAs(JobOrder(job));
+    cell.Number(line.id().value());
   }
+  cell.SortAs(line.order());
 }
 
 void PrintElements(const QueueLine& line, Cell& cell) {
@@ -55,9 +57,9 @@ void PrintReasonOrNodes(const QueueLine& line, Cell& cell) {
 
 void PrintPriorityFraction(const QueueLine& line, Cell& cell) {
   // The default order reads this field of every job, and needs no digits.
-  if (!cell.SortAs(line.job->priority).sorting()) {
+  if (!cell.SortAs(line.priority()).sorting()) {
     cell.Text(absl::StrFormat(
-        "%.14f", line.job->priority / static_cast<double>(std::numeric_limits<uint32_t>::max())));
+        "%.14f", line.priority() / static_cast<double>(std::numeric_limits<uint32_t>::max())));
   }
 }
 
@@ -69,10 +71,10 @@ void PrintTimeLeft(const QueueLine& line, Cell& cell) {
 constexpr Field<QueueLine> kQueueRowFields[] = {
     {{.names = "JobArrayID", .letter = 'i', .title = "JOBID"}, PrintJobId},
     {{.names = "JobID", .letter = 'A', .title = "JOBID"},
-     [](const QueueLine& line, Cell& cell) { cell.Number(line.job->id.value()); }},
+     [](const QueueLine& line, Cell& cell) { cell.Number(line.id().value()); }},
     {{.names = "ArrayJobID", .letter = 'F', .title = "ARRAY_JOB_ID"},
      [](const QueueLine& line, Cell& cell) {
-       cell.Number((line.job->array ? line.job->array->array : line.job->id).value());
+       cell.Number((line.job->array ? line.job->array->array : line.id()).value());
      }},
     {{.names = "ArrayTaskID", .letter = 'K', .title = "ARRAY_TASK_ID"}, PrintElements},
     {{.names = "HetJobID", .title = "HET_JOB_ID"},
@@ -91,7 +93,7 @@ constexpr Field<QueueLine> kQueueRowFields[] = {
     {{.names = "Cluster", .title = "CLUSTER"},
      [](const QueueLine& line, Cell& cell) { cell.Text(line.list->cluster_name); }},
     {{.names = "Name", .letter = 'j', .title = "NAME"},
-     [](const QueueLine& line, Cell& cell) { cell.Text(line.job->name); }},
+     [](const QueueLine& line, Cell& cell) { cell.Text(line.name()); }},
     {{.names = "Partition", .letter = 'P', .title = "PARTITION"},
      [](const QueueLine& line, Cell& cell) { cell.Text(line.partition); }},
     {{.names = "UserName", .letter = 'u', .title = "USER"},
@@ -115,9 +117,13 @@ constexpr Field<QueueLine> kQueueRowFields[] = {
      [](const QueueLine& line, Cell& cell) { cell.Number(line.job->cpus); }},
     {{.names = "Priority", .letter = 'p', .title = "PRIORITY"}, PrintPriorityFraction},
     {{.names = "PriorityLong", .letter = 'Q', .title = "PRIORITY"},
-     [](const QueueLine& line, Cell& cell) { cell.Number(line.job->priority); }},
+     [](const QueueLine& line, Cell& cell) { cell.Number(line.priority()); }},
     {{.names = "StartTime", .letter = 'S', .title = "START_TIME"},
-     [](const QueueLine& line, Cell& cell) { cell.Moment(line.job->start, kNotApplicable); }},
+     [](const QueueLine& line, Cell& cell) { cell.Moment(line.start(), kNotApplicable); }},
+    {{.names = "LastSchedEval", .title = "LAST_SCHED_EVAL"},
+     [](const QueueLine& line, Cell& cell) {
+       cell.Moment(LastConsidered(*line.job, line.list->now), kNotApplicable);
+     }},
     {{.names = "TimeUsed", .letter = 'M', .title = "TIME"},
      [](const QueueLine& line, Cell& cell) { cell.ShortDuration(line.job->run_time).KeepWhole(); }},
     {{.names = "TimeLimit", .letter = 'l', .title = "TIME_LIMIT"},
@@ -134,9 +140,11 @@ constexpr Field<QueueLine> kQueueRowFields[] = {
     {{.names = "BurstBufferState", .title = "BURST_BUFFER_STATE"}, PrintFixed<kNull>},
     {{.names = "ClusterFeature", .title = "CLUSTER_FEATURES"}, PrintFixed<kNull>},
     {{.names = "Container", .title = "CONTAINER"}, PrintFixed<kNull>},
+    {{.names = "ContainerID", .title = "CONTAINER_ID"}, PrintFixed<kNull>},
+    {{.names = "CronJob", .title = "CRON_JOB"}, PrintFixed<kNo>},
     {{.names = "CoreSpec", .letter = 'X', .title = "CORE_SPEC"}, PrintFixed<kNotApplicable>},
     {{.names = "DelayBoot", .title = "DELAY_BOOT"}, PrintFixed<kNoTime>},
-    {{.names = "LastSchedEval", .title = "LAST_SCHED_EVAL"}, PrintFixed<kNotApplicable>},
+    {{.names = "SegmentSize", .title = "SEGMENT_SIZE"}, PrintFixed<kNotApplicable>},
     {{.names = "MCSLabel", .title = "MCSLABEL"}, PrintFixed<kNull>},
     {{.names = "Network", .title = "NETWORK"}, PrintFixed<kNull>},
     {{.names = "NTPerBoard", .title = "NTASKS_PER_BOARD"}, PrintFixed<kZero>},

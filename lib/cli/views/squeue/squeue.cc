@@ -91,29 +91,65 @@ void MergeWaitingElements(std::vector<JobRow>& jobs) {
                 [&](const JobRow& job) { return std::ranges::binary_search(merged, job.id); });
 }
 
-std::vector<QueueLine> QueueLines(const JobList& list, const QueueOptions& options) {
-  std::vector<QueueLine> lines;
-  lines.reserve(list.jobs.size());
-  const auto add = [&](const JobRow& job, absl::string_view partition) {
-    QueueLine line{.list = &list, .job = &job, .partition = partition};
-    if (!options.each_element || !job.array || job.array->index) return lines.push_back(line);
-    job.array->elements.ForEach([&](ArrayIndex index) {
-      line.element = index;
-      lines.push_back(line);
-    });
-  };
-  for (const JobRow& job : list.jobs) {
-    if (!options.each_partition) {
-      add(job, job.partition);
-      continue;
+// The lines of a listing. The rows that it is given must outlive it.
+class QueueLines {
+ public:
+  QueueLines(const QueueOptions& options, size_t jobs) : options_(options) { lines_.reserve(jobs); }
+
+  void Add(QueueLine line) {
+    if (options_.not_mine && line.job->user == me_) return;
+    line.partition = line.job->partition;
+    if (!options_.each_partition) {
+      AddElements(line);
+      return;
     }
-    for (const absl::string_view partition : absl::StrSplit(job.partition, ',')) {
-      const std::vector<std::string>& wanted = options.filter.partitions;
-      if (wanted.empty() || absl::c_linear_search(wanted, partition)) add(job, partition);
+    for (const absl::string_view partition : absl::StrSplit(line.job->partition, ',')) {
+      const std::vector<std::string>& wanted = options_.filter.partitions;
+      line.partition = partition;
+      if (wanted.empty() || absl::c_linear_search(wanted, partition)) AddElements(line);
     }
   }
-  return lines;
-}
+
+  // The rows are in the order of their ids, and so are the jobs that are alike.
+  void AddPage(const JobList& page, const JobList& list, std::span<const JobRow>& rows) {
+    for (const AlikeJob& job : page.alike.jobs) {
+      for (; !rows.empty() && rows.front().id < job.id; rows = rows.subspan(1)) {
+        Add({.list = &list, .job = &rows.front()});
+      }
+      if (job.model < page.alike.models.size()) {
+        Add({.list = &page, .job = &page.alike.models[job.model], .alike = &job});
+      }
+    }
+  }
+
+  // In the order of lines that tie in every sort key. As in Slurm, held jobs come last, the newest
+  // first.
+  std::vector<QueueLine> Take() {
+    const auto place = [](const QueueLine& line) {
+      const bool held = line.priority() == 0 && line.job->state == JobState::kPending;
+      return std::pair(held, held ? -int64_t{line.id().value()} : line.order());
+    };
+    if (!std::ranges::is_sorted(lines_, {}, place)) std::ranges::stable_sort(lines_, {}, place);
+    return std::move(lines_);
+  }
+
+ private:
+  void AddElements(QueueLine line) {
+    const ArrayPart* array = line.job->array.get();
+    if (!options_.each_element || array == nullptr || array->index) {
+      lines_.push_back(line);
+      return;
+    }
+    array->elements.ForEach([&](ArrayIndex index) {
+      line.element = index;
+      lines_.push_back(line);
+    });
+  }
+
+  const QueueOptions& options_;
+  const UserId me_ = os::CurrentUser();
+  std::vector<QueueLine> lines_;
+};
 
 class QueueListing {
  public:
@@ -141,7 +177,8 @@ class QueueListing {
       filter_.states = {JobState::kPending, JobState::kRunning, JobState::kSuspended,
                         JobState::kCompleting};
     }
-    selects_nothing_ = (!options_.users.empty() && filter_.users.empty()) ||
+    selects_nothing_ = options_.selects_nothing || (!operands.empty() && filter_.ids.empty()) ||
+                       (!options_.users.empty() && filter_.users.empty()) ||
                        (options_.states && options_.states->selects_nothing());
 
     ASSIGN_OR_RETURN(columns_, QueueColumns(options_, labels()));
@@ -178,10 +215,12 @@ class QueueListing {
   }
 
   absl::Status ShowJobs() {
-    ASSIGN_OR_RETURN(JobList list, view_.AskJobs({.filter = filter_,
-                                                  .licenses = options_.licenses,
-                                                  .detail = NeededDetail(),
-                                                  .hidden = options_.hidden}));
+    ASSIGN_OR_RETURN(std::vector<JobList> pages, view_.AskPages({.filter = filter_,
+                                                                 .licenses = options_.licenses,
+                                                                 .detail = NeededDetail(),
+                                                                 .hidden = options_.hidden,
+                                                                 .alike = !selects_nothing_}));
+    JobList list = JoinRows(pages);
     RETURN_IF_ERROR(CheckClusters(common_, list.cluster_name));
     DropUnwanted(list.jobs);
     if (options_.syntax) {
@@ -189,7 +228,13 @@ class QueueListing {
       return absl::OkStatus();
     }
     if (!options_.each_element && !options_.each_record) MergeWaitingElements(list.jobs);
-    PrintLines(QueueLines(list, options_), job_fields_, list.cluster_name);
+    size_t count = list.jobs.size();
+    for (const JobList& page : pages) count += page.alike.jobs.size();
+    QueueLines lines(options_, count);
+    std::span<const JobRow> rows = list.jobs;
+    for (const JobList& page : pages) lines.AddPage(page, list, rows);
+    for (const JobRow& row : rows) lines.Add({.list = &list, .job = &row});
+    PrintLines(lines.Take(), job_fields_, list.cluster_name);
     return absl::OkStatus();
   }
 

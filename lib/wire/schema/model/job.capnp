@@ -70,6 +70,7 @@ struct Run {
   nextStep @4 :UInt32;
   signals @5 :List(NumberedSignal);
   warned @6 :Bool;
+  mailedPercent @7 :UInt32;
 }
 
 struct Outcome {

@@ -14,6 +14,19 @@ struct NodeReason {
   since @2 :Time;
 }
 
+enum AfterReboot {
+  asBefore @0;
+  resume @1;
+  down @2;
+}
+
+struct NodeReboot {
+  asap @0 :Bool;
+  next @1 :AfterReboot;
+  reason @2 :NodeReason;
+  issued @3 :Optional(Time);
+}
+
 struct NodeRecord $root("hpcsched::NodeRecord") {
   name @0 :Text;
   down @1 :Bool;
@@ -23,6 +36,7 @@ struct NodeRecord $root("hpcsched::NodeRecord") {
   bootId @5 :Text;
   comment @6 :Text;
   extra @7 :Text;
+  reboot @8 :NodeReboot;
 }
 
 struct NodeMachine {

@@ -46,6 +46,12 @@ struct Usage {
   pageFaults @7 :UInt64;
   peakRssTask @8 :UInt32;
   peakRssNode @9 :Text;
+  totalVirtualBytes @10 :UInt64;
+  peakReadBytes @11 :UInt64;
+  peakWrittenBytes @12 :UInt64;
+  peakPageFaults @13 :UInt64;
+  peakCpu @14 :Duration;
+  leastCpu @15 :Optional(Duration);
 }
 
 struct GresTotal {

@@ -58,6 +58,7 @@ struct NodeUpdate $root("hpcsched::NodeUpdate") {
   runs @4 :List(WantedRun);
   forget @5 :List(RunId);
   sent @6 :Time;
+  reboot @7 :Optional(Time);
 }
 
 struct NodeHello $root("hpcsched::NodeHello") {

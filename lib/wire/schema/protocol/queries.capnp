@@ -37,6 +37,7 @@ struct JobsQuery {
   detail @2 :JobDetailLevel;
   hidden @3 :Bool;
   after @4 :Optional(UInt32);
+  alike @5 :Bool;
 }
 
 struct JobDetail {
@@ -68,11 +69,27 @@ struct JobRow {
   detail @16 :JobDetail;
 }
 
+struct AlikeJob {
+  id @0 :UInt32;
+  model @1 :UInt32;
+  priority @2 :UInt32;
+  nameBegin @3 :UInt32;
+  nameSize @4 :UInt32;
+  start @5 :Time;
+}
+
+struct AlikeJobs {
+  models @0 :List(JobRow);
+  jobs @1 :List(AlikeJob);
+  names @2 :Text;
+}
+
 struct JobList {
   now @0 :Time;
   clusterName @1 :Text;
   jobs @2 :List(JobRow);
   more @3 :Optional(UInt32);
+  alike @4 :AlikeJobs;
 }
 
 struct StepsQuery {
@@ -262,25 +279,42 @@ struct DaemonStatistics {
   waitingForCommit @2 :UInt64;
   byType @3 :List(RequestTally);
   byUser @4 :List(RequestTally);
+  commits @5 :UInt64;
+  commitTime @6 :Duration;
+  waitingMail @7 :UInt64;
+}
+
+struct PassStatistics {
+  count @0 :UInt64;
+  lastAt @1 :Optional(Time);
+  last @2 :Duration;
+  longest @3 :Duration;
+  total @4 :Duration;
+  lastQueueLength @5 :UInt64;
+  totalQueueLength @6 :UInt64;
+  lastDepth @7 :UInt64;
+  totalDepth @8 :UInt64;
+}
+
+struct Statistics {
+  since @0 :Time;
+  submitted @1 :UInt64;
+  started @2 :UInt64;
+  backfilled @3 :UInt64;
+  backfilledBefore @4 :UInt64;
+  completed @5 :UInt64;
+  cancelled @6 :UInt64;
+  failed @7 :UInt64;
+  passes @8 :PassStatistics;
+  forecasts @9 :PassStatistics;
 }
 
 struct StatisticsReport {
   now @0 :Time;
-  since @1 :Time;
-  submitted @2 :UInt64;
-  started @3 :UInt64;
-  backfilled @4 :UInt64;
-  completed @5 :UInt64;
-  cancelled @6 :UInt64;
-  failed @7 :UInt64;
-  pending @8 :UInt64;
-  running @9 :UInt64;
-  passes @10 :UInt64;
-  lastPass @11 :Duration;
-  longestPass @12 :Duration;
-  totalPass @13 :Duration;
-  lastQueueLength @14 :UInt64;
-  daemon @15 :DaemonStatistics;
+  counts @1 :Statistics;
+  pending @2 :UInt64;
+  running @3 :UInt64;
+  daemon @4 :DaemonStatistics;
 }
 
 struct Query $root("hpcsched::Query") {

@@ -20,6 +20,7 @@ using import "/model/grant.capnp".SiteSettings;
 using import "/model/grant.capnp".StepGrant;
 using import "/model/job.capnp".Outcome;
 using import "/model/job_selector.capnp".JobSelector;
+using import "/model/node_status.capnp".AfterReboot;
 using import "/model/reservation.capnp".Recurrence;
 using import "/model/step.capnp".EndCause;
 
@@ -161,6 +162,8 @@ enum NodeCommand {
   down @1;
   resume @2;
   undrain @3;
+  reboot @4;
+  cancelReboot @5;
 }
 
 struct UpdateNodesRequest {
@@ -170,6 +173,8 @@ struct UpdateNodesRequest {
   comment @3 :Text;
   extra @4 :Text;
   settings @5 :List(Setting);
+  rebootAsap @6 :Bool;
+  afterReboot @7 :AfterReboot;
 }
 
 enum Edit {
@@ -202,6 +207,12 @@ struct EditReservationRequest {
   overlap @14 :Optional(Bool);
 }
 
+struct SetLoggingRequest {
+  level @0 :Text;
+  flagsOn @1 :List(Text);
+  flagsOff @2 :List(Text);
+}
+
 struct ReconfigureRequest {}
 
 struct ResetStatisticsRequest {}
@@ -223,6 +234,7 @@ struct Request {
     reconfigureRequest @10 :ReconfigureRequest;
     resetStatisticsRequest @11 :ResetStatisticsRequest;
     shutdownRequest @12 :ShutdownRequest;
+    setLoggingRequest @13 :SetLoggingRequest;
   }
 }
 
