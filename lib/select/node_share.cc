@@ -42,6 +42,7 @@ class CpuGatherer {
   // At most `most` from each socket; or else all from the first that has enough.
   void TakeBySocket(const Node& node, std::optional<size_t> most) {
     const size_t size = node.cpus_per_socket();
+    if (!most && size < lacking_) return;
     for (size_t first = 0; first < free_.size() && lacking_ > 0; first += size) {
       const size_t end = std::min(first + size, free_.size());
       if (!most && free_.CountRange(first, end) < lacking_) continue;
@@ -131,7 +132,8 @@ NodeShare ChooseShare(const Inventory& inventory, const Demand& demand, const Pl
   }
 
   const auto wanted = static_cast<size_t>(placed.amounts[kCpus]);
-  if (node.sockets == 1 && near.None()) {
+  // A node that is configured by CPUs= alone has a socket for each.
+  if ((node.sockets == 1 || node.sockets == node.cpus) && near.None()) {
     if (std::optional<Bitstring> lowest = free.cpus.Pick(wanted)) {
       share.cpus = *std::move(lowest);
       return share;

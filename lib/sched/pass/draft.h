@@ -51,6 +51,10 @@ class Draft {
   const Timeline* TimelineOf(const Component& component);
   bool LacksLicenses(const JobDetails& job);
 
+  // A quick test, which is false if it cannot tell.
+  bool IsKnownToLackFreeRoom(const JobDetails& job) const {
+    return job.only_class && outside_.HasRefusedLess(*job.only_class, job.least_length);
+  }
   std::optional<Fit> FitNow(const PendingJob& job);
   // At the first of `starts` that is after now.
   std::optional<Fit> FitLater(const PendingJob& job, Window starts);

@@ -37,7 +37,12 @@ class NodeSearch {
   // On what is free now and stays so for `length`.
   std::optional<selection::Placement> PlaceNow(const Way& way, UserId user, Tick length,
                                                const Siblings* siblings = nullptr);
-  // The same, but also on CPUs that other jobs are willing to share.
+  // Whether PlaceNow has found no room for a demand of the class that is no wider and no longer.
+  bool HasRefusedLess(DemandClass demand, Tick length) const {
+    return !occupancy_.has_exclusive_users() &&
+           now_bounds_.BoundOf(demand, length) > timeline_.now();
+  }
+  // As PlaceNow, but also on CPUs that other jobs are willing to share.
   std::optional<selection::Placement> PlaceSharing(const Way& way, UserId user, Tick length);
 
   // These two are for times after now.

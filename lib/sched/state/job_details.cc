@@ -167,6 +167,11 @@ absl::InlinedVector<PendingJob, 1> JobDescriber::Describe(const QueuedJob& job, 
   if (details->blocked_by != Reason::kNone) return {PendingJobAccess::Make(job, 0, details)};
 
   const auto& ways = details->components.front().ways;
+  if (is_single && ways.size() == 1 && !ways.front().demand.exclusive_to_user &&
+      job.components.front()->reservation.empty()) {
+    details->only_class = ways.front().demand_class;
+    details->least_length = ways.front().least_length;
+  }
   const int top_tier = TierOf(ways.front());
   if (!is_single || top_tier == TierOf(ways.back())) {
     return {PendingJobAccess::Make(job, top_tier, std::move(details))};

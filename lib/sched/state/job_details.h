@@ -64,6 +64,11 @@ absl::Status AddLicenses(const Inventory& inventory, std::span<const LicenseRequ
 namespace hpcsched {
 
 struct PendingJob::Details {
+  // Set if the job has just one way, outside any reservation: that way's class and least length.
+  // They come first, because most looks at a job in a deep queue need nothing else.
+  std::optional<planning::DemandClass> only_class;
+  planning::Tick least_length = planning::kNever;
+
   absl::InlinedVector<planning::Component, 1> components;
   // The order in which several components are placed, the choosiest first; and whether they fit
   // only if they may share nodes.
