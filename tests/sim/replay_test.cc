@@ -207,7 +207,7 @@ TEST(AdaptivePolicy, AStreamOfQuickJobsCannotStarveAWideOne) {
   Workload workload{.jobs = {JobOf(0, 1, 20, 20), JobOf(1, 2, 600, 600)}};
   for (int minute = 10; minute < 6000; minute += 10)
     workload.jobs.push_back(JobOf(minute, 1, 20, 20));
-  EXPECT_LE(Replayed(workload, "adaptive", 2).jobs[1].start, absl::Hours(73));
+  EXPECT_LE(Replayed(workload, "adaptive", 2).jobs[1].start, absl::Minutes(4 * 60 + 30));
 }
 
 TEST(AdaptivePolicy, HasLessSlowdownThanEasyOnAGeneratedWorkload) {

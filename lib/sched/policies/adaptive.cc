@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <optional>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -12,13 +14,17 @@
 namespace hpcsched {
 namespace {
 
-// These are round values from the middle of a range in which the results barely change.
-// A job whose time limit is at most this may pass a reservation.
+// These are round values from the middle of ranges in which the results barely change.
+// A job whose time limit is at most this may pass a reservation...
 constexpr absl::Duration kQuickLimit = absl::Minutes(30);
+// ...but the first overdue job gives way to such jobs for no longer than this.
+constexpr absl::Duration kLongestGivingWay = absl::Hours(1);
 // A wide job has to wait for the machine to drain as well, so it is overdue sooner.
-constexpr absl::Duration kNarrowestOverdueAfter = absl::Hours(8);
-constexpr absl::Duration kWidestOverdueAfter = absl::Hours(4);
-constexpr absl::Duration kStarvingAfter = absl::Hours(72);
+constexpr absl::Duration kNarrowestOverdueAfter = absl::Hours(6);
+constexpr absl::Duration kWidestOverdueAfter = absl::Hours(3);
+// In a backlog of days every job would be overdue, and the order would be EASY's. So a job must
+// also have waited this share of the time that the first overdue one has.
+constexpr double kOverdueShareOfFirst = 0.6;
 
 // Behind jobs without a time limit nothing can be reserved, and trying all would be slow.
 constexpr int kMostFailedReservations = 16;
@@ -41,6 +47,17 @@ double BackfillCost(const PendingJob& job) {
   return LimitSeconds(job) * std::sqrt(static_cast<double>(job.cpus()));
 }
 
+// The time before a job's begin time is no wait.
+absl::Time WaitingSince(const PendingJob& job) {
+  return std::max(job.submitted(), job.request().begin.value_or(job.submitted()));
+}
+
+// The overdue job that quick ones are passing, and since when they can have delayed it.
+struct GivingWay {
+  std::optional<JobId> job;
+  absl::Time since;
+};
+
 // One tier's part of a pass.
 class AdaptiveRound {
  public:
@@ -52,29 +69,40 @@ class AdaptiveRound {
     }
   }
 
-  void Run() {
-    if (!IsFirstStarving()) StartQuickJobs();
+  void Run(GivingWay& giving_way) {
+    if (FirstOverdueGivesWay(giving_way)) StartQuickJobs();
     if (!ServeOverdue()) ServeSmallest();
     Backfill();
   }
 
  private:
-  // The time before a job's begin time is no wait.
-  static bool HasWaitedSince(const PendingJob& job, absl::Time time) {
-    return job.submitted() <= time && job.request().begin.value_or(time) <= time;
-  }
-
   bool IsOverdue(const PendingJob& job) const {
     if (job.submitted() > latest_overdue_) return false;
     const double width = std::min(static_cast<double>(job.cpus()) / widest_, 1.0);
-    return HasWaitedSince(
-        job, latest_overdue_ - (kNarrowestOverdueAfter - kWidestOverdueAfter) * (1 - width));
+    const absl::Duration patience =
+        kNarrowestOverdueAfter - ((kNarrowestOverdueAfter - kWidestOverdueAfter) * width);
+    return WaitingSince(job) <= std::min(latest_overdue_, now_ - patience);
   }
 
-  bool IsFirstStarving() const {
-    const auto first = std::ranges::find_if(
-        jobs_, [&](const PendingJob& job) { return HasWaitedSince(job, now_); });
-    return first != jobs_.end() && HasWaitedSince(*first, now_ - kStarvingAfter);
+  // Also true if no job is overdue. Sets how long the others must have waited to be so.
+  bool FirstOverdueGivesWay(GivingWay& giving_way) {
+    int hopeless = 0;
+    for (const PendingJob& job : jobs_) {
+      if (!IsOverdue(job)) continue;
+      const std::optional<absl::Time> earliest = pass_->Earliest(job, {});
+      if (!earliest) {
+        if (++hopeless == kMostFailedReservations) break;
+        continue;
+      }
+      latest_overdue_ =
+          std::min(latest_overdue_, now_ - ((now_ - WaitingSince(job)) * kOverdueShareOfFirst));
+      // Until then, a quick job ends before this one could start.
+      if (giving_way.job != job.id() && *earliest <= now_ + kQuickLimit) {
+        giving_way = {.job = job.id(), .since = now_};
+      }
+      return giving_way.job != job.id() || now_ - giving_way.since < kLongestGivingWay;
+    }
+    return true;
   }
 
   void StartInOrder(std::vector<RankedJob>& ranked) {
@@ -88,8 +116,8 @@ class AdaptiveRound {
   void StartQuickJobs() {
     std::vector<RankedJob> quick;
     for (const PendingJob* job : fitting_) {
-      if (job->time_limit() <= kQuickLimit)
-        quick.push_back({BackfillCost(*job), quick.size(), job});
+      if (job->time_limit() > kQuickLimit) continue;
+      quick.push_back({BackfillCost(*job), quick.size(), job});
     }
     StartInOrder(quick);
   }
@@ -149,9 +177,13 @@ class AdaptivePolicy final : public SchedulingPolicy {
         if (next->cpus() <= most_cpus) fitting.push_back(&*next);
       }
       if (fitting.empty() && next == queue.end() && !pass.wants_forecast()) return;
-      AdaptiveRound(pass, {first, next}, std::move(fitting)).Run();
+      AdaptiveRound(pass, {first, next}, std::move(fitting))
+          .Run(giving_way_[first->priority_tier()]);
     }
   }
+
+ private:
+  std::map<int, GivingWay> giving_way_;  // By tier.
 };
 
 }  // namespace
