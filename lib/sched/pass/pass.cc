@@ -94,6 +94,8 @@ std::optional<Fit> PolicyPass::FitNow(const PendingJob& job) {
 }
 
 bool PolicyPass::CanStart(const PendingJob& job) {
+  const bool needs_free_room = !may_take_busy_cpus_ && !draft_.occupancy().has_cpu_sharers();
+  if (needs_free_room && draft_.IsKnownToLackFreeRoom(DetailsOf(job))) return false;
   if (job.cpus() > max_startable_cpus() || !IsPending(job) || ElementsLeft(job) == 0) return false;
   std::optional<Fit> fit = FitNow(job);
   if (!fit) return false;
