@@ -48,6 +48,7 @@ struct WorkloadJob {
   std::optional<int> nodes;  // Unset: as many as its CPUs need.
   UserId user;
   std::string partition;  // The default one, if the configuration has no such partition.
+  std::string name;       // For reports.
 };
 
 // How many jobs were left out, by the reason in words.

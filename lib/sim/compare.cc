@@ -1,3 +1,5 @@
+#include "sim/compare.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -15,13 +17,6 @@
 
 namespace hpcsched {
 namespace {
-
-absl::StatusOr<std::shared_ptr<SchedulingPolicy>> Instantiate(const NamedPolicy& policy) {
-  if (!policy.make) return MakePolicy(policy.name);
-  std::shared_ptr<SchedulingPolicy> made = policy.make();
-  if (made != nullptr) return made;
-  return absl::InvalidArgumentError(absl::StrCat("the maker of ", policy.name, " returned null"));
-}
 
 // The runs are numbered policy by policy, and threads take the next one that is left.
 class Comparison {
@@ -71,7 +66,7 @@ class Comparison {
 
   absl::StatusOr<Simulation> RunOne(const NamedPolicy& policy, const Workload& workload) {
     SimulationOptions options{.select = options_->select, .keep_cpus = options_->keep_jobs};
-    ASSIGN_OR_RETURN(options.policy, Instantiate(policy));
+    ASSIGN_OR_RETURN(options.policy, sim::Instantiate(policy));
     if (options_->progress) {
       options.progress = [this](int64_t jobs) {
         const std::scoped_lock lock(progress_mutex_);
@@ -95,6 +90,13 @@ class Comparison {
 };
 
 }  // namespace
+
+absl::StatusOr<std::shared_ptr<SchedulingPolicy>> sim::Instantiate(const NamedPolicy& policy) {
+  if (!policy.make) return MakePolicy(policy.name);
+  std::shared_ptr<SchedulingPolicy> made = policy.make();
+  if (made != nullptr) return made;
+  return absl::InvalidArgumentError(absl::StrCat("the maker of ", policy.name, " returned null"));
+}
 
 absl::StatusOr<std::vector<PolicyResult>> Compare(std::span<const Workload> workloads,
                                                   const ConfigPtr& config,

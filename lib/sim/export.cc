@@ -10,6 +10,7 @@
 
 #include "hpcsched/simulate.h"
 #include "sim/metrics.h"
+#include "sim/schedule.h"
 
 namespace hpcsched {
 namespace {
@@ -50,7 +51,29 @@ std::string FormatJobsCsv(const Workload& workload, const Simulation& simulation
         ExportedSeconds(ran.start), ExportedSeconds(ran.end - ran.start), ExportedSeconds(ran.end),
         ExportedSeconds(ran.start - job.submit), ExportedSeconds(turnaround),
         absl::FDivDuration(turnaround, std::max(ran.end - ran.start, absl::Seconds(1))), ran.cpus,
-        sim::BoundedSlowdown(job, ran), ran.backfilled, job.user.value(), job.gpus);
+        sim::BoundedSlowdown(turnaround, ran.run_time), ran.backfilled, job.user.value(), job.gpus);
+  }
+  return csv;
+}
+
+std::string sim::FormatSchedulesCsv(std::span<const Schedule> schedules, absl::Time origin) {
+  std::string csv =
+      "schedule,job_id,name,user,account,partition,cpus,gpus,submission_time,starting_time,"
+      "finish_time,waiting_time,backfilled\n";
+  const auto seconds = [origin](absl::Duration since) {
+    return absl::ToDoubleSeconds(origin + since - absl::UnixEpoch());
+  };
+  for (const Schedule& schedule : schedules) {
+    for (const ScheduledJob& job : schedule.jobs) {
+      if (job.role != ScheduledJob::Role::kCounted) continue;
+      for (const std::string& text :
+           {schedule.title, job.id, job.name, job.user, job.account, job.partition}) {
+        absl::StrAppend(&csv, CsvText(text), ",");
+      }
+      absl::StrAppendFormat(&csv, "%d,%d,%.3f,%.3f,%.3f,%.3f,%d\n", job.cpus, job.gpus,
+                            seconds(job.submit), seconds(job.start), seconds(job.end),
+                            absl::ToDoubleSeconds(job.start - job.submit), job.backfilled);
+    }
   }
   return csv;
 }

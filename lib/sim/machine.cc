@@ -13,13 +13,19 @@
 namespace hpcsched {
 namespace sim {
 
-Capacity CapacityOf(const Config& config) {
+Bitstring NodesInService(const Config& config) {
   Bitstring nodes(config.node_count());
   for (const Partition& partition : config.partitions()) nodes |= partition.nodes;
+  for (const size_t index : nodes) {
+    if (config.nodes()[index].start_state != NodeStartState::kUp) nodes.Clear(index);
+  }
+  return nodes;
+}
+
+Capacity CapacityOf(const Config& config, const Bitstring& nodes) {
   Capacity capacity;
   for (const size_t index : nodes) {
     const Node& node = config.nodes()[index];
-    if (node.start_state != NodeStartState::kUp) continue;
     capacity.cpus += node.usable_cpus();
     capacity.gpus += node.CountGres("gpu");
   }
@@ -86,9 +92,9 @@ absl::Duration BusyTime(std::span<const WorkloadJob> jobs, Capacity capacity) {
 
 absl::StatusOr<ConfigPtr> MakeConfig(const Machine& machine) {
   RETURN_IF_ERROR(sim::CheckMachine(machine));
-  std::string text =
-      absl::StrCat("MaxJobCount=", sim::kMaxWorkloadJobs, "\nMaxTasksPerNode=65533\n",
-                   "NodeName=n[1-", machine.nodes, "] CPUs=", machine.cpus_per_node);
+  std::string text = absl::StrCat("MaxJobCount=", sim::kMaxWorkloadJobs,
+                                  "\nMaxTasksPerNode=65533\n", "NodeName=n[1-", machine.nodes,
+                                  "] Sockets=1 CoresPerSocket=", machine.cpus_per_node);
   if (machine.gpus_per_node > 0) absl::StrAppend(&text, " Gres=gpu:", machine.gpus_per_node);
   if (machine.memory_per_node) {
     const int64_t megabytes = machine.memory_per_node->value();

@@ -15,8 +15,12 @@ struct Capacity {
   int64_t gpus = 0;
 };
 
-// Of the nodes that are in some partition and start up.
-Capacity CapacityOf(const Config& config);
+// The nodes that are in some partition and start up.
+Bitstring NodesInService(const Config& config);
+Capacity CapacityOf(const Config& config, const Bitstring& nodes);
+inline Capacity CapacityOf(const Config& config) {
+  return CapacityOf(config, NodesInService(config));
+}
 
 // The most common kind of node in the default partition, and how many there are: what a synthetic
 // workload is sized for. With `needs_gpus`, among the nodes that have one.

@@ -37,43 +37,55 @@ Interval IntervalOf(std::span<const Simulation> runs, const Value& value) {
 
 }  // namespace
 
-double BoundedSlowdown(const WorkloadJob& job, const SimulatedJob& ran) {
+double BoundedSlowdown(absl::Duration turnaround, absl::Duration run_time) {
   constexpr double kShortestSeconds = 10;
-  return std::max(1.0, absl::ToDoubleSeconds(ran.end - job.submit) /
-                           std::max(absl::ToDoubleSeconds(ran.run_time), kShortestSeconds));
+  return std::max(1.0, absl::ToDoubleSeconds(turnaround) /
+                           std::max(absl::ToDoubleSeconds(run_time), kShortestSeconds));
+}
+
+void MetricsTally::AddJob(absl::Duration wait, double bounded_slowdown, bool backfilled) {
+  ++jobs_;
+  backfilled_ += backfilled ? 1 : 0;
+  waited_ += wait;
+  max_wait_ = std::max(max_wait_, wait);
+  slowdown_ += bounded_slowdown;
+}
+
+void MetricsTally::AddUse(absl::Duration run_time, int64_t cpus, int64_t gpus) {
+  const double seconds = absl::ToDoubleSeconds(run_time);
+  cpu_seconds_ += seconds * static_cast<double>(cpus);
+  gpu_seconds_ += seconds * static_cast<double>(gpus);
+}
+
+Metrics MetricsTally::Result(absl::Duration makespan, Capacity capacity) const {
+  const auto share = [&](double used, int64_t units) {
+    const double offered = absl::ToDoubleSeconds(makespan) * static_cast<double>(units);
+    return offered > 0 ? used / offered : 0;
+  };
+  const int64_t divisor = std::max<int64_t>(jobs_, 1);
+  return {.jobs = jobs_,
+          .mean_wait = waited_ / divisor,
+          .max_wait = max_wait_,
+          .mean_bounded_slowdown = slowdown_ / static_cast<double>(divisor),
+          .makespan = makespan,
+          .utilisation = share(cpu_seconds_, capacity.cpus),
+          .gpu_utilisation = share(gpu_seconds_, capacity.gpus),
+          .backfilled_share = static_cast<double>(backfilled_) / static_cast<double>(divisor)};
 }
 
 Metrics Measure(const Workload& workload, std::span<const SimulatedJob> ran, Capacity capacity) {
-  Metrics metrics{.jobs = std::ssize(ran)};
+  MetricsTally tally;
   absl::Duration first_submit = absl::InfiniteDuration();
   absl::Duration last_end;
-  absl::Duration waited;
-  double slowdown = 0;
-  double cpu_seconds = 0;
-  double gpu_seconds = 0;
-  double backfilled = 0;
   for (const SimulatedJob& one : ran) {
     const WorkloadJob& job = workload.jobs[one.position];
     first_submit = std::min(first_submit, job.submit);
     last_end = std::max(last_end, one.end);
-    waited += one.start - job.submit;
-    metrics.max_wait = std::max(metrics.max_wait, one.start - job.submit);
-    slowdown += BoundedSlowdown(job, one);
-    cpu_seconds += absl::ToDoubleSeconds(one.run_time) * job.cpus;
-    gpu_seconds += absl::ToDoubleSeconds(one.run_time) * job.gpus;
-    backfilled += one.backfilled ? 1 : 0;
+    tally.AddJob(one.start - job.submit, BoundedSlowdown(one.end - job.submit, one.run_time),
+                 one.backfilled);
+    tally.AddUse(one.run_time, job.cpus, job.gpus);
   }
-  metrics.mean_wait = waited / metrics.jobs;
-  metrics.mean_bounded_slowdown = slowdown / static_cast<double>(metrics.jobs);
-  metrics.backfilled_share = backfilled / static_cast<double>(metrics.jobs);
-  metrics.makespan = last_end - first_submit;
-  const auto share = [&](double used, int64_t units) {
-    const double offered = absl::ToDoubleSeconds(metrics.makespan) * static_cast<double>(units);
-    return offered > 0 ? used / offered : 0;
-  };
-  metrics.utilisation = share(cpu_seconds, capacity.cpus);
-  metrics.gpu_utilisation = share(gpu_seconds, capacity.gpus);
-  return metrics;
+  return tally.Result(last_end - first_submit, capacity);
 }
 
 void Summarise(PolicyResult& result) {

@@ -14,6 +14,10 @@ Megabytes ShareOf(Megabytes total, int parts) {
 
 }  // namespace
 
+absl::string_view ReasonOfRefusal(const absl::Status& refusal) {
+  return refusal.message().substr(0, refusal.message().find('\n'));
+}
+
 RequestMaker::RequestMaker(const Config& config)
     : config_(&config), capacity_(CapacityOf(config)) {}
 

@@ -12,6 +12,11 @@
 
 namespace hpcsched::sim {
 
+inline constexpr absl::string_view kNeverStarted = "never started";
+
+// The words under which a job that the core refused is counted.
+absl::string_view ReasonOfRefusal(const absl::Status& refusal);
+
 class RequestMaker {
  public:
   // `config` must outlive it.

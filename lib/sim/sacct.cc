@@ -40,10 +40,11 @@ struct SacctColumns {
         memory(table.Column({"ReqMem"})),
         user(table.Column({"User", "UID"})),
         partition(table.Column({"Partition"})),
-        state(table.Column({"State"})) {}
+        state(table.Column({"State"})),
+        name(table.Column({"JobName"})) {}
 
   SacctColumn id, submit, start, end, elapsed, limit, cpus, nodes, tres, memory, user, partition,
-      state;
+      state, name;
 };
 
 bool IsUnsetCell(absl::string_view cell) {
@@ -116,7 +117,7 @@ class SacctReader {
     if (IsUnsetCell(cell)) return std::nullopt;
     absl::CivilSecond civil;
     absl::CivilMinute minute;
-    const std::string text = absl::StrReplaceAll(cell, {{" ", "T"}});
+    const std::string text = absl::StrReplaceAll(cell, {{" ", "T"}, {"/", "-"}});
     const bool to_the_minute = absl::ParseCivilTime(text, &minute);
     if (to_the_minute) civil = minute;
     if ((to_the_minute || absl::ParseCivilTime(text, &civil)) && civil.year() >= 1970 &&
@@ -159,8 +160,9 @@ class SacctReader {
     if (cell.empty()) return 0;
     const std::optional<int64_t> count = ParseSacctAmount(cell, 1);
     // Only a count with a unit, such as 1.50K, has a fraction; 1.024 is a spreadsheet's thousand.
-    if (!count || (absl::StrContains(cell, '.') && absl::ascii_isdigit(cell.back()) &&
-                   !absl::EndsWith(cell, ".0"))) {
+    if (!count ||
+        (absl::StrContains(cell, '.') && absl::ascii_isdigit(cell.back()) &&
+         !absl::EndsWith(cell, ".0") && cell.find_first_of("eE") == absl::string_view::npos)) {
       return BadCell(column, "a count");
     }
     return static_cast<int>(*count);
@@ -233,7 +235,8 @@ class SacctReader {
     WorkloadJob job{.id = columns_.id ? std::string(table_.Cell(columns_.id))
                                       : absl::StrCat(workload_.jobs.size() + 1),
                     .submit = *submit,
-                    .partition = std::string(table_.Cell(columns_.partition))};
+                    .partition = std::string(table_.Cell(columns_.partition)),
+                    .name = std::string(table_.Cell(columns_.name))};
     if (columns_.elapsed) {
       ASSIGN_OR_RETURN(job.run_time, DurationAt(columns_.elapsed, absl::Seconds(1)));
     } else if (start && end) {

@@ -21,6 +21,12 @@ std::optional<size_t> ClosingQuote(absl::string_view text, char delimiter) {
   return absl::StripAsciiWhitespace(after).empty() ? std::optional(quote) : std::nullopt;
 }
 
+// "Alloc TRES" and "alloc_tres" are AllocTRES.
+bool IsTitleOf(std::string title, absl::string_view name) {
+  std::erase_if(title, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+  return absl::EqualsIgnoreCase(title, name);
+}
+
 }  // namespace
 
 std::optional<SacctTable> SacctTable::Open(TraceLines lines) {
@@ -43,7 +49,7 @@ std::optional<SacctTable> SacctTable::Open(TraceLines lines) {
 std::optional<size_t> SacctTable::Column(std::initializer_list<absl::string_view> names) const {
   for (const absl::string_view name : names) {
     const auto found = std::ranges::find_if(
-        header_, [&](const std::string& title) { return absl::EqualsIgnoreCase(title, name); });
+        header_, [&](const std::string& title) { return IsTitleOf(title, name); });
     if (found != header_.end()) return static_cast<size_t>(found - header_.begin());
   }
   return std::nullopt;

@@ -19,7 +19,7 @@ class SacctTable {
   // Nothing if none of the first lines is a header of sacct's.
   static std::optional<SacctTable> Open(TraceLines lines);
 
-  // The first of `names` that the header has, in any letter case.
+  // The first of `names` that the header has, in any letter case and spacing.
   std::optional<size_t> Column(std::initializer_list<absl::string_view> names) const;
   const std::string& name_of(size_t column) const { return header_[column]; }
 

@@ -108,6 +108,9 @@ TEST(SacctTrace, GivesFinishedJobsAndThePeakUseAsTheMachine) {
 
 TEST(SacctTrace, ReadsAlikeHoweverItWasSaved) {
   EXPECT_EQ(JobsIn(absl::StrReplaceAll(kSacctSample, {{"\n", "|\r\n"}})), kSacctJobs);
+  EXPECT_EQ(JobsIn(absl::StrReplaceAll(kSacctSample,
+                                       {{"AllocTRES", "Alloc TRES"}, {"2024-03-", "2024/03/"}})),
+            kSacctJobs);
   EXPECT_EQ(JobsIn(absl::StrCat("March\n\n", kSacctSample, "|||||||\n")), kSacctJobs);
   EXPECT_EQ(JobsIn(absl::StrReplaceAll(
                 kSacctSample,

@@ -29,6 +29,7 @@ constexpr Subcommand kSubcommands[] = {
     {&kDownCommand, DownSubcommand},         {&kCheckConfigCommand, CheckConfigSubcommand},
     {&kBackupCommand, BackupSubcommand},     {&kRestoreCommand, RestoreSubcommand},
     {&kSimulateCommand, SimulateSubcommand},
+    {&kWhatIfCommand, WhatIfSubcommand},     {&kReportCommand, ReportSubcommand},
 };
 
 std::string Overview() {

@@ -18,6 +18,8 @@ extern const CommandSpec kCheckConfigCommand;
 extern const CommandSpec kBackupCommand;
 extern const CommandSpec kRestoreCommand;
 extern const CommandSpec kSimulateCommand;
+extern const CommandSpec kWhatIfCommand;
+extern const CommandSpec kReportCommand;
 
 struct Program {
   ProgramOptions options;
@@ -32,6 +34,8 @@ int CheckConfigSubcommand(std::span<const std::string> words, const Program& pro
 int BackupSubcommand(std::span<const std::string> words, const Program& program);
 int RestoreSubcommand(std::span<const std::string> words, const Program& program);
 int SimulateSubcommand(std::span<const std::string> words, const Program& program);
+int WhatIfSubcommand(std::span<const std::string> words, const Program& program);
+int ReportSubcommand(std::span<const std::string> words, const Program& program);
 
 // Picks the subcommand by the first word.
 int Dispatch(std::span<const std::string> words, const Program& program);

@@ -12,6 +12,7 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/simulate/outputs.h"
 #include "sim/machine.h"
 
 namespace hpcsched::cli {
@@ -73,41 +74,6 @@ std::string FigureCell(const Figure& figure, const PolicyResult& result) {
   return figure.percent ? cell + "%" : cell;
 }
 
-// The first column is aligned left, and the others right.
-std::string AlignResultRows(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<int> widths(rows.front().size());
-  for (const std::vector<std::string>& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], static_cast<int>(row[i].size()));
-    }
-  }
-  std::string text;
-  for (const std::vector<std::string>& row : rows) {
-    absl::StrAppendFormat(&text, "%-*s", widths[0], row[0]);
-    for (size_t i = 1; i < row.size(); ++i) {
-      absl::StrAppendFormat(&text, "  %*s", widths[i], row[i]);
-    }
-    text += '\n';
-  }
-  return text;
-}
-
-std::string DescribeExperiment(const Experiment& experiment, const PolicyResult& result) {
-  const sim::Capacity capacity = sim::CapacityOf(*experiment.config);
-  std::string text = absl::StrCat(experiment.workloads.front().name, ": ", result.mean.jobs,
-                                  " jobs on ", capacity.cpus, " processors");
-  if (capacity.gpus > 0) absl::StrAppend(&text, " and ", capacity.gpus, " GPUs");
-  if (const size_t nodes = experiment.config->node_count(); nodes > 1) {
-    absl::StrAppend(&text, " in ", nodes, " nodes");
-  }
-  if (experiment.seeds.size() == 1) absl::StrAppend(&text, ", seed ", experiment.seeds.front());
-  if (experiment.seeds.size() > 1) {
-    absl::StrAppend(&text, "; means of seeds ", experiment.seeds.front(), " to ",
-                    experiment.seeds.back(), " with 95% confidence intervals");
-  }
-  return text + "\n";
-}
-
 std::string DescribeDropped(std::span<const PolicyResult> results) {
   const bool alike = std::ranges::all_of(results, [&](const PolicyResult& result) {
     return DroppedInAllRuns(result) == DroppedInAllRuns(results.front());
@@ -157,7 +123,41 @@ nlohmann::ordered_json ResultObject(const Experiment& experiment, const PolicyRe
   return object;
 }
 
+nlohmann::ordered_json FiguresObject(const sim::Figures& figures, nlohmann::ordered_json object) {
+  // All but the planning time.
+  AddFigures(std::span(kFigures).first(kFigures.size() - 1), figures.metrics, object);
+  object["cpu_hours"] = std::round(figures.cpu_hours * 1e4) / 1e4;
+  return object;
+}
+
+nlohmann::ordered_json GroupsObject(const std::vector<sim::GroupFigures>& groups) {
+  nlohmann::ordered_json object = nlohmann::ordered_json::object();
+  for (const auto& [name, figures] : groups) object[name] = FiguresObject(figures, {});
+  return object;
+}
+
+// Names need not be UTF-8.
+std::string JsonText(const nlohmann::ordered_json& value) {
+  return value.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+}
+
 }  // namespace
+
+std::string DescribeExperiment(const Experiment& experiment, const PolicyResult& result) {
+  const sim::Capacity capacity = sim::CapacityOf(*experiment.config);
+  std::string text = absl::StrCat(experiment.workloads.front().name, ": ", result.mean.jobs,
+                                  " jobs on ", capacity.cpus, " processors");
+  if (capacity.gpus > 0) absl::StrAppend(&text, " and ", capacity.gpus, " GPUs");
+  if (const size_t nodes = experiment.config->node_count(); nodes > 1) {
+    absl::StrAppend(&text, " in ", nodes, " nodes");
+  }
+  if (experiment.seeds.size() == 1) absl::StrAppend(&text, ", seed ", experiment.seeds.front());
+  if (experiment.seeds.size() > 1) {
+    absl::StrAppend(&text, "; means of seeds ", experiment.seeds.front(), " to ",
+                    experiment.seeds.back(), " with 95% confidence intervals");
+  }
+  return text;
+}
 
 std::string FormatResultTable(const Experiment& experiment, std::span<const PolicyResult> results) {
   const std::vector<Figure> figures = FiguresOf(experiment);
@@ -167,17 +167,29 @@ std::string FormatResultTable(const Experiment& experiment, std::span<const Poli
     rows.push_back({result.policy});
     for (const Figure& figure : figures) rows.back().push_back(FigureCell(figure, result));
   }
-  return absl::StrCat(DescribeExperiment(experiment, results.front()), AlignResultRows(rows),
-                      DescribeDropped(results));
+  return absl::StrCat(DescribeExperiment(experiment, results.front()), "\n",
+                      AlignTable({.rows = rows}), DescribeDropped(results));
 }
 
 std::string FormatResultJson(const Experiment& experiment, std::span<const PolicyResult> results) {
   nlohmann::ordered_json list;
   for (const PolicyResult& result : results) list.push_back(ResultObject(experiment, result));
-  // A file's name need not be UTF-8.
-  return (results.size() == 1 ? list.front() : list)
-             .dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) +
-         "\n";
+  return JsonText(results.size() == 1 ? list.front() : list);
+}
+
+std::string FormatSchedulesJson(std::span<const sim::Schedule> schedules) {
+  nlohmann::ordered_json list;
+  for (const sim::Schedule& schedule : schedules) {
+    nlohmann::ordered_json object;
+    object["schedule"] = schedule.title;
+    object["processors"] = schedule.capacity().cpus;
+    object = FiguresObject(FiguresOf(schedule), std::move(object));
+    object["dropped"] = schedule.dropped;
+    object["partitions"] = GroupsObject(FiguresByPartition(schedule));
+    object["accounts"] = GroupsObject(FiguresByAccount(schedule));
+    list.push_back(std::move(object));
+  }
+  return JsonText(list);
 }
 
 }  // namespace hpcsched::cli

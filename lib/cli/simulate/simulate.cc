@@ -1,16 +1,12 @@
 // hpcsched simulate
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cerrno>
+#include <array>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
@@ -20,7 +16,10 @@
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
 #include "cli/simulate/experiment.h"
+#include "cli/simulate/outputs.h"
+#include "cli/simulate/policies.h"
 #include "cli/simulate/results.h"
+#include "report/report.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -61,12 +60,8 @@ std::vector<NamedPolicy> ChosenPolicies(const SimulateOptions& options,
     names = {configured.empty() ? own : configured};
   }
   std::vector<NamedPolicy> policies;
-  for (std::string& name : names) {
-    absl::StripAsciiWhitespace(&name);
-    const bool own = defaults.make_policy && absl::EqualsIgnoreCase(name, defaults.policy_name);
-    policies.push_back(own ? NamedPolicy{defaults.policy_name, defaults.make_policy}
-                           : NamedPolicy{.name = absl::AsciiStrToLower(name)});
-  }
+  policies.reserve(names.size());
+  for (const std::string& name : names) policies.push_back(PolicyNamed(name, defaults));
   return policies;
 }
 
@@ -74,13 +69,13 @@ absl::StatusOr<std::vector<PolicyResult>> RunExperiment(const Experiment& experi
                                                         const SimulateOptions& options,
                                                         const ProgramOptions& defaults,
                                                         const Console& console) {
-  ComparisonOptions comparison{.policies = ChosenPolicies(options, defaults, *experiment.config),
-                               .threads = options.threads,
-                               .keep_jobs = !options.csv.empty() || !options.swf.empty()};
+  ComparisonOptions comparison{
+      .policies = ChosenPolicies(options, defaults, *experiment.config),
+      .select = SelectPluginFor(*experiment.config, defaults),
+      .threads = options.threads,
+      .keep_jobs = !options.csv.empty() || !options.swf.empty() || !options.report.empty()};
   if (!options.select.empty()) {
     ASSIGN_OR_RETURN(comparison.select, MakeSelectPlugin(options.select));
-  } else if (experiment.config->settings().select.plugin != "linear") {
-    comparison.select = defaults.select;
   }
   ProgressLine line(console);
   if (isatty(STDERR_FILENO) != 0) comparison.progress = [&line](double share) { line.Show(share); };
@@ -110,41 +105,35 @@ absl::Status WriteRuns(const std::string& path, const Experiment& experiment,
   return absl::OkStatus();
 }
 
-// Before the run, which may be long. WriteFile replaces what it finds, so that must be a plain
-// file.
-absl::Status CheckOutputPath(const std::string& path, const SimulateOptions& options) {
-  if (path.empty()) return absl::OkStatus();
-  struct stat output{};
-  if (stat(path.c_str(), &output) != 0) {
-    const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
-    return access(folder.c_str(), W_OK) == 0 ? absl::OkStatus() : ErrnoError(errno, path);
+report::Report ReportOf(const Experiment& experiment, std::span<const PolicyResult> results) {
+  const Workload& workload = experiment.workloads.front();
+  report::Report page{.title = absl::StrCat("Simulation of ", workload.name),
+                      .notes = {DescribeExperiment(experiment, results.front())}};
+  if (experiment.seeds.size() > 1) {
+    page.notes = {absl::StrCat("The first of ", experiment.seeds.size(), " seeds: seed ",
+                               experiment.seeds.front())};
   }
-  if (!S_ISREG(output.st_mode)) {
-    return absl::InvalidArgumentError(absl::StrCat(path, ": not a plain file"));
+  page.notes.insert(page.notes.end(), workload.notes.begin(), workload.notes.end());
+  for (const PolicyResult& result : results) {
+    page.schedules.push_back(sim::ScheduleOf(workload, result.runs.front(), experiment.config));
+    page.schedules.back().title = result.policy;
   }
-  for (const std::string& input : {options.trace, options.config}) {
-    struct stat read{};
-    if (stat(input.c_str(), &read) == 0 && read.st_dev == output.st_dev &&
-        read.st_ino == output.st_ino) {
-      return absl::InvalidArgumentError(absl::StrCat(path, ": the output would replace an input"));
-    }
-  }
-  return absl::OkStatus();
+  return page;
 }
 
 absl::Status SimulateAndReport(const SimulateOptions& options, const ProgramOptions& defaults,
                                const Console& console) {
-  RETURN_IF_ERROR(CheckOutputPath(options.csv, options));
-  RETURN_IF_ERROR(CheckOutputPath(options.swf, options));
-  if (!options.csv.empty() && options.csv == options.swf) {
-    return absl::InvalidArgumentError("--csv and --swf name the same file");
-  }
+  RETURN_IF_ERROR(CheckOutputPaths(std::array{options.csv, options.swf, options.report},
+                                   std::array{options.trace, options.config}));
   ASSIGN_OR_RETURN(const Experiment experiment, PrepareExperiment(options));
   for (const std::string& note : experiment.workloads.front().notes) console.Warning(note);
   ASSIGN_OR_RETURN(const std::vector<PolicyResult> results,
                    RunExperiment(experiment, options, defaults, console));
   RETURN_IF_ERROR(WriteRuns(options.csv, experiment, results, FormatJobsCsv));
   RETURN_IF_ERROR(WriteRuns(options.swf, experiment, results, FormatSwf));
+  if (!options.report.empty()) {
+    RETURN_IF_ERROR(WriteFile(options.report, RenderHtml(ReportOf(experiment, results))));
+  }
   return Print(options.json ? FormatResultJson(experiment, results)
                             : FormatResultTable(experiment, results));
 }

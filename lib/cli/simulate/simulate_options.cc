@@ -7,6 +7,7 @@
 #include "base/status_macros.h"
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/values.h"
+#include "cli/simulate/policies.h"
 #include "sim/bounds.h"
 #include "sim/machine.h"
 
@@ -24,12 +25,6 @@ absl::StatusOr<double> ParseLoad(absl::string_view text) {
 
 absl::StatusOr<int64_t> ParseSeed(absl::string_view text) {
   return ParseBetween(text, 0, INT64_MAX);
-}
-
-absl::StatusOr<std::vector<std::string>> ParsePolicyNames(absl::string_view text) {
-  ASSIGN_OR_RETURN(std::vector<std::string> names, ParseList(text));
-  if (names.empty()) return absl::InvalidArgumentError("no policy is named");
-  return names;
 }
 
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): OptionTable views an array.
@@ -103,6 +98,10 @@ constexpr Option<SimulateOptions> kSimulateOptions[] = {
      .argument = Required("FILE"),
      .help = "write the jobs and their waits to FILE as SWF",
      .apply = AssignText<&SimulateOptions::swf>},
+    {.name = "report",
+     .argument = Required("FILE"),
+     .help = "write the schedules to FILE as a web page",
+     .apply = AssignText<&SimulateOptions::report>},
 };
 
 }  // namespace

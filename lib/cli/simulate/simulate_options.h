@@ -30,6 +30,7 @@ struct SimulateOptions {
   bool json = false;
   std::string csv;
   std::string swf;
+  std::string report;
 
   bool sizes_machine() const { return nodes || cpus || gpus || memory; }
 };

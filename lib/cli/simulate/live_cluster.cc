@@ -1,0 +1,149 @@
+#include "cli/simulate/live_cluster.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_cat.h>
+
+#include "base/moment.h"
+#include "base/status_macros.h"
+#include "client/ask.h"
+
+namespace hpcsched::cli {
+namespace {
+
+constexpr absl::Duration kUsualSpan = absl::Hours(7 * 24);
+constexpr size_t kMostCopiedJobs = 5'000'000;
+
+// Calls visit(page) for each page of the answer.
+template <typename Page, typename PagedQuery, typename Visit>
+absl::Status ForEachPage(client::Session& session, PagedQuery query, const Visit& visit) {
+  do {
+    ASSIGN_OR_RETURN(const Page page, client::Ask<Page>(session, query));
+    RETURN_IF_ERROR(visit(page));
+    query.after = page.more;
+  } while (query.after);
+  return absl::OkStatus();
+}
+
+absl::Status AddRecord(const JobRow& row, sim::ClusterCopy& copy) {
+  if (!row.detail || !row.detail->job.request || !row.detail->job.owner) {
+    return absl::DataLossError(absl::StrCat("job ", row.id.value(), " came without its record"));
+  }
+  if (copy.jobs.size() == kMostCopiedJobs) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("there are more than ", kMostCopiedJobs, " jobs; choose a shorter span"));
+  }
+  copy.jobs.push_back(row.detail->job);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<absl::Time> MomentOption(absl::string_view option, const std::string& text,
+                                        absl::Time usual, const sim::ClusterCopy& copy) {
+  if (text.empty()) return usual;
+  absl::StatusOr<absl::Time> moment = ParseMoment(text, copy.now, copy.zone, MomentBias::kPast);
+  if (moment.ok()) return moment;
+  return absl::InvalidArgumentError(absl::StrCat(option, ": ", moment.status().message()));
+}
+
+}  // namespace
+
+absl::StatusOr<LiveCluster> LiveCluster::Connect() {
+  client::Session session;
+  const ClusterQuery all{
+      .nodes = true, .partitions = true, .reservations = true, .switches = true, .config = true};
+  ASSIGN_OR_RETURN(ClusterView view, client::Ask<ClusterView>(session, all));
+  return LiveCluster(std::move(session), std::move(view));
+}
+
+std::vector<sim::Outage> LiveCluster::Outages() const {
+  std::vector<sim::Outage> outages;
+  for (const NodeRow& node : view_.nodes) {
+    const NodeRecord& record = node.status.record;
+    if (!record.down && !record.drain && node.status.responding) continue;
+    outages.push_back(
+        {.node = record.name, .since = record.reason ? record.reason->since : view_.now});
+  }
+  return outages;
+}
+
+sim::ClusterCopy LiveCluster::EmptyCopy() const {
+  sim::ClusterCopy copy{.begin = view_.now, .now = view_.now, .zone = absl::LocalTimeZone()};
+  for (const ReservationRow& row : view_.reservations) copy.reservations.push_back(row.reservation);
+  return copy;
+}
+
+absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyQueue() {
+  sim::ClusterCopy queue = EmptyCopy();
+  const JobsQuery query{
+      .filter = {.states = {JobState::kPending, JobState::kRunning, JobState::kSuspended,
+                            JobState::kConfiguring, JobState::kCompleting}},
+      .detail = JobDetailLevel::kAllocation};
+  int pages = 0;
+  RETURN_IF_ERROR(ForEachPage<JobList>(session_, query, [&](const JobList& page) {
+    ++pages;
+    queue.begin = queue.now = page.now;
+    for (const JobRow& row : page.jobs) RETURN_IF_ERROR(AddRecord(row, queue));
+    return absl::OkStatus();
+  }));
+  if (pages > 1) RETURN_IF_ERROR(DropEndedRuns(queue));
+  return queue;
+}
+
+// Pages show different moments, so two runs may hold the same CPUs. Those that still run do not.
+absl::Status LiveCluster::DropEndedRuns(sim::ClusterCopy& queue) {
+  absl::flat_hash_set<std::pair<JobId, absl::Time>> runs;
+  const JobsQuery query{
+      .filter = {.states = {JobState::kRunning, JobState::kSuspended, JobState::kConfiguring}}};
+  RETURN_IF_ERROR(ForEachPage<JobList>(session_, query, [&](const JobList& page) {
+    for (const JobRow& row : page.jobs) runs.emplace(row.id, row.start.value_or(page.now));
+    return absl::OkStatus();
+  }));
+  for (Job& job : queue.jobs) {
+    const auto* running = std::get_if<Running>(&job.phase);
+    if (running != nullptr && !runs.contains({job.id, running->run.summary.started})) {
+      job.phase = Finished{};
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyHistory(const SpanOptions& span,
+                                                          std::vector<sim::PlannedJob>* plan) {
+  sim::ClusterCopy history = EmptyCopy();
+  HistoryQuery query{.steps = false, .earlier_runs = true};
+  ASSIGN_OR_RETURN(query.to, MomentOption("--to", span.to, absl::InfiniteFuture(), history));
+  const absl::Time end = std::min(query.to, history.now);
+  ASSIGN_OR_RETURN(query.from, MomentOption("--from", span.from, end - kUsualSpan, history));
+  if (query.from > end) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--from is ", FormatMoment(query.from, history.zone),
+                     ", after the span's end at ", FormatMoment(end, history.zone)));
+  }
+  RETURN_IF_ERROR(ForEachPage<HistoryPage>(session_, query, [&](const HistoryPage& page) {
+    history.now = page.now;
+    for (const HistoryRow& run : page.runs) {
+      const JobRow& row = run.job;
+      RETURN_IF_ERROR(AddRecord(row, history));
+      history.begin = std::min(history.begin, row.detail->job.submitted);
+      if (plan != nullptr && row.state == JobState::kPending && row.start) {
+        plan->push_back(
+            {.id = row.id, .start = *row.start, .node_list = row.detail->planned_nodes});
+      }
+    }
+    return absl::OkStatus();
+  }));
+  history.begin = std::max(history.begin, query.from);
+  return history;
+}
+
+std::optional<std::string> PrivacyNote(const Config& config) {
+  if (!config.settings().accounting.private_jobs || geteuid() == 0) return std::nullopt;
+  return "PrivateData=jobs is set: unless you are an administrator, other users' jobs are missing.";
+}
+
+}  // namespace hpcsched::cli

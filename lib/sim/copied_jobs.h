@@ -1,0 +1,48 @@
+// What the ways of scheduling a copy of a cluster share.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "sim/cluster_copy.h"
+#include "sim/cpu_numbers.h"
+
+namespace hpcsched::sim {
+
+// With no jobs yet. Nodes that are out of service throughout do not count.
+Schedule EmptySchedule(const ClusterCopy& copy, const SetUp& set_up);
+
+// Who the job is and what it asks for or holds, with all its times at its submission.
+ScheduledJob DescribeJob(const Job& job, absl::Time origin);
+
+// Leaves out the partitions and nodes that `config` lacks. With no partition left, the job goes to
+// the default one.
+void FitRequestTo(const Config& config, JobRequest& request);
+
+// A simulated core at the copy's `begin`, with its reservations and the outages that have begun.
+absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, const SetUp& set_up,
+                                                     StoredState stored, absl::Time now,
+                                                     std::vector<UserId> administrators);
+
+// Enters the runs of a simulated core into a schedule.
+class RunRecorder {
+ public:
+  RunRecorder(const ClusterCopy& copy, const SetUp& set_up);
+
+  // `job` is the core's record, and `entry` says who it is.
+  void Started(const Job& job, ScheduledJob entry);
+  // Returns whether the job had started.
+  bool Ended(const Job& job);
+  void Drop(absl::string_view reason, int64_t jobs);
+  Schedule Finish() &&;
+
+ private:
+  absl::Time origin_;
+  CpuNumbers cpu_numbers_;
+  Schedule schedule_;
+  absl::flat_hash_map<RunId, ScheduledJob> running_;
+};
+
+}  // namespace hpcsched::sim
