@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <benchmark/benchmark.h>
 
@@ -39,8 +40,8 @@ Job TypicalJob() {
   return {.owner = std::make_shared<Identity>(Identity{.name = "user"}),
           .request = std::make_shared<JobRequest>(
               JobRequest{.name = "job", .partitions = {"main"}, .working_directory = "/home/user"}),
-          .script = std::make_shared<BatchScript>(
-              BatchScript{.text = "#!/bin/sh\ntrue\n", .environment = {50, std::string(80, 'v')}})};
+          .script = std::make_shared<BatchScript>(BatchScript{
+              .text = "#!/bin/sh\ntrue\n", .environment = std::vector(50, std::string(80, 'v'))})};
 }
 
 void SyncedOverwrite(benchmark::State& state) {

@@ -4,8 +4,11 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/string_view.h>
@@ -86,6 +89,8 @@ struct WarningSignal {
   int signal = 0;
   absl::Duration before = absl::Seconds(60);
   bool batch_only = false;
+
+  friend bool operator==(const WarningSignal&, const WarningSignal&) = default;
 };
 
 // One job, or one component of a heterogeneous job.
@@ -135,21 +140,59 @@ struct JobRequest {
   std::string submit_line;
   std::string submit_host;
   std::string submit_directory;
+
+  friend bool operator==(const JobRequest&, const JobRequest&) = default;
 };
 
 // A soft resource limit that tasks inherit from the caller.
 struct ProcessLimit {
   int resource = 0;  // RLIMIT_*
   uint64_t soft = 0;
+
+  friend bool operator==(const ProcessLimit&, const ProcessLimit&) = default;
+};
+
+// A list that never changes, and that its copies share. It converts from and to a vector.
+class SharedStrings {
+ public:
+  using List = std::vector<std::string>;
+  using value_type = std::string;
+  using const_iterator = List::const_iterator;
+
+  SharedStrings() = default;
+  // NOLINTBEGIN(google-explicit-constructor): it stands in for a vector.
+  SharedStrings(List list) : list_(std::make_shared<const List>(std::move(list))) {}
+  SharedStrings(std::initializer_list<std::string> list) : SharedStrings(List(list)) {}
+  operator const List&() const { return list(); }
+  // NOLINTEND(google-explicit-constructor)
+
+  const List& list() const {
+    static const List none;
+    return list_ ? *list_ : none;
+  }
+  const_iterator begin() const { return list().begin(); }
+  const_iterator end() const { return list().end(); }
+  size_t size() const { return list().size(); }
+  bool empty() const { return list().empty(); }
+  void clear() { list_.reset(); }
+
+  friend bool operator==(const SharedStrings& a, const SharedStrings& b) {
+    return a.list_ == b.list_ || a.list() == b.list();
+  }
+
+ private:
+  std::shared_ptr<const List> list_;
 };
 
 // What a batch job runs on its first node.
 struct BatchScript {
   std::string text;  // Starts with "#!".
   std::vector<std::string> arguments;
-  std::vector<std::string> environment;  // NAME=VALUE
+  SharedStrings environment;  // NAME=VALUE
   std::vector<ProcessLimit> limits;
   uint32_t umask = 022;
+
+  friend bool operator==(const BatchScript&, const BatchScript&) = default;
 };
 
 // How a step relates to the others in its job.

@@ -50,6 +50,8 @@ struct Identity {
   std::string name;
   std::vector<GroupId> groups;
   std::vector<std::string> group_names;  // Of `group` and `groups`, for AllowGroups.
+
+  friend bool operator==(const Identity&, const Identity&) = default;
 };
 
 }  // namespace hpcsched

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/status_macros.h"
+#include "model/common_parts.h"
 #include "store/format.h"
 
 namespace hpcsched::store {
@@ -50,6 +51,7 @@ absl::StatusOr<std::vector<Job>> LiveJobs::Load(Database& database) {
   jobs.reserve(static_cast<size_t>(listed.value_or(0)));
   live_.reserve(jobs.capacity());
   RETURN_IF_ERROR(scripts_.Load(database));
+  CommonParts parts;
   RETURN_IF_ERROR(database.Scan(
       "SELECT job, script, environment, record FROM live_jobs LEFT JOIN run_records USING (run)"
       " ORDER BY job",
@@ -66,6 +68,7 @@ absl::StatusOr<std::vector<Job>> LiveJobs::Load(Database& database) {
           return database.Damaged(
               absl::StrCat("the script of job ", id, ": ", script.status().message()));
         }
+        parts.Share(job);
         job.script = *std::move(script);
         live_[job.id] = {.run = job.run_number, .keys = keys};
         jobs.push_back(std::move(job));

@@ -180,6 +180,10 @@ void ReadPointer(capnp::AnyPointer::Reader source, T& value, MemoryBudget& budge
   } else if constexpr (std::is_same_v<Kind, Text>) {
     const capnp::Text::Reader text = source.getAs<capnp::Text>();
     value.assign(text.begin(), text.size());
+  } else if constexpr (requires { typename T::List; }) {
+    typename T::List list;
+    ReadList<typename Kind::Element>(source, list, budget);
+    value = std::move(list);
   } else {
     ReadList<typename Kind::Element>(source, value, budget);
   }
