@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "os/fd.h"
+#include "protocol/node.h"
+#include "wire/channel.h"
+
+namespace hpcsched::bench {
+
+// Nodes n1, n2 and so on, on one thread. Each has its own connection and speaks the node protocol,
+// but starts no process. They connect again whenever the controller is back.
+class StandInNodes {
+ public:
+  enum class Jobs { kEndAtOnce, kRunForEver };
+
+  StandInNodes(std::string socket, int count, Jobs jobs);
+
+  // Those that the present controller has sent their wanted state.
+  int connected() const { return connected_; }
+  int64_t runs_begun() const { return runs_begun_; }
+  // Whose results the controller has committed.
+  int64_t runs_forgotten() const { return runs_forgotten_; }
+
+ private:
+  struct Node {
+    std::optional<wire::Channel> channel;
+    bool told = false;
+    std::set<RunId> runs;
+  };
+
+  void Run(const std::stop_token& stop);
+  absl::Status Connect(uint32_t index);
+  absl::Status Serve(Node& node);
+  NodeReport Follow(const NodeUpdate& update, Node& node);
+
+  const std::string socket_;
+  const Jobs jobs_;
+  const os::Fd epoll_;
+  std::vector<Node> nodes_;
+  std::atomic<int> connected_ = 0;
+  std::atomic<int64_t> runs_begun_ = 0;
+  std::atomic<int64_t> runs_forgotten_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace hpcsched::bench

@@ -1,0 +1,131 @@
+#include "test_bed.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <absl/time/clock.h>
+
+#include "base/check.h"
+#include "base/path.h"
+#include "base/text_file.h"
+#include "config/locate.h"
+#include "os/file.h"
+#include "os/limits.h"
+#include "os/spawn.h"
+
+namespace hpcsched::bench {
+namespace {
+
+constexpr size_t kLargestProcFile = 1 << 16;
+
+void Must(const absl::Status& status) { HPCSCHED_CHECK(status.ok(), status.message()); }
+
+int64_t MegabytesAfter(const std::string& status, const std::string& label) {
+  return std::stoll(status.substr(status.find(label) + label.size())) * 1024 / 1'000'000;
+}
+
+}  // namespace
+
+TestBed::TestBed(int nodes)
+    : folder_(os::MakeTemporaryDirectory("controller-benchmark").value()),
+      lifeline_(os::MakePipe().value()) {
+  Must(os::RaiseOpenFileLimit(nodes + 256));
+  Must(os::MakeDirectories(JoinPath(folder_, kSocketFolder), 0700));
+  Must(WriteFile(
+      folder_ + "/slurm.conf",
+      absl::StrCat("StateSaveLocation=", folder_, "/state\nSlurmctldDebug=error\n",
+                   "MaxJobCount=100000000\nNodeName=n[1-", nodes, "] CPUs=32 RealMemory=128000\n",
+                   "PartitionName=main Nodes=ALL Default=YES\n")));
+  Start();
+}
+
+TestBed::~TestBed() {
+  Kill();
+  os::RemoveTree(folder_).IgnoreError();
+}
+
+void TestBed::Start() {
+  os::Pipe ready = os::MakePipe().value();
+  controller_ =
+      os::Spawn(
+          {.program = JoinPath(DirName(os::ProgramPath().value()), "../bin/hpcsched-controller"),
+           .arguments = {"-f", folder_ + "/slurm.conf", "--ready-fd=3", "--lifeline-fd=4"},
+           .descriptors = {{ready.write.get(), 3}, {lifeline_.read.get(), 4}}})
+          .value();
+  ready.write.Close();
+  const std::string said = os::ReadToEnd(ready.read.get(), kLargestProcFile).value();
+  HPCSCHED_CHECK(said == "ready\n", said);
+}
+
+void TestBed::Kill() {
+  kill(controller_, SIGKILL);
+  Must(os::WaitFor(controller_).status());
+}
+
+ProcessFigures TestBed::Measure() const {
+  const std::string process = absl::StrCat("/proc/", controller_);
+  const std::string status = ReadFile(process + "/status", kLargestProcFile).value();
+  const std::vector<std::string> stat =
+      absl::StrSplit(ReadFile(process + "/stat", kLargestProcFile).value(), ' ');
+  const double user_and_system_ticks = std::stod(stat.at(13)) + std::stod(stat.at(14));
+  return {.resident_mb = MegabytesAfter(status, "VmRSS:"),
+          .peak_mb = MegabytesAfter(status, "VmHWM:"),
+          .open_files = std::ssize(os::ListDirectory(process + "/fd").value()),
+          .cpu_seconds = user_and_system_ticks / static_cast<double>(sysconf(_SC_CLK_TCK))};
+}
+
+int64_t TestBed::StoreMegabytes() const {
+  struct stat file = {};
+  HPCSCHED_CHECK(stat((folder_ + "/state/store.db").c_str(), &file) == 0);
+  return file.st_size / 1'000'000;
+}
+
+std::string TestBed::socket() const { return ControllerSocket(JoinPath(folder_, kSocketFolder)); }
+
+client::Session TestBed::Connect() const {
+  return client::Session({.socket = socket(), .patience = absl::Minutes(10)});
+}
+
+void TestBed::Submit(int64_t first, int64_t end,
+                     absl::FunctionRef<SubmitRequest(int64_t)> make) const {
+  client::Session session = Connect();
+  for (int64_t number = first; number < end; ++number) Must(session.Send(make(number)).status());
+  for (int64_t number = first; number < end; ++number) {
+    Must(client::Expect<SubmitReply>(std::get<ReplyEnvelope>(session.Next().value()).reply)
+             .status());
+  }
+}
+
+SubmitRequest BatchJob(int64_t kind) {
+  static const BatchScript common = [] {
+    std::vector<std::string> environment;
+    for (int i = 0; i < 50; ++i)
+      environment.push_back(absl::StrCat("V", i, "=", std::string(60, 'v')));
+    return BatchScript{.text = "#!/bin/bash\nmodule load solver\nsrun solve --input \"case$1\"\n",
+                       .environment = environment};
+  }();
+  auto script = std::make_shared<BatchScript>(common);
+  script->arguments = {absl::StrCat(kind)};
+  const std::string folder = "/home/someone/project";
+  return {.components = {{.name = absl::StrCat("run", kind),
+                          .resources = {.memory_per_cpu = Megabytes(1000)},
+                          .time_limit = absl::Hours(1 + (kind % 24)),
+                          .working_directory = folder,
+                          .command = absl::StrCat(folder, "/job.sh ", kind),
+                          .submit_line = absl::StrCat("sbatch -J run", kind, " job.sh ", kind),
+                          .submit_host = "login1",
+                          .submit_directory = folder}},
+          .script = std::move(script)};
+}
+
+void AwaitCondition(absl::FunctionRef<bool()> condition) {
+  while (!condition()) absl::SleepFor(absl::Milliseconds(5));
+}
+
+}  // namespace hpcsched::bench

@@ -1,0 +1,55 @@
+// A real controller, in a process of its own, on a SQLite store in $TMPDIR.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+
+#include <absl/functional/function_ref.h>
+
+#include "client/session.h"
+#include "os/fd.h"
+
+namespace hpcsched::bench {
+
+struct ProcessFigures {
+  int64_t resident_mb = 0;  // Of 1,000,000 bytes.
+  int64_t peak_mb = 0;
+  int64_t open_files = 0;
+  double cpu_seconds = 0;
+};
+
+// Any failure aborts.
+class TestBed {
+ public:
+  explicit TestBed(int nodes);
+  ~TestBed();
+
+  // Returns when the controller says that it serves.
+  void Start();
+  void Kill();
+  ProcessFigures Measure() const;
+  int64_t StoreMegabytes() const;
+  std::string socket() const;
+  client::Session Connect() const;
+
+  // Sends the requests for `first` up to `end` on a new connection, and waits for the job ids.
+  void Submit(int64_t first, int64_t end, absl::FunctionRef<SubmitRequest(int64_t)> make) const;
+
+ private:
+  const std::string folder_;
+  os::Pipe lifeline_;
+  pid_t controller_ = 0;
+};
+
+// What `sbatch -J runKIND job.sh KIND` sends from a login shell with 50 variables.
+SubmitRequest BatchJob(int64_t kind);
+
+void AwaitCondition(absl::FunctionRef<bool()> condition);
+
+// Each prints its figures, and says whether the target held.
+bool RunSoak(int64_t jobs);
+bool RunScale(int nodes, int64_t jobs, int64_t kinds);
+
+}  // namespace hpcsched::bench
