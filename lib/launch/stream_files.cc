@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <utility>
 
 #include <absl/strings/str_cat.h>
 
@@ -47,6 +48,11 @@ absl::StatusOr<os::Fd> OpenInputFile(const std::string& path) {
   return file;
 }
 
+void EnlargePipe(int fd) {
+  constexpr int kLargePipeBytes = 512 << 10;
+  if (fcntl(fd, F_GETPIPE_SZ) < kLargePipeBytes) fcntl(fd, F_SETPIPE_SZ, kLargePipeBytes);
+}
+
 void SharedDescriptor::Decide(int access) {
   struct stat file{};
   if (fstat(fd_, &file) != 0 || S_ISREG(file.st_mode)) {
@@ -80,6 +86,10 @@ ssize_t SharedDescriptor::Write(absl::string_view bytes) {
       return -1;
     }
     bytes = bytes.substr(0, PIPE_BUF);
+  }
+  if (method_ == Method::kTwin && bytes.size() >= kDefaultPipeBytes &&
+      !std::exchange(enlarged_, true)) {
+    EnlargePipe(fd_);
   }
   return write(method_ == Method::kTwin ? twin_.get() : fd_, bytes.data(), bytes.size());
 }

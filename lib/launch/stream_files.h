@@ -1,6 +1,7 @@
 // The files behind -i, -o and -e.
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 #include <absl/functional/function_ref.h>
@@ -19,6 +20,11 @@ absl::StatusOr<os::Fd> OpenOutputFile(const std::string& path, bool append,
 
 // Does not wait for a FIFO's writer; poll the result before reading it.
 absl::StatusOr<os::Fd> OpenInputFile(const std::string& path);
+
+// For a pipe that has been seen to carry this much at once: its two ends then work side by side
+// instead of in turns. Past the user's allowance of pipe memory it stays as it is.
+inline constexpr size_t kDefaultPipeBytes = 64 << 10;
+void EnlargePipe(int fd);
 
 // Reads or writes a descriptor that other processes share, without ever waiting and without making
 // it non-blocking for them too.
@@ -39,6 +45,7 @@ class SharedDescriptor {
   int fd_;
   Method method_ = Method::kUndecided;
   os::Fd twin_;  // The same pipe, opened again.
+  bool enlarged_ = false;
 };
 
 }  // namespace hpcsched::launch

@@ -83,6 +83,8 @@ void Cgroup::Kill() const {
 }
 
 uint64_t Cgroup::OutOfMemoryKills() const {
+  // A process's first error costs it abseil's whole table of messages, and every step comes here.
+  if (access(absl::StrCat(path_, "/memory.events").c_str(), F_OK) != 0) return 0;
   return NumberAfterKey(Get("memory.events"), "oom_kill").value_or(0);
 }
 

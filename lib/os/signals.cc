@@ -1,9 +1,13 @@
 #include "os/signals.h"
 
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <csignal>
+#include <cstdint>
 
 namespace hpcsched::os {
 
@@ -17,6 +21,14 @@ absl::StatusOr<Fd> CatchSignals(std::initializer_list<int> signals) {
   Fd caught(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
   if (!caught) return ErrnoError("signalfd");
   return caught;
+}
+
+void ResetSignalActions() {
+  // sigaction(3) refuses those two. Whatever the kernel's layout is, zeros mean SIG_DFL.
+  const std::array<uint64_t, 8> default_action{};
+  for (int signal = 1; signal < NSIG; ++signal) {
+    syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, (NSIG - 1) / CHAR_BIT);
+  }
 }
 
 std::optional<int> NextSignal(const Fd& caught) {

@@ -14,6 +14,9 @@ namespace hpcsched::os {
 // that is readable while one is pending. Children must unblock them, as Spawn does.
 absl::StatusOr<Fd> CatchSignals(std::initializer_list<int> signals);
 
+// Gives every signal its default action. posix_spawn leaves the C library's own two ignored.
+void ResetSignalActions();
+
 // Takes the next pending signal from that descriptor.
 std::optional<int> NextSignal(const Fd& caught);
 

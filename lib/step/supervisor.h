@@ -7,8 +7,8 @@
 namespace hpcsched::step {
 
 // Runs the step's tasks on this node to their end, and relays for its subtree until that has ended
-// too. The process must already be the job's user, ignore SIGPIPE and have no other children; its
-// working directory and signal mask are changed.
+// too. The process must already be the job's user, ignore SIGPIPE alone and have no other children;
+// its working directory and signal mask are changed.
 StepResult Supervise(const Assignment& assignment, NodeLink& node);
 
 }  // namespace hpcsched::step

@@ -1,6 +1,5 @@
 #include "step/task_output.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,8 +17,7 @@ namespace hpcsched::step {
 namespace {
 
 constexpr size_t kOutputReadBytes = 128 << 10;
-constexpr size_t kDefaultPipeBytes = 64 << 10;
-constexpr int kLargePipeBytes = 512 << 10;
+
 // The start of a line that is no longer than this is put back in front of what is read next.
 constexpr size_t kHeadroomBytes = 4 << 10;
 constexpr size_t kLongestLineBytes = 1 << 20;
@@ -107,8 +105,8 @@ bool TaskOutput::Read(Source& source) {
     return false;
   }
   const auto size = static_cast<size_t>(count);
-  if (size >= kDefaultPipeBytes && !std::exchange(source.enlarged, true)) {
-    fcntl(source.fd.get(), F_SETPIPE_SZ, kLargePipeBytes);
+  if (size >= launch::kDefaultPipeBytes && !std::exchange(source.enlarged, true)) {
+    launch::EnlargePipe(source.fd.get());
   }
 
   size_t whole = size;

@@ -73,7 +73,7 @@ class TaskImage {
 
   void EnterTask() const {
     TakeDescriptors();
-    for (int signal = 1; signal < SIGRTMIN; ++signal) std::signal(signal, SIG_DFL);
+    static_cast<void>(std::signal(SIGPIPE, SIG_DFL));  // The only one that a supervisor ignores.
     sigset_t none{};
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -95,15 +95,14 @@ class TaskImage {
     int error = ENOENT;
     absl::string_view hint = SearchHint();
     for (const std::string& path : candidates_) {
+      const bool exists = access(path.c_str(), F_OK) == 0;
+      if (!exists && candidates_.size() > 1) continue;
       // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): execve changes neither.
       execve(path.c_str(), const_cast<char**>(arguments_.data()),
              const_cast<char**>(variables_.data()));
-      const int failure = errno;
-      const bool exists = access(path.c_str(), F_OK) == 0;
-      if (!exists && candidates_.size() > 1) continue;
-      error = failure;
-      hint = exists && failure == ENOENT ? "; the file is there, but its interpreter is not" : "";
-      if (failure != EACCES) break;
+      error = errno;
+      hint = exists && error == ENOENT ? "; the file is there, but its interpreter is not" : "";
+      if (error != EACCES) break;
     }
     Complain({"execve(): ", spec_.command.front(), ": ", strerrordesc_np(error), hint});
     _exit(error);

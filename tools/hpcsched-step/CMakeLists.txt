@@ -1,1 +1,3 @@
 hpcsched_program(hpcsched-step step)
+# Otherwise every supervisor would look up the same symbols again.
+target_link_options(hpcsched-step_program PRIVATE LINKER:-z,now)

@@ -1,6 +1,7 @@
 #include "step/spawner/spawner.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -43,6 +44,15 @@ absl::StatusOr<pid_t> ForkPlainly() {
   const pid_t child = fork();
   if (child < 0) return os::ErrnoError("cannot fork a supervisor");
   return child;
+}
+
+// Spares each supervisor the calls that would map, grow and trim its memory. Pages that are never
+// touched cost nothing.
+void KeepHeapInOnePiece() {
+  constexpr int kRoomBytes = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, kRoomBytes);
+  mallopt(M_TOP_PAD, kRoomBytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * kRoomBytes);
 }
 
 class Spawner {
@@ -161,7 +171,9 @@ absl::Status RunSpawner(const std::vector<std::string>& arguments) {
   }
   RETURN_IF_ERROR(os::SetCloseOnExec(kSpawnerRequestFd));
   if (has_lifeline) RETURN_IF_ERROR(os::SetCloseOnExec(kSpawnerLifelineFd));
+  os::ResetSignalActions();
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  KeepHeapInOnePiece();
   umask(022);
   // Supervisors inherit the mask, so no call to reattach is lost before they listen.
   ASSIGN_OR_RETURN(os::Fd ended_children, os::CatchSignals({SIGCHLD, kReattachSignal}));
