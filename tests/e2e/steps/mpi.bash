@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# What must hold for either MPI library, on 16 nodes of 4 CPUs.
+
+# check_mpi COMPILER OPTION: OPTION is the --mpi that the library needs.
+check_mpi() {
+  need "$1"
+  check "the program compiles" "$1" "$SOURCE_DIR/tests/e2e/steps/all_reduce.c" -o sum
+  expect_eq "64 ranks on 16 nodes" "size=64 sum=2016" "$(srun -Q -N16 -n64 "$2" ./sum)"
+  expect_eq "as a heterogeneous job, with no --mpi" "size=64 sum=2016" \
+    "$(srun -Q -N4 -n16 ./sum : -N11 -n44 -m cyclic ./sum : -N1 -n4 ./sum)"
+  expect_eq "behind a shell, with no --mpi" "size=3 sum=3" "$(srun -Q -N2 -n3 sh -c 'exec ./sum')"
+  expect_eq "two components on one node" "size=3 sum=3" "$(srun -Q -w n1 -n1 ./sum : -w n1 -n2 ./sum)"
+  expect_exit "MPI_Abort ends every rank, with its code" 7 'task 1: MPI_Abort with code 7' srun -Q -N4 ./sum abort
+  expect_exit "so does a rank that dies" 3 'task 1: Exited with exit code 3' srun -Q -N4 ./sum crash
+  expect_exit "and one that never joins" 1 'task 2 has ended, and the other MPI tasks would wait' \
+    srun -Q -N3 "$2" sh -c '[ $SLURM_PROCID = 2 ] || exec ./sum'
+}

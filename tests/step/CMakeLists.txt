@@ -1,0 +1,2 @@
+# The node layer turns hwloc's synthetic topologies into CPU places.
+hpcsched_test(step LAYERS node)
