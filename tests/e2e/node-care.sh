@@ -54,3 +54,19 @@ expect_eq "the daemon reports a reboot" ready "$(setsid -f "$BUILD_DIR/bin/hpcsc
   -N ALL --pid-file "$dir/node.pid" --ready-fd 3 3>&1 >>"$dir/log/node.log" 2>&1)"
 eventually "the node is back in service" COMPLETED job_state "$waiting"
 expect_eq "the program ran once" "n1 -r now" "$(<reboot.log)"
+
+# Only the freezer of cgroup version 1 makes a process that SIGKILL does not end.
+freezer=/sys/fs/cgroup/freezer/hpcsched-test.$$
+mkdir "$freezer" 2>/dev/null || exit 0
+thaw() { echo THAWED >"$freezer/freezer.state" && eventually "the process ends" "" cat "$freezer/cgroup.procs" && rmdir "$freezer"; }
+at_exit thaw
+program unkillable 'echo "$SLURMD_NODENAME $SLURM_JOB_ID" >>unkillable.log'
+printf '%s\n' "UnkillableStepProgram=$PWD/unkillable" UnkillableStepTimeout=1 KillWait=0 >>"$SLURM_CONF"
+check "reconfigure" scontrol reconfigure
+job=$(sbatch --parsable -w n2 -o /dev/null --wrap "echo \$\$ >$freezer/cgroup.procs; exec sleep 300")
+eventually "the job is in the freezer" 1 grep -c . "$freezer/cgroup.procs"
+echo FROZEN >"$freezer/freezer.state"
+eventually "and frozen" FROZEN cat "$freezer/freezer.state"
+scancel "$job"
+eventually "UnkillableStepProgram runs" "n2 $job" cat unkillable.log
+expect_match "and the node drains" '^Kill task failed' "$(sinfo -h -n n2 -o %E)"

@@ -43,6 +43,7 @@ class VirtualCluster {
   const std::map<RunId, Job>& stored_jobs() const { return stored_jobs_; }
   const std::vector<StepRecord>& stored_steps() const { return stored_steps_; }
   std::vector<HookCall>& hooks() { return hooks_; }
+  std::vector<Letter>& mail() { return mail_; }
 
   // Single events. Nothing follows from one until the next is called.
   Ticket NewTicket();
@@ -104,6 +105,7 @@ class VirtualCluster {
   std::map<RequestId, Reply> replies_;
   std::map<PeerId, std::vector<Notice>> notices_;
   std::vector<HookCall> hooks_;
+  std::vector<Letter> mail_;
 };
 
 }  // namespace hpcsched::test

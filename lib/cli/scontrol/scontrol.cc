@@ -238,6 +238,16 @@ int Execute(Control& control, Words words) {
   return command->run(control, rest);
 }
 
+// In "setdebugflags -Steps", what follows the keyword is no option.
+std::vector<std::string> WithFlagsAsOperands(Words words) {
+  std::vector<std::string> marked(words.begin(), words.end());
+  const auto keyword = std::ranges::find_if(
+      marked, [](const std::string& word) { return word == "--" || !word.starts_with('-'); });
+  if (keyword != marked.end() && Abbreviates(*keyword, "setdebugflags", 9))
+    marked.insert(keyword, "--");
+  return marked;
+}
+
 // False at the end of the input. What is past the limit is dropped, and the line is refused later.
 bool ReadPromptLine(std::string& line) {
   line.clear();
@@ -293,7 +303,8 @@ int Control::Change(absl::string_view what, Request request) {
 
 int RunScontrol(std::span<const std::string> words, View& view) {
   Control control{.view = view};
-  const Invocation call = ParseCommandLine(kScontrolCommand, words, control.options, view.console);
+  const Invocation call =
+      ParseCommandLine(kScontrolCommand, WithFlagsAsOperands(words), control.options, view.console);
   if (call.exit_code) return *call.exit_code;
   if (!call.common.clusters.empty() && SelectCluster(control, call.common.clusters) != 0) return 1;
   return call.operands.empty() ? RunPrompt(control) : Execute(control, call.operands);

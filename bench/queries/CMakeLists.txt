@@ -1,0 +1,1 @@
+hpcsched_benchmark(queries LAYERS core SOURCES queries_benchmark.cc)
