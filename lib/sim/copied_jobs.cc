@@ -21,11 +21,16 @@ void DescribeHoldings(const RunSummary& run, ScheduledJob& entry) {
   entry.partition = run.partition;
   entry.backfilled = run.backfilled;
   entry.cpus = run.holdings.cpus;
-  entry.gpus = 0;
-  for (const GresTotal& gres : run.holdings.gres) entry.gpus += gres.name == "gpu" ? gres.count : 0;
+  entry.gpus = GpusIn(run.holdings);
 }
 
 }  // namespace
+
+int64_t GpusIn(const Holdings& holdings) {
+  int64_t gpus = 0;
+  for (const GresTotal& gres : holdings.gres) gpus += gres.name == "gpu" ? gres.count : 0;
+  return gpus;
+}
 
 Schedule EmptySchedule(const ClusterCopy& copy, const SetUp& set_up) {
   Schedule schedule{

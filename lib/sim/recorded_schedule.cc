@@ -70,15 +70,17 @@ class ScheduleFromRecords {
       }
     }
     std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.job.start; });
-    // What has no time limit is drawn to the end of the rest.
+    // What has no time limit or no planned start is drawn to the end of the rest.
     absl::Duration horizon = now_ + std::max(now_ / 10, absl::Seconds(1));
     for (const Entry& entry : entries_) {
+      if (entry.job.start == absl::InfiniteDuration()) break;
       const bool endless = entry.job.end == absl::InfiniteDuration();
       horizon = std::max(horizon, endless ? entry.job.start * 1.1 : entry.job.end);
     }
     Schedule schedule = EmptySchedule(*history_, set_up);
     CpuChooser chooser(*set_up.config);
     for (Entry& entry : entries_) {
+      entry.job.start = std::min(entry.job.start, horizon);
       entry.job.end = std::min(entry.job.end, horizon);
       chooser.Place(entry.job, entry.node_list);
       schedule.jobs.push_back(std::move(entry.job));
@@ -119,12 +121,15 @@ class ScheduleFromRecords {
     uint32_t elements = ElementCount(job);
     // Of an array, the plan has the next element.
     if (outcome == nullptr && planned != planned_.end()) {
+      entry.gpus = GpusIn(planned->second->requested);
       AddPlanned(entry, std::max(planned->second->start - history_->begin, now_),
                  job.demand.time_limit, planned->second->node_list);
       --elements;
     }
     entry.role = ScheduledJob::Role::kUnstarted;
-    entry.start = entry.end = outcome != nullptr ? outcome->ended - history_->begin : now_;
+    entry.start = shows_plan_ ? absl::InfiniteDuration() : now_;
+    if (outcome != nullptr) entry.start = outcome->ended - history_->begin;
+    entry.end = entry.start;
     entry.count = elements;
     if (elements > 0) entries_.push_back({.job = std::move(entry)});
   }

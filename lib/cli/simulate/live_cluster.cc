@@ -84,12 +84,13 @@ absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyQueue() {
                             JobState::kConfiguring, JobState::kCompleting}},
       .detail = JobDetailLevel::kAllocation};
   int pages = 0;
-  RETURN_IF_ERROR(ForEachPage<JobList>(session_, query, [&](const JobList& page) {
+  const auto add_page = [&](const JobList& page) {
     ++pages;
     queue.begin = queue.now = page.now;
     for (const JobRow& row : page.jobs) RETURN_IF_ERROR(AddRecord(row, queue));
     return absl::OkStatus();
-  }));
+  };
+  RETURN_IF_ERROR(ForEachPage<JobList>(session_, query, add_page));
   if (pages > 1) RETURN_IF_ERROR(DropEndedRuns(queue));
   return queue;
 }
@@ -99,10 +100,11 @@ absl::Status LiveCluster::DropEndedRuns(sim::ClusterCopy& queue) {
   absl::flat_hash_set<std::pair<JobId, absl::Time>> runs;
   const JobsQuery query{
       .filter = {.states = {JobState::kRunning, JobState::kSuspended, JobState::kConfiguring}}};
-  RETURN_IF_ERROR(ForEachPage<JobList>(session_, query, [&](const JobList& page) {
+  const auto add_page = [&](const JobList& page) {
     for (const JobRow& row : page.jobs) runs.emplace(row.id, row.start.value_or(page.now));
     return absl::OkStatus();
-  }));
+  };
+  RETURN_IF_ERROR(ForEachPage<JobList>(session_, query, add_page));
   for (Job& job : queue.jobs) {
     const auto* running = std::get_if<Running>(&job.phase);
     if (running != nullptr && !runs.contains({job.id, running->run.summary.started})) {
@@ -124,19 +126,22 @@ absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyHistory(const SpanOptions& spa
         absl::StrCat("--from is ", FormatMoment(query.from, history.zone),
                      ", after the span's end at ", FormatMoment(end, history.zone)));
   }
-  RETURN_IF_ERROR(ForEachPage<HistoryPage>(session_, query, [&](const HistoryPage& page) {
+  const auto add_page = [&](const HistoryPage& page) {
     history.now = page.now;
     for (const HistoryRow& run : page.runs) {
       const JobRow& row = run.job;
       RETURN_IF_ERROR(AddRecord(row, history));
       history.begin = std::min(history.begin, row.detail->job.submitted);
       if (plan != nullptr && row.state == JobState::kPending && row.start) {
-        plan->push_back(
-            {.id = row.id, .start = *row.start, .node_list = row.detail->planned_nodes});
+        plan->push_back({.id = row.id,
+                         .start = *row.start,
+                         .node_list = row.detail->planned_nodes,
+                         .requested = row.detail->requested});
       }
     }
     return absl::OkStatus();
-  }));
+  };
+  RETURN_IF_ERROR(ForEachPage<HistoryPage>(session_, query, add_page));
   history.begin = std::max(history.begin, query.from);
   return history;
 }

@@ -1,7 +1,8 @@
 // Builds the page's charts with Chart.js. Users' text only ever becomes textContent or canvas text.
 'use strict';
 
-const PALETTE = ['#2f6db3', '#d9701a', '#2a9160', '#b8405e', '#7a5cc0', '#7d6a55', '#1c9aa8'];
+// For schedules. Blue and orange are left to the kinds of job.
+const PALETTE = ['#4a5563', '#14967a', '#b8407e', '#7a5cc0', '#a3901c', '#8a5a3c', '#1c9aa8'];
 const TIME_BINS = 400;
 const SHORTEST_VIEW = 0.01;
 
@@ -32,7 +33,7 @@ function labelledAxis(ticksOf) {
       chosen = ticksOf(scale);
       scale.ticks = chosen.map(({value}) => ({value}));
     },
-    ticks: {maxRotation: 0, callback: (_, index) => chosen[index].text},
+    ticks: {maxRotation: 0, autoSkip: false, callback: (_, index) => chosen[index].text},
   };
 }
 
@@ -54,6 +55,10 @@ class TimeViews {
       max: Math.max(...schedules.map(lastStop)),
     };
     this.time = {...this.whole};
+    // One job with a limit of a year would squeeze history out of sight.
+    if (page.now !== null) {
+      this.time.max = Math.min(this.whole.max, page.now + Math.max(page.now, DAY));
+    }
     this.views = [];
   }
 
@@ -68,7 +73,8 @@ class TimeViews {
     view.chart.canvas.addEventListener('wheel', (event) => {
       if (!event.ctrlKey) return;
       event.preventDefault();
-      this.zoom(event.deltaY > 0 ? 1.5 : 1 / 1.5, view.chart.scales.x.getValueForPixel(event.offsetX));
+      const centre = view.chart.scales.x.getValueForPixel(event.offsetX);
+      this.zoom(event.deltaY > 0 ? 1.5 : 1 / 1.5, centre);
     });
   }
 
@@ -102,12 +108,8 @@ class TimeViews {
 
   // The same margins in every chart keep their times in line.
   scales(y) {
-    const x = labelledAxis((scale) => clock.ticks(scale));
-    x.ticks.align = 'inner';
-    x.afterFit = (scale) => {
-      scale.paddingLeft = 0;
-      scale.paddingRight = 0;
-    };
+    const x = labelledAxis((scale) => clock.ticks(scale, Math.max(scale.chart.width / 110, 2)));
+    x.afterFit = (scale) => Object.assign(scale, {paddingLeft: 0, paddingRight: 50});
     return {x: {...x, ...this.time}, y: {...y, afterFit: (scale) => void (scale.width = 92)}};
   }
 }
@@ -315,6 +317,7 @@ function addWaitGrid(schedule, sizes, byBoth, longest) {
     element(header, 'th', {textContent});
   }
   sizes.forEach(([, label], size) => {
+    if (byBoth[size].every((cell) => cell.jobs === 0)) return;
     const row = table.insertRow();
     element(row, 'th', {textContent: label});
     for (const cell of byBoth[size]) {

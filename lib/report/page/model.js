@@ -83,7 +83,8 @@ function meanOverTime(schedule, span, bins, from, to, heightOf) {
   const points = [];
   for (let bin = 0, level = 0; bin < bins; bin++) {
     level += changes[bin];
-    points.push({x: span.min + bin / scale, y: Math.max(level, 0)});
+    // Rounding errors would stretch the axis beyond 100%.
+    points.push({x: span.min + bin / scale, y: Math.round(level * 1e7) / 1e7});
   }
   points.push({x: span.max, y: points[bins - 1].y});
   return points;
@@ -151,31 +152,36 @@ class Clock {
     this.origin = origin;
   }
 
-  ticks(span) {
-    const step = roundStep(span.max - span.min, 9);
-    const shift = this.origin === null ?
-      0 : this.origin - MINUTE * this.dateOf(span.min).getTimezoneOffset();
+  // At most `most` round moments. A day is named where it changes.
+  ticks(span, most) {
+    const step = roundStep(span.max - span.min, most);
+    const shift = this.shiftAt(span.min);
     const ticks = [];
+    let lastDay = null;
     for (let n = Math.ceil((span.min + shift) / step); n * step - shift <= span.max; n++) {
-      ticks.push({value: n * step - shift, text: this.format(n * step - shift, step)});
+      const [day, time] = this.partsOf(n * step);
+      const shown = time.slice(0, step < 1 ? 12 : step < MINUTE ? 8 : 5);
+      const text = step >= DAY ? day : [shown, day === lastDay ? '' : day];
+      ticks.push({value: n * step - shift, text});
+      lastDay = day;
     }
     return ticks;
   }
 
-  dateOf(time) {
-    return new Date(Math.round((this.origin + time) * 1000));
+  format(time) {
+    return this.partsOf(time + this.shiftAt(time)).join(' ').slice(0, -4);
   }
 
-  // With as much detail as tells apart moments that are `step` apart.
-  format(time, step = 1) {
-    let day = `day ${Math.floor(time / DAY + 1e-9)}`;
-    let text = new Date(Math.round(time * 1000)).toISOString().slice(-13, -1);
-    if (this.origin !== null) {
-      const date = this.dateOf(time);
-      const local = new Date(date - 1000 * MINUTE * date.getTimezoneOffset()).toISOString();
-      [day, text] = local.slice(0, -1).split('T');
-    }
-    if (step >= DAY) return day;
-    return step < 1 ? text : `${day} ${text.slice(0, step < MINUTE ? 8 : 5)}`;
+  // What makes a time of the page the seconds since some midnight.
+  shiftAt(time) {
+    if (this.origin === null) return 0;
+    return this.origin - MINUTE * new Date((this.origin + time) * 1000).getTimezoneOffset();
+  }
+
+  // The day, and the time of day to the millisecond.
+  partsOf(shifted) {
+    const milliseconds = Math.round(shifted * 1000);
+    const [date, time] = new Date(milliseconds).toISOString().slice(0, -1).split('T');
+    return [this.origin === null ? `day ${Math.floor(milliseconds / 1000 / DAY)}` : date, time];
   }
 }
