@@ -32,6 +32,7 @@ hpcsched_import(absl HEADER absl/status/status.h ARCHIVES ${absl_parts})
 hpcsched_import(capnp HEADER capnp/message.h ARCHIVES capnp kj)
 hpcsched_import(zlib HEADER zlib.h ARCHIVES z)
 hpcsched_import(asio HEADER asio.hpp)
+hpcsched_import(openssl HEADER openssl/ssl.h)  # Loaded at run time, and only for TCP.
 hpcsched_import(json HEADER nlohmann/json.hpp)
 hpcsched_import(sqlite HEADER sqlite3.h SHARED sqlite3)
 hpcsched_import(hwloc HEADER hwloc.h SHARED hwloc)

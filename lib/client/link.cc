@@ -10,6 +10,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "config/locate.h"
 #include "os/machine.h"
 #include "wire/socket.h"
 
@@ -26,16 +27,29 @@ absl::Status Unreachable(absl::string_view cause) {
       absl::StrCat("Unable to contact slurm controller (connect failure)\n", cause));
 }
 
+Link Link::InFolder(absl::string_view socket_dir) {
+  Link link(ControllerSocket(socket_dir));
+  link.forwarder_ = ForwarderSocket(socket_dir);
+  return link;
+}
+
 absl::StatusOr<bool> Link::TryConnect() {
   if (away_since_ && os::SteadyNow() < next_attempt_) return false;
-  absl::StatusOr<os::Fd> socket = wire::Connect(socket_, absl::ZeroDuration());
+  const bool forwarded = forwarder_ && access(forwarder_->c_str(), F_OK) == 0;
+  absl::StatusOr<os::Fd> socket =
+      wire::Connect(forwarded ? *forwarder_ : socket_, absl::ZeroDuration());
+  // The node daemon may have ended before the lead came to this host.
+  if (forwarded && absl::IsUnavailable(socket.status())) {
+    if (auto direct = wire::Connect(socket_, absl::ZeroDuration()); direct.ok())
+      socket = std::move(direct);
+  }
   if (socket.ok()) {
     channel_.emplace(*std::move(socket),
                      wire::ChannelOptions{.payload_limit = wire::kMaxPayloadBytes});
     return true;
   }
   // A controller that may come back has left its socket behind.
-  if (access(socket_.c_str(), F_OK) != 0 && errno == ENOENT) {
+  if (!forwarded && access(socket_.c_str(), F_OK) != 0 && errno == ENOENT) {
     return Unreachable(absl::StrCat("no cluster is running here: there is no ", socket_));
   }
   if (!absl::IsUnavailable(socket.status()) && !absl::IsDeadlineExceeded(socket.status())) {

@@ -19,6 +19,8 @@ absl::Status Unreachable(absl::string_view cause);
 class Link {
  public:
   explicit Link(std::string socket) : socket_(std::move(socket)) {}
+  // To the forwarder of that folder of sockets while there is one, and else to its controller.
+  static Link InFolder(absl::string_view socket_dir);
 
   // Null while there is no connection.
   wire::Channel* channel() { return channel_ ? &*channel_ : nullptr; }
@@ -42,6 +44,7 @@ class Link {
 
  private:
   std::string socket_;
+  std::optional<std::string> forwarder_;
   std::optional<wire::Channel> channel_;
   std::optional<absl::Time> away_since_;
   absl::Time next_attempt_;  // Both by the steady clock.

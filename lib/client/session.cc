@@ -20,14 +20,20 @@ constexpr absl::Duration kQuietDelay = absl::Seconds(5);
 // Even a single attempt has to wait for its answer.
 constexpr absl::Duration kShortestWaitForAnswer = absl::Seconds(10);
 
+absl::Status CauseOfFarewell(const wire::Frame& frame) {
+  ASSIGN_OR_RETURN(const Refusal farewell, wire::Decode<Refusal>(frame.payload));
+  return farewell.status.ok() ? absl::UnavailableError("the controller said farewell")
+                              : farewell.status;
+}
+
 }  // namespace
 
 class Session::State {
  public:
   explicit State(SessionOptions options)
       : options_(std::move(options)),
-        link_(options_.socket.empty() ? ControllerSocket(LocateCluster().socket_dir)
-                                      : options_.socket) {}
+        link_(options_.socket.empty() ? Link::InFolder(LocateCluster().socket_dir)
+                                      : Link(options_.socket)) {}
 
   absl::StatusOr<RequestId> Send(Request request) {
     const RequestId id = NewRequestId();
@@ -41,6 +47,12 @@ class Session::State {
   absl::StatusOr<Wanted> Call(Request request) {
     ASSIGN_OR_RETURN(Reply reply, AwaitReply(std::move(request)));
     return Expect<Wanted>(std::move(reply));
+  }
+
+  absl::StatusOr<Reply> CallAny(Request request) {
+    ASSIGN_OR_RETURN(Reply reply, AwaitReply(std::move(request)));
+    if (const auto* refusal = std::get_if<Refusal>(&reply)) RETURN_IF_ERROR(refusal->status);
+    return reply;
   }
 
   absl::Status Flush() {
@@ -68,9 +80,9 @@ class Session::State {
     }
   }
 
-  absl::StatusOr<absl::string_view> Exchange(absl::string_view query) {
+  absl::StatusOr<absl::string_view> Exchange(absl::string_view query, uint16_t kind) {
     answer_.reset();
-    wire::AppendFrame(kQueryFrame, query, query_);
+    wire::AppendFrame(kind, query, query_);
     if (link_.channel() != nullptr) link_.channel()->QueueFrames(query_);
     const absl::Status answered = Await(AnswerPatience(), [&] { return answer_.has_value(); });
     query_.clear();
@@ -180,6 +192,8 @@ class Session::State {
   absl::Status Collect() {
     while (link_.channel() != nullptr && (query_.empty() || !answer_)) {
       absl::StatusOr<std::optional<wire::Frame>> frame = link_.channel()->TryReceiveFrame();
+      if (frame.ok() && frame->has_value() && (*frame)->kind == kFarewellFrame)
+        frame = CauseOfFarewell(**frame);
       if (absl::IsUnavailable(frame.status())) {
         link_.Break(frame.status());
         return JudgeAbsence();
@@ -204,9 +218,6 @@ class Session::State {
       // A newer controller may send kinds of notice that are not known here.
       absl::StatusOr<Notice> notice = wire::Decode<Notice>(frame.payload);
       if (notice.ok()) event = ledger_.Receive(*std::move(notice));
-    } else if (frame.kind == kFarewellFrame) {
-      ASSIGN_OR_RETURN(const Refusal farewell, wire::Decode<Refusal>(frame.payload));
-      return farewell.status;
     }
     if (event) events_.push_back(*std::move(event));
     return absl::OkStatus();
@@ -267,6 +278,10 @@ absl::StatusOr<DoneReply> Session::Call(ShutdownRequest request) {
   return state_->Call<DoneReply>(request);
 }
 
+absl::StatusOr<Reply> Session::CallAny(Request request) {
+  return state_->CallAny(std::move(request));
+}
+
 absl::StatusOr<RequestId> Session::Send(Request request) {
   return state_->Send(std::move(request));
 }
@@ -275,8 +290,8 @@ absl::StatusOr<std::optional<Event>> Session::TryNext() { return state_->TryNext
 absl::StatusOr<Event> Session::Next(absl::Duration patience) { return state_->Next(patience); }
 absl::StatusOr<int> Session::fd() { return state_->fd(); }
 
-absl::StatusOr<absl::string_view> Session::Exchange(absl::string_view query) {
-  return state_->Exchange(query);
+absl::StatusOr<absl::string_view> Session::Exchange(absl::string_view query, uint16_t kind) {
+  return state_->Exchange(query, kind);
 }
 
 }  // namespace hpcsched::client

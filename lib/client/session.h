@@ -18,7 +18,7 @@
 namespace hpcsched::client {
 
 struct SessionOptions {
-  // The controller's socket. If empty, that of LocateCluster().
+  // The controller's socket. If empty, that of LocateCluster(), or this host's forwarder.
   std::string socket;
   // How long a request waits for a controller that is away or silent. What is only being watched
   // waits for as long as the cluster exists. Zero tries once.
@@ -56,6 +56,7 @@ class Session {
   absl::StatusOr<DoneReply> Call(ReconfigureRequest request);
   absl::StatusOr<DoneReply> Call(ResetStatisticsRequest request);
   absl::StatusOr<DoneReply> Call(ShutdownRequest request);
+  absl::StatusOr<Reply> CallAny(Request request);
 
   // Never waits. The reply comes from Next, under the id returned.
   absl::StatusOr<RequestId> Send(Request request);
@@ -69,8 +70,8 @@ class Session {
   // Readable when TryNext has work. It stays the same through reconnects, so epoll may hold it.
   absl::StatusOr<int> fd();
 
-  // For client/ask.h: sends an encoded query and waits. The answer lives until the next call.
-  absl::StatusOr<absl::string_view> Exchange(absl::string_view query);
+  // For ask.h and route.h: sends an encoded query and waits. The answer lives until the next call.
+  absl::StatusOr<absl::string_view> Exchange(absl::string_view query, uint16_t kind = kQueryFrame);
 
  private:
   class State;

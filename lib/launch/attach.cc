@@ -13,16 +13,15 @@
 
 #include "base/overloaded.h"
 #include "base/status_macros.h"
-#include "config/locate.h"
 #include "launch/input_source.h"
 #include "launch/output_chunk.h"
 #include "launch/output_writer.h"
+#include "launch/step_access.h"
 #include "launch/task_table.h"
 #include "launch/terminal.h"
 #include "launch/tree_link.h"
 #include "os/limits.h"
 #include "wire/codec.h"
-#include "wire/socket.h"
 
 namespace hpcsched::launch {
 namespace {
@@ -36,14 +35,15 @@ class StepViewer {
  public:
   explicit StepViewer(const AttachOptions& options) : options_(options), input_(STDIN_FILENO) {}
 
-  absl::Status Connect(RunId run, StepNumber step, std::span<const std::string> names) {
-    RETURN_IF_ERROR(os::RaiseOpenFileLimit(names.size() + kViewerSpareDescriptors));
-    const std::string address = NodeSocket(LocateCluster().socket_dir);
-    for (const std::string& name : names) {
-      ASSIGN_OR_RETURN(os::Fd socket, wire::Connect(address));
-      TreeLink& link =
-          nodes_.emplace_back(ViewedNode{.name = name, .link = TreeLink(std::move(socket))}).link;
-      link.Send(StepHello{.node = name, .run = run, .step = StepId::Numbered(step)});
+  absl::Status Connect(const std::vector<NodeDestination>& destinations) {
+    RETURN_IF_ERROR(os::RaiseOpenFileLimit(destinations.size() + kViewerSpareDescriptors));
+    ASSIGN_OR_RETURN(std::vector<wire::Channel> channels,
+                     CallNodes(destinations, absl::InfiniteDuration()));
+    for (size_t i = 0; i < channels.size(); ++i) {
+      TreeLink& link = nodes_
+                           .emplace_back(ViewedNode{.name = destinations[i].hello.node,
+                                                    .link = TreeLink(std::move(channels[i]))})
+                           .link;
       link.Send(
           TreeOrder(AttachToTasks{.input_rank = options_.terminal ? 0 : options_.input_rank}));
       link.Flush();
@@ -201,12 +201,11 @@ class StepViewer {
 
 }  // namespace
 
-absl::StatusOr<ExitStatus> AttachToStep(RunId run, StepNumber step,
-                                        std::span<const std::string> nodes,
+absl::StatusOr<ExitStatus> AttachToStep(const std::vector<NodeDestination>& nodes,
                                         const AttachOptions& options) {
   OccupyStandardDescriptors();
   StepViewer viewer(options);
-  RETURN_IF_ERROR(viewer.Connect(run, step, nodes));
+  RETURN_IF_ERROR(viewer.Connect(nodes));
   return viewer.Run();
 }
 

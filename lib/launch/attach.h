@@ -4,14 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
-#include <string>
+#include <vector>
 
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
 #include "hpcsched/launch.h"
-#include "model/ids.h"
+#include "launch/node_call.h"
 
 namespace hpcsched::launch {
 
@@ -27,8 +26,7 @@ struct AttachOptions {
 
 // Connects this process's standard streams to the step's tasks on `nodes`, and returns the worst
 // task's status once they have ended. The step goes on if this process ends first.
-absl::StatusOr<ExitStatus> AttachToStep(RunId run, StepNumber step,
-                                        std::span<const std::string> nodes,
+absl::StatusOr<ExitStatus> AttachToStep(const std::vector<NodeDestination>& nodes,
                                         const AttachOptions& options);
 
 }  // namespace hpcsched::launch

@@ -9,7 +9,6 @@
 #include "base/status_macros.h"
 #include "os/machine.h"
 #include "wire/codec.h"
-#include "wire/socket.h"
 
 namespace hpcsched::launch {
 namespace {
@@ -18,10 +17,8 @@ namespace {
 constexpr size_t kAllWindowsBytes = 4 << 20;
 constexpr size_t kSmallestWindow = 64 << 10;
 constexpr size_t kLargestWindow = 2 << 20;
-
-// Long enough for a node daemon to restart.
-constexpr absl::Duration kConnectPatience = absl::Seconds(10);
-constexpr absl::Duration kConnectInterval = absl::Milliseconds(20);
+// Each way round a slow relay takes a connection, so they may about double the width and no more.
+constexpr size_t kSpareDetours = 8;
 
 }  // namespace
 
@@ -39,70 +36,102 @@ Branches::Branches(const StepPlan& plan, absl::string_view encoded_plan,
   encoded_plan_ = std::string(encoded_plan);
   const size_t count = std::min<size_t>(nodes.size(), std::max(plan.tree_width, 1U));
   window_ = std::clamp(kAllWindowsBytes / count, kSmallestWindow, kLargestWindow);
-  branches_.resize(count);
+  detours_left_ = count + kSpareDetours;
   auto next = std::make_move_iterator(nodes.begin());
   for (size_t i = 0; i < count; ++i) {
-    Branch& branch = branches_[i];
     const auto size = static_cast<ptrdiff_t>((nodes.size() + count - 1 - i) / count);
-    branch.unlaunched.assign(next, next + size);
+    branches_.push_back(MakeBranch({next, next + size}, {}));
     next += size;
-    branch.first = branch.unlaunched.front().id;
-    branch.last = branch.unlaunched.back().id;
-    const auto takes_input = [&](const TreeNode& node) { return TakesInput(plan, node); };
-    if (std::ranges::any_of(branch.unlaunched, takes_input)) branch.input_taken = 0;
   }
+}
+
+Branches::Branch Branches::MakeBranch(std::vector<TreeNode> nodes,
+                                      const std::vector<Message>& backlog) const {
+  Branch branch{.first = nodes.front().id, .last = nodes.back().id, .relay = nodes.front().name};
+  const auto takes_input = [&](const TreeNode& node) { return TakesInput(plan_, node); };
+  if (std::ranges::any_of(nodes, takes_input)) branch.input_taken = 0;
+  std::ranges::copy_if(backlog, std::back_inserter(branch.backlog), [&](const Message& message) {
+    if (message.kind == kTaskInputFrame) return branch.input_taken != kAllInput;
+    return !message.only_to ||
+           (*message.only_to >= branch.first && *message.only_to <= branch.last);
+  });
+  branch.unlaunched = std::move(nodes);
+  return branch;
 }
 
 void Branches::Connect() {
-  if (next_attempt_ == absl::InfiniteFuture() || os::SteadyNow() < next_attempt_) return;
-  next_attempt_ = absl::InfiniteFuture();
-  for (Branch& branch : branches_) {
-    if (!branch.done && !branch.link) TryConnect(branch);
+  if (!std::exchange(connecting_, false)) return;
+  for (size_t i = 0; i < branches_.size(); ++i) {
+    if (branches_[i].done || branches_[i].link) continue;
+    const absl::Status called = TryConnect(branches_[i]);
+    if (branches_[i].link) continue;
+    const bool doubtful =
+        detours_left_ > 0 && os::SteadyNow() >= branches_[i].call->doubtful_from();
+    if (branches_[i].first != branches_[i].last && (doubtful || !called.ok())) {
+      if (called.ok()) --detours_left_;
+      SplitOffRelay(i);
+    }
+    if (called.ok()) {
+      connecting_ = true;
+    } else {
+      Fail(branches_[i], absl::StrCat("cannot reach the node: ", called.message()),
+           /*at_launch=*/true);
+    }
   }
 }
 
-void Branches::TryConnect(Branch& branch) {
-  std::vector<TreeNode>& nodes = branch.unlaunched;
-  absl::StatusOr<os::Fd> socket;
-  while (!(socket = wire::Connect(nodes.front().address, absl::ZeroDuration())).ok()) {
-    // A daemon whose queue is full is alive, so it is waited for as long as the step lasts.
-    const bool away = absl::IsUnavailable(socket.status()) && os::SteadyNow() < connect_deadline_;
-    if (away || absl::IsDeadlineExceeded(socket.status())) {
-      next_attempt_ = os::SteadyNow() + kConnectInterval;
-      return;
-    }
-    // The next node relays in its place.
-    nodes.erase(nodes.begin());
-    branch.done = nodes.empty();
-    const uint32_t failed = branch.first++;
-    listener_.OnReport(
-        NodesFailed{.first = failed,
-                    .last = failed,
-                    .cause = absl::StrCat("cannot reach the node: ", socket.status().message()),
-                    .at_launch = true});
-    if (branch.done) return;
+absl::Status Branches::TryConnect(Branch& branch) {
+  if (!branch.call) {
+    const TreeNode& relay = branch.unlaunched.front();
+    const ComponentPlan& component = plan_.components[relay.component];
+    branch.call.emplace(
+        NodeDestination{.address = relay.address,
+                        .key = component.key,
+                        .hello = {relay.name, component.run, StepId::Numbered(plan_.step)}},
+        connect_deadline_);
   }
-  branch.relay = nodes.front().name;
-  TreeLink& link = branch.link.emplace(*std::move(socket));
-  link.Send(StepHello{.node = branch.relay,
-                      .run = plan_.components[nodes.front().component].run,
-                      .step = StepId::Numbered(plan_.step)});
+  ASSIGN_OR_RETURN(std::optional<wire::Channel> channel, branch.call->Advance());
+  if (channel) Launch(branch, *std::move(channel));
+  return absl::OkStatus();
+}
+
+void Branches::SplitOffRelay(size_t index) {
+  Branch& others = branches_[index];
+  std::vector<TreeNode> nodes = std::move(others.unlaunched);
+  Branch alone = MakeBranch({nodes.front()}, others.backlog);
+  alone.call = std::move(others.call);
+  nodes.erase(nodes.begin());
+  others = MakeBranch(std::move(nodes), others.backlog);
+  branches_.insert(branches_.begin() + static_cast<ptrdiff_t>(index), std::move(alone));
+}
+
+void Branches::Launch(Branch& branch, wire::Channel channel) const {
+  branch.call.reset();
+  TreeLink& link = branch.link.emplace(std::move(channel));
   link.SendFrame(kStepPlanFrame, encoded_plan_);
-  link.Send(TreeOrder(Subtree{.nodes = std::exchange(nodes, {}), .output_window = window_}));
-  for (const auto& [kind, payload] : std::exchange(branch.backlog, {}))
-    link.SendFrame(kind, payload);
+  link.Send(
+      TreeOrder(Subtree{.nodes = std::exchange(branch.unlaunched, {}), .output_window = window_}));
+  for (const Message& message : std::exchange(branch.backlog, {}))
+    link.SendFrame(message.kind, message.payload);
   link.Flush();
 }
 
 void Branches::Watch(Poller& poller) {
-  const bool connecting = next_attempt_ != absl::InfiniteFuture();
+  const bool was_connecting = connecting_ && !branches_.empty();
   Connect();
   // A node that failed just now may have been the last thing to wait for.
-  if (connecting && !branches_.empty() && next_attempt_ == absl::InfiniteFuture()) poller.WakeNow();
-  poller.WakeAt(next_attempt_);
+  if (was_connecting && !connecting_) poller.WakeNow();
   for (Branch& branch : branches_) {
-    if (branch.done) branch.link.reset();
-    if (branch.link) branch.link->Watch(poller, [this, &branch] { Receive(branch); });
+    if (branch.done) {
+      branch.link.reset();
+      branch.call.reset();
+    } else if (branch.link) {
+      branch.link->Watch(poller, [this, &branch] { Receive(branch); });
+    } else if (branch.call) {
+      branch.call->Watch(poller);
+      if (branch.first != branch.last && detours_left_ > 0)
+        poller.WakeAt(branch.call->doubtful_from());
+    }
   }
 }
 
@@ -154,12 +183,13 @@ void Branches::Fail(Branch& branch, absl::string_view cause, bool at_launch) {
                                  .at_launch = at_launch});
 }
 
-void Branches::Send(Branch& branch, wire::FrameKind kind, absl::string_view payload) {
+void Branches::Send(Branch& branch, wire::FrameKind kind, absl::string_view payload,
+                    std::optional<uint32_t> only_to) {
   if (branch.done) return;
   if (branch.link) {
     branch.link->SendFrame(kind, payload);
   } else {
-    branch.backlog.emplace_back(kind, payload);
+    branch.backlog.push_back({kind, std::string(payload), only_to});
   }
 }
 
@@ -185,7 +215,7 @@ void Branches::Stop(const StopTasks& order) {
 bool Branches::Route(const PeerMessage& message) {
   const auto branch = std::ranges::lower_bound(branches_, message.to, {}, &Branch::last);
   if (branch == branches_.end() || message.to < branch->first) return false;
-  Send(*branch, wire::kMessageFrame, wire::Encode(TreeOrder(message)));
+  Send(*branch, wire::kMessageFrame, wire::Encode(TreeOrder(message)), message.to);
   return true;
 }
 

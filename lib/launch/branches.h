@@ -10,6 +10,7 @@
 #include <absl/strings/string_view.h>
 #include <absl/time/time.h>
 
+#include "launch/node_call.h"
 #include "launch/poller.h"
 #include "launch/tree_link.h"
 #include "protocol/launch.h"
@@ -20,7 +21,8 @@ namespace hpcsched::launch {
 bool TakesInput(const StepPlan& plan, const TreeNode& node);
 
 // The subtrees below one place in the launch tree, which is srun or a supervisor. Each is a run of
-// consecutive nodes, whose first relays for the others.
+// consecutive nodes, whose first relays for the others. If that one does not answer promptly,
+// the next takes its place, and it becomes a branch by itself.
 class Branches {
  public:
   class Listener {
@@ -63,21 +65,32 @@ class Branches {
   std::optional<std::string> TakeFence();
 
  private:
+  struct Message {
+    wire::FrameKind kind = wire::kMessageFrame;
+    std::string payload;
+    std::optional<uint32_t> only_to;
+  };
   struct Branch {
     std::vector<TreeNode> unlaunched;
     uint32_t first = 0;
     uint32_t last = 0;
     std::string relay;
+    std::optional<NodeCall> call;
     std::optional<TreeLink> link;
-    std::vector<std::pair<wire::FrameKind, std::string>> backlog;  // Until there is a link.
+    std::vector<Message> backlog;  // Until there is a link.
     bool done = false;
     size_t credit_owed = 0;
     uint64_t input_taken = kAllInput;
     std::optional<std::string> fence;
   };
 
-  void TryConnect(Branch& branch);
-  void Send(Branch& branch, wire::FrameKind kind, absl::string_view payload);
+  Branch MakeBranch(std::vector<TreeNode> nodes, const std::vector<Message>& backlog) const;
+  absl::Status TryConnect(Branch& branch);
+  // Makes the first node a branch by itself, and the next the relay of the others.
+  void SplitOffRelay(size_t index);
+  void Launch(Branch& branch, wire::Channel channel) const;
+  static void Send(Branch& branch, wire::FrameKind kind, absl::string_view payload,
+                   std::optional<uint32_t> only_to = std::nullopt);
   void Receive(Branch& branch);
   absl::Status Handle(Branch& branch, const wire::Frame& frame);
   void Fail(Branch& branch, absl::string_view cause, bool at_launch);
@@ -88,7 +101,8 @@ class Branches {
   std::vector<Branch> branches_;
   uint32_t window_ = 0;
   absl::Time connect_deadline_;
-  absl::Time next_attempt_ = absl::InfinitePast();
+  size_t detours_left_ = 0;
+  bool connecting_ = true;
 };
 
 }  // namespace hpcsched::launch

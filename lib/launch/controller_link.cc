@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "client/route.h"
 #include "os/file.h"
 #include "os/machine.h"
 
@@ -172,6 +173,25 @@ absl::StatusOr<StepGrant> ControllerLink::Acquire(std::span<const StepComponent>
   }
   step_ = grant->number;
   return grant;
+}
+
+absl::Status ControllerLink::AddRoutes(const StepGrant& grant, StepDraft& draft) {
+  if (!grant.needs_route) return absl::OkStatus();
+  unread_ = true;
+  auto node = draft.nodes.begin();
+  for (size_t i = 0; i < grant.components.size(); ++i) {
+    const StepComponentGrant& granted = grant.components[i];
+    ASSIGN_OR_RETURN(Route route,
+                     client::FindRoute(session_, {.run = granted.job.facts.id,
+                                                  .step = StepId::Numbered(grant.number),
+                                                  .node_list = granted.node_list}));
+    if (route.addresses.size() != granted.layout->nodes.size()) {
+      return absl::InternalError("the controller's route does not fit the step");
+    }
+    draft.plan.components[i].key = std::move(route.key);
+    for (std::string& address : route.addresses) (node++)->address = std::move(address);
+  }
+  return absl::OkStatus();
 }
 
 void ControllerLink::Watch(Poller& poller) {

@@ -10,6 +10,7 @@
 #include "client/session.h"
 #include "hpcsched/launch.h"
 #include "launch/poller.h"
+#include "launch/step_plan.h"
 #include "model/grant.h"
 #include "protocol/requests.h"
 
@@ -30,6 +31,9 @@ class ControllerLink {
   // Waits for the step's resources, and for those of its job if it has to make one.
   absl::StatusOr<StepGrant> Acquire(std::span<const StepComponent> components,
                                     const Interrupter& interrupter);
+
+  // Gives a complete draft the addresses and keys of its nodes, if they are reached over TCP.
+  absl::Status AddRoutes(const StepGrant& grant, StepDraft& draft);
 
   void Watch(Poller& poller);
   // The next notice that has come, if any.

@@ -66,6 +66,7 @@ absl::Status Launcher::Launch(std::span<const StepComponent> components, const S
   site_ = grant.site;
   foreground_ = context.foreground;
   RETURN_IF_ERROR(CompleteDraft(components, options_, grant, draft));
+  RETURN_IF_ERROR(controller_.AddRoutes(grant, draft));
   if (draft.plan.terminal && context.terminal_size) draft.plan.terminal = context.terminal_size;
   streams_ = std::make_unique<CallerStreams>(draft.plan.tasks);
   RETURN_IF_ERROR(streams_->Open(draft, grant, foreground_, context.interrupter));

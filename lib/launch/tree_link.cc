@@ -4,16 +4,17 @@
 #include <utility>
 
 #include "base/status_macros.h"
+#include "os/machine.h"
+#include "wire/tcp.h"
 
 namespace hpcsched::launch {
 namespace {
 
 // A peer that sends without pause must not keep the loop from everything else.
 constexpr size_t kBytesPerTurn = 1 << 20;
+constexpr absl::Duration kLingerInterval = absl::Milliseconds(50);
 
 }  // namespace
-
-void TreeLink::Send(const StepHello& hello) { channel_.Queue(hello); }
 
 void TreeLink::Send(const TreeOrder& order) {
   if (!deaf_) channel_.Queue(order);
@@ -31,13 +32,22 @@ void TreeLink::Flush() {
   if (unsent_bytes() > 0 && !channel_.TryFlush().ok()) deaf_ = true;
 }
 
+// A closed TCP socket drops what it has not sent as soon as anything arrives, such as a credit.
+bool TreeLink::Delivered() {
+  if (unsent_bytes() > 0) return false;
+  lingering_ = channel_.tls() != nullptr && !deaf_ && !wire::IsAllAcknowledged(channel_.fd());
+  return !lingering_;
+}
+
 void TreeLink::Watch(Poller& poller, std::function<void()> ready) {
   Flush();
+  if (std::exchange(lingering_, false)) poller.WakeAt(os::SteadyNow() + kLingerInterval);
   if (more_to_read_) {
     poller.Defer(std::move(ready));
     return;
   }
-  poller.Watch(channel_.fd(), unsent_bytes() > 0 ? POLLIN | POLLOUT : POLLIN, std::move(ready));
+  poller.Watch(channel_.fd(), !deaf_ && channel_.awaits_room() ? POLLIN | POLLOUT : POLLIN,
+               std::move(ready));
 }
 
 absl::Status TreeLink::Receive(absl::FunctionRef<absl::Status(const wire::Frame&)> handle) {

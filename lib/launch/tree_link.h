@@ -27,17 +27,20 @@ inline constexpr size_t kMaxTreeMessageBytes = size_t{256} << 20;
 // sent only where room has been promised; so no other message ever waits behind them.
 class TreeLink {
  public:
-  explicit TreeLink(os::Fd socket)
-      : channel_(std::move(socket), {.payload_limit = kMaxTreeMessageBytes}) {}
+  explicit TreeLink(wire::Channel channel) : channel_(std::move(channel)) {
+    channel_.set_payload_limit(kMaxTreeMessageBytes);
+  }
 
   // These only queue. What is sent to a peer that has gone is dropped.
-  void Send(const StepHello& hello);
   void Send(const TreeOrder& order);
   void Send(const TreeReport& report);
   void SendFrame(wire::FrameKind kind, absl::string_view payload);
 
   void Flush();
   size_t unsent_bytes() const { return deaf_ ? 0 : channel_.unsent_bytes(); }
+
+  // Whether closing the link now would lose nothing. While not, Watch wakes up to ask again.
+  bool Delivered();
 
   // Flushes, and has `ready` called when there may be frames to receive.
   void Watch(Poller& poller, std::function<void()> ready);
@@ -49,6 +52,7 @@ class TreeLink {
   // A failed write does not end the link: the peer's last words may still be there to read.
   bool deaf_ = false;
   bool more_to_read_ = false;
+  bool lingering_ = false;
 };
 
 }  // namespace hpcsched::launch

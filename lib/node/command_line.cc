@@ -24,12 +24,14 @@ namespace hpcsched::node {
 namespace {
 
 constexpr absl::string_view kNodeHelp = R"(Usage: hpcsched-node [OPTION]...
-Runs the jobs of this machine's node, in the foreground.
+Runs the jobs of this machine's node, in the foreground. With hpcsched.key beside slurm.conf it joins
+the SlurmctldHost named there, takes its configuration from it, and forwards this host's commands.
 
   -b, --rebooted         report a reboot, for a RebootProgram that only restarts the daemon
   -C, --describe         print this machine's NodeName= line and exit
   -f, --config=FILE      slurm.conf (default: $SLURM_CONF, or /etc/slurm/slurm.conf)
   -N, --nodes=NODES      host these nodes, or ALL (default: the one with this machine's name)
+      --cgroup=PATH      keep jobs in this delegated cgroup, which may be relative to the daemon's
       --no-cgroups       use no cgroup, even where one could be had
       --pid-file=FILE    keep the daemon's process id there
       --ready-fd=FD      write "ready", or why not, to FD once the controller knows every node
@@ -43,16 +45,18 @@ SIGHUP and SIGUSR2 read the configuration again and reopen SlurmdLogFile.
 
 enum LongOnlyOption {
   kNoCgroupsOption = CHAR_MAX + 1,
+  kCgroupOption,
   kPidFileOption,
   kReadyFdOption,
   kLifelineFdOption
 };
 
-constexpr std::array<option, 11> kNodeOptions = {
+constexpr std::array<option, 12> kNodeOptions = {
     {{"describe", no_argument, nullptr, 'C'},
      {"rebooted", no_argument, nullptr, 'b'},
      {"config", required_argument, nullptr, 'f'},
      {"nodes", required_argument, nullptr, 'N'},
+     {"cgroup", required_argument, nullptr, kCgroupOption},
      {"no-cgroups", no_argument, nullptr, kNoCgroupsOption},
      {"pid-file", required_argument, nullptr, kPidFileOption},
      {"ready-fd", required_argument, nullptr, kReadyFdOption},
@@ -103,6 +107,9 @@ absl::Status RunNodeCommand(int argc, char** argv, os::Fd& ready) {
         break;
       case 'N':
         options.nodes = optarg;
+        break;
+      case kCgroupOption:
+        options.delegated_cgroup = optarg;
         break;
       case kNoCgroupsOption:
         options.without_cgroups = true;

@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "base/path.h"
 #include "base/status_macros.h"
@@ -42,6 +43,27 @@ std::vector<os::DeviceNumber> DevicesOfOthers(const Node& node,
   return others;
 }
 
+absl::StatusOr<os::CgroupHierarchy> HierarchyForJobs(absl::string_view delegated) {
+  absl::StatusOr<os::CgroupHierarchy> found = os::FindCgroupHierarchy();
+  if (!found.ok() || delegated.empty()) return found;
+  os::Cgroup group = absl::StartsWith(delegated, "/") ? found->top : found->own;
+  for (const absl::string_view name : absl::StrSplit(delegated, '/', absl::SkipEmpty())) {
+    group = name == ".." ? group.Parent() : group.Child(name);
+  }
+  if (!absl::StartsWith(group.path(), found->top.path() + "/")) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--cgroup names no cgroup below ", found->top.path()));
+  }
+  // A group that holds processes cannot give its children controllers.
+  const os::Cgroup keeper = group.Child("keeper");
+  RETURN_IF_ERROR(keeper.Make());
+  const std::string members = group.Get("cgroup.procs");
+  for (const absl::string_view member : absl::StrSplit(members, '\n', absl::SkipEmpty())) {
+    RETURN_IF_ERROR(keeper.Set("cgroup.procs", member));
+  }
+  return os::CgroupHierarchy{.top = group, .own = group};
+}
+
 }  // namespace
 
 Limits LimitsFor(const FittedNode& fitted, const Bitstring& cpus, Megabytes memory,
@@ -64,11 +86,12 @@ bool HasOnlyRealDevices(const Node& node) {
   return std::ssize(DevicesOfOthers(gpus_only, {})) == node.CountGres("gpu");
 }
 
-Containment Containment::Open(absl::string_view cluster_id, Tenancy tenancy) {
+Containment Containment::Open(absl::string_view cluster_id, Tenancy tenancy,
+                              absl::string_view delegated) {
   const auto without_cgroup = [](const absl::Status& why) {
     return Containment(absl::StrCat(kEveryLimit, " (", why.message(), ")"));
   };
-  const absl::StatusOr<os::CgroupHierarchy> hierarchy = os::FindCgroupHierarchy();
+  const absl::StatusOr<os::CgroupHierarchy> hierarchy = HierarchyForJobs(delegated);
   if (!hierarchy.ok()) return without_cgroup(hierarchy.status());
   const bool whole = tenancy == Tenancy::kWholeMachine;
   // A group that holds processes cannot give its children controllers, and the daemon's holds

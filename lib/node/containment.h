@@ -39,7 +39,10 @@ enum class Tenancy { kWholeMachine, kSharedMachine };
 class Containment {
  public:
   // Finds out what can be done here, by trying it.
-  static Containment Open(absl::string_view cluster_id, Tenancy tenancy);
+  // `delegated` stands in for both TOP and OWN; it is relative to OWN unless it begins with a
+  // slash.
+  static Containment Open(absl::string_view cluster_id, Tenancy tenancy,
+                          absl::string_view delegated = {});
   // One that makes no cgroup.
   explicit Containment(std::string not_enforced) : not_enforced_(std::move(not_enforced)) {}
 

@@ -15,11 +15,13 @@
 #include "base/text_file.h"
 #include "config/locate.h"
 #include "node/hosted_node.h"
+#include "node/network.h"
 #include "node/roster.h"
 #include "os/file.h"
 #include "os/limits.h"
 #include "os/log/log.h"
 #include "os/machine.h"
+#include "os/service_manager.h"
 #include "os/signals.h"
 
 namespace hpcsched::node {
@@ -40,18 +42,22 @@ absl::Status OpenNodeLog(const Config& config, const Roster& roster, os::Log& lo
 
 Containment ContainmentFor(const DaemonOptions& options, const Spool& spool, Tenancy tenancy,
                            os::Log& log) {
-  Containment containment = options.without_cgroups
-                                ? Containment("CPU, memory and device limits (--no-cgroups)")
-                                : Containment::Open(spool.cluster_id(), tenancy);
+  Containment containment =
+      options.without_cgroups
+          ? Containment("CPU, memory and device limits (--no-cgroups)")
+          : Containment::Open(spool.cluster_id(), tenancy, options.delegated_cgroup);
   if (!containment.not_enforced().empty()) log.Info("not enforced: " + containment.not_enforced());
   return containment;
 }
 
 class Daemon final : private HostedNode::Host, private Reception::Handler {
  public:
-  Daemon(const DaemonOptions& options, Site& site, os::Fd listener, os::Fd signals)
+  // `network` is null in a cluster of one host.
+  Daemon(const DaemonOptions& options, Site& site, Network* network, os::Fd listener,
+         os::Fd signals)
       : options_(options),
         site_(site),
+        network_(network),
         signals_(std::move(signals)),
         reception_(site.loop, site.log, *this, std::move(listener), os::OpenFileLimit() / 4),
         errands_(site.loop, site.log, site.spawner),
@@ -64,8 +70,15 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     tenancy_ = roster.tenancy;
     Enrol(std::move(roster));
     RETURN_IF_ERROR(RecoverClaims());
+    RETURN_IF_ERROR(AdjustNetwork());
+    if (network_ != nullptr) network_->OnLeader(std::bind_front(&Daemon::FollowLeader, this));
     for (const auto& [name, node] : nodes_) unregistered_.insert(name);
-    if (nodes_.empty()) options_.on_ready();
+    if (nodes_.empty()) {
+      site_.log.Info(
+          absl::StrCat("no node is named ", os::ShortHostName(), ", so this is a login host"));
+      options_.on_ready();
+    }
+    os::NotifyReady();
     std::optional<Watch> lifeline;
     if (options_.lifeline)
       lifeline.emplace(site_.loop, *options_.lifeline, [this] { Stop(Ending::kWithLifeline); });
@@ -121,9 +134,9 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
   }
 
   void Reload() {
-    absl::StatusOr<ConfigPtr> config = LoadConfig(options_.config_file);
+    absl::StatusOr<ConfigPtr> config = LoadConfig(site_.config->path());
     absl::StatusOr<Roster> roster =
-        config.ok() ? DrawUpRoster(**config, options_.nodes) : config.status();
+        config.ok() ? DrawUpRoster(**config, options_.nodes, network_ != nullptr) : config.status();
     if (!roster.ok()) {
       site_.log.Error(
           absl::StrCat("keeping the configuration as it was: ", roster.status().message()));
@@ -137,25 +150,54 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
       site_.containment = ContainmentFor(options_, site_.spool, tenancy_, site_.log);
     }
     Enrol(*std::move(roster));
+    if (const absl::Status adjusted = AdjustNetwork(); !adjusted.ok())
+      site_.log.Error(adjusted.message());
     if (site_.config->settings().nodes.health_check_interval != interval_before) health_.Soon();
+  }
+
+  absl::Status AdjustNetwork() {
+    if (network_ == nullptr) return absl::OkStatus();
+    const Config& config = *site_.config;
+    network_->controllers().Know(config.settings().daemons);
+    std::set<int> ports;
+    for (const auto& [name, node] : nodes_) {
+      if (const std::optional<NodeIndex> index = config.FindNode(name))
+        ports.insert(config.node(*index).port);
+    }
+    return reception_.OpenPorts(ports, network_->key());
+  }
+
+  void FollowLeader(bool new_term) {
+    Reload();
+    for (auto& [name, node] : nodes_) {
+      if (new_term) node.Reconnect();
+      node.FollowHeldUpdates();
+    }
+    dial_.Soon();
+  }
+
+  absl::StatusOr<wire::Channel> CallController() {
+    if (network_ != nullptr) return network_->CallForNode();
+    const std::string address = ControllerSocket(site_.config->settings().daemons.socket_dir);
+    ASSIGN_OR_RETURN(os::Fd socket, wire::Connect(address, absl::ZeroDuration()));
+    return wire::Channel(std::move(socket));
   }
 
   // One attempt stands for all the nodes, so that thousands do not knock at a closed door.
   void Dial() {
-    const std::string address = ControllerSocket(site_.config->settings().daemons.socket_dir);
     for (int count = 0; count < kDialsPerTurn && !to_dial_.empty(); ++count) {
-      absl::StatusOr<os::Fd> socket = wire::Connect(address, absl::ZeroDuration());
-      if (!socket.ok()) {
+      absl::StatusOr<wire::Channel> channel = CallController();
+      if (!channel.ok()) {
         const absl::Duration before =
             std::exchange(dial_pause_, std::min(dial_pause_ * 1.5, kLongestDialPause));
         if (before != dial_pause_ && dial_pause_ == kLongestDialPause) {
-          site_.log.Info(absl::StrCat("waiting for the controller: ", socket.status().message()));
+          site_.log.Info(absl::StrCat("waiting for the controller: ", channel.status().message()));
         }
         dial_.After(dial_pause_);
         return;
       }
       dial_pause_ = kFirstDialPause;
-      nodes_.at(to_dial_.extract(to_dial_.begin()).value()).Connect(*std::move(socket));
+      nodes_.at(to_dial_.extract(to_dial_.begin()).value()).Connect(*std::move(channel));
     }
     if (!to_dial_.empty()) dial_.Soon();
   }
@@ -206,6 +248,10 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     if (unregistered_.erase(name) > 0 && unregistered_.empty()) options_.on_ready();
   }
 
+  bool IsConfiguredFor(const NodeUpdate& update) const override {
+    return network_ == nullptr || update.config_generation <= network_->config_generation();
+  }
+
   absl::Status Accept(const NodeUpdate& update) override {
     if (update.complete) {
       const absl::Status obeyed = site_.spool.Obey(update.store_id, update.epoch);
@@ -214,7 +260,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     }
     const std::pair version(update.complete ? update.epoch : config_version_.first,
                             update.config_generation);
-    if (version > config_version_) {
+    if (version > config_version_ && network_ == nullptr) {
       config_version_ = version;
       Reload();
     }
@@ -262,8 +308,13 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     return reply;
   }
 
+  KnownControllers DescribeControllers() override {
+    return network_ == nullptr ? KnownControllers{} : network_->controllers().Describe();
+  }
+
   const DaemonOptions& options_;
   Site& site_;
+  Network* network_;
   os::Fd signals_;
   Reception reception_;
   Errands errands_;
@@ -288,9 +339,14 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
 absl::Status RunDaemon(const DaemonOptions& options) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   ASSIGN_OR_RETURN(os::Fd signals, os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
-  ASSIGN_OR_RETURN(ConfigPtr config, LoadConfig(options.config_file));
-  ASSIGN_OR_RETURN(Roster roster, DrawUpRoster(*config, options.nodes));
   os::Log log;
+  EventLoop loop;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Network> network,
+                   Network::Join(loop, log, options.config_file));
+  if (network && !network->AwaitConfig(signals, options.lifeline)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(ConfigPtr config,
+                   LoadConfig(network ? network->config_file() : options.config_file));
+  ASSIGN_OR_RETURN(Roster roster, DrawUpRoster(*config, options.nodes, network != nullptr));
   RETURN_IF_ERROR(OpenNodeLog(*config, roster, log));
   RETURN_IF_ERROR(
       os::RaiseOpenFileLimit(roster.nodes.size() * kDescriptorsPerNode + kSpareDescriptors));
@@ -304,7 +360,6 @@ absl::Status RunDaemon(const DaemonOptions& options) {
                                    : options.pid_file;
   if (!pid_file.empty()) RETURN_IF_ERROR(WriteFile(pid_file, absl::StrCat(getpid(), "\n")));
 
-  EventLoop loop;
   Containment containment = ContainmentFor(options, spool, roster.tenancy, log);
   SpawnerClient spawner(loop, log,
                         {.program = options.spawner_program,
@@ -322,7 +377,8 @@ absl::Status RunDaemon(const DaemonOptions& options) {
             .claims_reboot = options.claims_reboot};
   absl::Status status = spawner.Start();
   if (status.ok())
-    status = Daemon(options, site, std::move(listener), std::move(signals)).Run(std::move(roster));
+    status = Daemon(options, site, network.get(), std::move(listener), std::move(signals))
+                 .Run(std::move(roster));
   if (site.containment.root()) site.containment.root()->Remove();  // Unless jobs run on in it.
   if (!pid_file.empty()) unlink(pid_file.c_str());
   return status;

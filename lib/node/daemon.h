@@ -12,7 +12,7 @@ namespace hpcsched::node {
 struct DaemonOptions {
   std::string config_file;
   // A hostlist, or ALL, which follows a reconfigure. If empty, the node that has this machine's
-  // name.
+  // name, or none on a login host.
   std::string nodes;
   std::string spawner_program;
   std::string pid_file;
@@ -20,6 +20,8 @@ struct DaemonOptions {
   std::optional<int> lifeline;
   // Use no cgroup, even where one could be had.
   bool without_cgroups = false;
+  // As for Containment::Open.
+  std::string delegated_cgroup;
   // Tell the controller that the machine has just booted.
   bool claims_reboot = false;
   // Called once, when the controller has heard from every node.

@@ -23,6 +23,7 @@ EventLoop::~EventLoop() = default;
 
 void EventLoop::Run() {
   const auto keep_running = asio::make_work_guard(context_->io);
+  context_->io.restart();
   context_->io.run();
 }
 

@@ -21,6 +21,7 @@ namespace {
 constexpr absl::Duration kFirstRedialPause = absl::Milliseconds(20);
 constexpr absl::Duration kLongestRedialPause = absl::Seconds(5);
 constexpr absl::Duration kDescribeMachineEvery = absl::Minutes(1);
+constexpr size_t kMostHeldUpdates = 16'384;
 
 Moment PresentMoment() { return {.wall = absl::Now(), .steady = os::SteadyNow()}; }
 
@@ -63,10 +64,9 @@ void HostedNode::Recover(const DutyId& duty) {
   settle_.Soon();
 }
 
-void HostedNode::Connect(os::Fd controller) {
-  controller_.emplace(
-      site_.loop, wire::Channel(std::move(controller), {.payload_limit = wire::kMaxPayloadBytes}),
-      [this] { PumpController(); });
+void HostedNode::Connect(wire::Channel controller) {
+  controller.set_payload_limit(wire::kMaxPayloadBytes);
+  controller_.emplace(site_.loop, std::move(controller), [this] { PumpController(); });
   machine_described_ = os::SteadyNow();
   const NodeHello hello{.node = name(),
                         .boot_id = site_.boot_id,
@@ -79,8 +79,27 @@ void HostedNode::Connect(os::Fd controller) {
   controller_->Flush();
 }
 
+void HostedNode::Reconnect() {
+  redial_pause_ = absl::ZeroDuration();
+  if (controller_) Disconnect(absl::UnavailableError("another controller leads"));
+  redial_.At(absl::InfiniteFuture());
+  host_.WantsConnection(*this);
+}
+
+void HostedNode::FollowHeldUpdates() {
+  if (held_updates_.empty()) return;
+  for (NodeUpdate& update : std::exchange(held_updates_, {})) {
+    if (!host_.IsConfiguredFor(update)) {
+      held_updates_.push_back(std::move(update));
+    } else if (const absl::Status followed = Follow(update); !followed.ok()) {
+      Disconnect(followed);
+      break;
+    }
+  }
+  settle_.Soon();
+}
+
 void HostedNode::PumpController() {
-  controller_->Flush();
   while (controller_) {
     const absl::StatusOr<std::optional<wire::Frame>> frame =
         controller_->channel().TryReceiveFrame();
@@ -88,6 +107,7 @@ void HostedNode::PumpController() {
     if (const absl::Status heard = frame.ok() ? Hear(**frame) : frame.status(); !heard.ok())
       Disconnect(heard);
   }
+  if (controller_) controller_->Flush();
   Settle();
   if (controller_) controller_->channel().Trim();
 }
@@ -103,22 +123,32 @@ absl::Status HostedNode::Hear(const wire::Frame& frame) {
     controller_->Flush();
   } else if (frame.kind == kFarewellFrame) {
     ASSIGN_OR_RETURN(const Refusal refusal, wire::Decode<Refusal>(frame.payload));
+    if (absl::IsUnavailable(refusal.status)) return refusal.status;
     return absl::PermissionDeniedError(
         absl::StrCat("refused by the controller: ", refusal.status.message()));
   } else if (frame.kind == kNodeUpdateFrame) {
-    ASSIGN_OR_RETURN(const NodeUpdate update, wire::Decode<NodeUpdate>(frame.payload));
-    if (!registered_ && !update.complete)
-      return absl::InvalidArgumentError("the controller's first update is not complete");
-    RETURN_IF_ERROR(host_.Accept(update));
-    reconciler_.Update(update, PresentMoment());
-    if (update.reboot && std::exchange(reboot_obeyed_, update.reboot) != update.reboot) Reboot();
-    if (!std::exchange(registered_, true)) host_.Registered(*this);
+    ASSIGN_OR_RETURN(NodeUpdate update, wire::Decode<NodeUpdate>(frame.payload));
+    if (held_updates_.empty() && host_.IsConfiguredFor(update)) return Follow(update);
+    if (held_updates_.size() >= kMostHeldUpdates)
+      return absl::UnavailableError("no configuration came");
+    held_updates_.push_back(std::move(update));
   }
+  return absl::OkStatus();
+}
+
+absl::Status HostedNode::Follow(const NodeUpdate& update) {
+  if (!registered_ && !update.complete)
+    return absl::InvalidArgumentError("the controller's first update is not complete");
+  RETURN_IF_ERROR(host_.Accept(update));
+  reconciler_.Update(update, PresentMoment());
+  if (update.reboot && std::exchange(reboot_obeyed_, update.reboot) != update.reboot) Reboot();
+  if (!std::exchange(registered_, true)) host_.Registered(*this);
   return absl::OkStatus();
 }
 
 void HostedNode::Disconnect(const absl::Status& why) {
   controller_.reset();
+  held_updates_.clear();
   if (!absl::IsUnavailable(why)) host_.Refused(*this, why);
   const bool was_registered = std::exchange(registered_, false);
   redial_pause_ = was_registered
@@ -164,8 +194,8 @@ void HostedNode::Perform(Action action) {
           },
           [&](HandOver& hand) {
             if (SupervisorHandle* supervisor = Find(hand.duty)) {
-              if (os::Fd caller = reception_.Take(hand.caller))
-                supervisor->HandOver(std::move(caller));
+              if (std::optional<Reception::Caller> caller = reception_.Take(hand.caller))
+                supervisor->HandOver(std::move(caller->socket), std::move(caller->order));
             } else {
               reception_.Refuse(
                   hand.caller,

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/status/status.h>
 #include <absl/time/time.h>
@@ -26,6 +27,9 @@ class HostedNode final : private SupervisorHandle::Observer {
   class Host {
    public:
     virtual ~Host() = default;
+    // Whether the configuration that the update presumes has arrived. If not, FollowHeldUpdates is
+    // called when it has.
+    virtual bool IsConfiguredFor(const NodeUpdate& update) const = 0;
     // Before an update is applied. An error refuses the controller.
     virtual absl::Status Accept(const NodeUpdate& update) = 0;
     // The controller has told the node all that it wants of it.
@@ -44,7 +48,10 @@ class HostedNode final : private SupervisorHandle::Observer {
 
   void Reconfigure(FittedNode fitted);
   void Recover(const DutyId& duty);
-  void Connect(os::Fd controller);
+  void Connect(wire::Channel controller);
+  // For a controller that has been succeeded.
+  void Reconnect();
+  void FollowHeldUpdates();
   void CheckHealth();
 
   void CallerArrived(CallerId caller, const StepHello& hello, UserId user);
@@ -65,6 +72,7 @@ class HostedNode final : private SupervisorHandle::Observer {
 
   void PumpController();
   absl::Status Hear(const wire::Frame& frame);
+  absl::Status Follow(const NodeUpdate& update);
   void Disconnect(const absl::Status& why);
   void SendNews();
 
@@ -85,6 +93,7 @@ class HostedNode final : private SupervisorHandle::Observer {
   std::map<DutyId, SupervisorHandle> supervisors_;
 
   std::optional<Link> controller_;
+  std::vector<NodeUpdate> held_updates_;
   bool registered_ = false;
   absl::Duration redial_pause_;
   absl::Time machine_described_;

@@ -10,7 +10,7 @@
 namespace hpcsched::node {
 
 // `on_ready` is called when there is input, and when output that had to wait can go on. It should
-// Flush, and then receive until nothing comes.
+// receive until nothing comes, and Flush.
 class Link {
  public:
   Link(EventLoop& loop, wire::Channel channel, std::function<void()> on_ready)
@@ -20,7 +20,7 @@ class Link {
 
   // A failure is not returned: it means that the peer has gone, which receiving will find.
   void Flush() {
-    if (channel_.TryFlush().ok() && channel_.unsent_bytes() > 0) watch_.AwaitOutput();
+    if (channel_.TryFlush().ok() && channel_.awaits_room()) watch_.AwaitOutput();
   }
 
  private:

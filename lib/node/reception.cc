@@ -1,16 +1,19 @@
 #include "node/reception.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
+#include "os/machine.h"
 #include "os/users.h"
+#include "wire/tcp.h"
 
 namespace hpcsched::node {
 namespace {
 
 constexpr size_t kLargestFirstFrame = 4096;
-constexpr int kAcceptsPerTurn = 64;
 // To send the first frame and to read the answer.
 constexpr absl::Duration kVisitorPatience = absl::Seconds(120);
 
@@ -21,44 +24,77 @@ Reception::Reception(EventLoop& loop, os::Log& log, Handler& handler, os::Fd lis
     : loop_(loop),
       log_(log),
       handler_(handler),
-      listener_(std::move(listener)),
       most_per_user_(most_per_user),
-      listen_again_(loop, [this] { Listen(); }) {
-  Listen();
-}
+      listener_(loop, log, std::move(listener), std::bind_front(&Reception::AdmitLocal, this)) {}
 
-void Reception::Listen() {
-  listening_.emplace(loop_, listener_.get(), [this] { AcceptSome(); });
-}
-
-void Reception::AcceptSome() {
-  for (int count = 0; count < kAcceptsPerTurn; ++count) {
-    absl::StatusOr<std::optional<os::Fd>> socket = wire::Accept(listener_.get());
-    if (!socket.ok()) {
-      log_.Error(socket.status().message());
-      listening_.reset();
-      listen_again_.After(absl::Milliseconds(250));
-      return;
-    }
-    if (!socket->has_value()) return;
-    const absl::StatusOr<wire::PeerIdentity> peer = wire::IdentifyPeer((*socket)->get());
-    if (!peer.ok()) continue;
-    last_id_ = last_id_.next();
-    wire::Channel channel(**std::move(socket),
-                          {.payload_limit = kLargestFirstFrame, .read_ahead = false});
-    visitors_.try_emplace(last_id_, std::move(channel), *peer);
-    if (++visitors_by_user_[peer->user] > most_per_user_ && peer->user != UserId(0) &&
-        peer->user != os::CurrentUser()) {
-      Refuse(last_id_, absl::StrCat("you already have ", most_per_user_,
-                                    " connections waiting at this node"));
-    } else {
-      Serve(last_id_);
-    }
+absl::Status Reception::OpenPorts(const std::set<int>& ports, const wire::ClusterKey& key) {
+  std::erase_if(ports_, [&](const auto& port) { return !ports.contains(port.first); });
+  for (const int port : ports) {
+    if (ports_.contains(port)) continue;
+    ASSIGN_OR_RETURN(os::Fd listener, wire::ListenTcp(port));
+    ports_.try_emplace(port, loop_, log_, std::move(listener),
+                       [this, &key](os::Fd socket) { AdmitRemote(std::move(socket), key); });
   }
+  return absl::OkStatus();
+}
+
+void Reception::AdmitLocal(os::Fd socket) {
+  const absl::StatusOr<wire::PeerIdentity> peer = wire::IdentifyPeer(socket.get());
+  if (!peer.ok()) return;
+  const CallerId id = last_id_ = last_id_.next();
+  wire::Channel channel(std::move(socket),
+                        {.payload_limit = kLargestFirstFrame, .read_ahead = false});
+  if (Identify(id, visitors_.try_emplace(id, std::move(channel)).first->second, *peer)) Serve(id);
+}
+
+void Reception::AdmitRemote(os::Fd socket, const wire::ClusterKey& key) {
+  if (strangers_.size() >= std::min(wire::kMostStrangers, most_per_user_)) {
+    TurnAwayStranger(*strangers_.begin(),
+                     absl::ResourceExhaustedError("too many callers have shown no key"));
+  }
+  const CallerId id = last_id_ = last_id_.next();
+  const auto find = [this, id, &key](absl::string_view identity) -> std::optional<std::string> {
+    const std::optional<wire::StepClaim> claim = wire::ParseStepClaim(identity);
+    if (!claim) return std::nullopt;
+    absl::StatusOr<StepKey> derived = key.ForStep(claim->user, claim->hello.run, claim->hello.step);
+    if (!derived.ok()) return std::nullopt;
+    visitors_.at(id).remote = {.host = visitors_.at(id).remote->host,
+                               .claim = claim,
+                               .order = {.secret = derived->secret}};
+    return std::move(derived->secret);
+  };
+  std::string host = wire::PeerHost(socket.get());
+  absl::StatusOr<wire::Channel> channel = wire::AnswerOverTls(
+      std::move(socket), find, wire::Liveness::kPrecious, {.payload_limit = kLargestFirstFrame});
+  if (!channel.ok()) return log_.Error(channel.status().message());
+  visitors_.try_emplace(id, *std::move(channel), std::nullopt, Remote{.host = std::move(host)});
+  strangers_.insert(id);
+  Serve(id);
+}
+
+bool Reception::Identify(CallerId id, Visitor& visitor, wire::PeerIdentity peer) {
+  visitor.peer = peer;
+  if (++visitors_by_user_[peer.user] <= most_per_user_ || peer.user == UserId(0) ||
+      peer.user == os::CurrentUser()) {
+    return true;
+  }
+  if (visitor.remote) {
+    Dismiss(id);  // Saying why would take a handshake, and so keep the connection.
+  } else {
+    Refuse(id,
+           absl::StrCat("you already have ", most_per_user_, " connections waiting at this node"));
+  }
+  return false;
 }
 
 void Reception::Serve(CallerId id) {
   Visitor& visitor = visitors_.at(id);
+  if (!visitor.peer) return Screen(id, visitor);
+  if (visitor.remote && visitor.remote->refusal) {
+    const absl::StatusOr<bool> established = visitor.channel.tls()->Handshake();
+    if (established.ok() && !*established) return AwaitMore(id, visitor);
+    return Refuse(id, *visitor.remote->refusal);
+  }
   if (visitor.answered) {
     if (visitor.channel.TryFlush().ok() && visitor.channel.unsent_bytes() > 0) {
       AwaitMore(id, visitor);
@@ -77,9 +113,37 @@ void Reception::Serve(CallerId id) {
   }
 }
 
+void Reception::Screen(CallerId id, Visitor& visitor) {
+  absl::StatusOr<std::optional<std::string>> opening = visitor.channel.tls()->Screen();
+  if (!opening.ok()) return TurnAwayStranger(id, opening.status());
+  if (!opening->has_value()) return AwaitMore(id, visitor);
+  strangers_.erase(id);
+  visitor.patience.reset();
+  visitor.remote->order.opening = **std::move(opening);
+  const wire::StepClaim claim = *visitor.remote->claim;
+  if (!Identify(id, visitor, {.user = claim.user})) return;
+  if (claim.purpose == wire::StepClaim::Purpose::kJoin) {
+    Announce(id, visitor, claim.hello);
+  } else {
+    Serve(id);
+  }
+}
+
+void Reception::TurnAwayStranger(CallerId id, const absl::Status& why) {
+  if (const auto line = refusals_.For(visitors_.at(id).remote->host, why, os::SteadyNow()))
+    log_.Error(*line);
+  Dismiss(id);
+}
+
 void Reception::AwaitMore(CallerId id, Visitor& visitor) {
-  if (!visitor.patience)
+  if (!visitor.patience && visitor.peer) {
     visitor.patience.emplace(loop_, [this, id] { Dismiss(id); }).After(kVisitorPatience);
+  } else if (!visitor.patience) {
+    const auto too_late = [this, id] {
+      TurnAwayStranger(id, absl::DeadlineExceededError("it showed no key in time"));
+    };
+    visitor.patience.emplace(loop_, too_late).After(wire::kStrangerPatience);
+  }
   if (!visitor.watch) {
     visitor.watch.emplace(
         loop_, visitor.channel.fd(), [this, id] { Serve(id); },
@@ -90,66 +154,99 @@ void Reception::AwaitMore(CallerId id, Visitor& visitor) {
 
 void Reception::Dispatch(CallerId id, Visitor& visitor, const wire::Frame& frame) {
   visitor.watch.reset();
-  const wire::PeerIdentity peer = visitor.peer;
-  if (frame.kind == wire::kMessageFrame) {
+  const bool local = !visitor.remote;
+  if (frame.kind == wire::kMessageFrame && local) {
     if (const absl::StatusOr<StepHello> hello = wire::Decode<StepHello>(frame.payload);
         hello.ok()) {
-      visitor.hello = *hello;
-      visitor.patience.reset();
-      handler_.CallerArrived(id, *hello, peer.user);
-      AwaitHangUp(id);
-      return;
+      return Announce(id, visitor, *hello);
     }
-  } else if (frame.kind == kReattachFrame) {
+  } else if (frame.kind == kReattachFrame && local) {
     if (const absl::StatusOr<Reattach> who = wire::Decode<Reattach>(frame.payload); who.ok()) {
+      const pid_t process = visitor.peer->process;
       if (std::optional<wire::Channel> link = Dismiss(id))
-        handler_.SupervisorReturned(*who, *std::move(link), peer.process);
+        handler_.SupervisorReturned(*who, *std::move(link), process);
       return;
     }
   } else if (frame.kind == kInspectFrame) {
     if (const absl::StatusOr<InspectRequest> request = wire::Decode<InspectRequest>(frame.payload);
         request.ok()) {
-      visitor.channel.Queue<InspectReply>(handler_.Inspect(*request, peer.user));
+      visitor.channel.Queue(InspectFor(visitor, *request));
       visitor.answered = true;
-      Serve(id);
-      return;
     }
+  } else if (frame.kind == kControllersFrame && local) {
+    visitor.channel.Queue(handler_.DescribeControllers());
+    visitor.answered = true;
   }
-  Refuse(id, "the node daemon does not understand the request");
+  if (visitor.answered) {
+    Serve(id);
+  } else {
+    Refuse(id, "the node daemon does not understand the request");
+  }
+}
+
+void Reception::Announce(CallerId id, Visitor& visitor, const StepHello& hello) {
+  visitor.watch.reset();
+  visitor.patience.reset();
+  visitor.hello = hello;
+  handler_.CallerArrived(id, hello, visitor.peer->user);
+  AwaitHangUp(id);
+}
+
+// A key is for one step, whatever its holder asks.
+InspectReply Reception::InspectFor(const Visitor& visitor, const InspectRequest& request) {
+  if (!visitor.remote) return handler_.Inspect(request, visitor.peer->user);
+  const StepHello& claimed = visitor.remote->claim->hello;
+  InspectReply reply =
+      handler_.Inspect({.job = claimed.run.job, .step = claimed.step}, visitor.peer->user);
+  std::erase_if(reply.steps, [&](const InspectedStep& step) { return step.node != claimed.node; });
+  return reply;
 }
 
 // What the caller has sent after its hello is for the supervisor, so only its leaving is watched
-// for.
+// for. Over TCP it has nothing to send until it is answered, and leaving shows as input.
 void Reception::AwaitHangUp(CallerId id) {
   const auto found = visitors_.find(id);
-  if (found == visitors_.end()) return;
+  if (found == visitors_.end() || !found->second.hello) return;
   Visitor& visitor = found->second;
   const auto left = [this, id, hello = *visitor.hello] {
     Dismiss(id);
     handler_.CallerLeft(id, hello);
   };
-  visitor.watch.emplace(loop_, visitor.channel.fd(), left, Interest::kHangUp);
+  visitor.watch.emplace(loop_, visitor.channel.fd(), left,
+                        visitor.remote ? Interest::kInput : Interest::kHangUp);
 }
 
 std::optional<wire::Channel> Reception::Dismiss(CallerId id) {
   auto entry = visitors_.extract(id);
   if (entry.empty()) return std::nullopt;
   Visitor& visitor = entry.mapped();
-  if (--visitors_by_user_[visitor.peer.user] == 0) visitors_by_user_.erase(visitor.peer.user);
+  strangers_.erase(id);
+  if (visitor.peer && --visitors_by_user_[visitor.peer->user] == 0)
+    visitors_by_user_.erase(visitor.peer->user);
   visitor.watch.reset();
   return std::move(visitor.channel);
 }
 
-os::Fd Reception::Take(CallerId caller) {
-  std::optional<wire::Channel> channel = Dismiss(caller);
-  return channel ? std::move(*channel).Release() : os::Fd();
+std::optional<Reception::Caller> Reception::Take(CallerId caller) {
+  const auto found = visitors_.find(caller);
+  if (found == visitors_.end()) return std::nullopt;
+  ConnectionOrder order = std::move(found->second.remote).value_or(Remote{}).order;
+  return Caller{.socket = Dismiss(caller).value().Release(), .order = std::move(order)};
 }
 
 void Reception::Refuse(CallerId caller, const std::string& reason) {
-  if (std::optional<wire::Channel> channel = Dismiss(caller)) {
-    channel->Queue(StepRefused{reason}, kStepRefusedFrame);
-    channel->TryFlush().IgnoreError();
+  const auto found = visitors_.find(caller);
+  if (found == visitors_.end()) return;
+  Visitor& visitor = found->second;
+  if (visitor.remote && visitor.hello) {
+    visitor.hello.reset();
+    visitor.watch.reset();
+    visitor.remote->refusal = reason;
+    return Serve(caller);
   }
+  visitor.channel.Queue(StepRefused{reason}, kStepRefusedFrame);
+  visitor.channel.TryFlush().IgnoreError();
+  Dismiss(caller);
 }
 
 }  // namespace hpcsched::node

@@ -22,17 +22,20 @@ absl::StatusOr<std::vector<Node>> WantedNodes(const Config& config, const std::s
   std::ranges::copy_if(config.nodes(), std::back_inserter(nodes), [&](const Node& node) {
     return node.name == host || node.hostname.substr(0, node.hostname.find('.')) == host;
   });
-  if (nodes.empty()) {
-    return absl::NotFoundError(absl::StrCat(config.path(), " has no node named ", host,
-                                            "; name this machine's nodes with --nodes"));
-  }
+
   return nodes;
 }
 
 }  // namespace
 
-absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wanted) {
+absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wanted,
+                                    bool may_be_empty) {
   ASSIGN_OR_RETURN(std::vector<Node> nodes, WantedNodes(config, wanted));
+  if (nodes.empty() && wanted.empty() && !may_be_empty) {
+    return absl::NotFoundError(absl::StrCat(config.path(), " has no node named ",
+                                            os::ShortHostName(),
+                                            "; name this machine's nodes with --nodes"));
+  }
   Roster roster;
   if (nodes.size() == 1 && !config.settings().nodes.config_overrides) {
     ASSIGN_OR_RETURN(const Hardware hardware, DiscoverHardware(nodes[0].detect_gpus));

@@ -61,13 +61,13 @@ void SupervisorHandle::Send(const Order& order) {
   link_->Flush();
 }
 
-void SupervisorHandle::HandOver(os::Fd caller) {
+void SupervisorHandle::HandOver(os::Fd caller, ConnectionOrder order) {
   if (!link_) return;
   if (link_->channel().unsent_bytes() == 0) untaken_callers_ = 0;
   if (untaken_callers_ >= kMostUntakenCallers) return;
   ++untaken_callers_;
   link_->channel().Attach(std::move(caller));
-  Send({ConnectionOrder{}});
+  Send({std::move(order)});
 }
 
 bool SupervisorHandle::Reattach(wire::Channel link, pid_t peer) {

@@ -50,7 +50,7 @@ class SupervisorHandle {
 
   // Both do nothing while there is no link; the caller is then closed.
   void Send(const Order& order);
-  void HandOver(os::Fd caller);
+  void HandOver(os::Fd caller, ConnectionOrder order = {});
   // False unless `peer` is this duty's supervisor.
   bool Reattach(wire::Channel link, pid_t peer);
 

@@ -12,10 +12,8 @@
 namespace hpcsched::server {
 namespace {
 
-constexpr int kAcceptsPerRound = 64;
 constexpr int kNodeFramesPerRound = 1024;
 constexpr int kClientFramesPerRound = 256;
-constexpr absl::Duration kAcceptRetryPause = absl::Milliseconds(50);
 constexpr int kSilentSweepsBeforeHeartbeat = 3;
 
 void SayFarewell(wire::Channel& channel, const absl::Status& cause) {
@@ -35,6 +33,7 @@ struct Connections::Peer {
   UserId user;
   wire::Channel channel;
   Watch watch;
+  std::function<void(wire::Channel)> give_back;
   // Whether it is in a queue of ready peers, or the loop waits for its input.
   bool scheduled = false;
   bool paused = true;
@@ -51,10 +50,8 @@ Connections::Connections(EventLoop& loop, os::Fd listener, Identities& identitie
       limits_(limits),
       owner_(owner),
       listener_(std::move(listener)),
-      listening_(loop, listener_.get()),
-      accept_retry_(loop) {
-  listening_.WhenReadable([this] { AcceptWaiting(); });
-}
+      acceptor_(loop, listener_.get(), std::bind_front(&Connections::AdmitLocal, this),
+                std::bind_front(&Owner::OnTrouble, &owner)) {}
 
 Connections::~Connections() = default;
 
@@ -63,47 +60,36 @@ Connections::Peer* Connections::Find(PeerId id) {
   return found == peers_.end() ? nullptr : found->second.get();
 }
 
-void Connections::AcceptWaiting() {
-  for (int i = 0; i < kAcceptsPerRound; ++i) {
-    absl::StatusOr<std::optional<os::Fd>> socket = wire::Accept(listener_.get());
-    if (!socket.ok()) {
-      if (!std::exchange(accept_failing_, true)) owner_.OnTrouble(socket.status());
-      accept_retry_.After(kAcceptRetryPause, [this] { AcceptWaiting(); });
-      return;
-    }
-    if (!socket->has_value()) {
-      accept_failing_ = false;
-      break;
-    }
-    Admit(**std::move(socket));
-  }
-  listening_.WhenReadable([this] { AcceptWaiting(); });
-}
-
-void Connections::Admit(os::Fd socket) {
+void Connections::AdmitLocal(os::Fd socket) {
   const absl::StatusOr<wire::PeerIdentity> who = wire::IdentifyPeer(socket.get());
   absl::StatusOr<std::vector<GroupId>> groups = wire::PeerGroups(socket.get());
   if (!who.ok() || !groups.ok()) {
     owner_.OnTrouble(who.ok() ? groups.status() : who.status());
     return;
   }
-  wire::Channel channel(std::move(socket), {.payload_limit = kMaxRequestBytes});
-  UserLoad& load = users_[who->user];
+  Admit(wire::Channel(std::move(socket)), who->user, who->group, *std::move(groups));
+}
+
+void Connections::Admit(wire::Channel channel, UserId user, GroupId group,
+                        std::vector<GroupId> groups, std::function<void(wire::Channel)> give_back) {
+  channel.set_payload_limit(kMaxRequestBytes);
+  UserLoad& load = users_[user];
   const size_t left = limits_.connections - std::min(limits_.connections, peers_.size());
   if (load.peers.size() >= std::min(limits_.connections_per_user, left) &&
-      !owner_.IsAdministrator(who->user)) {
+      !owner_.IsAdministrator(user)) {
     SayFarewell(channel,
                 absl::ResourceExhaustedError(absl::StrCat(
-                    "Resource temporarily unavailable\nuser ", who->user.value(), " has ",
+                    "Resource temporarily unavailable\nuser ", user.value(), " has ",
                     load.peers.size(), " connections to the controller, which is the limit")));
     return;
   }
   const PeerId id = last_peer_ = last_peer_.next();
-  auto peer = std::make_unique<Peer>(loop_, id, who->user, std::move(channel));
+  auto peer = std::make_unique<Peer>(loop_, id, user, std::move(channel));
   if (!peer->watch.ok()) return;
+  peer->give_back = std::move(give_back);
   load.peers.insert(id);
   peers_.emplace(id, std::move(peer));
-  identities_.Resolve(who->user, who->group, *std::move(groups),
+  identities_.Resolve(user, group, std::move(groups),
                       [this, id](std::shared_ptr<const Identity> identity) {
                         if (Peer* named = Find(id)) named->sender.identity = std::move(identity);
                         Resume(id);
@@ -148,6 +134,7 @@ void Connections::ServeOne(PeerId id) {
   const absl::StatusOr<std::optional<wire::Frame>> frame = peer->channel.TryReceiveFrame();
   absl::Status outcome = frame.status();
   if (frame.ok() && frame->has_value()) {
+    if ((*frame)->kind == kClientLeftFrame && peer->give_back) return GiveBack(*peer);
     peer->silent_sweeps = 0;
     outcome = owner_.OnFrame(Sender(peer->sender), **frame);
     peer = Find(id);
@@ -166,6 +153,14 @@ void Connections::ServeOne(PeerId id) {
   }
   if (!absl::IsUnavailable(outcome)) SayFarewell(peer->channel, outcome);
   Close(id, outcome);
+}
+
+void Connections::GiveBack(Peer& peer) {
+  const auto give_back = std::move(peer.give_back);
+  wire::Channel channel = std::move(peer.channel);
+  channel.QueueFrame(kClientLeftFrame, "");
+  Close(peer.sender.peer, absl::UnavailableError("the forwarded command has left"));
+  give_back(std::move(channel));
 }
 
 void Connections::MarkAsNode(PeerId id) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,10 +16,11 @@
 
 #include "os/fd.h"
 #include "protocol/effects.h"
+#include "server/acceptor.h"
 #include "server/event_loop.h"
 #include "server/identities.h"
 #include "server/limits.h"
-#include "wire/frame.h"
+#include "wire/channel.h"
 
 namespace hpcsched::server {
 
@@ -49,6 +51,11 @@ class Connections {
   Connections(EventLoop& loop, os::Fd listener, Identities& identities, Limits limits,
               Owner& owner);
   ~Connections();
+
+  // A peer whose identity is established. For a forwarded command, `give_back` gets the channel
+  // when the command has left.
+  void Admit(wire::Channel channel, UserId user, GroupId group, std::vector<GroupId> groups,
+             std::function<void(wire::Channel)> give_back = nullptr);
 
   // Hands the owner a bounded number of frames: first those of nodes, and then, while it may admit,
   // one of each user in turn. Returns whether another call could hand over more.
@@ -87,8 +94,8 @@ class Connections {
   };
 
   Peer* Find(PeerId id);
-  void AcceptWaiting();
-  void Admit(os::Fd socket);
+  void AdmitLocal(os::Fd socket);
+  void GiveBack(Peer& peer);
   void MarkReady(Peer& peer);
   void ServeOne(PeerId id);
   void Transmit(Peer& peer);
@@ -101,9 +108,7 @@ class Connections {
   const Limits limits_;
   Owner& owner_;
   os::Fd listener_;
-  Watch listening_;
-  Timer accept_retry_;
-  bool accept_failing_ = false;
+  Acceptor acceptor_;
 
   PeerId last_peer_;
   absl::flat_hash_map<PeerId, std::unique_ptr<Peer>> peers_;

@@ -17,7 +17,9 @@
 #include "base/text_file.h"
 #include "base/version.h"
 #include "config/locate.h"
+#include "os/service_manager.h"
 #include "os/signals.h"
+#include "server/gateway.h"
 #include "server/standby.h"
 #include "server/startup.h"
 
@@ -66,11 +68,14 @@ absl::Status WritePidFile(const DaemonOptions& options, const Config& config) {
 
 // One term. It ends with OK when the daemon is told to end.
 absl::Status Lead(const DaemonOptions& options, const ConfigPtr& config,
-                  std::unique_ptr<store::Store> store, const os::Fd& signals, os::Log& log,
-                  os::Fd& ready) {
-  ASSIGN_OR_RETURN(ServerParts parts,
-                   PrepareServer(config, {.policy = options.policy, .select = options.select},
-                                 std::move(store)));
+                  std::unique_ptr<store::Store> store, const std::shared_ptr<const TcpPort>& port,
+                  const os::Fd& signals, os::Log& log, os::Fd& ready) {
+  ASSIGN_OR_RETURN(
+      ServerParts parts,
+      PrepareServer(
+          config, {.policy = options.policy, .select = options.select, .over_tcp = port != nullptr},
+          std::move(store)));
+  parts.port = port;
   RETURN_IF_ERROR(WritePidFile(options, *config));
   for (const ConfigNote& note : config->notes()) {
     log.Write(note.kind == ConfigNote::Kind::kWarning ? LogLevel::kInfo : LogLevel::kVerbose,
@@ -98,6 +103,8 @@ absl::Status Lead(const DaemonOptions& options, const ConfigPtr& config,
     });
   }
   AnnounceStart(ready, "ready");
+  os::NotifyStatus("leading");
+  os::NotifyReady();
   loop.Run();
   if (server.outcome().ok()) return lost;
   return absl::Status(server.outcome().code(),
@@ -113,7 +120,12 @@ absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& re
   ASSIGN_OR_RETURN(ConfigPtr config, LoadConfig(options.config_file));
   const DaemonSettings daemons = config->settings().daemons;
   RETURN_IF_ERROR(log.Configure(daemons.controller_log_file, daemons.controller_log_level));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const TcpPort> port, OpenTcpPort(*config, log));
+  std::optional<StandingBy> standing_by;
   const auto stand_by = [&] {
+    if (!standing_by) standing_by.emplace(port, daemons);
+    os::NotifyStatus("standing by");
+    os::NotifyReady();
     if (const absl::Status noted = WritePidFile(options, *config); !noted.ok())
       log.Error(noted.message());
     AnnounceStart(ready, "ready");
@@ -124,6 +136,7 @@ absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& re
         AwaitLead(
             daemons, log,
             {.signals = signals, .lifeline_fd = options.lifeline_fd, .on_standing_by = stand_by}));
+    standing_by.reset();
     if (store == nullptr) return absl::OkStatus();
     // The file may have changed since the start. A broken one is no reason to leave nobody leading.
     if (store::IsPostgresLocation(daemons.state_dir)) {
@@ -132,7 +145,7 @@ absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& re
         log.Error(absl::StrCat("the configuration stays as it was: ", newer.status().message()));
       config = newer.value_or(config);
     }
-    absl::Status outcome = Lead(options, config, std::move(store), signals, log, ready);
+    absl::Status outcome = Lead(options, config, std::move(store), port, signals, log, ready);
     if (!absl::IsUnavailable(outcome) || !store::IsPostgresLocation(daemons.state_dir))
       return outcome;
     log.Error(absl::StrCat("no longer leading: ", outcome.message()));

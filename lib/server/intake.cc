@@ -36,6 +36,8 @@ absl::Status Server::OnFrame(const Sender& sender, const wire::Frame& frame) {
       return TakeRequest(sender, frame);
     case kQueryFrame:
       return TakeQuery(sender, frame);
+    case kRouteFrame:
+      return TakeRouteQuery(sender, frame);
     case kNodeHelloFrame:
       return TakeHello(sender, frame);
     default:
@@ -80,6 +82,18 @@ absl::Status Server::TakeQuery(const Sender& sender, const wire::Frame& frame) {
   ASSIGN_OR_RETURN(Query query, wire::Decode<Query>(frame.payload));
   connections_.Pause(sender.peer);
   questions_.push_back({.sender = sender, .query = std::move(query)});
+  return absl::OkStatus();
+}
+
+// It promises nothing, so it waits for no commit.
+absl::Status Server::TakeRouteQuery(const Sender& sender, const wire::Frame& frame) {
+  ASSIGN_OR_RETURN(const RouteQuery query, wire::Decode<RouteQuery>(frame.payload));
+  const Route route = remote_hosts_
+                          ? remote_hosts_->FindRoute(query, sender.identity->user, *core_->config())
+                          : Route{};
+  std::string answer;
+  wire::AppendMessage(route, answer, kAnswerFrame);
+  connections_.Send(sender.peer, std::move(answer));
   return absl::OkStatus();
 }
 

@@ -49,6 +49,8 @@ Server::Server(EventLoop& loop, os::Log& log, ServerParts parts)
                }),
       planning_(loop, clock_, *core_, [this] { RequestTurn(); }),
       hooks_(loop) {
+  if (parts.port)
+    remote_hosts_.emplace(loop, log, std::move(parts.port), term_, *core_->config(), connections_);
   RequestTurn();
 }
 
@@ -95,8 +97,10 @@ void Server::Publish() {
 }
 
 void Server::Release(Effects& effects) {
+  const uint64_t shared_generation = remote_hosts_ ? remote_hosts_->Share(*core_->config()) : 0;
   // Nodes first: a client that hears of its step goes straight to one of them.
   for (UpdateTo& message : effects.to_nodes) {
+    if (remote_hosts_) message.update.config_generation = shared_generation;
     if (message.update.complete) {
       message.update.store_id = term_.store_id;
       message.update.epoch = term_.epoch;

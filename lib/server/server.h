@@ -25,6 +25,7 @@
 #include "server/postman.h"
 #include "server/readers.h"
 #include "server/recent_scripts.h"
+#include "server/remote_hosts.h"
 #include "server/tallies.h"
 #include "server/worker_pool.h"
 #include "store/store.h"
@@ -36,6 +37,7 @@ struct ServerParts {
   store::Term term;
   std::unique_ptr<Controller> core;
   os::Fd listener;
+  std::shared_ptr<const TcpPort> port;  // Null in a cluster of one host.
   Limits limits;
 };
 
@@ -73,6 +75,7 @@ class Server final : private Connections::Owner {
   absl::Status TakeHello(const Sender& sender, const wire::Frame& frame);
   absl::Status TakeRequest(const Sender& sender, const wire::Frame& frame);
   absl::Status TakeQuery(const Sender& sender, const wire::Frame& frame);
+  absl::Status TakeRouteQuery(const Sender& sender, const wire::Frame& frame);
 
   // Hands a call to the core, once what it needs from files has been read. `known` are the jobs
   // that its history already covers.
@@ -126,6 +129,7 @@ class Server final : private Connections::Owner {
   Readers readers_;
   Identities identities_;
   Connections connections_;
+  std::optional<RemoteHosts> remote_hosts_;
   MetricsPort metrics_{loop_, [this] { RenderMetrics(); }};
 
   // These have threads, which use all of the above, so they end first.

@@ -113,7 +113,7 @@ class BatchSupervisor {
   void ReadInstructions() {
     for (Instruction& instruction : node_.Receive()) {
       std::visit(Overloaded{
-                     [](Caller& caller) { TurnAway(std::move(caller.socket)); },
+                     [](Caller& caller) { TurnAway(std::move(caller.channel)); },
                      [this](const SignalOrder& order) {
                        if (order.shell_only) {
                          script_.Signal(order.signal);
@@ -137,8 +137,7 @@ class BatchSupervisor {
     }
   }
 
-  static void TurnAway(os::Fd socket) {
-    wire::Channel caller(std::move(socket));
+  static void TurnAway(wire::Channel caller) {
     caller.Queue(StepRefused{.reason = "a batch script writes straight to its files"},
                  kStepRefusedFrame);
     caller.TryFlush().IgnoreError();

@@ -34,8 +34,8 @@ void SendRefusal(launch::TreeLink& link, absl::string_view reason) {
 
 }  // namespace
 
-void Callers::Add(os::Fd socket) {
-  Connection& connection = connections_.emplace_back(std::move(socket));
+void Callers::Add(wire::Channel channel) {
+  Connection& connection = connections_.emplace_back(std::move(channel));
   if (connections_.size() <= kMostCallers) return;
   SendRefusal(connection.link, "too many programs are attached to the step");
   connections_.pop_back();
@@ -78,9 +78,9 @@ void Callers::Flush() {
   for (Connection& connection : connections_) connection.link.Flush();
 }
 
-bool Callers::flushed() const {
-  return std::ranges::all_of(connections_, [](const Connection& connection) {
-    return connection.role == Role::kGone || connection.link.unsent_bytes() == 0;
+bool Callers::Delivered() {
+  return std::ranges::all_of(connections_, [](Connection& connection) {
+    return connection.role == Role::kGone || connection.link.Delivered();
   });
 }
 

@@ -14,7 +14,6 @@
 
 #include "launch/poller.h"
 #include "launch/tree_link.h"
-#include "os/fd.h"
 #include "protocol/launch.h"
 
 namespace hpcsched::step {
@@ -40,7 +39,7 @@ class Callers {
     virtual void OnParentLost() = 0;
   };
 
-  void Add(os::Fd socket);
+  void Add(wire::Channel channel);
   // Reads what has come from those who have not said yet what they want, without waiting.
   void ReadNewcomers();
   // Set once the parent has said all that the launch needs.
@@ -53,7 +52,7 @@ class Callers {
 
   void Watch(launch::Poller& poller);
   void Flush();
-  bool flushed() const;
+  bool Delivered();
 
   // Ahead of any output that waits for credit.
   void Report(const TreeReport& report);
@@ -70,7 +69,7 @@ class Callers {
  private:
   enum class Role { kNew, kParent, kViewer, kGone };
   struct Connection {
-    explicit Connection(os::Fd socket) : link(std::move(socket)) {}
+    explicit Connection(wire::Channel channel) : link(std::move(channel)) {}
 
     launch::TreeLink link;
     Role role = Role::kNew;

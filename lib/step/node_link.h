@@ -6,14 +6,14 @@
 #include <variant>
 #include <vector>
 
-#include "os/fd.h"
 #include "protocol/supervisor.h"
+#include "wire/channel.h"
 
 namespace hpcsched::step {
 
-// srun, a parent in the launch tree, sattach or sbcast. The socket is non-blocking.
+// srun, a parent in the launch tree, sattach or sbcast.
 struct Caller {
-  os::Fd socket;
+  wire::Channel channel;
 };
 
 // A signal or a TerminateOrder comes once, however often the daemon repeats it.

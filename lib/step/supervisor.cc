@@ -30,7 +30,7 @@ class StepSupervisor {
       if (step_ && killed_) step_->Kill();
       if (step_) step_->Advance();
       callers_.Flush();
-      if (killed_ || (step_ ? step_->done() && callers_.flushed() : terminated_)) break;
+      if (killed_ || (step_ ? step_->done() && callers_.Delivered() : terminated_)) break;
       poller.Watch(node_.fd(), POLLIN, [this] { ReadInstructions(); });
       if (step_) step_->Watch(poller);
       callers_.Watch(poller);
@@ -51,7 +51,7 @@ class StepSupervisor {
   void ReadInstructions() {
     for (Instruction& instruction : node_.Receive()) {
       std::visit(Overloaded{
-                     [this](Caller& caller) { callers_.Add(std::move(caller.socket)); },
+                     [this](Caller& caller) { callers_.Add(std::move(caller.channel)); },
                      [this](const SignalOrder& order) {
                        if (step_) {
                          node_.SignalAll(order.signal);

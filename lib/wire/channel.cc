@@ -18,8 +18,10 @@ absl::StatusOr<std::optional<Frame>> Channel::TryReceiveFrame() {
     if (!frame.ok() || frame->has_value()) return frame;
     const std::span<char> space =
         options_.read_ahead ? reader_.Space() : reader_.SpaceForOneFrame();
-    ASSIGN_OR_RETURN(const size_t count,
-                     ReceiveSome(fd(), space, options_.accept_descriptors ? &received_ : nullptr));
+    ASSIGN_OR_RETURN(
+        const size_t count,
+        tls_ ? tls_->Receive(space)
+             : ReceiveSome(fd(), space, options_.accept_descriptors ? &received_ : nullptr));
     if (count == 0) return std::nullopt;
     if (received_.size() > kMaxUntakenDescriptors) {
       return absl::ResourceExhaustedError("the peer sent descriptors that no message names");
@@ -32,7 +34,9 @@ absl::StatusOr<Frame> Channel::ReceiveFrame(absl::Duration patience) {
   while (true) {
     ASSIGN_OR_RETURN(const std::optional<Frame> frame, TryReceiveFrame());
     if (frame.has_value()) return *frame;
-    RETURN_IF_ERROR(AwaitReady(fd(), POLLIN, patience));
+    RETURN_IF_ERROR(
+        AwaitReady(fd(), tls_ && tls_->unsent_bytes() > 0 ? POLLIN | POLLOUT : POLLIN, patience));
+    if (tls_) tls_->Flush().IgnoreError();  // Receiving finds the failure too.
   }
 }
 
@@ -55,6 +59,7 @@ void Channel::DiscardUnsent() {
   out_.clear();
   sent_ = 0;
   attachments_.clear();
+  if (tls_) tls_->DiscardUnsent();
 }
 
 void Channel::Attach(os::Fd descriptor) {
@@ -73,7 +78,8 @@ absl::StatusOr<size_t> Channel::SendNextPiece() {
     descriptors.push_back(attachment.descriptor.get());
   }
   const absl::string_view piece = absl::string_view(out_).substr(sent_, end - sent_);
-  ASSIGN_OR_RETURN(const size_t count, SendSome(fd(), piece, descriptors));
+  ASSIGN_OR_RETURN(const size_t count,
+                   tls_ ? tls_->Send(piece) : SendSome(fd(), piece, descriptors));
   if (count > 0)
     attachments_.erase(attachments_.begin(), attachments_.begin() + std::ssize(descriptors));
   sent_ += count;
@@ -81,12 +87,13 @@ absl::StatusOr<size_t> Channel::SendNextPiece() {
 }
 
 absl::Status Channel::TryFlush() {
-  while (unsent_bytes() > 0) {
+  if (tls_) RETURN_IF_ERROR(tls_->Flush());
+  while (sent_ < out_.size()) {
     ASSIGN_OR_RETURN(const size_t count, SendNextPiece());
     if (count == 0) break;
   }
   // Dropping the sent part only once it is the larger one keeps the copying linear.
-  if (sent_ >= unsent_bytes()) {
+  if (sent_ >= out_.size() - sent_) {
     out_.erase(0, sent_);
     for (Attachment& attachment : attachments_) attachment.offset -= sent_;
     sent_ = 0;
@@ -96,9 +103,10 @@ absl::Status Channel::TryFlush() {
 
 absl::Status Channel::Flush(absl::Duration patience) {
   while (true) {
+    if (tls_) RETURN_IF_ERROR(tls_->Handshake().status());
     RETURN_IF_ERROR(TryFlush());
     if (unsent_bytes() == 0) return absl::OkStatus();
-    RETURN_IF_ERROR(AwaitReady(fd(), POLLOUT, patience));
+    RETURN_IF_ERROR(AwaitReady(fd(), awaits_room() ? POLLOUT : POLLIN, patience));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include "os/fd.h"
 #include "wire/codec.h"
 #include "wire/frame.h"
+#include "wire/tls.h"
 
 namespace hpcsched::wire {
 
@@ -30,10 +32,16 @@ struct ChannelOptions {
 // channel.
 class Channel {
  public:
-  explicit Channel(os::Fd socket, ChannelOptions options = {})
-      : socket_(std::move(socket)), options_(options), reader_(options.payload_limit) {}
+  // wire/tcp.h makes the ones with `tls`. Receiving drives their handshake, and what is queued
+  // waits for it: flush after receiving. They carry no descriptors.
+  explicit Channel(os::Fd socket, ChannelOptions options = {}, std::unique_ptr<Tls> tls = nullptr)
+      : socket_(std::move(socket)),
+        tls_(std::move(tls)),
+        options_(options),
+        reader_(options.payload_limit) {}
 
   int fd() const { return socket_.get(); }
+  Tls* tls() const { return tls_.get(); }
   os::Fd Release() && { return std::move(socket_); }
 
   // Never waits. Before polling fd() for input, call it until it gives nothing: frames may be
@@ -69,10 +77,13 @@ class Channel {
   // Sends `descriptor` with the next frame queued, and then closes it here.
   void Attach(os::Fd descriptor);
 
-  // Sends what the socket takes now. While unsent_bytes() remain, poll fd() for output.
+  // Sends what the socket takes now. While it awaits_room(), poll fd() for output.
   absl::Status TryFlush();
   absl::Status Flush(absl::Duration patience = absl::InfiniteDuration());
-  size_t unsent_bytes() const { return out_.size() - sent_; }
+  size_t unsent_bytes() const { return out_.size() - sent_ + (tls_ ? tls_->unsent_bytes() : 0); }
+  bool awaits_room() const {
+    return (tls_ && !tls_->established() ? tls_->unsent_bytes() : unsent_bytes()) > 0;
+  }
 
   template <typename T>
   absl::Status Send(const T& message, absl::Duration patience = absl::InfiniteDuration()) {
@@ -97,6 +108,7 @@ class Channel {
   absl::StatusOr<size_t> SendNextPiece();
 
   os::Fd socket_;
+  std::unique_ptr<Tls> tls_;
   ChannelOptions options_;
   FrameReader reader_;
   std::vector<os::Fd> received_;

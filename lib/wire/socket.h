@@ -1,4 +1,5 @@
-// Unix stream sockets. Descriptors are close-on-exec, and no call raises SIGPIPE.
+// Unix stream sockets, and the calls that TCP shares. Descriptors are close-on-exec, and no call
+// raises SIGPIPE.
 #pragma once
 
 #include <sys/types.h>

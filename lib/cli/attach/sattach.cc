@@ -15,6 +15,7 @@
 #include "hpcsched/commands.h"
 #include "hpcsched/hostlist.h"
 #include "launch/attach.h"
+#include "launch/step_access.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -112,8 +113,10 @@ absl::StatusOr<int> Attach(const SattachOptions& options, const std::string& id,
                                      .output_rank = options.output_filter,
                                      .error_rank = options.error_filter,
                                      .on_message = MessagesTo(console)};
-  ASSIGN_OR_RETURN(const ExitStatus exit,
-                   launch::AttachToStep(step.record.run, step.record.id.number, nodes, attach));
+  ASSIGN_OR_RETURN(const std::vector<launch::NodeDestination> destinations,
+                   launch::FindDestinations(
+                       session, {step.record.run, step.record.id, step.record.holdings.node_list}));
+  ASSIGN_OR_RETURN(const ExitStatus exit, launch::AttachToStep(destinations, attach));
   return exit.shell_status();
 }
 

@@ -25,11 +25,11 @@ struct Subcommand {
 };
 
 constexpr Subcommand kSubcommands[] = {
-    {&kRunCommand, RunSubcommand},           {&kUpCommand, UpSubcommand},
-    {&kDownCommand, DownSubcommand},         {&kCheckConfigCommand, CheckConfigSubcommand},
-    {&kBackupCommand, BackupSubcommand},     {&kRestoreCommand, RestoreSubcommand},
-    {&kSimulateCommand, SimulateSubcommand},
-    {&kWhatIfCommand, WhatIfSubcommand},     {&kReportCommand, ReportSubcommand},
+    {&kRunCommand, RunSubcommand},         {&kUpCommand, UpSubcommand},
+    {&kDownCommand, DownSubcommand},       {&kCheckConfigCommand, CheckConfigSubcommand},
+    {&kKeygenCommand, KeygenSubcommand},   {&kBackupCommand, BackupSubcommand},
+    {&kRestoreCommand, RestoreSubcommand}, {&kSimulateCommand, SimulateSubcommand},
+    {&kWhatIfCommand, WhatIfSubcommand},   {&kReportCommand, ReportSubcommand},
 };
 
 std::string Overview() {

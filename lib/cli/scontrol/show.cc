@@ -59,16 +59,38 @@ int ShowHostlist(Control& control, Words words) {
   return 0;
 }
 
-void PrintPing(Control& control, const absl::StatusOr<ClusterView>& cluster) {
-  const bool named = cluster.ok() && !cluster->controller_host.empty();
-  const std::string host = named ? cluster->controller_host : ThisHost();
-  const absl::string_view state = cluster.ok() ? "UP" : "DOWN";
-  if (!control.options.syntax) {
-    return control.view.out.Line(absl::StrCat("Slurmctld(primary) at ", host, " is ", state));
+std::vector<KnownController> ControllersToList(Control& control,
+                                               const absl::StatusOr<ClusterView>& cluster) {
+  std::vector<KnownController> known = control.view.link.Controllers().controllers;
+  if (known.empty()) {
+    const bool named = cluster.ok() && !cluster->controller_host.empty();
+    known.push_back({named ? cluster->controller_host : ThisHost(), ControllerRole::kLeading});
   }
-  Document document(*control.options.syntax, "pings", control.view.out);
-  document.Open().Text("hostname", host).Text("ping", state).Text("mode", "primary");
-  document.Number("status", cluster.ok() ? 0 : -1).Close().Finish();
+  for (KnownController& controller : known) {
+    if (controller.role == ControllerRole::kLeading && !cluster.ok())
+      controller.role = ControllerRole::kAway;
+  }
+  return known;
+}
+
+void PrintPing(Control& control, const absl::StatusOr<ClusterView>& cluster) {
+  const std::vector<KnownController> known = ControllersToList(control, cluster);
+  std::optional<Document> document;
+  if (control.options.syntax) document.emplace(*control.options.syntax, "pings", control.view.out);
+  for (size_t rank = 0; rank < known.size(); ++rank) {
+    const bool up = known[rank].role != ControllerRole::kAway;
+    const absl::string_view state = up ? "UP" : "DOWN";
+    std::string mode = rank == 0 ? "primary" : "backup";
+    if (rank > 0 && known.size() > 2) absl::StrAppend(&mode, rank);
+    if (document) {
+      document->Open().Text("hostname", known[rank].name).Text("ping", state).Text("mode", mode);
+      document->Number("status", up ? 0 : -1).Close();
+    } else {
+      control.view.out.Line(
+          absl::StrCat("Slurmctld(", mode, ") at ", known[rank].name, " is ", state));
+    }
+  }
+  if (document) document->Finish();
 }
 
 int ShowConfig(Control& control, Words words) {

@@ -17,6 +17,7 @@
 #include "cli/options/console.h"
 #include "cli/options/option.h"
 #include "client/session.h"
+#include "protocol/network.h"
 #include "protocol/queries.h"
 #include "protocol/requests.h"
 #include "protocol/supervisor.h"
@@ -34,6 +35,12 @@ class ClusterLink {
   virtual absl::StatusOr<ClusterView> Ping() = 0;
   // Asks this machine's node daemon.
   virtual absl::StatusOr<InspectReply> Inspect(const InspectRequest& request) = 0;
+  // Asks the step's nodes, wherever they are.
+  virtual absl::StatusOr<InspectReply> InspectStep(const StepRecord& step) {
+    return Inspect({.job = step.run.job, .step = step.id});
+  }
+  // As this machine's node daemon sees them. None in a cluster of one host.
+  virtual KnownControllers Controllers() { return {}; }
   virtual absl::Time Now() = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "cli/views/view.h"
 #include "client/ask.h"
 #include "config/locate.h"
+#include "launch/step_access.h"
 #include "wire/channel.h"
 #include "wire/socket.h"
 
@@ -15,6 +16,16 @@ namespace hpcsched::cli::views {
 namespace {
 
 constexpr absl::Duration kNodePatience = absl::Seconds(10);
+
+template <typename Answer>
+absl::StatusOr<Answer> AskNodeDaemon(wire::FrameKind kind, absl::string_view question) {
+  ASSIGN_OR_RETURN(os::Fd socket,
+                   wire::Connect(NodeSocket(LocateCluster().socket_dir), kNodePatience));
+  wire::Channel channel(std::move(socket));
+  channel.QueueFrame(kind, question);
+  RETURN_IF_ERROR(channel.Flush(kNodePatience));
+  return channel.Receive<Answer>(kNodePatience);
+}
 
 class DaemonLink final : public ClusterLink {
  public:
@@ -26,16 +37,7 @@ class DaemonLink final : public ClusterLink {
   }
 
   absl::StatusOr<Reply> Call(Request request) override {
-    return std::visit(
-        [this](auto& typed) -> absl::StatusOr<Reply> {
-          if constexpr (requires { session_.Call(std::move(typed)); }) {
-            ASSIGN_OR_RETURN(auto reply, session_.Call(std::move(typed)));
-            return Reply(std::move(reply));
-          } else {
-            return SendAndAwait(std::move(typed));
-          }
-        },
-        request);
+    return session_.CallAny(std::move(request));
   }
 
   absl::StatusOr<ClusterView> Ping() override {
@@ -44,26 +46,20 @@ class DaemonLink final : public ClusterLink {
   }
 
   absl::StatusOr<InspectReply> Inspect(const InspectRequest& request) override {
-    ASSIGN_OR_RETURN(os::Fd socket,
-                     wire::Connect(NodeSocket(LocateCluster().socket_dir), kNodePatience));
-    wire::Channel channel(std::move(socket));
-    channel.Queue(request, kInspectFrame);
-    RETURN_IF_ERROR(channel.Flush(kNodePatience));
-    return channel.Receive<InspectReply>(kNodePatience);
+    return AskNodeDaemon<InspectReply>(kInspectFrame, wire::Encode(request));
+  }
+
+  absl::StatusOr<InspectReply> InspectStep(const StepRecord& step) override {
+    return launch::InspectStep(session_, {step.run, step.id, step.holdings.node_list});
+  }
+
+  KnownControllers Controllers() override {
+    return AskNodeDaemon<KnownControllers>(kControllersFrame, "").value_or(KnownControllers{});
   }
 
   absl::Time Now() override { return absl::Now(); }
 
  private:
-  // For a kind of request that Session has no call of its own for.
-  absl::StatusOr<Reply> SendAndAwait(Request request) {
-    RETURN_IF_ERROR(session_.Send(std::move(request)).status());
-    while (true) {
-      ASSIGN_OR_RETURN(client::Event event, session_.Next(client::SessionOptions().patience));
-      if (auto* answer = std::get_if<ReplyEnvelope>(&event)) return std::move(answer->reply);
-    }
-  }
-
   client::Session session_;
 };
 

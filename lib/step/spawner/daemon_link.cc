@@ -11,6 +11,7 @@
 #include "base/status_macros.h"
 #include "os/signals.h"
 #include "wire/socket.h"
+#include "wire/tcp.h"
 
 namespace hpcsched::step {
 
@@ -77,10 +78,18 @@ void DaemonLink::ReadOrders(std::vector<Instruction>& instructions) {
   }
 }
 
+absl::StatusOr<wire::Channel> DaemonLink::TakeCaller(const ConnectionOrder& order) {
+  ASSIGN_OR_RETURN(os::Fd socket, daemon_->TakeDescriptor());
+  if (order.opening.empty()) return wire::Channel(std::move(socket));
+  return wire::AnswerOverTls(
+      std::move(socket), [secret = order.secret](absl::string_view) { return secret; },
+      wire::Liveness::kPrecious, {}, order.opening);
+}
+
 void DaemonLink::Follow(const Order& order, std::vector<Instruction>& instructions) {
-  std::visit(Overloaded{[&](const ConnectionOrder&) {
-                          absl::StatusOr<os::Fd> socket = daemon_->TakeDescriptor();
-                          if (socket.ok()) instructions.emplace_back(Caller{*std::move(socket)});
+  std::visit(Overloaded{[&](const ConnectionOrder& connection) {
+                          absl::StatusOr<wire::Channel> channel = TakeCaller(connection);
+                          if (channel.ok()) instructions.emplace_back(Caller{*std::move(channel)});
                         },
                         [&](const SignalOrder& signal) {
                           if (signal.sequence <= last_signal_) return;

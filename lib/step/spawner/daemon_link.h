@@ -43,6 +43,7 @@ class DaemonLink final : public NodeLink {
   absl::Status Watch(int fd) const;
   void Reconnect();
   void ReadOrders(std::vector<Instruction>& instructions);
+  absl::StatusOr<wire::Channel> TakeCaller(const ConnectionOrder& order);
   void Follow(const Order& order, std::vector<Instruction>& instructions);
 
   std::optional<wire::Channel> daemon_;

@@ -49,12 +49,10 @@ struct Sample {
 absl::Status SampleStep(const StepRow& row, bool each_node, View& view,
                         std::vector<Sample>& samples) {
   const StepRecord& step = row.record;
-  ASSIGN_OR_RETURN(const InspectReply reply,
-                   view.link.Inspect({.job = step.run.job, .step = step.id}));
+  ASSIGN_OR_RETURN(const InspectReply reply, view.link.InspectStep(step));
   Sample whole{.id = StepIdText(row), .step = step};
   if (reply.steps.empty()) {
-    return absl::NotFoundError(
-        absl::StrCat("step ", whole.id, " has no process on this machine that you may see"));
+    return absl::NotFoundError(absl::StrCat("step ", whole.id, " has no process that you may see"));
   }
   for (const InspectedStep& found : reply.steps) {
     Accumulate(whole.step.usage, found.usage);

@@ -1,0 +1,55 @@
+// `hpcsched keygen`.
+#include <string>
+
+#include <absl/strings/str_cat.h>
+
+#include "cli/hpcsched/subcommands.h"
+#include "cli/options/parser.h"
+#include "config/locate.h"
+#include "wire/cluster_key.h"
+
+namespace hpcsched::cli {
+namespace {
+
+struct KeygenOptions {
+  std::string config;
+};
+
+constexpr Option<KeygenOptions> kKeygenOptions[] = {
+    {.name = "config",
+     .letter = 'f',
+     .argument = Required("FILE"),
+     .help = "the slurm.conf beside which the key is to lie",
+     .apply = AssignText<&KeygenOptions::config>}};
+
+}  // namespace
+
+constinit const CommandSpec kKeygenCommand = {
+    .name = "hpcsched keygen",
+    .summary = "make the key of a cluster of several hosts: hpcsched.key, beside slurm.conf",
+    .options = kKeygenOptions,
+    .h_is_help = true};
+
+int KeygenSubcommand(std::span<const std::string> words, const Program& /*program*/) {
+  Console console(kKeygenCommand.name);
+  KeygenOptions options;
+  const Invocation call = ParseCommandLine(kKeygenCommand, words, options, console);
+  if (call.exit_code) return *call.exit_code;
+  if (!call.operands.empty()) {
+    return console.Fail(absl::InvalidArgumentError("it takes no argument; see --help"));
+  }
+  const std::string path =
+      KeyFileOf(options.config.empty() ? LocateCluster().config_file : options.config);
+  absl::Status status = wire::ClusterKey::Generate(path);
+  if (absl::IsAlreadyExists(status)) {
+    status = absl::AlreadyExistsError(
+        path + " exists; remove it first if the cluster is to have a new key");
+  }
+  if (status.ok()) {
+    status =
+        Print(absl::StrCat("Wrote ", path, ". Copy it to every host, and keep its mode 600.\n"));
+  }
+  return status.ok() ? 0 : console.Fail(status);
+}
+
+}  // namespace hpcsched::cli

@@ -1,0 +1,78 @@
+// The controllers of a cluster of several hosts, as one node daemon sees them. It keeps an idle
+// connection to each and follows the one that says it leads, with the highest epoch. A standby that
+// takes over says so at once, so nobody has to decide that a silent leader is dead.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "hpcsched/settings.h"
+#include "node/link.h"
+#include "os/log/log.h"
+#include "protocol/network.h"
+#include "wire/tcp.h"
+
+namespace hpcsched::node {
+
+class Controllers {
+ public:
+  // `on_leader` is told of each greeting of the leader. With `new_term`, connections made before
+  // lead to a controller that has been succeeded.
+  using OnLeader = std::function<void(const Leadership& leadership, bool new_term)>;
+
+  // Those of `first` are kept for good, since they are how this host finds its cluster.
+  Controllers(EventLoop& loop, os::Log& log, wire::Credential credential,
+              const DaemonSettings& first, OnLeader on_leader);
+
+  // Follows those of the leader's own configuration too.
+  void Know(const DaemonSettings& settings);
+  // A new connection to the leader, on which an Introduction is due. Unavailable, with what each
+  // controller is doing, while none leads.
+  absl::StatusOr<wire::Channel> CallLeader() const;
+  bool has_leader() const { return leader_ != nullptr; }
+  KnownControllers Describe() const;
+
+ private:
+  struct Contact {
+    Contact(Controllers& owner, std::string host, std::string where)
+        : name(std::move(host)),
+          address(std::move(where)),
+          timer(owner.loop_, [&owner, this] { owner.OnTime(*this); }) {}
+
+    std::string name;
+    std::string address;
+    bool permanent = false;
+    std::vector<wire::TcpAddress> resolved;  // The first is the one in use.
+    absl::Time resolve_again = absl::InfinitePast();
+    std::optional<Link> link;
+    ControllerRole role = ControllerRole::kAway;
+    std::string state = "it has not answered yet";
+    absl::Duration pause;
+    Timer timer;
+  };
+
+  void OnTime(Contact& contact);
+  absl::Status Dial(Contact& contact);
+  void Pump(Contact& contact);
+  absl::Status Hear(Contact& contact, const wire::Frame& frame);
+  void Lose(Contact& contact, const absl::Status& why);
+  void Note(Contact& contact, LogLevel level, std::string state);
+
+  EventLoop& loop_;
+  os::Log& log_;
+  const wire::Credential credential_;
+  const OnLeader on_leader_;
+  std::list<Contact> contacts_;
+  Contact* leader_ = nullptr;
+  // Of the present leader, or the last.
+  std::string store_id_;
+  uint64_t epoch_ = 0;
+};
+
+}  // namespace hpcsched::node

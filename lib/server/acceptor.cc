@@ -1,0 +1,43 @@
+#include "server/acceptor.h"
+
+#include <optional>
+#include <utility>
+
+#include "wire/socket.h"
+
+namespace hpcsched::server {
+namespace {
+
+constexpr int kAcceptsPerRound = 64;
+constexpr absl::Duration kAcceptRetryPause = absl::Milliseconds(50);
+
+}  // namespace
+
+Acceptor::Acceptor(EventLoop& loop, int listener, std::function<void(os::Fd)> on_connection,
+                   std::function<void(const absl::Status&)> on_trouble)
+    : listener_(listener),
+      on_connection_(std::move(on_connection)),
+      on_trouble_(std::move(on_trouble)),
+      listening_(loop, listener),
+      retry_(loop) {
+  listening_.WhenReadable([this] { AcceptWaiting(); });
+}
+
+void Acceptor::AcceptWaiting() {
+  for (int i = 0; i < kAcceptsPerRound; ++i) {
+    absl::StatusOr<std::optional<os::Fd>> socket = wire::Accept(listener_);
+    if (!socket.ok()) {
+      if (!std::exchange(failing_, true)) on_trouble_(socket.status());
+      retry_.After(kAcceptRetryPause, [this] { AcceptWaiting(); });
+      return;
+    }
+    if (!socket->has_value()) {
+      failing_ = false;
+      break;
+    }
+    on_connection_(**std::move(socket));
+  }
+  listening_.WhenReadable([this] { AcceptWaiting(); });
+}
+
+}  // namespace hpcsched::server

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+
+#include <absl/status/status.h>
+
+#include "os/fd.h"
+#include "server/event_loop.h"
+
+namespace hpcsched::server {
+
+// Takes connections from a listener that it does not own, a bounded number at a time.
+class Acceptor {
+ public:
+  // `on_trouble` is told once when connections cannot be taken, as for lack of descriptors.
+  Acceptor(EventLoop& loop, int listener, std::function<void(os::Fd)> on_connection,
+           std::function<void(const absl::Status&)> on_trouble);
+
+ private:
+  void AcceptWaiting();
+
+  int listener_;
+  std::function<void(os::Fd)> on_connection_;
+  std::function<void(const absl::Status&)> on_trouble_;
+  Watch listening_;
+  Timer retry_;
+  bool failing_ = false;
+};
+
+}  // namespace hpcsched::server

@@ -1,0 +1,92 @@
+// The controller's TCP port. It sees a node daemon through TLS and its Introduction, keeps those
+// that follow this controller informed, and hands the other connections on.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+
+#include <absl/status/statusor.h>
+
+#include "hpcsched/config.h"
+#include "os/fd.h"
+#include "os/log/log.h"
+#include "protocol/network.h"
+#include "server/acceptor.h"
+#include "server/event_loop.h"
+#include "wire/channel.h"
+#include "wire/cluster_key.h"
+#include "wire/strangers.h"
+
+namespace hpcsched::server {
+
+// It outlasts the terms of a controller, so that callers queue up between them.
+struct TcpPort {
+  wire::ClusterKey key;
+  os::Fd listener;
+};
+
+// Null for a cluster without a key, which is one host.
+absl::StatusOr<std::shared_ptr<const TcpPort>> OpenTcpPort(const Config& config, os::Log& log);
+
+// For the loop's thread.
+class Gateway {
+ public:
+  using Arrival = std::function<void(wire::Channel, Introduction)>;
+
+  // Until Greet is called, it says that it stands by.
+  Gateway(EventLoop& loop, os::Log& log, std::shared_ptr<const TcpPort> port, Arrival arrival);
+  ~Gateway();
+
+  const wire::ClusterKey& key() const { return port_->key; }
+  // To every follower, now and later.
+  void Greet(const Greeting& greeting);
+  // Waits for another Introduction on a connection that was handed on.
+  void TakeBack(wire::Channel channel);
+
+ private:
+  struct Guest;
+  using GuestId = StrongId<struct GuestIdTag, uint64_t>;
+
+  void Receive(os::Fd socket);
+  std::optional<GuestId> Seat(wire::Channel channel);
+  void Listen(GuestId id);
+  void Speak(GuestId id);
+  void Dismiss(GuestId id, const absl::Status& why);
+  void DismissSlowStrangers();
+
+  EventLoop& loop_;
+  os::Log& log_;
+  const std::shared_ptr<const TcpPort> port_;
+  const Arrival arrival_;
+  std::shared_ptr<const std::string> greeting_;  // As a frame.
+  GuestId last_guest_;
+  std::map<GuestId, std::unique_ptr<Guest>> guests_;
+  std::set<GuestId> strangers_;
+  GuestId last_guest_at_sweep_;
+  wire::RefusalLines refusals_;
+  Timer sweep_;
+  Acceptor acceptor_;
+};
+
+// While it lives, a thread answers at the port that this controller stands by. Node daemons then
+// keep a connection open, and its end tells them at once to ask again.
+class StandingBy {
+ public:
+  // It does nothing for a null `port`.
+  StandingBy(std::shared_ptr<const TcpPort> port, const DaemonSettings& settings);
+  ~StandingBy();
+
+ private:
+  os::Log log_;  // A log is for one thread.
+  EventLoop loop_;
+  std::optional<Gateway> gateway_;
+  std::jthread thread_;
+};
+
+}  // namespace hpcsched::server

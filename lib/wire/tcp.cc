@@ -1,0 +1,137 @@
+#include "wire/tcp.h"
+
+#include <linux/sockios.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
+
+#include "base/status_macros.h"
+
+namespace hpcsched::wire {
+namespace {
+
+const sockaddr* AsGeneric(const TcpAddress& address) {
+  return reinterpret_cast<const sockaddr*>(&address.storage);
+}
+
+void SetSocketOption(int socket, int level, int name, int value) {
+  setsockopt(socket, level, name, &value, sizeof value);
+}
+
+void TuneTcp(int socket, Liveness liveness) {
+  const bool precious = liveness == Liveness::kPrecious;
+  SetSocketOption(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  SetSocketOption(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  SetSocketOption(socket, IPPROTO_TCP, TCP_KEEPIDLE, precious ? 60 : 5);
+  SetSocketOption(socket, IPPROTO_TCP, TCP_KEEPINTVL, precious ? 30 : 2);
+  SetSocketOption(socket, IPPROTO_TCP, TCP_KEEPCNT, precious ? 18 : 5);
+  // This also counts a peer that does not read, such as a stopped srun.
+  if (!precious) SetSocketOption(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 15'000);
+}
+
+os::Fd NewTcpSocket(const TcpAddress& address) {
+  return os::Fd(socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+std::string NumericHost(const TcpAddress& address) {
+  std::array<char, NI_MAXHOST> host = {};
+  getnameinfo(AsGeneric(address), address.size, host.data(), host.size(), nullptr, 0,
+              NI_NUMERICHOST);
+  return std::string(absl::StripPrefix(host.data(), "::ffff:"));
+}
+
+}  // namespace
+
+std::string JoinHostPort(absl::string_view host, int port) {
+  const bool needs_brackets = absl::StrContains(host, ':') && !absl::StartsWith(host, "[");
+  return needs_brackets ? absl::StrCat("[", host, "]:", port) : absl::StrCat(host, ":", port);
+}
+
+absl::StatusOr<std::vector<TcpAddress>> Resolve(const std::string& host_and_port) {
+  const size_t colon = host_and_port.rfind(':');
+  if (colon == std::string::npos) return absl::InvalidArgumentError(host_and_port + " has no port");
+  const std::string host(absl::StripSuffix(
+      absl::StripPrefix(absl::string_view(host_and_port).substr(0, colon), "["), "]"));
+  const addrinfo wanted = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), &host_and_port[colon + 1], &wanted, &found);
+      error != 0) {
+    const std::string why = absl::StrCat("cannot look up ", host, ": ", gai_strerror(error));
+    return error == EAI_NONAME ? absl::NotFoundError(why) : absl::UnavailableError(why);
+  }
+  std::vector<TcpAddress> addresses;
+  for (const addrinfo* one = found; one != nullptr; one = one->ai_next) {
+    TcpAddress& address = addresses.emplace_back();
+    address.size = one->ai_addrlen;
+    std::memcpy(&address.storage, one->ai_addr, one->ai_addrlen);
+  }
+  freeaddrinfo(found);
+  return addresses;
+}
+
+absl::StatusOr<os::Fd> ListenTcp(const TcpAddress& address) {
+  os::Fd listener = NewTcpSocket(address);
+  if (!listener) return os::ErrnoError("cannot make a socket");
+  SetSocketOption(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  SetSocketOption(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (bind(listener.get(), AsGeneric(address), address.size) != 0 ||
+      listen(listener.get(), INT32_MAX) != 0) {
+    return os::ErrnoError("cannot listen");
+  }
+  return listener;
+}
+
+absl::StatusOr<os::Fd> ListenTcp(int port) {
+  const bool has_ipv6 = os::Fd(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid();
+  ASSIGN_OR_RETURN(const std::vector<TcpAddress> any,
+                   Resolve(JoinHostPort(has_ipv6 ? "::" : "0.0.0.0", port)));
+  absl::StatusOr<os::Fd> listener = ListenTcp(any.front());
+  if (listener.ok()) return listener;
+  return absl::Status(listener.status().code(),
+                      absl::StrCat("port ", port, ": ", listener.status().message()));
+}
+
+absl::StatusOr<Channel> CallOverTls(const TcpAddress& address, Credential credential,
+                                    Liveness liveness, ChannelOptions options) {
+  os::Fd connection = NewTcpSocket(address);
+  if (connection) TuneTcp(connection.get(), liveness);
+  if (!connection ||
+      (connect(connection.get(), AsGeneric(address), address.size) != 0 && errno != EINPROGRESS)) {
+    return absl::UnavailableError(os::ErrnoError("cannot connect").message());
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<Tls> tls, Tls::Call(connection.get(), std::move(credential)));
+  return Channel(std::move(connection), options, std::move(tls));
+}
+
+absl::StatusOr<Channel> AnswerOverTls(os::Fd socket, SecretFinder find, Liveness liveness,
+                                      ChannelOptions options, std::string opening) {
+  TuneTcp(socket.get(), liveness);
+  ASSIGN_OR_RETURN(std::unique_ptr<Tls> tls,
+                   Tls::Answer(socket.get(), std::move(find), std::move(opening)));
+  return Channel(std::move(socket), options, std::move(tls));
+}
+
+std::string PeerHost(int socket) {
+  TcpAddress peer = {.size = sizeof peer.storage};
+  if (getpeername(socket, reinterpret_cast<sockaddr*>(&peer.storage), &peer.size) != 0) {
+    return "a host that has left";
+  }
+  return NumericHost(peer);
+}
+
+bool IsAllAcknowledged(int socket) {
+  int unacknowledged = 0;
+  return ioctl(socket, SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
+}
+
+}  // namespace hpcsched::wire

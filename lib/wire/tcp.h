@@ -1,0 +1,50 @@
+// TCP, over IPv4 and IPv6. Nothing but TLS is ever spoken on it.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "os/fd.h"
+#include "wire/channel.h"
+#include "wire/tls.h"
+
+namespace hpcsched::wire {
+
+struct TcpAddress {
+  sockaddr_storage storage = {};
+  socklen_t size = 0;
+};
+
+// How soon the kernel gives up on a host that has gone silent.
+enum class Liveness {
+  kReplaceable,  // After 15 s: the connection is simply made again.
+  kPrecious,     // After 10 min or more: a step would end with it.
+};
+
+// "n1:6818" or "[fd00::1]:6818".
+std::string JoinHostPort(absl::string_view host, int port);
+// All the addresses of such a text. A name may make it wait for the name service.
+absl::StatusOr<std::vector<TcpAddress>> Resolve(const std::string& host_and_port);
+
+// A non-blocking listener for Accept, on every address of this host unless one is given.
+absl::StatusOr<os::Fd> ListenTcp(int port);
+absl::StatusOr<os::Fd> ListenTcp(const TcpAddress& address);
+
+// Begins to connect, and never waits: a failure may show only when the channel receives.
+absl::StatusOr<Channel> CallOverTls(const TcpAddress& address, Credential credential,
+                                    Liveness liveness, ChannelOptions options = {});
+// For an accepted socket. `opening` is as for Tls::Answer.
+absl::StatusOr<Channel> AnswerOverTls(os::Fd socket, SecretFinder find, Liveness liveness,
+                                      ChannelOptions options = {}, std::string opening = {});
+
+// The numeric address of the other end, for the log.
+std::string PeerHost(int socket);
+// Whether the other host has acknowledged all that was sent. Closing earlier can lose the rest.
+bool IsAllAcknowledged(int socket);
+
+}  // namespace hpcsched::wire

@@ -1,0 +1,2 @@
+add_test(NAME multihost COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR})
+set_tests_properties(multihost PROPERTIES LABELS multihost TIMEOUT 600 SKIP_RETURN_CODE 77)
