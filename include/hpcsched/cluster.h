@@ -121,6 +121,14 @@ struct ResourceDefaults {
   friend bool operator==(const ResourceDefaults&, const ResourceDefaults&) = default;
 };
 
+// What one unit of a resource adds to a job's billing. Memory is in megabytes.
+struct TresWeight {
+  std::string tres;  // In lower case: "cpu", "mem", "node", "gres/gpu", "license/matlab".
+  double weight = 0;
+
+  friend bool operator==(const TresWeight&, const TresWeight&) = default;
+};
+
 struct Partition {
   std::string name;
   // A bit for each node of the configuration, by NodeIndex.
@@ -163,6 +171,7 @@ struct Partition {
   std::vector<std::string> deny_qos;
   std::vector<std::string> submit_hosts;  // AllocNodes, expanded.
   std::string qos;
+  std::vector<TresWeight> billing_weights;
   bool root_only = false;
   bool disable_root_jobs = false;
   bool requires_reservation = false;

@@ -5,6 +5,7 @@
 namespace hpcsched {
 
 int SacctMain(int argc, char** argv);
+int SacctmgrMain(int argc, char** argv);
 int SallocMain(int argc, char** argv);
 int SattachMain(int argc, char** argv);
 int SbatchMain(int argc, char** argv);
@@ -16,6 +17,7 @@ int SinfoMain(int argc, char** argv);
 int SprioMain(int argc, char** argv);
 int SqueueMain(int argc, char** argv);
 int SrunMain(int argc, char** argv);
+int SshareMain(int argc, char** argv);
 int SstatMain(int argc, char** argv);
 
 }  // namespace hpcsched

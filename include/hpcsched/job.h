@@ -261,6 +261,13 @@ enum class Reason {
   kOutOfMemory,
   kDeadline,
   kPreempted,
+  kInvalidAccount,
+  kInvalidQos,
+  kAccountNotAllowed,
+  kQosNotAllowed,
+  // The commands show the name of the very limit, such as AssocMaxJobsLimit.
+  kAssociationLimit,
+  kQosLimit,
 };
 
 // Slurm's words: "PENDING", "PD" and "Resources".

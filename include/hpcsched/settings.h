@@ -27,7 +27,7 @@ struct SchedulingSettings {
   std::optional<int> bf_max_job_start;
   // How many waiting jobs get a reservation: 1 is EASY.
   std::optional<int> bf_reservation_depth;
-  std::optional<int> default_queue_depth;
+
   // The most that --switches may make a job wait.
   absl::Duration max_switch_wait = absl::Seconds(300);
   bool nohold_on_prolog_fail = false;
@@ -51,6 +51,8 @@ struct SelectSettings {
   bool use_topology = false;
 };
 
+enum class UsageReset { kNever, kAtStart, kDaily, kWeekly, kMonthly, kQuarterly, kYearly };
+
 // The Priority* keys.
 struct PrioritySettings {
   bool multifactor = false;  // PriorityType
@@ -62,11 +64,17 @@ struct PrioritySettings {
   uint32_t weight_assoc = 0;
   absl::Duration max_age = absl::Hours(7 * 24);
   absl::Duration decay_half_life = absl::Hours(7 * 24);
+  UsageReset usage_reset = UsageReset::kNever;  // PriorityUsageResetPeriod
+  int fair_share_dampening = 1;
   bool favor_small = false;
   // PriorityFlags.
   bool small_relative_to_time = false;
   bool accrue_always = false;
   bool normalize_partition = true;
+  bool normalize_association = true;
+  bool normalize_qos = true;
+  bool fair_tree = true;
+  bool bill_largest_tres = false;  // MAX_TRES
 };
 
 enum class PreemptBy { kNothing, kPartitionTier, kQos };
@@ -213,13 +221,21 @@ struct DaemonSettings {
 };
 
 struct AccountingSettings {
+  bool enabled = false;  // AccountingStorageType is not none.
+  absl::Duration purge_jobs_after = absl::InfiniteDuration();
   // AccountingStorageEnforce.
   bool enforce_associations = false;
   bool enforce_limits = false;
   bool enforce_qos = false;
+  bool enforce_safe = false;
   // PrivateData.
   bool private_jobs = false;
   bool private_usage = false;
+  bool private_accounts = false;
+  bool private_users = false;
+  bool private_nodes = false;
+  bool private_partitions = false;
+  bool private_reservations = false;
 };
 
 struct Settings {

@@ -1,5 +1,5 @@
 # The archive names every layer that any command needs; the linker takes only what each one uses.
-set(layers base model config select sched protocol os wire store client launch sim report local)
+set(layers base model config select accounting sched protocol os wire store client launch sim report local)
 foreach(layer IN LISTS layers)
   if(TARGET hpcsched_${layer})
     list(APPEND present ${layer})

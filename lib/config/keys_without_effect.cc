@@ -9,8 +9,8 @@ void AddKeysForBuiltInParts(KeyTable& table) {
       table, "job history is built in and always on",
       "AccountingStorageBackupHost; AccountingStorageExternalHost; AccountingStorageHost=localhost;"
       "AccountingStorageParameters; ~AccountingStoragePass; AccountingStoragePort=0;"
-      "AccountingStorageTRES=cpu,mem,energy,node,billing,fs/disk,vmem,pages;"
-      "AccountingStorageType=accounting_storage/none; AccountingStorageUser=root;"
+
+      "AccountingStorageUser=root;"
       "AccountingStoreFlags; JobAcctGatherFrequency=30; JobAcctGatherParams;"
       "JobAcctGatherType=jobacct_gather/none; JobCompHost=localhost; JobCompLoc; ~JobCompParams;"
       "~JobCompPass; JobCompPort=0; JobCompType=jobcomp/none; JobCompUser=root; MaxDBDMsgs=0");
@@ -22,6 +22,8 @@ void AddKeysForBuiltInParts(KeyTable& table) {
   AddWithoutEffect(table, "processes are tracked by a cgroup where there is one, else a subreaper",
                    "ProctrackType=proctrack/linuxproc");
   AddWithoutEffect(table, "a daemon runs as the user who starts it", "SlurmdUser=root(0)");
+  AddWithoutEffect(table, "CPUs, memory, nodes, billing and every GRES and licence are tracked",
+                   "AccountingStorageTRES=cpu,mem,energy,node,billing,fs/disk,vmem,pages");
   AddWithoutEffect(table, "srun listens on no port", "SrunPortRange=0-0");
   AddWithoutEffect(table, "job ids are never reused", "MaxJobId=67043328");
   AddWithoutEffect(table, "nodes can be added without a limit set beforehand", "~MaxNodeCount");
@@ -44,12 +46,7 @@ void AddKeysForBuiltInParts(KeyTable& table) {
 }
 
 void AddKeysForAbsentParts(KeyTable& table) {
-  AddWithoutEffect(
-      table, "there are no accounts, QOS or fair share",
-      "AccountingStorageEnforce=none; ~FairShareDampeningFactor; PriorityDecayHalfLife=7-00:00:00;"
-      "PriorityUsageResetPeriod=NONE; PriorityWeightAssoc=0; PriorityWeightFairShare=0;"
-      "PriorityWeightQOS=0; PriorityWeightTRES; TrackWCKey=No");
-  AddWithoutEffect(table, "every user may list every job", "PrivateData=none");
+  AddWithoutEffect(table, "a wckey is only a label", "TrackWCKey=No");
   AddWithoutEffect(table, "the daemons listen on every address, of IPv4 and IPv6",
                    "CommunicationParameters");
   AddWithoutEffect(table, "the database elects the leader, and nodes follow it by themselves",
@@ -67,7 +64,7 @@ void AddKeysForAbsentParts(KeyTable& table) {
       "AcctGatherFilesystemType=acct_gather_filesystem/none;"
       "AcctGatherInterconnectType=acct_gather_interconnect/none;"
       "AcctGatherProfileType=acct_gather_profile/none; AllowSpecResourcesUsage=No; BcastExclude;"
-      "BcastParameters; BurstBufferType; FederationParameters;"
+      "BcastParameters; BurstBufferType; PriorityWeightTRES; FederationParameters;"
       "LogTimeFormat=iso8601_ms; ReconfigFlags; ResvEpilog; ResvProlog;"
       "SchedulerTimeSlice=30 sec; ScronParameters; SlurmSchedLogFile; SlurmSchedLogLevel=0;"
       "SlurmctldSyslogDebug; SlurmdSyslogDebug; TaskPluginParam; TopologyParam;"

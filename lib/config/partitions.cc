@@ -68,6 +68,7 @@ void AddPartitionLimitKeys(KeyTable& table, Partition& partition) {
        AllowList("AllowAccounts", partition.allow_accounts),
        AllowList("DenyAccounts", partition.deny_accounts),
        AllowList("AllowQos", partition.allow_qos), AllowList("DenyQos", partition.deny_qos),
+       Text("QOS", partition.qos), BillingWeightsKey(partition.billing_weights),
        Custom("AllocNodes",
               [&partition](absl::string_view text, Report&) -> absl::Status {
                 ASSIGN_OR_RETURN(partition.submit_hosts,
@@ -123,7 +124,7 @@ KeyTable PartitionKeys(Partition& partition, const Config::NodeTable& nodes) {
               })),
       Seconds("GraceTime", partition.grace_time)};
   AddPartitionLimitKeys(table, partition);
-  AddWithoutEffect(table, "there are no accounts, QOS or fair share", "QOS; TRESBillingWeights");
+
   AddWithoutEffect(table, "power is neither measured nor managed",
                    "PowerDownOnIdle; ResumeTimeout; SuspendTime; SuspendTimeout");
   AddWithoutEffect(table, "it is not implemented",

@@ -31,7 +31,7 @@ KeyTable SchedulerOptions(Settings& settings) {
       Limit("bf_max_job_start", scheduling.bf_max_job_start),
       Limit("bf_reservation_depth", scheduling.bf_reservation_depth)
           .Remark("hpcsched's own: how many waiting jobs get a reservation; 1 is EASY backfill"),
-      Limit("default_queue_depth", scheduling.default_queue_depth),
+
       Seconds("max_switch_wait", scheduling.max_switch_wait),
       Flag("nohold_on_prolog_fail", scheduling.nohold_on_prolog_fail),
       Flag("preempt_youngest_first", settings.preemption.youngest_first),
@@ -45,7 +45,7 @@ KeyTable SchedulerOptions(Settings& settings) {
                    "batch_sched_delay; bf_interval; bf_max_time; bf_yield_interval; bf_yield_sleep;"
                    "bf_yield_rpc_cnt; build_queue_timeout; defer; defer_batch; max_rpc_cnt;"
                    "max_sched_time; sched_interval; sched_max_job_start; sched_min_interval;"
-                   "step_retry_count; step_retry_time");
+                   "default_queue_depth; step_retry_count; step_retry_time");
   AddWithoutEffect(options, "backfill is exact, and covers every job and resource",
                    "bf_continue; bf_hetjob_immediate; bf_hetjob_prio; bf_job_part_count_reserve;"
                    "bf_licenses; bf_max_job_array_resv; bf_min_age_reserve; bf_min_prio_reserve;"
@@ -143,14 +143,21 @@ Key PluginSwitch(absl::string_view name, bool& field, absl::string_view on,
 }
 
 void AddPriorityKeys(KeyTable& table, PrioritySettings& priority) {
-  KeyTable flags = {Flag("SMALL_RELATIVE_TO_TIME", priority.small_relative_to_time),
-                    Flag("ACCRUE_ALWAYS", priority.accrue_always),
-                    Action("NO_NORMAL_PART", [&priority] {
-                      priority.normalize_partition = false;
-                    }).Aliases("NO_NORMAL_ALL")};
+  KeyTable flags = {
+      Flag("SMALL_RELATIVE_TO_TIME", priority.small_relative_to_time),
+      Flag("ACCRUE_ALWAYS", priority.accrue_always),
+      Flag("MAX_TRES", priority.bill_largest_tres),
+      Flag("FAIR_TREE", priority.fair_tree),
+      Action("NO_FAIR_TREE", [&priority] { priority.fair_tree = false; }),
+      Action("NO_NORMAL_PART", [&priority] { priority.normalize_partition = false; }),
+      Action("NO_NORMAL_ASSOC", [&priority] { priority.normalize_association = false; }),
+      Action("NO_NORMAL_QOS", [&priority] { priority.normalize_qos = false; }),
+      Action("NO_NORMAL_ALL", [&priority] {
+        priority.normalize_partition = priority.normalize_association = priority.normalize_qos =
+            false;
+      })};
   AddWithoutEffect(flags, "it is not implemented",
-                   "CALCULATE_RUNNING; DEPTH_OBLIVIOUS; FAIR_TREE; NO_FAIR_TREE; INCR_ONLY;"
-                   "MAX_TRES; MAX_TRES_GRES; NO_NORMAL_ASSOC; NO_NORMAL_QOS; NO_NORMAL_TRES;"
+                   "CALCULATE_RUNNING; DEPTH_OBLIVIOUS; INCR_ONLY; MAX_TRES_GRES; NO_NORMAL_TRES;"
                    "TICKET_BASED");
   table.insert(table.end(), {PluginSwitch("PriorityType", priority.multifactor,
                                           "priority/multifactor", {"priority/basic"}),
@@ -177,8 +184,11 @@ void AddPreemptionKeys(KeyTable& table, PreemptionSettings& preemption) {
                 const std::string plugin = PluginName(text);
                 if (plugin == "partition_prio") {
                   preemption.by = PreemptBy::kPartitionTier;
+                } else if (plugin == "qos") {
+                  preemption.by = PreemptBy::kQos;
                 } else if (plugin != "none") {
-                  report.NoEffect(text, "jobs are preempted only by preempt/partition_prio");
+                  report.NoEffect(
+                      text, "jobs are preempted only by preempt/partition_prio and preempt/qos");
                 }
                 return absl::OkStatus();
               })

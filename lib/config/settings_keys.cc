@@ -308,6 +308,7 @@ KeyTable SettingsKeys(Settings& settings) {
           })
           .Remark("a resource that a node has need not be listed")};
   AddSchedulingKeys(table, settings);
+  AddAccountingKeys(table, settings);
   AddJobKeys(table, settings.jobs);
   AddLaunchKeys(table, settings.launch);
   AddHookKeys(table, settings.hooks);

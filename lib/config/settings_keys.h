@@ -32,7 +32,9 @@ KeyTable SettingsKeys(Settings& settings);
 // The parts of that table that have files of their own.
 void AddSchedulingKeys(KeyTable& table, Settings& settings);
 void AddCareKeys(KeyTable& table, Settings& settings);
+void AddAccountingKeys(KeyTable& table, Settings& settings);
 void AddKeysWithoutEffect(KeyTable& table);
+Key BillingWeightsKey(std::vector<TresWeight>& weights);
 
 // Keys that both the cluster and a partition have.
 void AddResourceDefaultKeys(KeyTable& table, ResourceDefaults& defaults);

@@ -10,6 +10,9 @@
 
 #include "base/duration.h"
 #include "base/status_macros.h"
+#include "core/accounts/account_checks.h"
+#include "core/accounts/authority.h"
+#include "core/accounts/charges.h"
 #include "core/records.h"
 #include "core/request_checks.h"
 #include "core/scheduler.h"
@@ -28,21 +31,10 @@ absl::Status NotPermitted(absl::string_view slurm_line, const Partition& partiti
       absl::StrCat(slurm_line, "\npartition ", partition.name, " ", rule));
 }
 
-absl::Status CheckListed(absl::string_view slurm_line, const Partition& partition,
-                         const std::vector<std::string>& allowed,
-                         const std::vector<std::string>& denied, absl::string_view name) {
-  if (!allowed.empty() && !Lists(allowed, name)) {
-    return NotPermitted(slurm_line, partition,
-                        absl::StrCat("takes only ", absl::StrJoin(allowed, ",")));
-  }
-  if (!allowed.empty() || !Lists(denied, name)) return absl::OkStatus();
-  return NotPermitted(slurm_line, partition, absl::StrCat("does not take ", name));
-}
-
 absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
                          const Identity& owner, const JobRequest& request) {
   constexpr absl::string_view kDenied = "Access/permission denied";
-  const bool administrator = IsAdministrator(state, owner.user);
+  const bool administrator = LevelOf(state, owner) == AdminLevel::kAdministrator;
   if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive) {
     return absl::FailedPreconditionError(
         absl::StrCat("Required partition not available (inactive or drain)\npartition ",
@@ -67,11 +59,8 @@ absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
     return NotPermitted("User's group not permitted to use this partition", partition,
                         absl::StrCat("takes only ", absl::StrJoin(partition.allow_groups, ",")));
   }
-  RETURN_IF_ERROR(CheckListed("Invalid account or account/partition combination specified",
-                              partition, partition.allow_accounts, partition.deny_accounts,
-                              request.account));
-  return CheckListed("Invalid qos specification", partition, partition.allow_qos,
-                     partition.deny_qos, request.qos.empty() ? "normal" : request.qos);
+  const std::optional<accounting::Denial> denial = DenialIn(state, owner, request, partition);
+  return denial ? denial->ToStatus() : absl::OkStatus();
 }
 
 absl::StatusOr<const Partition*> ResolvePartition(const Config& config, const std::string& name) {
@@ -139,8 +128,10 @@ absl::StatusOr<PartitionVerdicts> TryPartitions(const ClusterState& state, const
   for (const std::string& name : request.partitions) {
     ASSIGN_OR_RETURN(const Partition* partition, ResolvePartition(*state.config, name));
     const absl::Status access = CheckAccess(state, *partition, owner, request);
+    const accounting::TermsPtr terms = TermsIn(state, owner, request, *partition);
     absl::StatusOr<Admission> admission =
-        access.ok() ? state.scheduler->state.Admit(request, *partition) : access;
+        access.ok() ? state.scheduler->state.Admit(request, terms ? *terms->partition : *partition)
+                    : access;
     if (!admission.ok()) {
       verdicts.refusals.push_back(admission.status());
       continue;
@@ -190,6 +181,7 @@ const Reservation* FindReservation(const ClusterState& state, absl::string_view 
 absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity& owner,
                                       JobRequest& request) {
   RETURN_IF_ERROR(CheckJobRequest(request));
+  FillInAccount(state, owner, request);
   RETURN_IF_ERROR(CheckReservation(state, owner, request));
   if (request.partitions.empty()) {
     const Partition* fallback = state.config->default_partition();
@@ -198,6 +190,7 @@ absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity&
     }
     request.partitions = {fallback->name};
   }
+  FillInQos(state, owner, request);
   ASSIGN_OR_RETURN(PartitionVerdicts verdicts, TryPartitions(state, owner, request));
   const EnforcePartitionLimits enforce = state.settings().jobs.enforce_partition_limits;
   if (!verdicts.best || (enforce == EnforcePartitionLimits::kAll && !verdicts.refusals.empty())) {
@@ -225,6 +218,7 @@ absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity&
         absl::StrCat("a partition is left out: ", message.substr(message.find('\n') + 1)));
   }
   request.partitions = std::move(verdicts.usable);
+  RETURN_IF_ERROR(ApplyJobLimits(state, owner, request, admitted));
   return admitted;
 }
 

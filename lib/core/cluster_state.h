@@ -26,6 +26,7 @@
 
 namespace hpcsched::core {
 
+struct Accounts;
 struct Scheduler;
 
 // Ids in the order of their first mention, so that a seed replays exactly.
@@ -124,6 +125,7 @@ struct ClusterState {
   Statistics statistics;
   Logging logging;
   ClusterRecord cluster;
+  std::unique_ptr<Accounts> accounts;
 
   JobTable jobs;
   JobIndex index;

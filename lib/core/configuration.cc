@@ -9,7 +9,9 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/check.h"
 #include "base/status_macros.h"
+#include "core/accounts/accounts.h"
 #include "core/clients.h"
 #include "core/dependencies.h"
 #include "core/node_health.h"
@@ -148,6 +150,7 @@ absl::Status Adopt(ClusterState& state, const ConfigPtr& config, TellNodes tell)
   state.config = config;
   ++state.config_generation;
   state.scheduler = std::move(scheduler);
+  RestartAccounts(state);
   RefillScheduler(state);
   if (state.options.simulated) return absl::OkStatus();
   if (tell == TellNodes::kYes) {
@@ -181,6 +184,7 @@ void RestoreJob(ClusterState& state, const Job& job) {
 
 absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) {
   state.cluster = std::move(stored.cluster);
+  RETURN_IF_ERROR(RestoreAccounts(state, std::move(stored.accounting)));
   config = Replay(std::move(config), state.cluster.node_edits, state.effects.log);
   config = Replay(std::move(config), state.cluster.partition_edits, state.effects.log);
   for (NodeRecord& record : stored.nodes) state.nodes.push_back({.record = std::move(record)});
@@ -201,6 +205,12 @@ absl::Status Reconfigure(ClusterState& state, const ConfigPtr& config) {
   for (const JobId id : state.index.active()) ResendRun(state, *state.jobs.Find(id));
   Log(state, LogLevel::kInfo, [] { return std::string("reconfigured"); });
   return absl::OkStatus();
+}
+
+void ReplanAll(ClusterState& state) {
+  const ConfigPtr same = state.config;
+  const absl::Status adopted = Adopt(state, same, TellNodes::kNo);
+  HPCSCHED_CHECK(adopted.ok(), adopted.message());
 }
 
 absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& request) {

@@ -11,6 +11,8 @@ absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored);
 
 // Drops what scontrol has changed in partitions and nodes, as the file now has the last word.
 absl::Status Reconfigure(ClusterState& state, const ConfigPtr& config);
+// Queues every job and holds every run again, after a change to the terms that they run on.
+void ReplanAll(ClusterState& state);
 absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& request);
 absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
                          const UpdateNodesRequest& request);

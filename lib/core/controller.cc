@@ -5,6 +5,10 @@
 #include <variant>
 
 #include "base/status_macros.h"
+#include "core/accounts/account_edits.h"
+#include "core/accounts/accounts.h"
+#include "core/accounts/authority.h"
+#include "core/accounts/upkeep.h"
 #include "core/clients.h"
 #include "core/clock_jump.h"
 #include "core/cluster_state.h"
@@ -31,7 +35,7 @@
 namespace hpcsched {
 namespace core {
 
-ClusterState::ClusterState() = default;
+ClusterState::ClusterState() : accounts(std::make_unique<Accounts>()) {}
 ClusterState::~ClusterState() = default;
 
 namespace {
@@ -68,7 +72,7 @@ class Dispatcher {
     return Done(EditPartition(*state_, r));
   }
   absl::Status operator()(const EditReservationRequest& r) const {
-    RETURN_IF_ERROR(CheckCaller());
+    RETURN_IF_ERROR(CheckOperator(*state_, *call_->caller));
     ASSIGN_OR_RETURN(std::string name, EditReservation(*state_, r));
     return Answered(DoneReply{std::move(name)});
   }
@@ -88,6 +92,15 @@ class Dispatcher {
   absl::Status operator()(const SetLoggingRequest& r) const {
     RETURN_IF_ERROR(CheckCaller());
     return Done(SetLogging(*state_, *call_->caller, r));
+  }
+  absl::Status operator()(const EditAccountsRequest& r) const {
+    ASSIGN_OR_RETURN(AccountsEdited reply, EditAccounts(*state_, *call_, r));
+    return Answered(std::move(reply));
+  }
+  absl::Status operator()(const PurgeHistoryRequest& r) const {
+    RETURN_IF_ERROR(CheckCaller());
+    PurgeHistory(*state_, r.age);
+    return Answered(DoneReply{});
   }
   absl::Status operator()(const ShutdownRequest& /*request*/) const {
     RETURN_IF_ERROR(CheckCaller());
@@ -128,6 +141,9 @@ void FireTimer(ClusterState& state, Timer timer) {
       break;
     case TimerKind::kForecast:
       state.scheduler->forecast_rests = false;
+      break;
+    case TimerKind::kAccounts:
+      DoUpkeep(state);
       break;
     case TimerKind::kPriorities:
       RefreshPriorities(state);
@@ -256,6 +272,7 @@ Effects Controller::TakeEffects() {
   if (std::exchange(state.cluster_unsaved, false) && !state.options.simulated) {
     changes.cluster = state.cluster;
   }
+  core::FlushAccounts(state);
   core::FlushWantedState(state);
   core::TraceEffects(state);
   // Only now, so that a job's last record is stored before it is forgotten.
@@ -270,17 +287,21 @@ std::shared_ptr<const Snapshot> Controller::TakeSnapshot() {
     state.published_nodes = std::make_shared<const std::vector<NodeStatus>>(state.nodes);
   }
   const absl::btree_set<JobId>& active = state.index.active();
-  return std::make_shared<const Snapshot>(Snapshot{.booted = state.booted,
-                                                   .config = state.config,
-                                                   .jobs = state.jobs.Snapshot(),
-                                                   .last_job = state.cluster.last_job,
-                                                   .active = {active.begin(), active.end()},
-                                                   .nodes = state.published_nodes,
-                                                   .reservations = state.cluster.reservations,
-                                                   .plan = state.scheduler->standing,
-                                                   .administrators = state.options.administrators,
-                                                   .statistics = state.statistics,
-                                                   .logging = state.logging});
+  return std::make_shared<const Snapshot>(
+      Snapshot{.booted = state.booted,
+               .config = state.config,
+               .jobs = state.jobs.Snapshot(),
+               .last_job = state.cluster.last_job,
+               .active = {active.begin(), active.end()},
+               .nodes = state.published_nodes,
+               .reservations = state.cluster.reservations,
+               .plan = state.scheduler->standing,
+               .administrators = state.options.administrators,
+               .accounts = state.accounts->book,
+               .shares = state.accounts->shares,
+               .accounts_in_use = state.accounts->rules.has_value(),
+               .statistics = state.statistics,
+               .logging = state.logging});
 }
 
 const ConfigPtr& Controller::config() const { return state_->config; }
@@ -288,6 +309,10 @@ const ConfigPtr& Controller::config() const { return state_->config; }
 bool Controller::IsAdministrator(UserId user) const { return core::IsAdministrator(*state_, user); }
 
 const Logging& Controller::logging() const { return state_->logging; }
+
+bool Controller::MayAdminister(const Identity& user) const {
+  return core::CheckAdministrator(*state_, user).ok();
+}
 
 absl::Status Controller::CheckInvariants() const { return core::CheckInvariants(*state_); }
 

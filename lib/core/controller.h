@@ -98,7 +98,9 @@ class Controller {
   // It may show what is not committed yet, so its answers wait like any other effect.
   std::shared_ptr<const Snapshot> TakeSnapshot();
   const std::shared_ptr<const Config>& config() const;
+  // One of ControllerOptions::administrators; and that, or a user with AdminLevel=Administrator.
   bool IsAdministrator(UserId user) const;
+  bool MayAdminister(const Identity& user) const;
   const Logging& logging() const;
 
   // Names the first broken invariant, if any. It looks at everything, so it is for tests.

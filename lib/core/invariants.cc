@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/charges.h"
 #include "core/grants.h"
 #include "core/records.h"
 #include "core/scheduler.h"
@@ -61,6 +62,8 @@ absl::Status CheckInvariants(const ClusterState& state) {
   size_t unfinished = 0;
   state.jobs.ForEach([&](const Job& job) {
     status.Update(CheckJob(state, job));
+    status.Update(
+        Require(IsChargedRightly(state, job), job.id, "counts wrongly against its limits"));
     if (!std::holds_alternative<Finished>(job.phase)) ++unfinished;
   });
   RETURN_IF_ERROR(status);

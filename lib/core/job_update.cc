@@ -8,6 +8,8 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/authority.h"
+#include "core/accounts/charges.h"
 #include "core/admission.h"
 #include "core/dependencies.h"
 #include "core/ending.h"
@@ -103,7 +105,7 @@ absl::StatusOr<std::optional<absl::Duration>> NewTimeLimit(const ClusterState& s
     if (running == nullptr) return absl::FailedPreconditionError("Job is not running");
     limit = RunTime(job, state.now) + (*update.end_time - state.now);
   }
-  if (limit > old && !IsAdministrator(state, caller.user)) {
+  if (limit > old && !IsOperator(state, caller)) {
     return absl::PermissionDeniedError(
         "Access/permission denied\nonly an administrator may raise a time limit");
   }
@@ -149,7 +151,7 @@ absl::Status UpdateStep(ClusterState& state, const Identity& caller, const Targe
   const absl::Time deadline = update.time_limit
                                   ? step.record.started + *update.time_limit
                                   : old + update.time_limit_change.value_or(absl::ZeroDuration());
-  if (deadline > old) RETURN_IF_ERROR(CheckAdministrator(state, caller));
+  if (deadline > old) RETURN_IF_ERROR(CheckOperator(state, caller));
   step.deadline = deadline == absl::InfiniteFuture() ? std::nullopt : std::optional(deadline);
   auto request = std::make_shared<StepRequest>(*step.record.request);
   request->time_limit = deadline - step.record.started;
@@ -181,6 +183,9 @@ absl::Status UpdatePending(ClusterState& state, const Call& call, JobId id,
   if (placement) {
     ASSIGN_OR_RETURN(const Admitted admitted, AdmitRequest(state, *job.owner, request));
     demand = admitted.demand;
+    Job moved = job;
+    moved.request = std::make_shared<const JobRequest>(request);
+    RETURN_IF_ERROR(CheckSubmitLimits(state, {&moved, 1}));
   }
   ASSIGN_OR_RETURN(Dependencies dependencies,
                    CheckDependencies(state, update.dependency.value_or(""), call.history, id));
@@ -231,6 +236,10 @@ absl::Status UpdateTarget(ClusterState& state, const Call& call, const Target& t
   const Job& job = *state.jobs.Find(target.job);
   if (std::holds_alternative<Finished>(job.phase)) {
     return absl::AlreadyExistsError("Job has already finished");
+  }
+  // The job opens these as its owner.
+  if (update.input || update.output || update.error || update.working_directory) {
+    RETURN_IF_ERROR(CheckOwner(state, caller, job));
   }
   if (update.array_throttle && !job.array) {
     return absl::InvalidArgumentError("Invalid job array specification\nthe job is not an array");

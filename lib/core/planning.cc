@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/accounts/charges.h"
 #include "core/records.h"
 #include "core/scheduler.h"
 #include "core/starting.h"
@@ -55,7 +56,8 @@ void ApplyPlan(ClusterState& state, Plan plan, bool stale) {
   bool pass_due = scheduler.pass_due;
   bool forecast_due = scheduler.forecast_due;
   for (PlannedStart& start : std::exchange(plan.starts, {})) {
-    if ((stale && !scheduler.state.CanApply(start)) || !StartJob(state, std::move(start))) {
+    if ((stale && !(scheduler.state.CanApply(start) && IsWithinLimits(state, start))) ||
+        !StartJob(state, std::move(start))) {
       pass_due = forecast_due = true;
     }
   }

@@ -7,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/check.h"
+#include "core/accounts/authority.h"
 #include "core/dependencies.h"
 #include "core/scheduler.h"
 
@@ -180,7 +181,7 @@ bool IsAdministrator(const ClusterState& state, UserId user) {
 }
 
 absl::Status CheckAdministrator(const ClusterState& state, const Identity& caller) {
-  if (IsAdministrator(state, caller.user)) return absl::OkStatus();
+  if (LevelOf(state, caller) == AdminLevel::kAdministrator) return absl::OkStatus();
   return absl::PermissionDeniedError("Access/permission denied\nonly an administrator may do that");
 }
 

@@ -42,6 +42,7 @@ JobId LeaderOf(const Job& job);
 // The id that its submitter was given.
 JobId SubmissionOf(const Job& job);
 
+// Root, SlurmUser or the controller's user. CheckAdministrator also goes by AdminLevel.
 bool IsAdministrator(const ClusterState& state, UserId user);
 absl::Status CheckAdministrator(const ClusterState& state, const Identity& caller);
 absl::Status CheckOwner(const ClusterState& state, const Identity& caller, const Job& job);

@@ -5,6 +5,9 @@
 #include <variant>
 
 #include "base/status_macros.h"
+#include "core/accounts/accounts.h"
+#include "core/accounts/charges.h"
+#include "core/accounts/standing.h"
 #include "core/records.h"
 
 namespace hpcsched::core {
@@ -67,11 +70,12 @@ Reason ReasonToWait(const ClusterState& state, const Job& job) {
 
 uint32_t PriorityOf(const ClusterState& state, const Job& job) {
   if (job.hold != Hold::kNone) return 0;
-  const PriorityStanding standing{
-      .id = SubmissionOf(job), .submitted = job.submitted, .eligible = job.eligible};
+
   uint32_t highest = 1;
   for (const std::string& name : job.request->partitions) {
     if (const Partition* partition = state.config->FindPartition(name)) {
+      const PriorityStanding standing =
+          StandingOf(job, name, *state.accounts->shares, state.settings().priority);
       highest = std::max(
           highest,
           state.scheduler->priorities.Compute(*job.request, *partition, standing, state.now).total);
@@ -97,6 +101,7 @@ void JoinQueue(ClusterState& state, const Job& leader, uint32_t count) {
     const std::shared_ptr<const JobRequest>& request = state.jobs.Find(id)->request;
     queued.begin = std::max(queued.begin, request->begin.value_or(queued.begin));
     queued.components.push_back(request);
+    if (state.accounts->rules) queued.terms.push_back(TermsOfWaiting(state, *state.jobs.Find(id)));
   }
   queue.Enqueue(std::move(queued));
   RequestPass(state);
@@ -116,9 +121,12 @@ void HoldRun(ClusterState& state, const Job& job) {
               .user = job.owner->user,
               .started = run.summary.started,
               .expected_end = ExpectedEnd(state, job),
-              .partition = state.config->FindPartition(run.summary.partition),
+              .partition = PartitionOfRun(state, job),
               .sharing = job.request->sharing,
-              .allocation = HeldPart(run)});
+              .allocation = HeldPart(run),
+              .terms = TermsOfRun(state, job)});
+  // At once, since the next start of the same plan is checked against the ledger.
+  Recharge(state, job);
   const auto* running = std::get_if<Running>(&job.phase);
   if (running == nullptr || running->preempt_at) MarkEnding(state, job);
   if (running != nullptr && running->suspension) {

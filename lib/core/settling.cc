@@ -5,6 +5,9 @@
 #include <variant>
 #include <vector>
 
+#include "core/accounts/account_checks.h"
+#include "core/accounts/charges.h"
+#include "core/accounts/upkeep.h"
 #include "core/clients.h"
 #include "core/dependencies.h"
 #include "core/ending.h"
@@ -61,6 +64,7 @@ std::optional<Reason> BlockOf(const ClusterState& state, const Job& job) {
     // After a requeue, the others may still be cleaning up.
     if (!std::holds_alternative<Pending>(component.phase)) return Reason::kResources;
     if (const std::optional<Reason> reason = OwnBlock(component)) return reason;
+    if (const std::optional<Reason> reason = AccountBlockOf(state, component)) return reason;
   }
   if (StartableCount(state, job) == 0) return Reason::kJobArrayTaskLimit;
   return std::nullopt;
@@ -166,6 +170,7 @@ void SettleJob(ClusterState& state, JobId id) {
   } else if (std::holds_alternative<Running>(job.phase)) {
     SettleRunning(state, job, look);
   }
+  Recharge(state, *state.jobs.Find(id));
   state.timers.Set({TimerKind::kJob, id.value()}, look.time());
 }
 
@@ -181,6 +186,7 @@ void Settle(ClusterState& state) {
     if (state.unsettled.empty() && state.just_submitted.empty()) AnswerQueuedSubmissions(state);
   } while (!state.unsettled.empty() || !state.steps_freed.empty() || !state.just_submitted.empty());
   ScheduleRefreshOfPriorities(state);
+  ScheduleUpkeep(state);
 }
 
 }  // namespace hpcsched::core

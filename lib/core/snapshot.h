@@ -18,6 +18,11 @@ namespace hpcsched {
 
 class Plan;
 
+namespace accounting {
+struct AccountBook;
+class ShareTable;
+}  // namespace accounting
+
 struct Snapshot {
   absl::Time booted;
   std::shared_ptr<const Config> config;
@@ -29,6 +34,10 @@ struct Snapshot {
   // The latest plan, or null: the reason and planned start of a pending job that is not blocked.
   std::shared_ptr<const Plan> plan;
   std::vector<UserId> administrators;
+  // Neither is null. The shares are those that priorities go by, and may be some seconds old.
+  std::shared_ptr<const accounting::AccountBook> accounts;
+  std::shared_ptr<const accounting::ShareTable> shares;
+  bool accounts_in_use = false;
   Statistics statistics;
   Logging logging;
 };

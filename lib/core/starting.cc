@@ -7,6 +7,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "core/accounts/charges.h"
 #include "core/clients.h"
 #include "core/dependencies.h"
 #include "core/ending.h"
@@ -31,6 +32,7 @@ void BeginRun(ClusterState& state, Job& job, ComponentStart start, bool backfill
                       .time_limit = start.time_limit,
                       .backfilled = backfilled},
           .held = Bitstring::Full(allocation.nodes.size())};
+  run.summary.holdings.billing = BillingOf(state, *start.partition, allocation);
   run.allocation = std::make_shared<const Allocation>(std::move(start.allocation));
   job.note.clear();
   SetPhase(state, job, Running{.run = std::move(run), .configuring = configuring});

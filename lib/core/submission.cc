@@ -11,6 +11,8 @@
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/authority.h"
+#include "core/accounts/charges.h"
 #include "core/admission.h"
 #include "core/clients.h"
 #include "core/dependencies.h"
@@ -124,7 +126,11 @@ absl::StatusOr<ExpectedRun> Foresee(const ClusterState& state, JobId id, std::ve
                    .submitted = state.now,
                    .priority = PriorityOf(state, leader),
                    .begin = leader.request->begin.value_or(absl::InfinitePast())};
-  for (const Job& draft : drafts) queued.components.push_back(draft.request);
+  for (const Job& draft : drafts) {
+    queued.components.push_back(draft.request);
+    if (std::vector<accounting::TermsPtr> terms = TermsWithoutLimits(state, draft); !terms.empty())
+      queued.terms.push_back(std::move(terms));
+  }
   const std::optional<ExpectedStart> start =
       WillRun(state.scheduler->state.view(), queued, state.now);
   if (!start) {
@@ -205,9 +211,9 @@ void AnswerSubmission(ClusterState& state, const Call& call, const SubmitRequest
 
 absl::Status CheckPriorityRights(const ClusterState& state, const Identity& caller,
                                  bool sets_priority, int nice) {
-  if (IsAdministrator(state, caller.user)) return absl::OkStatus();
-  if (sets_priority) return CheckAdministrator(state, caller);
-  if (nice >= 0) return absl::OkStatus();
+  if (sets_priority) return CheckOperator(state, caller);
+  if (nice >= 0 || IsOperator(state, caller)) return absl::OkStatus();
+
   return absl::PermissionDeniedError(
       "Invalid --nice value\nonly an administrator may give a value below zero");
 }
@@ -226,6 +232,7 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
     ASSIGN_OR_RETURN(Job draft, DraftJob(state, call, request, component, warnings));
     drafts.push_back(std::move(draft));
   }
+  RETURN_IF_ERROR(CheckSubmitLimits(state, drafts));
   // A warning means that a partition's limit holds it back for now, idle cluster or not.
   if (drafts.size() > 1 && warnings.empty()) RETURN_IF_ERROR(CheckFitTogether(state, drafts));
   WarnAboutMail(*drafts.front().request, warnings);

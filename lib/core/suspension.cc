@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "core/accounts/charges.h"
 #include "core/ending.h"
 #include "core/records.h"
 #include "core/scheduler.h"
@@ -73,7 +74,7 @@ void Preempt(ClusterState& state, const Preemption& preemption) {
       !state.scheduler->state.IsQueued(preemption.preemptor)) {
     return;
   }
-  const Partition* partition = state.config->FindPartition(found->run.summary.partition);
+  const Partition* partition = PartitionOfRun(state, *state.jobs.Find(preemption.victim.job));
   const absl::Duration grace = partition != nullptr ? partition->grace_time : absl::ZeroDuration();
   Job& job = Change(state, preemption.victim.job);
   std::get<Running>(job.phase).preempt_at = state.now + grace;
@@ -88,7 +89,7 @@ void Preempt(ClusterState& state, const Preemption& preemption) {
 
 void EndPreempted(ClusterState& state, JobId id) {
   const Job& job = *state.jobs.Find(id);
-  const Partition* partition = state.config->FindPartition(SummaryOf(job)->partition);
+  const Partition* partition = PartitionOfRun(state, job);
   const bool requeue = partition != nullptr &&
                        state.config->PreemptModeOf(*partition) == PreemptMode::kRequeue &&
                        MayRequeue(state, job);

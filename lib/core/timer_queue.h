@@ -20,6 +20,7 @@ enum class TimerKind {
   kForget,
   kPass,
   kForecast,
+  kAccounts,
   kPriorities
 };
 

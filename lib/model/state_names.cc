@@ -102,6 +102,18 @@ absl::string_view ReasonName(Reason reason) {
       return "DeadLine";
     case Reason::kPreempted:
       return "Preempted";
+    case Reason::kInvalidAccount:
+      return "InvalidAccount";
+    case Reason::kInvalidQos:
+      return "InvalidQOS";
+    case Reason::kAccountNotAllowed:
+      return "AccountNotAllowed";
+    case Reason::kQosNotAllowed:
+      return "QOSNotAllowed";
+    case Reason::kAssociationLimit:
+      return "AssociationResourceLimit";
+    case Reason::kQosLimit:
+      return "QOSResourceLimit";
   }
   HPCSCHED_UNREACHABLE();
 }

@@ -74,6 +74,7 @@ struct Holdings {
   uint32_t tasks = 0;
   Megabytes memory;
   std::vector<GresTotal> gres;
+  std::optional<int64_t> billing;  // Of a run under TRESBillingWeights. Else its CPUs count.
 };
 
 // What history keeps of a step.

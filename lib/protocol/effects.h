@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hpcsched/settings.h"
+#include "model/accounts.h"
 #include "model/grant.h"
 #include "model/job.h"
 #include "model/node_status.h"
@@ -39,10 +40,14 @@ struct Changes {
   std::vector<NodeRecord> nodes;  // By name.
   std::optional<JobId> last_job;  // Updates that field of the cluster's record.
   std::optional<ClusterRecord> cluster;
+  std::vector<AccountingRecord> accounting;
+  std::vector<std::string> accounting_removed;  // Keys. None is also in `accounting`.
+  // History loses the forgotten jobs that ended before this, perhaps over several commits.
+  std::optional<absl::Time> purge_before;
 
   bool empty() const {
     return jobs.empty() && steps.empty() && forgotten.empty() && nodes.empty() && !last_job &&
-           !cluster;
+           !cluster && accounting.empty() && accounting_removed.empty() && !purge_before;
   }
 };
 
@@ -51,6 +56,7 @@ struct StoredState {
   ClusterRecord cluster;
   std::vector<Job> jobs;  // The last run of each that is not forgotten, by id, with its script.
   std::vector<NodeRecord> nodes;
+  std::vector<AccountingRecord> accounting;
 };
 
 struct ReplyTo {

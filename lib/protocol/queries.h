@@ -68,6 +68,7 @@ struct JobRow {
   std::string partition;  // All that it may use, joined by commas, until it starts.
   std::string node_list;  // While it is completing, only those that are not clean yet.
   std::string cause;      // More about `reason`, in words.
+  std::string limit;      // Slurm's reason for the limit that holds it, such as AssocMaxJobsLimit.
   std::shared_ptr<const ArrayPart> array;  // Its elements are those that the filter names.
   std::shared_ptr<const HetPart> het;
   std::shared_ptr<const JobDetail> detail;
@@ -334,9 +335,9 @@ struct StatisticsReport {
 };
 
 using Query = std::variant<JobsQuery, StepsQuery, ClusterQuery, ScriptQuery, HistoryQuery,
-                           PriorityQuery, StatisticsQuery>;
+                           PriorityQuery, StatisticsQuery, AccountsQuery, SharesQuery>;
 
 using QueryReply = std::variant<Refusal, JobList, StepList, ClusterView, ScriptText, HistoryPage,
-                                PriorityList, StatisticsReport>;
+                                PriorityList, StatisticsReport, AccountsView, ShareList>;
 
 }  // namespace hpcsched

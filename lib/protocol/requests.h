@@ -17,6 +17,7 @@
 #include "model/job_selector.h"
 #include "model/node_status.h"
 #include "model/reservation.h"
+#include "protocol/accounts.h"
 
 namespace hpcsched {
 
@@ -228,10 +229,11 @@ struct ReconfigureRequest {};
 struct ResetStatisticsRequest {};
 struct ShutdownRequest {};
 
-using Request = std::variant<SubmitRequest, WatchRequest, CreateStepRequest, FinishStepRequest,
-                             ReleaseRequest, JobActionRequest, UpdateJobRequest, UpdateNodesRequest,
-                             EditPartitionRequest, EditReservationRequest, ReconfigureRequest,
-                             ResetStatisticsRequest, ShutdownRequest, SetLoggingRequest>;
+using Request =
+    std::variant<SubmitRequest, WatchRequest, CreateStepRequest, FinishStepRequest, ReleaseRequest,
+                 JobActionRequest, UpdateJobRequest, UpdateNodesRequest, EditPartitionRequest,
+                 EditReservationRequest, ReconfigureRequest, ResetStatisticsRequest,
+                 ShutdownRequest, SetLoggingRequest, EditAccountsRequest, PurgeHistoryRequest>;
 
 struct Refusal {
   absl::Status status;
@@ -278,7 +280,7 @@ struct JobsReply {
   std::vector<JobFailure> failures;
 };
 
-using Reply = std::variant<Refusal, DoneReply, SubmitReply, StepReply, JobsReply>;
+using Reply = std::variant<Refusal, DoneReply, SubmitReply, StepReply, JobsReply, AccountsEdited>;
 
 // An allocation hears this as soon as its run is told to end. The watcher of a batch job hears it
 // when the job is over for good: for an array, once, with the worst outcome of its elements.

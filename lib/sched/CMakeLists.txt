@@ -1,1 +1,1 @@
-hpcsched_layer(sched LAYERS select)
+hpcsched_layer(sched LAYERS select accounting)

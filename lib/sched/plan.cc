@@ -34,6 +34,12 @@ std::optional<Reason> Plan::ReasonOf(JobId job) const {
   return waiting->reason;
 }
 
+const accounting::Breach* Plan::BreachOf(JobId job) const {
+  if (outlook == nullptr) return nullptr;
+  const auto found = outlook->breaches.find(job);
+  return found == outlook->breaches.end() ? nullptr : &found->second;
+}
+
 std::optional<absl::Time> Plan::StartOf(JobId job) const {
   const Outlook::Waiting* waiting = FindWaiting(*this, job);
   if (waiting == nullptr || waiting->start >= planning::kNever) return std::nullopt;

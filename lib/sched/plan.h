@@ -15,6 +15,10 @@
 
 namespace hpcsched {
 
+namespace accounting {
+struct Breach;
+}  // namespace accounting
+
 struct ComponentStart {
   const Partition* partition = nullptr;  // Of the state's configuration.
   absl::Duration time_limit;             // As granted: after defaults, and cut by --time-min.
@@ -57,6 +61,8 @@ class Plan {
   // The same without the cost of the node list.
   std::optional<Reason> ReasonOf(JobId job) const;
   std::optional<absl::Time> StartOf(JobId job) const;
+  // Null unless a limit of its account or QOS holds the job. It lives as long as the plan.
+  const accounting::Breach* BreachOf(JobId job) const;
 };
 
 }  // namespace hpcsched

@@ -158,6 +158,11 @@ absl::StatusOr<Admission> SchedState::Admit(const JobRequest& request,
   return impl_->describer.Admit(request, partition);
 }
 
+std::optional<accounting::JobSize> SchedState::LeastSize(const JobRequest& request,
+                                                         const Partition& partition) const {
+  return impl_->describer.LeastSize(request, partition);
+}
+
 void SchedState::Enqueue(QueuedJob job) {
   HPCSCHED_CHECK(!job.components.empty());
   Dequeue(job.id);
@@ -225,7 +230,9 @@ void SchedState::Hold(HeldRun run) {
                     .tier = partition->priority_tier,
                     .cpu_sharers = selection::CpuSharersOf(*partition, run.sharing),
                     .exclusive_to_user = selection::IsExclusiveToUser(*partition, run.sharing)};
-    if (inventory.config().settings().preemption.by == PreemptBy::kPartitionTier) {
+    const PreemptBy by = inventory.config().settings().preemption.by;
+    if (by == PreemptBy::kQos) held.terms = std::move(run.terms);
+    if (by == PreemptBy::kPartitionTier || held.terms != nullptr) {
       held.preempt_mode = inventory.config().PreemptModeOf(*partition);
     }
   }
@@ -306,6 +313,9 @@ void SchedState::Release(RunId run) {
   impl_->runs.erase(found);
   ++impl_->view.openings;
 }
+
+accounting::Ledger& SchedState::ledger() { return impl_->view.ledger; }
+void SchedState::NoteLimitsEased() { ++impl_->view.openings; }
 
 void SchedState::SetNodeUsable(NodeIndex node, bool usable) {
   const planning::Slot slot = impl_->view.inventory->SlotOf(node);

@@ -13,6 +13,7 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
+#include "accounting/ledger.h"
 #include "hpcsched/allocation.h"
 #include "hpcsched/config.h"
 #include "hpcsched/job.h"
@@ -35,6 +36,8 @@ struct QueuedJob {
   // One, or each component of a heterogeneous job. No partition means the default one.
   std::vector<std::shared_ptr<const JobRequest>> components;
   int64_t count = 1;  // How many elements of an array may start now.
+  // Empty without accounts. Else for each component, one for each partition that it may use.
+  std::vector<std::vector<accounting::TermsPtr>> terms;
 };
 
 struct HeldRun {
@@ -45,6 +48,7 @@ struct HeldRun {
   const Partition* partition = nullptr;  // Of this state's configuration; null if it is gone.
   Sharing sharing = Sharing::kDefault;
   std::shared_ptr<const Allocation> allocation;
+  accounting::TermsPtr terms;  // Null without accounts. Else `partition` is theirs.
 };
 
 enum class SuspendCause {
@@ -84,6 +88,10 @@ class SchedState {
   // if not: Slurm's line, a newline, and the cause with numbers.
   absl::StatusOr<Admission> Admit(const JobRequest& request, const Partition& partition) const;
 
+  // The least that it would take, if it is admitted. The result points into the request.
+  std::optional<accounting::JobSize> LeastSize(const JobRequest& request,
+                                               const Partition& partition) const;
+
   // Adds a job, or replaces the one with its id. One that cannot run waits, with a reason.
   void Enqueue(QueuedJob job);
   // These three do nothing for a job that is not queued. A count of 0 dequeues.
@@ -108,6 +116,11 @@ class SchedState {
   // and must be called in the end even if every node was released.
   void ReleaseNode(RunId run, NodeIndex node);
   void Release(RunId run);
+
+  // What counts against the limits of accounts and QOS. The owner keeps it up to date, and calls
+  // NoteLimitsEased after a change that may let a job start.
+  accounting::Ledger& ledger();
+  void NoteLimitsEased();
 
   void SetNodeUsable(NodeIndex node, bool usable);
   // Who may use one is not checked here: a job that names a reservation runs inside it.

@@ -112,7 +112,8 @@ absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame)
   if (auto* submit = std::get_if<SubmitRequest>(&envelope.request)) {
     submit->script = scripts_.Share(std::move(submit->script));
   }
-  if (std::holds_alternative<ResetStatisticsRequest>(envelope.request) && IsAdministrator(user)) {
+  if (std::holds_alternative<ResetStatisticsRequest>(envelope.request) &&
+      core_->MayAdminister(*sender.identity)) {
     tallies_ = {};
   }
   Dispatch({.peer = sender.peer,
@@ -133,7 +134,7 @@ void Server::Reconfigure() {
 
 void Server::Dispatch(Call call, const std::vector<JobId>& known) {
   if (std::holds_alternative<ReconfigureRequest>(call.request) && !call.config &&
-      IsAdministrator(call.caller->user)) {
+      core_->MayAdminister(*call.caller)) {
     Prepare(std::move(call), {}, [path = core_->config()->path()](Call& waiting) {
       waiting.config = LoadConfig(path);
       return absl::OkStatus();

@@ -10,9 +10,11 @@ constexpr std::array kRequestNames = {"SUBMIT",           "WATCH",        "CREAT
                                       "FINISH_STEP",      "RELEASE",      "JOB_ACTION",
                                       "UPDATE_JOB",       "UPDATE_NODES", "EDIT_PARTITION",
                                       "EDIT_RESERVATION", "RECONFIGURE",  "RESET_STATISTICS",
-                                      "SHUTDOWN",         "SET_LOGGING"};
-constexpr std::array kQueryNames = {"JOB_INFO", "STEP_INFO",        "CLUSTER_INFO", "BATCH_SCRIPT",
-                                    "HISTORY",  "PRIORITY_FACTORS", "STATISTICS"};
+                                      "SHUTDOWN",         "SET_LOGGING",  "EDIT_ACCOUNTS",
+                                      "PURGE_HISTORY"};
+constexpr std::array kQueryNames = {"JOB_INFO",     "STEP_INFO",    "CLUSTER_INFO",
+                                    "BATCH_SCRIPT", "HISTORY",      "PRIORITY_FACTORS",
+                                    "STATISTICS",   "ACCOUNT_INFO", "SHARE_INFO"};
 static_assert(kRequestNames.size() == std::variant_size_v<Request>);
 static_assert(kQueryNames.size() == std::variant_size_v<Query>);
 

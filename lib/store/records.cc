@@ -24,6 +24,7 @@ absl::Status LoadRecord(const Database& database, const Row& row, StoredState& s
   const absl::string_view kind = name.substr(0, name.find(' '));
   if (kind == "cluster") return into(state.cluster);
   if (kind == "node") return into(state.nodes.emplace_back());
+  if (kind == "accounting") return into(state.accounting.emplace_back());
   return database.Damaged(absl::StrCat("the record '", name, "' is of no known kind"));
 }
 
@@ -41,6 +42,12 @@ absl::Status WriteRecords(Database& database, const Changes& changes) {
   if (changes.cluster) RETURN_IF_ERROR(PutRecord(database, "cluster", *changes.cluster));
   for (const NodeRecord& node : changes.nodes) {
     RETURN_IF_ERROR(PutRecord(database, "node " + node.name, node));
+  }
+  for (const AccountingRecord& record : changes.accounting) {
+    RETURN_IF_ERROR(PutRecord(database, "accounting " + record.key, record));
+  }
+  for (const std::string& key : changes.accounting_removed) {
+    RETURN_IF_ERROR(database.Run("DELETE FROM records WHERE name = ?1", {"accounting " + key}));
   }
   return absl::OkStatus();
 }

@@ -36,7 +36,8 @@ void Table::PrintHeader() {
   PrintLine(
       [&](size_t field, Cell& cell) {
         const FieldLabel& label = fields_[field];
-        cell.Text(style_.kind == TableStyle::Kind::kListing ? label.title : label.name());
+        cell.Text(style_.kind == TableStyle::Kind::kListing || !label.title.empty() ? label.title
+                                                                                    : label.name());
       },
       /*mark_cuts=*/false);
   if (style_.kind != TableStyle::Kind::kReport) return;

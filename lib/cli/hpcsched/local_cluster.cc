@@ -76,7 +76,13 @@ constexpr Option<ClusterOptions> kClusterOptions[] = {
          }},
     {.name = "accounting",
      .commands = kRun | kUp,
-     .help = "keep a history of jobs, which is always done"},
+     .help = "give jobs an account and a QOS from the start; history is always kept",
+     .apply =
+         [](ClusterOptions& options, absl::string_view) {
+           std::vector<std::string>& lines = options.shape.extra_lines;
+           lines.insert(lines.begin(), "AccountingStorageType=accounting_storage/slurmdbd");
+           return absl::OkStatus();
+         }},
     {.name = "keep",
      .commands = kRun,
      .help = "leave the cluster's folder, with its logs",

@@ -50,7 +50,7 @@ void AddJobProgress(const JobRow& job, absl::Time now, Document& document) {
   const Job& record = job.detail->job;
   const JobRequest& request = *record.request;
   document.Text("job_state", StateName(job.state))
-      .Text("state_reason", ReasonName(job.reason))
+      .Text("state_reason", Or(job.limit, ReasonName(job.reason)))
       .Text("state_description", job.cause)
       .Text("system_comment", job.cause)
       .Text("dependency", FormatDependencies(record.dependencies))

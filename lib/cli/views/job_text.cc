@@ -33,6 +33,7 @@ int64_t JobOrder(const JobRow& job) {
 }
 
 std::string ReasonText(const JobRow& job) {
+  if (!job.limit.empty()) return job.limit;
   const bool says_too_little =
       job.reason == Reason::kJobLaunchFailure || job.reason == Reason::kReqNodeNotAvail;
   if (job.cause.empty() || !says_too_little) return std::string(ReasonName(job.reason));

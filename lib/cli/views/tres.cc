@@ -32,7 +32,8 @@ std::vector<Tres> TresOf(const Holdings& holdings, Billing billing,
   AddTres({.type = "cpu", .count = holdings.cpus}, list);
   AddTres({.type = "mem", .count = holdings.memory.value()}, list);
   AddTres({.type = "node", .count = holdings.nodes}, list);
-  if (billing == Billing::kByCpus) AddTres({.type = "billing", .count = holdings.cpus}, list);
+  if (billing == Billing::kByCpus)
+    AddTres({.type = "billing", .count = holdings.billing.value_or(holdings.cpus)}, list);
   for (const GresTotal& gres : holdings.gres) {
     AddTres({.type = "gres", .name = gres.name, .count = gres.count}, list);
     if (gres.type.empty()) continue;

@@ -16,6 +16,7 @@ auto KindOf(const JobRow& row) {
 bool AlikeGatherer::Add(const Job& job) {
   if (!std::holds_alternative<Pending>(job.phase) || job.array || job.het) return false;
   row_.partition.clear();
+  row_.limit.clear();
   row_.reason = Reason::kNone;
   row_.start.reset();
   maker_.Fill(job, row_);

@@ -14,6 +14,8 @@ absl::StatusOr<StatisticsReport> AnswerTo(const StatisticsQuery& query,
                                           const QueryContext& context);
 absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryContext& context);
 absl::StatusOr<HistoryPage> AnswerTo(const HistoryQuery& query, const QueryContext& context);
+absl::StatusOr<AccountsView> AnswerTo(const AccountsQuery& query, const QueryContext& context);
+absl::StatusOr<ShareList> AnswerTo(const SharesQuery& query, const QueryContext& context);
 absl::StatusOr<ScriptText> AnswerTo(const ScriptQuery& query, const QueryContext& context);
 
 }  // namespace hpcsched::query

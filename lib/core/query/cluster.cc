@@ -114,8 +114,9 @@ absl::StatusOr<std::vector<NodeRow>> NodeRows(const ClusterQuery& query,
   AddUse(snapshot, by_index);
   for (const Reservation& reservation : snapshot.reservations) {
     if (!IsActive(reservation, context.now)) continue;
+    const std::string name = MaySee(reservation, context) ? reservation.name : "(private)";
     for (const size_t index : NodesOf(reservation, config) & wanted) {
-      by_index[index]->reservation = reservation.name;
+      by_index[index]->reservation = name;
       by_index[index]->maintenance |= reservation.maintenance;
     }
   }
@@ -211,6 +212,11 @@ absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryConte
   if (!settings.daemons.controllers.empty()) {
     view.controller_host = settings.daemons.controllers.front().name;
   }
+  if ((query.nodes && IsPrivate(&AccountingSettings::private_nodes, context)) ||
+      (query.partitions && IsPrivate(&AccountingSettings::private_partitions, context))) {
+    return absl::PermissionDeniedError(
+        "Access/permission denied\nPrivateData keeps that for operators");
+  }
   if (query.nodes) {
     ASSIGN_OR_RETURN(view.nodes, NodeRows(query, context));
   }
@@ -221,7 +227,7 @@ absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryConte
   }
   if (query.reservations) {
     for (const Reservation& one : snapshot.reservations) {
-      view.reservations.push_back(RowOf(one, config));
+      if (MaySee(one, context)) view.reservations.push_back(RowOf(one, config));
     }
   }
   if (query.licenses) {

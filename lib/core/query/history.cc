@@ -136,7 +136,7 @@ absl::StatusOr<HistoryPage> AnswerTo(const HistoryQuery& query, const QueryConte
 
 absl::StatusOr<ScriptText> AnswerTo(const ScriptQuery& query, const QueryContext& context) {
   ASSIGN_OR_RETURN(const Job job, FindScriptHolder(query.job, context));
-  if (!job.owner || (job.owner->user != context.caller.user && !CallerIsAdministrator(context))) {
+  if (!job.owner || (job.owner->user != context.caller.user && !CallerIsOperator(context))) {
     return absl::PermissionDeniedError("Access/permission denied");
   }
   std::shared_ptr<const BatchScript> script = job.script;

@@ -9,6 +9,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "accounting/entitlement.h"
+#include "accounting/ledger.h"
 #include "sched/plan.h"
 
 namespace hpcsched::query {
@@ -38,6 +40,15 @@ Holdings CountsAskedBy(const Job& job) {
   return {.nodes = job.demand.nodes,
           .cpus = from_gpus ? job.demand.cpus : Saturated(cpus),
           .tasks = Saturated(tasks)};
+}
+
+std::string CauseOfDenial(const Job& job, const Snapshot& snapshot) {
+  const Partition* partition = snapshot.config->FindPartition(job.request->partitions.front());
+  if (partition == nullptr) return "";
+  return accounting::CheckEntitlement(*snapshot.accounts, snapshot.config->settings().accounting,
+                                      job.owner->name, *job.request, *partition)
+      .value_or(accounting::Denial())
+      .cause;
 }
 
 Job WithoutPrivateAndBulkyParts(const Job& job, bool keep_allocation) {
@@ -72,10 +83,15 @@ void RowMaker::FillPending(const Job& job, const Pending& pending, JobRow& row) 
   if (pending.blocked) {
     row.reason = *pending.blocked;
     if (row.reason == Reason::kBeginTime) row.start = job.request->begin;
+    if (accounting::IsDenial(row.reason)) row.cause = CauseOfDenial(job, context_.snapshot);
   } else if (const Plan* plan = context_.snapshot.plan.get()) {
     const JobId planned = job.het ? job.het->leader : job.id;
     row.reason = plan->ReasonOf(planned).value_or(Reason::kNone);
     row.start = plan->StartOf(planned);
+    if (const accounting::Breach* breach = plan->BreachOf(planned)) {
+      row.limit = breach->Name();
+      row.cause = breach->Explain();
+    }
   }
 }
 

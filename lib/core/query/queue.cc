@@ -6,6 +6,7 @@
 #include <absl/algorithm/container.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/standing.h"
 #include "core/query/alike.h"
 #include "core/query/answers.h"
 #include "core/query/job_rows.h"
@@ -120,12 +121,13 @@ absl::StatusOr<PriorityList> AnswerTo(const PriorityQuery& query, const QueryCon
   const PriorityFormula formula(config);
   selection.ForEach(std::nullopt, [&](const Job& job) {
     if (!job.eligible || job.eligible > context.now) return true;
-    const PriorityStanding standing{
-        .id = job.id, .submitted = job.submitted, .eligible = job.eligible};
+
     for (const std::string& name : job.request->partitions) {
       const Partition* partition = config.FindPartition(name);
       if (partition == nullptr) continue;
       if (!filter.partitions.empty() && !absl::c_linear_search(filter.partitions, name)) continue;
+      const PriorityStanding standing =
+          core::StandingOf(job, name, *context.snapshot.shares, config.settings().priority);
       list.jobs.push_back(PriorityRowOf(
           job, *partition, formula.Compute(*job.request, *partition, standing, context.now)));
     }
@@ -142,6 +144,12 @@ absl::StatusOr<StatisticsReport> AnswerTo(const StatisticsQuery& /*query*/,
     if (std::holds_alternative<Running>(job.phase)) ++report.running;
   });
   if (context.daemon != nullptr) report.daemon = *context.daemon;
+  if (IsPrivate(&AccountingSettings::private_jobs, context) ||
+      IsPrivate(&AccountingSettings::private_users, context)) {
+    std::erase_if(report.daemon.by_user, [&](const RequestTally& tally) {
+      return tally.id != context.caller.user.value();
+    });
+  }
   return report;
 }
 

@@ -22,12 +22,8 @@ uint32_t StateBit(JobState state) { return 1U << static_cast<unsigned>(state); }
 
 }  // namespace
 
-bool CallerIsAdministrator(const QueryContext& context) {
-  return absl::c_linear_search(context.snapshot.administrators, context.caller.user);
-}
-
 bool IsHiddenFromCaller(const Partition& partition, const QueryContext& context) {
-  if (CallerIsAdministrator(context)) return false;
+  if (CallerIsOperator(context)) return false;
   const bool open = partition.allow_groups.empty() ||
                     absl::c_find_first_of(partition.allow_groups, context.caller.group_names) !=
                         partition.allow_groups.end();
@@ -35,7 +31,7 @@ bool IsHiddenFromCaller(const Partition& partition, const QueryContext& context)
 }
 
 Selection::Selection(const JobFilter& filter, const QueryContext& context)
-    : filter_(&filter), context_(&context) {
+    : filter_(&filter), context_(&context), visibility_(context) {
   for (const JobSelector& selector : filter.ids) selectors_[selector.id].push_back(&selector);
 
   for (const JobState state : filter.states) state_bits_ |= StateBit(state);
@@ -44,10 +40,6 @@ Selection::Selection(const JobFilter& filter, const QueryContext& context)
     state_bits_ |= StateBit(JobState::kConfiguring);
   }
   if (filter.states.empty()) state_bits_ = ~0U;
-  if (context.snapshot.config->settings().accounting.private_jobs &&
-      !CallerIsAdministrator(context)) {
-    only_user_ = context.caller.user;
-  }
 }
 
 absl::StatusOr<Selection> Selection::Create(const JobFilter& filter, const QueryContext& context) {
@@ -78,12 +70,13 @@ absl::Status Selection::CheckAgainstSnapshot() const {
   }
   if (filter_->ids.size() != 1) return absl::OkStatus();
   const JobId id = filter_->ids.front().id;
-  bool known = snapshot.jobs.Find(id) != nullptr;
+  const Job* named = snapshot.jobs.Find(id);
+  bool known = named != nullptr && visibility_.Shows(*named);
   if (!known) {
     JobPattern family;
     family.Allow(Trait::kFamily, id.value());
     snapshot.jobs.Search(id, family, [&](const Job& job) {
-      known = SubmissionIdOf(job) == id;
+      known = SubmissionIdOf(job) == id && visibility_.Shows(job);
       return !known;
     });
   }
@@ -126,7 +119,7 @@ bool Selection::AdmitsNodes(const Job& job) const {
 bool Selection::Admits(const Job& job) const {
   const JobFilter& filter = *filter_;
   const JobRequest& request = *job.request;
-  if (only_user_ && job.owner->user != *only_user_) return false;
+  if (!visibility_.Shows(job)) return false;
   if (!filter.ids.empty() && !AnySelector(job, [](const JobSelector&) { return true; })) {
     return false;
   }
@@ -178,7 +171,8 @@ JobPattern Selection::Pattern() const {
     if (AdmitsState(static_cast<JobState>(state))) pattern.Allow(Trait::kState, state);
   }
   for (const UserId user : filter.users) pattern.Allow(Trait::kUser, user.value());
-  if (only_user_ && filter.users.empty()) pattern.Allow(Trait::kUser, only_user_->value());
+  if (filter.users.empty() && visibility_.shows_only_own())
+    pattern.Allow(Trait::kUser, context_->caller.user.value());
   for (const std::string& name : filter.names) pattern.Allow(Trait::kName, name);
   for (const std::string& name : filter.partitions) pattern.Allow(Trait::kPartition, name);
   for (const std::string& name : filter.accounts) pattern.Allow(Trait::kAccount, name);

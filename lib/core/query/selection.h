@@ -11,11 +11,11 @@
 #include <absl/status/statusor.h>
 
 #include "core/query/answer.h"
+#include "core/query/privacy.h"
 
 namespace hpcsched::query {
 
-bool CallerIsAdministrator(const QueryContext& context);
-// Hidden=YES or closed to the caller's groups. Administrators see every partition.
+// Hidden=YES or closed to the caller's groups. Operators see every partition.
 bool IsHiddenFromCaller(const Partition& partition, const QueryContext& context);
 
 // The filter and the context must outlive it.
@@ -57,7 +57,7 @@ class Selection {
   uint32_t state_bits_ = 0;
   absl::flat_hash_set<std::string> nodes_;
   absl::flat_hash_set<std::string> hidden_partitions_;
-  std::optional<UserId> only_user_;  // PrivateData=jobs
+  JobVisibility visibility_;
 };
 
 }  // namespace hpcsched::query

@@ -8,6 +8,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "sched/limits/limit_plan.h"
 #include "sched/pass/node_search.h"
 #include "sched/pass/preemption.h"
 #include "sched/plan.h"
@@ -43,6 +44,7 @@ class Draft {
   Tick now() const { return now_; }
   const Occupancy& occupancy() const { return occupancy_; }
   const Preemptor& preemptor() const { return preemptor_; }
+  const LimitPlan& limits() const { return limits_; }
   const Timeline& timeline() const { return outside_.timeline(); }
 
   // The times at which the job's begin time, deadline and reservation allow it to start.
@@ -90,6 +92,7 @@ class Draft {
   std::vector<std::unique_ptr<NodeSearch>> inside_;  // For each reservation.
   LicensePlan licenses_;
   Preemptor preemptor_;
+  LimitPlan limits_;
 };
 
 }  // namespace hpcsched::planning

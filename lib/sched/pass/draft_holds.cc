@@ -57,6 +57,7 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
   const JobDetails& details = DetailsOf(job);
   const bool waits = fit.means == Fit::Means::kPreemption && fit.eviction.waits;
   PlannedStart start{.job = job.id(), .revision = view_.revision};
+  if (details.is_limited) limits_.NoteStart(fit);
   if (fit.means == Fit::Means::kPreemption) preemptor_.Commit(fit.eviction);
   for (const RunIndex index : fit.eviction.victims) {
     const Run& victim = view_.holdings.runs()[index];
@@ -89,6 +90,7 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
 
 SlotList Draft::Reserve(const PendingJob& job, Fit fit) {
   const JobDetails& details = DetailsOf(job);
+  if (details.is_limited) limits_.NoteReservation(fit);
   SlotList idle_nodes;
   std::vector<Slot> slots;
   Tick longest = 0;

@@ -36,7 +36,8 @@ Draft::Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* sta
       outside_(view, occupancy_, now_, nullptr,
                standing != nullptr && !standing->empty() ? standing : nullptr),
       licenses_(view, now_),
-      preemptor_(view, occupancy_, now) {
+      preemptor_(view, occupancy_, now),
+      limits_(view, now) {
   for (const SetAside& aside : *view.reservations) {
     inside_.push_back(aside.slots.None()
                           ? nullptr
@@ -92,15 +93,22 @@ std::optional<Fit> Draft::FitNow(const PendingJob& job) {
   const JobDetails& details = DetailsOf(job);
   const Window starts = StartsOf(details);
   if (starts.start > now_ || starts.end <= now_) return std::nullopt;
-  if (details.components.size() > 1) return FitComponentsAt(job, now_);
+  if (details.components.size() > 1) {
+    std::optional<Fit> fit = FitComponentsAt(job, now_);
+    return fit && limits_.MayStart(job, *fit) ? std::move(fit) : std::nullopt;
+  }
   const auto& ways = details.components.front().ways;
   for (const Way& way : ways) {
-    if (std::optional<Fit> fit = FitWayNow(job, way)) return fit;
+    if (!limits_.MightStart(way)) continue;
+    if (std::optional<Fit> fit = FitWayNow(job, way); fit && limits_.MayStart(job, *fit))
+      return fit;
   }
   if (takes_only_free_ || (!occupancy_.has_cpu_sharers() && !view_.MayTakeBusyCpus()))
     return std::nullopt;
   for (const Way& way : ways) {
-    if (std::optional<Fit> fit = FitByForce(job, way)) return fit;
+    if (!limits_.MightStart(way)) continue;
+    if (std::optional<Fit> fit = FitByForce(job, way); fit && limits_.MayStart(job, *fit))
+      return fit;
   }
   return std::nullopt;
 }
@@ -158,10 +166,11 @@ std::optional<Fit> Draft::FitLater(const PendingJob& job, Window starts) {
   const JobDetails& details = DetailsOf(job);
   const Window allowed = StartsOf(details);
   starts = {std::max({starts.start, allowed.start, now_ + 1}), std::min(starts.end, allowed.end)};
-  if (starts.start >= starts.end) return std::nullopt;
+  if (starts.start >= starts.end || !limits_.MayReserve(job)) return std::nullopt;
   if (details.components.size() > 1) return FitComponentsLater(job, starts);
   std::optional<Fit> earliest;
   for (const Way& way : details.components.front().ways) {
+    if (!limits_.MayReserve(way)) continue;
     if (std::optional<Fit> fit = FitWayLater(details, way, starts)) {
       starts.end = fit->start;
       earliest = std::move(fit);
@@ -197,7 +206,7 @@ std::optional<Fit> Draft::FitComponentsAt(const PendingJob& job, Tick start) {
     for (const Way& way : details.components[index].ways) {
       const Tick length =
           details.deadline < kNever ? std::min(way.length, details.deadline - start) : way.length;
-      if (length < way.least_length) continue;
+      if (length < way.least_length || !limits_.MightStart(way)) continue;
       std::optional<selection::Placement> placement =
           start == now_ ? search.PlaceNow(way, job.user(), length, &siblings)
                         : search.PlaceAt(way, Window::Of(start, length), siblings);

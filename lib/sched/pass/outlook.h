@@ -22,6 +22,7 @@ struct Plan::Outlook {
 
   std::shared_ptr<const planning::Inventory> inventory;
   absl::flat_hash_map<JobId, Waiting> waiting;
+  absl::flat_hash_map<JobId, accounting::Breach> breaches;  // Of those that a limit holds.
 
   // Of the state that was planned.
   uint64_t revision = 0;

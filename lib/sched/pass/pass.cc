@@ -28,6 +28,12 @@ const absl::Status& NoRoomStatus() {
   return *kStatus;
 }
 
+const absl::Status& OverLimitStatus() {
+  static const auto* const kStatus = new absl::Status(
+      absl::FailedPreconditionError("a limit of its account or QOS does not allow it"));
+  return *kStatus;
+}
+
 }  // namespace
 
 PolicyPass::PolicyPass(const SchedView& view, absl::Time now, const PlanOptions& options)
@@ -138,6 +144,7 @@ absl::Status PolicyPass::Start(const PendingJob& job) {
     }
   }
   if (left == 0) return absl::OkStatus();
+  if (draft_.limits().BreachOf(job)) return OverLimitStatus();
   if (availability_.LacksUsableNodes(details)) {
     return absl::FailedPreconditionError("nodes that the job needs are down or drained");
   }
@@ -165,7 +172,7 @@ std::optional<absl::Time> PolicyPass::Reserve(const PendingJob& job, const SlotO
     if (options_.forecast) progress.slots = std::move(slots);
     reserves_licenses_ = reserves_licenses_ || !DetailsOf(job).licenses.empty();
   }
-  if (!first && elements > 0) KeepEndlessJobsAway(job);
+  if (!first && elements > 0 && draft_.limits().MayReserve(job)) KeepEndlessJobsAway(job);
   return first;
 }
 
@@ -227,7 +234,8 @@ Reason PolicyPass::ReasonOf(const PendingJob& job,
   if (draft_.LacksLicenses(details)) return Reason::kLicenses;
   if (ProgressOf(job).awaiting_victims > 0) return Reason::kResources;
   const Partition* partition = details.components.front().ways.front().demand.partition;
-  if (std::ranges::count(partitions_with_head, partition) > 0) return Reason::kPriority;
+  if (std::ranges::count(partitions_with_head, partition->name, &Partition::name) > 0)
+    return Reason::kPriority;
   partitions_with_head.push_back(partition);
   return Reason::kResources;
 }
@@ -249,6 +257,14 @@ std::shared_ptr<const Plan::Outlook> PolicyPass::MakeOutlook() {
   for (const PendingJob& job : pending()) {
     const Progress& progress = ProgressOf(job);
     if (progress.started == job.count()) continue;
+    if (std::optional<accounting::Breach> breach = draft_.limits().BreachOf(job);
+        breach && progress.awaiting_victims == 0 && DetailsOf(job).begin <= draft_.now()) {
+      if (outlook->waiting.try_emplace(job.id(), Plan::Outlook::Waiting{.reason = breach->reason()})
+              .second) {
+        outlook->breaches.emplace(job.id(), *std::move(breach));
+      }
+      continue;
+    }
     Plan::Outlook::Waiting waiting{.reason = ReasonOf(job, partitions_with_head),
                                    .start = progress.start,
                                    .slots = progress.slots};

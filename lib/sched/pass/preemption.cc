@@ -12,6 +12,12 @@ namespace {
 // How many runs are tried as the only victim.
 constexpr int kMaxSoleVictimTries = 64;
 
+// Under preempt/qos a higher tier is not enough.
+bool QosAllowsPreempting(const Way& way, const Run& run) {
+  return run.terms == nullptr ||
+         (way.terms != nullptr && std::ranges::count(way.terms->preempts, run.terms->qos) > 0);
+}
+
 }  // namespace
 
 // What one job would find on each node if a set of victims gave way.
@@ -149,7 +155,7 @@ bool Preemptor::IsSuspendedFor(RunIndex index, int tier) const {
 // By tier, and then in the order of preference among equals.
 std::vector<RunIndex> Preemptor::CandidatesFor(const Timeline& timeline, const Way& way) {
   const SharedTable<Run>& runs = view_.holdings.runs();
-  const absl::Duration exempt = view_.inventory->config().settings().preemption.exempt_time;
+  const absl::Duration usual_exempt = view_.inventory->config().settings().preemption.exempt_time;
   const int tier = way.demand.partition->priority_tier;
   const auto is_on_its_nodes = [&](const NodeShare& share) {
     const Slot slot = view_.inventory->SlotOf(share.node);
@@ -160,10 +166,12 @@ std::vector<RunIndex> Preemptor::CandidatesFor(const Timeline& timeline, const W
     const Run& run = runs[index];
     const bool suspends = run.preempt_mode == PreemptMode::kSuspend;
     if (run.preempt_mode == PreemptMode::kOff || run.tenancy.tier >= tier || IsLeaving(index) ||
-        (suspends && IsSuspendedFor(index, tier)) ||
+        (suspends && IsSuspendedFor(index, tier)) || !QosAllowsPreempting(way, run) ||
         std::ranges::none_of(run.allocation->nodes, is_on_its_nodes)) {
       continue;
     }
+    const absl::Duration exempt =
+        run.terms != nullptr ? run.terms->preempt_exempt_time.value_or(usual_exempt) : usual_exempt;
     if (!suspends && run.started + exempt > now_) {
       next_exemption_end_ = std::min(next_exemption_end_, run.started + exempt);
     } else {
@@ -182,7 +190,8 @@ std::optional<Eviction> Preemptor::Find(const Timeline& timeline, const Way& way
                                         Tick length) {
   const int tier = way.demand.partition->priority_tier;
   if (!view_.holdings.HasPreemptableBelow(tier)) return std::nullopt;
-  ClassBounds& hopeless = hopeless_by_tier_[{&timeline, tier}];
+  ClassBounds& hopeless =
+      hopeless_by_tier_[{&timeline, tier, way.terms != nullptr ? way.terms->qos : ""}];
   const bool has_class = way.demand_class && !way.demand.exclusive_to_user &&
                          !occupancy_.has_exclusive_users() && !way.MaxSwitchesAt(timeline.now());
   if (has_class && hopeless.BoundOf(*way.demand_class, length) == kNever) return std::nullopt;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -50,7 +52,8 @@ class Preemptor {
   absl::flat_hash_set<RunIndex> doomed_;
   absl::flat_hash_set<RunIndex> suspended_;
   selection::RemainingOffers::Taken claimed_;  // By jobs that wait for their victims.
-  absl::flat_hash_map<std::pair<const Timeline*, int>, ClassBounds> hopeless_by_tier_;
+                                               // Also by QOS.
+  absl::flat_hash_map<std::tuple<const Timeline*, int, std::string>, ClassBounds> hopeless_by_tier_;
 };
 
 }  // namespace hpcsched::planning

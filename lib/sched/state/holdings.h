@@ -45,6 +45,7 @@ struct Run {
   int64_t cpus = 0;
   std::shared_ptr<const Allocation> allocation;  // Null in an unused entry.
   LicenseCounts licenses;
+  accounting::TermsPtr terms;  // Set if it is its QOS that decides who may preempt it.
 
   bool keeps_cpus() const { return suspended != SuspendCause::kAdministrator; }
 };

@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "sched/limits/limit_plan.h"
 #include "select/arithmetic.h"
 #include "select/first_fit.h"
 #include "select/placement.h"
@@ -147,6 +148,13 @@ absl::StatusOr<Admission> JobDescriber::Admit(const JobRequest& request,
                    .cpus = demand.least_cpus};
 }
 
+std::optional<accounting::JobSize> JobDescriber::LeastSize(const JobRequest& request,
+                                                           const Partition& partition) {
+  const absl::StatusOr<selection::Resolution> resolution = resolver_.Resolve(request, partition);
+  if (!resolution.ok()) return std::nullopt;
+  return LeastSizeOf(inventory_, resolution->demands.front());
+}
+
 absl::InlinedVector<PendingJob, 1> JobDescriber::Describe(const QueuedJob& job, uint64_t revision) {
   auto details = std::make_shared<JobDetails>();
   details->begin = ToTick(job.begin);
@@ -154,7 +162,8 @@ absl::InlinedVector<PendingJob, 1> JobDescriber::Describe(const QueuedJob& job, 
   for (const std::shared_ptr<const JobRequest>& request : job.components) {
     Component& component = details->components.emplace_back();
     component.request = request;
-    Reason blocked_by = AddWays(job, component);
+    Reason blocked_by = AddWays(job, details->components.size() - 1, component);
+    details->is_limited |= std::ranges::any_of(component.ways, &Way::is_limited);
     if (!AddLicenses(inventory_, request->licenses, details->licenses).ok()) {
       blocked_by = Reason::kLicenses;
     }
@@ -190,10 +199,10 @@ absl::InlinedVector<PendingJob, 1> JobDescriber::Describe(const QueuedJob& job, 
 }
 
 // Returns why there is none, if so.
-Reason JobDescriber::AddWays(const QueuedJob& job, Component& component) {
+Reason JobDescriber::AddWays(const QueuedJob& job, size_t index, Component& component) {
   const JobRequest& request = *component.request;
   Reason blocked_by = Reason::kPartitionConfig;
-  const auto add = [&](const Partition* partition) {
+  const auto add = [&](const Partition* partition, const accounting::TermsPtr& terms) {
     if (partition == nullptr) return;
     absl::StatusOr<selection::Resolution> resolution = resolver_.Resolve(request, *partition);
     if (!resolution.ok()) {
@@ -202,20 +211,26 @@ Reason JobDescriber::AddWays(const QueuedJob& job, Component& component) {
       blocked_by = resolution->blocked_by;
     } else {
       for (selection::Demand& demand : resolution->demands) {
-        component.ways.push_back(MakeWay(job, std::move(demand)));
+        component.ways.push_back(MakeWay(job, std::move(demand), terms));
       }
     }
   };
   const Config& config = inventory_.config();
-  if (request.partitions.empty()) add(config.default_partition());
-  for (const std::string& name : request.partitions) add(config.FindPartition(name));
+  if (job.terms.empty()) {
+    if (request.partitions.empty()) add(config.default_partition(), nullptr);
+    for (const std::string& name : request.partitions) add(config.FindPartition(name), nullptr);
+  } else {
+    for (const accounting::TermsPtr& terms : job.terms[index]) add(terms->partition.get(), terms);
+  }
   if (component.ways.size() > 1) std::ranges::stable_sort(component.ways, std::greater(), TierOf);
   return component.ways.empty() ? blocked_by : Reason::kNone;
 }
 
-Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand) {
+Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand,
+                          accounting::TermsPtr terms) {
   const JobRequest& request = *demand.request;
-  Way way{.demand = std::move(demand)};
+  const bool narrowed = terms != nullptr && KeepWithinNodeLimit(*terms, demand);
+  Way way{.demand = std::move(demand), .terms = std::move(terms)};
   way.length = way.least_length = ToTicks(way.demand.time_limit);
   if (request.min_time_limit) {
     way.least_length = std::min(way.length, ToTicks(*request.min_time_limit));
@@ -235,7 +250,7 @@ Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand) {
     way.planned_demand = std::move(planned);
   }
   NoteWholeNodes(inventory_, way);
-  if (classify_ && traits_.accepts_any_nodes && way.demand.rules == nullptr) {
+  if (classify_ && traits_.accepts_any_nodes && way.demand.rules == nullptr && !narrowed) {
     way.demand_class = Classify(way.planned());
   }
   return way;

@@ -40,7 +40,9 @@ struct Way {
   bool takes_any_idle_nodes = false;
   // Until when --switches holds it back.
   Tick switch_limit_end = -kNever;
+  accounting::TermsPtr terms;  // Null without accounts.
 
+  bool is_limited() const { return terms != nullptr && !terms->rules.empty(); }
   const selection::Demand& planned() const { return planned_demand ? *planned_demand : demand; }
   std::optional<int> MaxSwitchesAt(Tick time) const {
     return time < switch_limit_end ? demand.request->max_switches : std::nullopt;
@@ -74,6 +76,7 @@ struct PendingJob::Details {
   // only if they may share nodes.
   std::vector<size_t> placing_order;
   bool components_share_nodes = false;
+  bool is_limited = false;  // Some way is.
   planning::LicenseCounts licenses;
   planning::Tick begin = -planning::kNever;
   planning::Tick deadline = planning::kNever;
@@ -107,6 +110,8 @@ class JobDescriber {
   JobDescriber(const Inventory& inventory, SelectTraits traits, bool classify);
 
   absl::StatusOr<Admission> Admit(const JobRequest& request, const Partition& partition);
+  std::optional<accounting::JobSize> LeastSize(const JobRequest& request,
+                                               const Partition& partition);
   // One entry for each priority tier in which it can run, or else one that is blocked.
   absl::InlinedVector<PendingJob, 1> Describe(const QueuedJob& job, uint64_t revision);
 
@@ -115,8 +120,8 @@ class JobDescriber {
   using KindKey = std::tuple<std::shared_ptr<const selection::NodeSet>, selection::NodeNeeds, int,
                              int, int, int64_t, int64_t>;
 
-  Reason AddWays(const QueuedJob& job, Component& component);
-  Way MakeWay(const QueuedJob& job, selection::Demand demand);
+  Reason AddWays(const QueuedJob& job, size_t index, Component& component);
+  Way MakeWay(const QueuedJob& job, selection::Demand demand, accounting::TermsPtr terms);
   DemandClass Classify(const selection::Demand& demand);
 
   const Inventory& inventory_;

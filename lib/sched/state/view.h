@@ -38,6 +38,7 @@ struct SchedView {
   planning::CopyOnWrite<std::vector<planning::SetAside>> reservations;
   // When queued jobs reach their begin time or stop waiting for switches, and how many do.
   planning::CopyOnWrite<std::map<planning::Tick, int>> wake_times;
+  accounting::Ledger ledger;
   int64_t total_cpus = 0;
   // Count the jobs that were queued, and the changes that may let a waiting job start sooner.
   uint64_t revision = 0;

@@ -91,6 +91,11 @@ struct ResourceDefaults {
   defaultCpusPerGpu @5 :Optional(Int32);
 }
 
+struct TresWeight {
+  tres @0 :Text;
+  weight @1 :Float64;
+}
+
 struct Partition {
   name @0 :Text;
   nodes @1 :Bitstring;
@@ -125,4 +130,5 @@ struct Partition {
   rootOnly @30 :Bool;
   disableRootJobs @31 :Bool;
   requiresReservation @32 :Bool;
+  billingWeights @33 :List(TresWeight);
 }

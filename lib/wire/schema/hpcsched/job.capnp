@@ -208,6 +208,12 @@ enum Reason {
   outOfMemory @22;
   deadline @23;
   preempted @24;
+  invalidAccount @25;
+  invalidQos @26;
+  accountNotAllowed @27;
+  qosNotAllowed @28;
+  associationLimit @29;
+  qosLimit @30;
 }
 
 struct ExitStatus {

@@ -67,6 +67,7 @@ struct Holdings {
   tasks @3 :UInt32;
   memory @4 :Megabytes;
   gres @5 :List(GresTotal);
+  billing @6 :Optional(Int64);
 }
 
 struct StepRecord $root("hpcsched::StepRecord") {

@@ -22,6 +22,10 @@ using import "/model/step.capnp".StepRecord;
 using import "/protocol/requests.capnp".JobFilter;
 using import "/protocol/requests.capnp".Refusal;
 using import "/protocol/requests.capnp".Setting;
+using import "/protocol/accounts.capnp".AccountsQuery;
+using import "/protocol/accounts.capnp".SharesQuery;
+using import "/protocol/accounts.capnp".AccountsView;
+using import "/protocol/accounts.capnp".ShareList;
 
 $header("protocol/queries.h");
 
@@ -67,6 +71,7 @@ struct JobRow {
   array @14 :ArrayPart;
   het @15 :HetPart;
   detail @16 :JobDetail;
+  limit @17 :Text;
 }
 
 struct AlikeJob {
@@ -326,6 +331,8 @@ struct Query $root("hpcsched::Query") {
     historyQuery @4 :HistoryQuery;
     priorityQuery @5 :PriorityQuery;
     statisticsQuery @6 :StatisticsQuery;
+    accountsQuery @7 :AccountsQuery;
+    sharesQuery @8 :SharesQuery;
   }
 }
 
@@ -339,5 +346,7 @@ struct QueryReply $root("hpcsched::QueryReply") {
     historyPage @5 :HistoryPage;
     priorityList @6 :PriorityList;
     statisticsReport @7 :StatisticsReport;
+    accountsView @8 :AccountsView;
+    shareList @9 :ShareList;
   }
 }

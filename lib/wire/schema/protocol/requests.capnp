@@ -23,6 +23,9 @@ using import "/model/job_selector.capnp".JobSelector;
 using import "/model/node_status.capnp".AfterReboot;
 using import "/model/reservation.capnp".Recurrence;
 using import "/model/step.capnp".EndCause;
+using import "/protocol/accounts.capnp".EditAccountsRequest;
+using import "/protocol/accounts.capnp".PurgeHistoryRequest;
+using import "/protocol/accounts.capnp".AccountsEdited;
 
 $header("protocol/requests.h");
 
@@ -235,6 +238,8 @@ struct Request {
     resetStatisticsRequest @11 :ResetStatisticsRequest;
     shutdownRequest @12 :ShutdownRequest;
     setLoggingRequest @13 :SetLoggingRequest;
+    editAccountsRequest @14 :EditAccountsRequest;
+    purgeHistoryRequest @15 :PurgeHistoryRequest;
   }
 }
 
@@ -287,6 +292,7 @@ struct Reply {
     submitReply @2 :SubmitReply;
     stepReply @3 :StepReply;
     jobsReply @4 :JobsReply;
+    accountsEdited @5 :AccountsEdited;
   }
 }
 

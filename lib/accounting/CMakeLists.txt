@@ -1,0 +1,1 @@
+hpcsched_layer(accounting LAYERS model config)

@@ -1,0 +1,122 @@
+// sacctmgr modify.
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_cat.h>
+
+#include "accounting/editing/editor.h"
+#include "base/status_macros.h"
+
+namespace hpcsched::accounting {
+namespace {
+
+absl::Status NothingModified() { return absl::NotFoundError("Nothing modified"); }
+
+absl::StatusOr<bool> TakeUsageReset(std::vector<Clause>& settings) {
+  const std::vector<std::string> values = TakeValues(settings, "RawUsage");
+  for (const std::string& value : values) {
+    if (value != "0") return absl::InvalidArgumentError("Raw usage can only be set to 0 (zero)");
+  }
+  return !values.empty();
+}
+
+void ResetUsageWithin(Editor& editor, const std::string& account) {
+  for (const auto& [key, association] : editor.book().associations) {
+    if (IsWithin(editor.book(), key.account, account))
+      editor.outcome.reset_associations.push_back(key);
+  }
+}
+
+// Chosen before anything changes, since a change may alter what the conditions say.
+std::vector<AssociationKey> ChosenAssociations(const AccountBook& book, const Conditions& where,
+                                               bool of_users) {
+  std::vector<AssociationKey> chosen;
+  for (const auto& [key, association] : book.associations) {
+    if (key.user.empty() != of_users && where.Admits(book, association)) chosen.push_back(key);
+  }
+  return chosen;
+}
+
+std::vector<std::string> ChosenUsers(const AccountBook& book, const Conditions& where,
+                                     std::span<const AssociationKey> associations) {
+  absl::flat_hash_set<absl::string_view> associated;
+  for (const AssociationKey& key : associations) associated.insert(key.user);
+  std::vector<std::string> chosen;
+  for (const auto& [name, user] : book.users) {
+    if (where.PicksAssociations() ? associated.contains(name) : where.Admits(user))
+      chosen.push_back(name);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+absl::Status ModifyAccounts(Editor& editor, const Conditions& where, std::vector<Clause> settings) {
+  ASSIGN_OR_RETURN(const bool resets, TakeUsageReset(settings));
+  ASSIGN_OR_RETURN(const AccountSettings own, AccountSettings::TakeFrom(settings));
+  Association sample;
+  RETURN_IF_ERROR(editor.SetAll(settings, sample));
+  AccountBook& book = editor.book();
+  std::vector<std::string> names;
+  std::vector<std::string> lines;
+  for (const AssociationKey& key : ChosenAssociations(book, where, /*of_users=*/false)) {
+    names.push_back(key.account);
+    lines.push_back(DescribeAssociation(editor, key));
+    RETURN_IF_ERROR(own.ApplyTo(book, book.accounts.at(key.account)));
+    RETURN_IF_ERROR(editor.SetAll(settings, book.associations.at(key)));
+    if (resets) ResetUsageWithin(editor, key.account);
+  }
+  if (names.empty()) return NothingModified();
+  if (own.description || own.organization) editor.ReportList("Modified accounts...", names);
+  if (own.parent || resets || !settings.empty()) {
+    editor.ReportList("Modified account associations...", lines);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ModifyUsers(Editor& editor, const Conditions& where, std::vector<Clause> settings) {
+  ASSIGN_OR_RETURN(const bool resets, TakeUsageReset(settings));
+  ASSIGN_OR_RETURN(const UserSettings own, UserSettings::TakeFrom(settings));
+  Association sample;
+  RETURN_IF_ERROR(editor.SetAll(settings, sample));
+  AccountBook& book = editor.book();
+  const std::vector<AssociationKey> keys = ChosenAssociations(book, where, /*of_users=*/true);
+  std::vector<std::string> names;
+  if (own.default_account || own.level) names = ChosenUsers(book, where, keys);
+  for (const std::string& name : names) own.ApplyTo(book.users.at(name));
+  std::vector<std::string> lines;
+  for (const AssociationKey& key : keys) {
+    if (!resets && settings.empty()) break;
+    lines.push_back(DescribeAssociation(editor, key));
+    RETURN_IF_ERROR(editor.SetAll(settings, book.associations.at(key)));
+    if (resets) editor.outcome.reset_associations.push_back(key);
+  }
+  if (names.empty() && lines.empty()) return NothingModified();
+  editor.ReportList("Modified users...", names);
+  editor.ReportList("Modified user associations...", lines);
+  return absl::OkStatus();
+}
+
+absl::Status ModifyQos(Editor& editor, const Conditions& where, std::vector<Clause> settings) {
+  ASSIGN_OR_RETURN(const bool resets, TakeUsageReset(settings));
+  Qos sample;
+  RETURN_IF_ERROR(editor.SetAll(settings, sample));
+  std::vector<std::string> names;
+  for (auto& [name, qos] : editor.book().qos) {
+    if (!where.Admits(qos)) continue;
+    names.push_back(name);
+    RETURN_IF_ERROR(editor.SetAll(settings, qos));
+    if (resets) editor.outcome.reset_qos.push_back(name);
+  }
+  if (names.empty()) return NothingModified();
+  editor.ReportList("Modified qos...", names);
+  return absl::OkStatus();
+}
+
+absl::Status ModifyCluster(Editor& editor, std::span<const Clause> settings) {
+  const AssociationKey root{std::string(kRootAccount)};
+  RETURN_IF_ERROR(editor.SetAll(settings, editor.book().associations.at(root)));
+  editor.ReportList("Modified cluster defaults for associations...",
+                    std::vector{DescribeAssociation(editor, root)});
+  return absl::OkStatus();
+}
+
+}  // namespace hpcsched::accounting

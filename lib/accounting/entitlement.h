@@ -1,0 +1,37 @@
+// Which account and QOS a job gets, and whether its user may have them in a partition.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "accounting/book.h"
+#include "hpcsched/job.h"
+#include "hpcsched/settings.h"
+
+namespace hpcsched::accounting {
+
+// Empty for a user who has none.
+std::string DefaultAccountOf(const AccountBook& book, const std::string& user);
+std::string DefaultQosOf(const AccountBook& book, const AssociationKey& key);
+
+inline bool IsDenial(Reason reason) {
+  return reason == Reason::kInvalidAccount || reason == Reason::kInvalidQos ||
+         reason == Reason::kAccountNotAllowed || reason == Reason::kQosNotAllowed;
+}
+
+struct Denial {
+  Reason reason = Reason::kInvalidAccount;
+  std::string cause;
+
+  // Slurm's line, a newline and the cause.
+  absl::Status ToStatus() const;
+};
+
+// By AccountingStorageEnforce, the QOS's flags, and the partition's lists of accounts and QOS.
+std::optional<Denial> CheckEntitlement(const AccountBook& book, const AccountingSettings& settings,
+                                       const std::string& user, const JobRequest& request,
+                                       const Partition& partition);
+
+}  // namespace hpcsched::accounting

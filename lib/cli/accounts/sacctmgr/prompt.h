@@ -1,0 +1,21 @@
+// What sacctmgr reads from standard input.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+#include <absl/time/time.h>
+
+namespace hpcsched::cli::accounts {
+
+// Unset at the end of the input, or when `patience` has passed in silence. It reads nothing beyond
+// the line, which may be meant for the next command of a script.
+std::optional<std::string> ReadTypedLine(absl::Duration patience = absl::InfiniteDuration());
+
+// Quotes keep spaces within a word, and a word that starts with '#' ends the line.
+absl::StatusOr<std::vector<std::string>> SplitTypedLine(absl::string_view line);
+
+}  // namespace hpcsched::cli::accounts

@@ -1,0 +1,343 @@
+#include "cli/accounts/sacctmgr/show.h"
+
+#include <array>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include "accounting/editing/clauses.h"
+#include "accounting/records.h"
+#include "base/printable.h"
+#include "base/status_macros.h"
+#include "cli/accounts/sacctmgr/fields.h"
+#include "os/users.h"
+
+namespace hpcsched::cli::accounts {
+namespace {
+
+using accounting::AccountBook;
+using accounting::Find;
+
+struct ShowRequest {
+  accounting::Conditions where;
+  std::string format;
+  bool with_associations = false;
+  bool with_coordinators = false;
+  bool with_subaccounts = false;
+  bool tree = false;
+  bool only_defaults = false;
+  bool own_limits_only = false;
+  bool raw_qos = false;
+  bool no_limits = false;
+  bool no_parent_lines = false;
+  bool with_deleted = false;
+};
+
+struct ShowFlag {
+  absl::string_view names;
+  bool ShowRequest::* flag;
+};
+
+constexpr auto kShowFlags = std::to_array<ShowFlag>({
+    {"WithAssoc WithAssociations", &ShowRequest::with_associations},
+    {"WithCoord WithCoordinators", &ShowRequest::with_coordinators},
+    {"WithSub WithSubAccounts", &ShowRequest::with_subaccounts},
+    {"Tree", &ShowRequest::tree},
+    {"OnlyDefaults", &ShowRequest::only_defaults},
+    {"WOPLimits", &ShowRequest::own_limits_only},
+    {"WithRawQOS WithRawQOSLevel", &ShowRequest::raw_qos},
+    {"WOLimits", &ShowRequest::no_limits},
+    {"WOPInfo", &ShowRequest::no_parent_lines},
+    {"WithDeleted", &ShowRequest::with_deleted},
+});
+
+// The rows of one listing.
+class Lister {
+ public:
+  Lister(const AccountsView& site, const AccountBook& book, const ShowRequest& request)
+      : site_(site), book_(book), request_(request) {}
+
+  std::vector<Listed> Associations() const {
+    std::vector<Listed> rows;
+    for (const accounting::TreeEntry& entry : accounting::InTreeOrder(book_)) {
+      if (!Admits(*entry.association)) continue;
+      rows.push_back(RowOf(*entry.association));
+      if (request_.tree) rows.back().indent = entry.depth;
+    }
+    return rows;
+  }
+
+  std::vector<Listed> Accounts() const {
+    std::map<std::string, std::vector<Listed>> members;
+    for (Listed& row : Associations()) members[row.account->name].push_back(std::move(row));
+    std::vector<Listed> rows;
+    for (auto& [name, own] : members) {
+      const Account& account = book_.accounts.at(name);
+      AddGroup({.site = site_,
+                .book = book_,
+                .account = &account,
+                .name = name,
+                .coordination = absl::StrJoin(account.coordinators, ",")},
+               own, rows);
+    }
+    return rows;
+  }
+
+  std::vector<Listed> Users() const {
+    std::map<std::string, std::vector<Listed>> associations;
+    for (Listed& row : Associations())
+      associations[row.association->key.user].push_back(std::move(row));
+    std::map<std::string, std::vector<std::string>> coordinated;
+    for (const auto& [name, account] : book_.accounts) {
+      for (const std::string& user : account.coordinators) coordinated[user].push_back(name);
+    }
+    std::vector<Listed> rows;
+    for (const auto& [name, user] : book_.users) {
+      std::vector<Listed>& own = associations[name];
+      if (!request_.where.Admits(user) || (own.empty() && request_.where.PicksAssociations()))
+        continue;
+      AddGroup({.site = site_,
+                .book = book_,
+                .user = &user,
+                .name = name,
+                .coordination = absl::StrJoin(coordinated[name], ",")},
+               own, rows);
+    }
+    return rows;
+  }
+
+  std::vector<Listed> Clusters() const {
+    Listed row = RowOf(book_.associations.at({std::string(accounting::kRootAccount)}));
+    row.name = site_.cluster_name;
+    return {row};
+  }
+
+  std::vector<Listed> QosList() const {
+    std::map<uint32_t, const Qos*> by_id;
+    for (const auto& [name, qos] : book_.qos) {
+      if (request_.where.Admits(qos)) by_id[qos.id] = &qos;
+    }
+    std::vector<Listed> rows;
+    for (const auto& [id, qos] : by_id)
+      rows.push_back({.site = site_, .book = book_, .qos = qos, .name = qos->name});
+    return rows;
+  }
+
+  // With the numbers that Slurm gives them.
+  std::vector<Listed> TresList() const {
+    constexpr auto kBuiltInIds = std::to_array<uint32_t>({1, 2, 4, 5});
+    uint32_t last_id = 1000;
+    std::vector<Listed> rows;
+    for (const std::string& tres : site_.tres) {
+      const std::pair<std::string, std::string> parts =
+          absl::StrSplit(tres, absl::MaxSplits('/', 1));
+      const uint32_t id =
+          rows.size() < kBuiltInIds.size() ? kBuiltInIds.at(rows.size()) : ++last_id;
+      rows.push_back({.site = site_,
+                      .book = book_,
+                      .name = parts.second,
+                      .tres_id = id,
+                      .tres_type = parts.first});
+    }
+    return rows;
+  }
+
+  std::vector<Listed> Problems() const {
+    absl::flat_hash_set<absl::string_view> associated;
+    for (const auto& [key, association] : book_.associations) associated.insert(key.user);
+    std::vector<Listed> rows;
+    for (const auto& [name, user] : book_.users) {
+      if (!request_.where.Admits(user) || (associated.contains(name) && os::FindUser(name)))
+        continue;
+      rows.push_back({.site = site_,
+                      .book = book_,
+                      .user = &user,
+                      .problem = associated.contains(name) ? "User does not have a uid"
+                                                           : "User has no Associations"});
+    }
+    return rows;
+  }
+
+ private:
+  bool Admits(const Association& association) const {
+    const AccountUser* user = Find(book_.users, association.key.user);
+    return request_.where.Admits(book_, association) &&
+           (!request_.only_defaults ||
+            (user != nullptr && user->default_account == association.key.account));
+  }
+
+  Listed RowOf(const Association& own) const {
+    Association shown = request_.own_limits_only ? own : accounting::WithInherited(book_, own);
+    if (request_.raw_qos) {
+      shown.qos = own.qos;
+      shown.added_qos = own.added_qos;
+      shown.removed_qos = own.removed_qos;
+    }
+    return {.site = site_,
+            .book = book_,
+            .account = &book_.accounts.at(own.key.account),
+            .user = Find(book_.users, own.key.user),
+            .association = std::move(shown)};
+  }
+
+  // One row for an account or a user, or one for each of its associations.
+  void AddGroup(const Listed& head, std::vector<Listed>& associations,
+                std::vector<Listed>& rows) const {
+    if (!request_.with_associations || associations.empty()) {
+      rows.push_back(head);
+      return;
+    }
+    for (Listed& row : associations) {
+      row.name = head.name;
+      row.coordination = head.coordination;
+      rows.push_back(std::move(row));
+    }
+  }
+
+  const AccountsView& site_;
+  const AccountBook& book_;
+  const ShowRequest& request_;
+};
+
+struct Listing {
+  absl::string_view names;
+  std::optional<AccountEntity> entity;
+  std::vector<Listed> (Lister::*rows)() const;
+  absl::string_view columns;
+  absl::string_view limit_columns;        // Unless WOLimits.
+  absl::string_view association_columns;  // After WithAssoc.
+};
+
+constexpr auto kListings = std::to_array<Listing>({
+    {"Accounts Acct", AccountEntity::kAccount, &Lister::Accounts, "Account,Descr,Org", "",
+     "Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,"
+     "GrpCPUMins,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"},
+    {"Associations Assocs", std::nullopt, &Lister::Associations, "Cluster,Account,User,Partition",
+     "Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,MaxTRESPerNode,"
+     "MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"},
+    {"Clusters", AccountEntity::kCluster, &Lister::Clusters, "Cluster,ControlHost,ControlPort,RPC",
+     "Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS"},
+    {"Problems", AccountEntity::kUser, &Lister::Problems, "Cluster,Account,User,Problem"},
+    {"QOS", AccountEntity::kQos, &Lister::QosList,
+     "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags,UsageThres,UsageFactor",
+     "GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,MaxTRESPerNode,"
+     "MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU,MaxTRESPA,MaxJobsPA,MaxSubmitPA,MinTRES"},
+    {"TRES", std::nullopt, &Lister::TresList, "Type,Name%15,ID"},
+    {"Users", AccountEntity::kUser, &Lister::Users, "User,DefaultAccount,Admin", "",
+     "Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,"
+     "MaxCPUMins,QOS,DefaultQOS"},
+});
+
+absl::StatusOr<ShowRequest> ParseShowRequest(std::span<const std::string> words,
+                                             const Listing& listing) {
+  // Shorter words are names.
+  constexpr size_t kShortestFlag = 4;
+  ShowRequest request;
+  for (const std::string& word : words) {
+    const accounting::Clause clause = accounting::Clause::Of(word);
+    const bool may_be_flag = clause.key.empty() && word.size() >= kShortestFlag &&
+                             !accounting::IsNamed(word, "only with");
+    if (const ShowFlag* flag = may_be_flag ? accounting::FindRow(kShowFlags, word) : nullptr) {
+      request.*flag->flag = true;
+    } else if (accounting::Abbreviates(clause.key, "Format")) {
+      absl::StrAppend(&request.format, ",", clause.value);
+    } else if (!accounting::IsNamed(word, "where")) {
+      if (listing.rows == &Lister::TresList) return accounting::UnknownOption(clause);
+      RETURN_IF_ERROR(request.where.Add(clause, listing.entity));
+    }
+  }
+  request.where.with_subaccounts = request.with_subaccounts;
+  request.own_limits_only |= request.no_parent_lines;
+  return request;
+}
+
+absl::StatusOr<Columns> ColumnsFor(const Listing& listing, const ShowRequest& request,
+                                   std::span<const FieldLabel> fields) {
+  constexpr size_t kTreeWidth = 20;
+  const std::string format =
+      !request.format.empty()
+          ? request.format
+          : absl::StrCat(listing.columns, ",", request.no_limits ? "" : listing.limit_columns, ",",
+                         request.with_associations ? listing.association_columns : "",
+                         request.with_coordinators ? ",Coordinators" : "");
+  Columns columns;
+  for (const absl::string_view item :
+       absl::StrSplit(format, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+    // Unlike sacct's, a name may be any beginning of any of a field's names.
+    const absl::string_view name = item.substr(0, item.find('%'));
+    const FieldLabel* label = accounting::FindRow(fields, name);
+    if (label == nullptr)
+      return absl::InvalidArgumentError(absl::StrCat("Unknown field '", name, "'"));
+    ASSIGN_OR_RETURN(
+        const Columns one,
+        ParseReportFormat(absl::StrCat(label->name(), item.substr(name.size())), fields));
+    Column& column = columns.list.emplace_back(one.list.front());
+    if (request.tree && label->name() == "Account" && name == item) {
+      column.width = kTreeWidth;
+      column.right = false;
+    }
+  }
+  return columns;
+}
+
+absl::Status ShowListing(const Listing& listing, std::span<const std::string> words,
+                         const ManagerOptions& options, views::View& view) {
+  ASSIGN_OR_RETURN(ShowRequest request, ParseShowRequest(words, listing));
+  request.with_associations |= options.with_associations;
+  if (request.with_deleted)
+    view.console.Warning("WithDeleted has no effect: what is deleted is not kept");
+  const FieldSet<Listed> fields = ListedFields();
+  ASSIGN_OR_RETURN(const Columns columns, ColumnsFor(listing, request, fields.labels()));
+  ASSIGN_OR_RETURN(const AccountsView site, view.Ask<AccountsView>(AccountsQuery{}));
+  ASSIGN_OR_RETURN(const AccountBook book, accounting::BookFrom(site.records));
+
+  Table table(columns, fields.labels(), view.display, view.out, options.report.style);
+  if (!options.report.no_header) table.PrintHeader();
+  if (!request.where.AdmitsCluster(site.cluster_name)) return absl::OkStatus();
+  for (const Listed& row : (Lister(site, book, request).*listing.rows)())
+    table.PrintRow(fields, row);
+  return absl::OkStatus();
+}
+
+absl::Status ShowConfiguration(views::View& view) {
+  ASSIGN_OR_RETURN(const ClusterView cluster, view.Ask<ClusterView>(ClusterQuery{.config = true}));
+  view.out.Line(absl::StrCat("Configuration data as of ", view.display.Moment(cluster.now)));
+  for (const auto& line : cluster.config) {
+    if (absl::StartsWith(line.key, "AccountingStor") ||
+        accounting::IsNamed(
+            line.key, "ClusterName PrivateData PurgeJobAfter SLURM_CONF SLURM_VERSION SlurmUser")) {
+      view.out.Line(Printable(absl::StrFormat("%-22s = %s", line.key, line.value)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ShowEntities(std::span<const std::string> words, const ManagerOptions& options,
+                          views::View& view) {
+  const absl::string_view entity = words.empty() ? absl::string_view() : words.front();
+  if (const Listing* listing = accounting::FindRow(kListings, entity)) {
+    return ShowListing(*listing, words.subspan(1), options, view);
+  }
+  if (accounting::Abbreviates(entity, "Configuration")) return ShowConfiguration(view);
+  if (accounting::Abbreviates(
+          entity,
+          "Events Federations Resources Reservations RunawayJobs Stats Transactions WCKeys")) {
+    return absl::UnimplementedError(
+        absl::StrCat("show ", entity, " is not supported: no such records are kept"));
+  }
+  return absl::InvalidArgumentError(
+      "No valid entity in list command\nInput line must include \"Account\", \"Association\", "
+      "\"Cluster\", \"Configuration\", \"Problem\", \"QOS\", \"TRES\", or \"User\"");
+}
+
+}  // namespace hpcsched::cli::accounts

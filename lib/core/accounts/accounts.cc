@@ -1,0 +1,112 @@
+#include "core/accounts/accounts.h"
+
+#include <utility>
+#include <variant>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "accounting/records.h"
+#include "base/status_macros.h"
+#include "core/accounts/account_checks.h"
+#include "core/accounts/upkeep.h"
+#include "core/records.h"
+#include "core/scheduler.h"
+
+namespace hpcsched::core {
+namespace {
+
+bool AreAccountsInUse(const ClusterState& state) {
+  const Settings& settings = state.settings();
+  // A simulator is given a site's configuration without its accounts.
+  return state.accounts->edited ||
+         (!state.options.simulated &&
+          (settings.accounting.enabled || settings.accounting.enforce_associations ||
+           settings.preemption.by == PreemptBy::kQos));
+}
+
+// Jobs from before their user had an account.
+void GiveJobsTheirDefaults(ClusterState& state) {
+  std::vector<JobId> lacking;
+  state.jobs.ForEach([&](const Job& job) {
+    if (!std::holds_alternative<Finished>(job.phase) &&
+        (job.request->account.empty() || job.request->qos.empty())) {
+      lacking.push_back(job.id);
+    }
+  });
+  for (const JobId id : lacking) {
+    const Job& job = *state.jobs.Find(id);
+    if (!job.request->qos.empty() && !state.accounts->book->users.contains(job.owner->name))
+      continue;
+    const std::shared_ptr<const Identity> owner = job.owner;
+    ChangeRequest(state, Change(state, id), [&](JobRequest& request) {
+      FillInAccount(state, *owner, request);
+      FillInQos(state, *owner, request);
+    });
+  }
+}
+
+void ReportMissingPartitionQos(ClusterState& state) {
+  for (const Partition& partition : state.config->partitions()) {
+    if (partition.qos.empty() ||
+        state.accounts->book->qos.contains(absl::AsciiStrToLower(partition.qos))) {
+      continue;
+    }
+    Log(state, LogLevel::kError, [&] {
+      return absl::StrCat("partition ", partition.name, " names QOS ", partition.qos,
+                          ", which has no effect until it is added with sacctmgr");
+    });
+  }
+}
+
+}  // namespace
+
+absl::Status RestoreAccounts(ClusterState& state, std::vector<AccountingRecord> records) {
+  Accounts& accounts = *state.accounts;
+  ASSIGN_OR_RETURN(accounting::AccountBook book, accounting::BookFrom(records));
+  accounts.book = std::make_shared<const accounting::AccountBook>(std::move(book));
+  for (AccountingRecord& record : records) {
+    accounts.edited |= std::holds_alternative<Account>(record.value);
+    if (auto* usage = std::get_if<UsageRecord>(&record.value))
+      accounts.usage.Restore(std::move(*usage));
+    if (auto* marks = std::get_if<AccountingMarks>(&record.value))
+      accounts.marks = std::move(*marks);
+  }
+  if (accounts.edited) accounts.stored_book = accounts.book;
+  return absl::OkStatus();
+}
+
+void RestartAccounts(ClusterState& state) {
+  Accounts& accounts = *state.accounts;
+  accounts.queue_charges.clear();
+  accounts.run_charges.clear();
+  accounts.rules.reset();
+  accounts.usage.Configure(*accounts.book, state.settings().priority.decay_half_life, state.now);
+  RestartUpkeep(state);
+  ReportMissingPartitionQos(state);
+  if (!AreAccountsInUse(state)) return;
+  accounting::Rulebook& rules = accounts.rules.emplace(state.config, accounts.book);
+  state.scheduler->state.ledger() = rules.OpenLedger(accounts.usage, state.now);
+  GiveJobsTheirDefaults(state);
+}
+
+void FlushAccounts(ClusterState& state) {
+  if (state.options.simulated) return;
+  Accounts& accounts = *state.accounts;
+  Changes& changes = state.effects.changes;
+  if (accounts.edited && accounts.stored_book != accounts.book) {
+    const accounting::AccountBook nothing;
+    accounting::BookChanges edits = accounting::ChangesBetween(
+        accounts.stored_book ? *accounts.stored_book : nothing, *accounts.book);
+    changes.accounting = std::move(edits.written);
+    for (AccountingRecord& record : edits.removed)
+      changes.accounting_removed.push_back(std::move(record.key));
+    accounts.stored_book = accounts.book;
+  }
+  if (std::exchange(accounts.marks_unsaved, false)) {
+    changes.accounting.push_back(accounting::RecordOf(accounts.marks));
+  }
+  accounts.usage.TakeChanges(changes.accounting, changes.accounting_removed);
+}
+
+}  // namespace hpcsched::core

@@ -1,0 +1,64 @@
+// The controller's accounts: the book, what has been used, and what each job counts for.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/status/status.h>
+#include <absl/time/time.h>
+
+#include "accounting/book.h"
+#include "accounting/fair_share.h"
+#include "accounting/ledger.h"
+#include "accounting/rulebook.h"
+#include "accounting/usage.h"
+#include "core/cluster_state.h"
+
+namespace hpcsched::core {
+
+// What an unfinished job counts for against limits on submitted jobs.
+struct QueueCharge {
+  absl::InlinedVector<accounting::CounterId, 4> counters;
+  uint32_t jobs = 0;
+
+  friend bool operator==(const QueueCharge&, const QueueCharge&) = default;
+};
+
+struct RunCharge {
+  accounting::TermsPtr terms;
+  std::shared_ptr<const Allocation> allocation;  // The stint points into it.
+  accounting::Stint stint;
+};
+
+struct Accounts {
+  accounting::BookPtr book;
+  accounting::BookPtr stored_book;  // Null until the first edit is stored.
+  bool edited = false;
+  AccountingMarks marks;
+  bool marks_unsaved = false;
+  accounting::UsageBook usage;
+
+  // Unset while accounts are not in use: nothing is configured, and nothing was ever edited. It
+  // belongs to one Scheduler, which has its ledger.
+  std::optional<accounting::Rulebook> rules;
+  absl::flat_hash_map<JobId, QueueCharge> queue_charges;
+  absl::flat_hash_map<JobId, RunCharge> run_charges;
+
+  std::shared_ptr<const accounting::ShareTable> shares;
+  bool shares_outdated = false;
+  bool priorities_outdated = false;
+  absl::Time next_reset = absl::InfiniteFuture();
+  absl::Time next_purge = absl::InfiniteFuture();
+  absl::Time upkeep_due = absl::InfiniteFuture();
+};
+
+absl::Status RestoreAccounts(ClusterState& state, std::vector<AccountingRecord> records);
+// For a new Scheduler, before any run is held or any job is queued.
+void RestartAccounts(ClusterState& state);
+void FlushAccounts(ClusterState& state);
+
+}  // namespace hpcsched::core

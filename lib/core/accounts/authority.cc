@@ -1,0 +1,29 @@
+#include "core/accounts/authority.h"
+
+#include "core/accounts/accounts.h"
+#include "core/records.h"
+
+namespace hpcsched::core {
+
+AdminLevel LevelOf(const ClusterState& state, const Identity& user) {
+  if (IsAdministrator(state, user.user)) return AdminLevel::kAdministrator;
+  return accounting::LevelOf(*state.accounts->book, user.name);
+}
+
+absl::Status CheckOperator(const ClusterState& state, const Identity& caller) {
+  if (IsOperator(state, caller)) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      "Access/permission denied\nonly an administrator or an operator may do that");
+}
+
+bool Oversees(const ClusterState& state, const Identity& caller, const Job& job) {
+  return IsOperator(state, caller) ||
+         accounting::Coordinates(*state.accounts->book, caller.name, job.request->account);
+}
+
+absl::Status CheckMayManage(const ClusterState& state, const Identity& caller, const Job& job) {
+  if (caller.user == job.owner->user || Oversees(state, caller, job)) return absl::OkStatus();
+  return absl::PermissionDeniedError("Access/permission denied");
+}
+
+}  // namespace hpcsched::core

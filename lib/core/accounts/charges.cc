@@ -1,0 +1,218 @@
+#include "core/accounts/charges.h"
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "accounting/limit_kinds.h"
+#include "core/accounts/account_checks.h"
+#include "core/accounts/accounts.h"
+#include "core/records.h"
+#include "core/scheduler.h"
+
+namespace hpcsched::core {
+namespace {
+
+using accounting::Ledger;
+using accounting::TermsPtr;
+
+// A job waits in all its partitions, and runs in one.
+absl::InlinedVector<TermsPtr, 1> TermsWhereCounted(const ClusterState& state, const Job& job) {
+  if (RunOf(job) != nullptr) return {TermsOfRun(state, job)};
+  absl::InlinedVector<TermsPtr, 1> all;
+  for (const std::string& name : job.request->partitions) {
+    if (const Partition* partition = state.config->FindPartition(name)) {
+      all.push_back(TermsIn(state, *job.owner, *job.request, *partition));
+    }
+  }
+  return all;
+}
+
+QueueCharge QueueChargeOf(const ClusterState& state, const Job& job) {
+  const auto* completing = std::get_if<Completing>(&job.phase);
+  if (OutcomeOf(job) != nullptr && (completing == nullptr || !completing->requeue)) return {};
+  QueueCharge charge;
+  for (const TermsPtr& terms : TermsWhereCounted(state, job)) {
+    for (const accounting::Rule& rule : terms->rules) {
+      if (accounting::TraitsOf(rule.limit.kind).measure == accounting::Measure::kSubmitted &&
+          rule.counter && std::ranges::count(charge.counters, *rule.counter) == 0) {
+        charge.counters.push_back(*rule.counter);
+        charge.jobs = ElementCount(job);
+      }
+    }
+  }
+  return charge;
+}
+
+void CountSubmitted(const QueueCharge& charge, int sign, Ledger& ledger) {
+  for (const accounting::CounterId counter : charge.counters) {
+    ledger.AddSubmitted(counter, sign * int64_t{charge.jobs});
+  }
+}
+
+void RechargeQueue(ClusterState& state, const Job& job) {
+  auto& charges = state.accounts->queue_charges;
+  Ledger& ledger = state.scheduler->state.ledger();
+  QueueCharge charge = QueueChargeOf(state, job);
+  if (const auto old = charges.find(job.id); old != charges.end()) {
+    if (old->second == charge) return;
+    CountSubmitted(old->second, -1, ledger);
+    charges.erase(old);
+  }
+  if (charge.counters.empty()) return;
+  CountSubmitted(charge, 1, ledger);
+  charges.emplace(job.id, std::move(charge));
+}
+
+bool Describes(const RunCharge& charge, const Running& running) {
+  return charge.allocation == running.run.allocation &&
+         charge.stint.suspended == running.suspension.has_value() &&
+         charge.stint.size.time_limit == running.run.summary.time_limit;
+}
+
+void EndCharge(ClusterState& state, const RunCharge& charge, absl::Time ended) {
+  Accounts& accounts = *state.accounts;
+  accounts.shares_outdated = true;
+  if (!charge.stint.suspended)
+    accounts.usage.End(*charge.terms, charge.stint.size.total, ended, state.now);
+  if (charge.terms->rules.empty()) return;
+  state.scheduler->state.ledger().Remove(*charge.terms, charge.stint, ended, state.now);
+  state.scheduler->state.NoteLimitsEased();
+  RequestPass(state);
+}
+
+void RechargeRun(ClusterState& state, const Job& job) {
+  Accounts& accounts = *state.accounts;
+  const auto* running = std::get_if<Running>(&job.phase);
+  if (const auto old = accounts.run_charges.find(job.id); old != accounts.run_charges.end()) {
+    if (running != nullptr && Describes(old->second, *running)) return;
+    const Outcome* outcome = OutcomeOf(job);
+    EndCharge(state, old->second, outcome != nullptr ? outcome->ended : state.now);
+    accounts.run_charges.erase(old);
+  }
+  if (running == nullptr) return;
+  const Run& run = running->run;
+  RunCharge charge{.terms = TermsOfRun(state, job),
+                   .allocation = run.allocation,
+                   .stint = {.size = accounting::SizeOf(*run.allocation, run.summary.time_limit),
+                             .end = LimitTime(*running, state.now),
+                             .suspended = running->suspension.has_value()}};
+  state.scheduler->state.ledger().Add(*charge.terms, charge.stint, state.now);
+  if (!charge.stint.suspended)
+    accounts.usage.Begin(*charge.terms, charge.stint.size.total, state.now);
+  accounts.run_charges.emplace(job.id, std::move(charge));
+}
+
+}  // namespace
+
+TermsPtr TermsIn(const ClusterState& state, const Identity& owner, const JobRequest& request,
+                 const Partition& partition) {
+  std::optional<accounting::Rulebook>& rules = state.accounts->rules;
+  return rules ? rules->TermsFor(owner.name, request.account, request.qos, partition) : nullptr;
+}
+
+TermsPtr TermsOfRun(const ClusterState& state, const Job& job) {
+  if (!state.accounts->rules) return nullptr;
+  // A job that outlives its partition still counts against its account and QOS.
+  static const Partition* const kRemoved = new Partition;
+  const Partition* partition = state.config->FindPartition(SummaryOf(job)->partition);
+  return TermsIn(state, *job.owner, *job.request, partition != nullptr ? *partition : *kRemoved);
+}
+
+std::vector<TermsPtr> TermsOfWaiting(const ClusterState& state, const Job& job) {
+  if (!state.accounts->rules) return {};
+  std::vector<TermsPtr> usable;
+  const std::vector<std::string>& names = job.request->partitions;
+  for (const std::string& name : names) {
+    const Partition* partition = state.config->FindPartition(name);
+    // A job that may use none of its partitions is not queued.
+    if (partition != nullptr &&
+        (names.size() == 1 || !DenialIn(state, *job.owner, *job.request, *partition))) {
+      usable.push_back(TermsIn(state, *job.owner, *job.request, *partition));
+    }
+  }
+  return usable;
+}
+
+std::vector<TermsPtr> TermsWithoutLimits(const ClusterState& state, const Job& job) {
+  std::vector<TermsPtr> all = TermsOfWaiting(state, job);
+  for (TermsPtr& terms : all) {
+    auto unlimited = std::make_shared<accounting::Terms>(*terms);
+    unlimited->rules.clear();
+    unlimited->no_reserve = false;
+    terms = std::move(unlimited);
+  }
+  return all;
+}
+
+std::optional<int64_t> BillingOf(const ClusterState& state, const Partition& partition,
+                                 const Allocation& allocation) {
+  if (partition.billing_weights.empty()) return std::nullopt;
+  return static_cast<int64_t>(accounting::AmountOf(
+      accounting::kBillingTres, accounting::SizeOf(allocation, {}).total,
+      {partition.billing_weights, state.settings().priority.bill_largest_tres}));
+}
+
+const Partition* PartitionOfRun(const ClusterState& state, const Job& job) {
+  const Partition* partition = state.config->FindPartition(SummaryOf(job)->partition);
+  if (partition == nullptr || !state.accounts->rules) return partition;
+  return TermsIn(state, *job.owner, *job.request, *partition)->partition.get();
+}
+
+void Recharge(ClusterState& state, const Job& job) {
+  if (!state.accounts->rules) return;
+  if (state.settings().accounting.enforce_limits) RechargeQueue(state, job);
+  RechargeRun(state, job);
+}
+
+bool IsChargedRightly(const ClusterState& state, const Job& job) {
+  const Accounts& accounts = *state.accounts;
+  if (!accounts.rules) return true;
+  const auto queued = accounts.queue_charges.find(job.id);
+  if (QueueChargeOf(state, job) !=
+      (queued != accounts.queue_charges.end() ? queued->second : QueueCharge()))
+    return false;
+  const auto* running = std::get_if<Running>(&job.phase);
+  const auto charge = accounts.run_charges.find(job.id);
+  if (charge == accounts.run_charges.end()) return running == nullptr;
+  return running != nullptr && Describes(charge->second, *running);
+}
+
+bool IsWithinLimits(const ClusterState& state, const PlannedStart& start) {
+  if (!state.accounts->rules) return true;
+  Ledger ledger = Ledger::Over(state.scheduler->state.ledger());
+  const auto components = ComponentsOf(*state.jobs.Find(start.job));
+  for (size_t index = 0; index < components.size(); ++index) {
+    const Job& job = *state.jobs.Find(components[index]);
+    const ComponentStart& part = start.components[index];
+    const TermsPtr terms = TermsIn(state, *job.owner, *job.request,
+                                   *state.config->FindPartition(part.partition->name));
+    if (terms->rules.empty()) continue;
+    const accounting::Stint stint{.size = accounting::SizeOf(part.allocation, part.time_limit),
+                                  .end = state.now + part.time_limit};
+    if (ledger.CheckStart(terms, stint.size, state.now)) return false;
+    if (index + 1 < components.size()) ledger.Add(*terms, stint, state.now);
+  }
+  return true;
+}
+
+absl::Status CheckSubmitLimits(const ClusterState& state, std::span<const Job> jobs) {
+  const Accounts& accounts = *state.accounts;
+  if (!accounts.rules || !state.settings().accounting.enforce_limits) return absl::OkStatus();
+  Ledger ledger = Ledger::Over(state.scheduler->state.ledger());
+  for (const Job& job : jobs) {
+    const QueueCharge charge = QueueChargeOf(state, job);
+    if (const auto old = accounts.queue_charges.find(job.id); old != accounts.queue_charges.end()) {
+      if (old->second == charge) continue;
+      CountSubmitted(old->second, -1, ledger);
+    }
+    for (const TermsPtr& terms : TermsWhereCounted(state, job)) {
+      if (const auto breach = ledger.CheckSubmit(terms, ElementCount(job)))
+        return PolicyViolation(*breach);
+    }
+    if (&job != &jobs.back()) CountSubmitted(charge, 1, ledger);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hpcsched::core

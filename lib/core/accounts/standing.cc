@@ -1,0 +1,23 @@
+#include "core/accounts/standing.h"
+
+#include "core/records.h"
+
+namespace hpcsched::core {
+
+PriorityStanding StandingOf(const Job& job, const std::string& partition,
+                            const accounting::ShareTable& shares,
+                            const PrioritySettings& settings) {
+  accounting::PriorityFactors factors;
+  if (accounting::WeighsAccounts(settings)) {
+    factors =
+        shares.FactorsOf({job.request->account, job.owner->name, partition}, job.request->qos);
+  }
+  return {.id = SubmissionOf(job),
+          .submitted = job.submitted,
+          .eligible = job.eligible,
+          .association = factors.association,
+          .fair_share = factors.fair_share,
+          .qos = factors.qos};
+}
+
+}  // namespace hpcsched::core
