@@ -50,6 +50,15 @@ void ForgetJob(ClusterState& state, const Job& job) {
   state.jobs.Erase(id);
 }
 
+// A job that is forgotten in the commit that first stores it could not be found by a retry.
+void AgeFromThisCommit(ClusterState& state) {
+  auto entry = state.finished.rbegin();
+  for (const Job& job : state.effects.changes.jobs) {
+    if (entry == state.finished.rend()) break;
+    if (std::holds_alternative<Finished>(job.phase)) (entry++)->first = state.now;
+  }
+}
+
 }  // namespace
 
 JobId PeekNextJobId(const ClusterState& state) {
@@ -133,6 +142,7 @@ void ArchiveRun(ClusterState& state, Job job) {
 }
 
 void ForgetOldJobs(ClusterState& state) {
+  AgeFromThisCommit(state);
   if (const absl::Time calm = state.booted + kForgetNothingAfterBoot;
       state.now < calm && !state.options.simulated) {
     if (!state.finished.empty()) state.timers.Set({TimerKind::kForget}, calm);

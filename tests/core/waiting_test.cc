@@ -118,6 +118,18 @@ TEST(Dependencies, SingletonsRunOneAtATimeForEachUser) {
   EXPECT_EQ(cluster.State(third), "PENDING Dependency");
 }
 
+TEST(Dependencies, AJobRequeuedAfterACancelCatchesUpWithWhatHasEnded) {
+  Operator cluster;
+  const JobId first = cluster.Submit();
+  JobRequest request;
+  request.dependency = absl::StrCat("afterok:", first.value());
+  const JobId second = cluster.Submit(request);
+  EXPECT_TRUE(cluster.Act(JobAction::kCancel, second).ok());
+  cluster.Exit(first);
+  EXPECT_TRUE(cluster.Act(JobAction::kRequeue, second).ok());
+  EXPECT_EQ(cluster.State(second), "RUNNING");
+}
+
 TEST(Dependencies, AnUnknownJobAndACircleAreRefused) {
   Operator cluster;
   EXPECT_THAT(std::string(cluster.Do(Batch(After("afterok", JobId(99)))).message()),

@@ -42,7 +42,9 @@ class Storm {
         options_(options),
         random_(seed),
         cluster_(StormConf(seed, 0)),
-        promises_(cluster_) {}
+        promises_(cluster_) {
+    cluster_.OnLog([this](const std::string& line) { Trace("log: ", line); });
+  }
 
   absl::Status Run() {
     for (int event = 0; event < kEventsPerStorm; ++event) {
@@ -326,6 +328,7 @@ class Storm {
     }
     for (int round = 0; round < 500 && (round < 2 || !AllFinished()); ++round) {
       cluster_.Settle();
+      RETURN_IF_ERROR(promises_.CheckAlways());
       PutRight();
       FinishHooks(false);
       for (size_t index = 0; index < cluster_.node_count(); ++index) {

@@ -96,6 +96,7 @@ void VirtualCluster::Distribute(Effects effects) {
     }
     if (host.peer && std::ranges::count(effects.disconnect, *host.peer) > 0) Cut(index);
   }
+  for (const LogLine& line : effects.log) on_log_(line.text);
   hooks_.insert(hooks_.end(), effects.hooks.begin(), effects.hooks.end());
   mail_.insert(mail_.end(), effects.mail.begin(), effects.mail.end());
 }

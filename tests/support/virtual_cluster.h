@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -33,6 +34,8 @@ class VirtualCluster {
  public:
   explicit VirtualCluster(absl::string_view slurm_conf);
 
+  // Hears each line of the controller's log.
+  void OnLog(std::function<void(const std::string&)> listener) { on_log_ = std::move(listener); }
   absl::Time now() const { return now_; }
   absl::Time controller_now() const { return now_ + lead_; }
   Controller& controller() { return *controller_; }
@@ -92,6 +95,7 @@ class VirtualCluster {
   ConfigPtr config_;
   absl::Time now_ = absl::FromUnixSeconds(1'700'000'000);
   absl::Duration lead_;
+  std::function<void(const std::string&)> on_log_ = [](const std::string&) {};
   std::unique_ptr<Controller> controller_;
   std::vector<Host> hosts_;
   Ticket last_ticket_;
