@@ -50,15 +50,18 @@ def read_lines(path: Path, work: Path) -> list[str]:
     return text.splitlines()
 
 
+def shape_of(case: Path) -> list[str]:
+    return shlex.split(" ".join(re.findall(r"^# cluster:(.*)", case.read_text(), re.MULTILINE)))
+
+
 def observe(runner: list[str], case: Path) -> list[Observation]:
-    shape = shlex.split(" ".join(re.findall(r"^# cluster:(.*)", case.read_text(), re.MULTILINE)))
     with tempfile.TemporaryDirectory(prefix="differential-") as folder:
         records, work = Path(folder, "records"), Path(folder, "work")
         records.mkdir()
         work.mkdir()
         script = ["bash", "-c", 'source "$0" && source "$1"; exit 0', HERE / "show.sh", case]
         with subprocess.Popen(
-            [*runner, *shape, "--", *script],
+            [*runner, *shape_of(case), "--", *script],
             cwd=work,
             env={"PATH": slurm_cluster.SYSTEM_PATH, "RECORDS": str(records), "LC_ALL": "C"}
             | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
@@ -97,10 +100,10 @@ def agree(slurm: Observation, ours: Observation) -> bool:
 def main() -> int:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    if reason := slurm_cluster.obstacle():
+    hpcsched, case = (Path(word).resolve() for word in sys.argv[1:])
+    if reason := slurm_cluster.obstacle(accounting="--accounting" in shape_of(case)):
         print(f"skipped: {reason}")
         return SKIPPED
-    hpcsched, case = (Path(word).resolve() for word in sys.argv[1:])
     with ThreadPoolExecutor() as pool:
         on_slurm = pool.submit(observe, [sys.executable, "-B", slurm_cluster.__file__], case)
         on_hpcsched = pool.submit(observe, [str(hpcsched), "run"], case)

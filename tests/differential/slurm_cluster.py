@@ -18,13 +18,15 @@ from pathlib import Path
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 PROGRAMS = ("slurmctld", "slurmd", "srun", "munged", "unshare", "ip")
+ACCOUNTING_PROGRAMS = ("slurmdbd", "mariadbd", "mariadb-install-db")
 ISOLATE = ("unshare", "--net", "--pid", "--mount-proc", "--fork", "--kill-child")
 FIRST_NODE_PORT = 7001
 
 
-def obstacle() -> str | None:
+def obstacle(accounting: bool) -> str | None:
     """Why no such cluster can be started here, if that is so."""
-    missing = [name for name in PROGRAMS if not shutil.which(name, path=SYSTEM_PATH)]
+    needed = PROGRAMS + (ACCOUNTING_PROGRAMS if accounting else ())
+    missing = [name for name in needed if not shutil.which(name, path=SYSTEM_PATH)]
     if missing:
         return f"{', '.join(missing)} not installed"
     trial = subprocess.run([*ISOLATE, "true"], capture_output=True, check=False)
@@ -55,6 +57,11 @@ def write_configuration(folder: Path, shape: argparse.Namespace) -> Path:
         "MailProg": "/bin/true",
         "ReturnToService": 2,
     }
+    if shape.accounting:
+        keys["AccountingStorageType"] = "accounting_storage/slurmdbd"
+        keys["AccountingStorageHost"] = "127.0.0.1"
+        keys["AccountingStoragePass"] = folder / "munge"
+        keys["JobAcctGatherType"] = "jobacct_gather/linux"
     lines = [f"{key}={value}" for key, value in keys.items()]
     gres = f" Gres=gpu:{shape.gpus}" if shape.gpus else ""
     for index in range(shape.nodes):
@@ -83,7 +90,42 @@ def await_condition(what: str, holds: Callable[[], bool], folder: Path) -> None:
         time.sleep(0.1)
 
 
-def start_daemons(folder: Path, nodes: int) -> None:
+def succeeds(*command: str) -> bool:
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def start_accounting(folder: Path) -> None:
+    database = ["--no-defaults", "--user=root", f"--datadir={folder}/db"]
+    database += ["--innodb-flush-log-at-trx-commit=0", "--innodb-log-file-size=8M"]
+    subprocess.run(
+        ["mariadb-install-db", *database, "--auth-root-authentication-method=normal"],
+        capture_output=True,
+        check=True,
+    )
+    socket = folder / "db.socket"
+    with (folder / "db.log").open("w") as log:
+        subprocess.Popen(
+            ["mariadbd", *database, f"--socket={socket}", "--bind-address=127.0.0.1"], stderr=log
+        )
+    await_condition("database", socket.exists, folder)
+    keys = {
+        "AuthInfo": f"socket={folder}/munge",
+        "DbdHost": "localhost",
+        "DbdAddr": "127.0.0.1",
+        "StorageType": "accounting_storage/mysql",
+        "StorageHost": "127.0.0.1",
+        "StorageUser": "root",
+        "LogFile": folder / "slurmdbd.log",
+        "PidFile": folder / "slurmdbd.pid",
+    }
+    path = folder / "slurmdbd.conf"
+    path.touch(mode=0o600)
+    path.write_text("".join(f"{key}={value}\n" for key, value in keys.items()))
+    subprocess.run(["slurmdbd"], check=True)
+    await_condition("accounting daemon", lambda: succeeds("sacctmgr", "list", "cluster"), folder)
+
+
+def start_daemons(folder: Path, shape: argparse.Namespace) -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     # getaddrinfo offers IPv4 only on a host that has some IPv4 address other than 127.0.0.1.
     subprocess.run(["ip", "address", "add", "127.0.1.1/8", "dev", "lo"], check=True)
@@ -95,9 +137,11 @@ def start_daemons(folder: Path, nodes: int) -> None:
     subprocess.run(
         ["munged", "--force", *(f"--{name}={path}" for name, path in files.items())], check=True
     )
+    if shape.accounting:
+        start_accounting(folder)
     subprocess.run(["slurmctld"], check=True)
     await_condition("controller", lambda: "is UP" in subprocess.getoutput("scontrol ping"), folder)
-    for number in range(1, nodes + 1):
+    for number in range(1, shape.nodes + 1):
         subprocess.run(["slurmd", "-N", f"n{number}"], check=True)
     await_condition("nodes", lambda: subprocess.getoutput("sinfo -h -o %t") == "idle", folder)
 
@@ -107,6 +151,7 @@ def main() -> int:
     for option, default in (("nodes", 2), ("cpus", 4), ("mem", 8000), ("gpus", 0)):
         parser.add_argument(f"--{option}", type=int, default=default)
     parser.add_argument("--set", action="append", default=[], metavar="LINE")
+    parser.add_argument("--accounting", action="store_true")
     parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("command", nargs="+")
     shape = parser.parse_args()
@@ -119,7 +164,7 @@ def main() -> int:
             reaper = ["bash", "-c", '"$@"; exit', "bash"]
             return subprocess.run([*ISOLATE, *reaper, *inner], check=False).returncode
     os.environ["SLURM_CONF"] = str(write_configuration(shape.inside, shape))
-    start_daemons(shape.inside, shape.nodes)
+    start_daemons(shape.inside, shape)
     return subprocess.run(shape.command, check=False).returncode
 
 

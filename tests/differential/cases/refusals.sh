@@ -5,7 +5,9 @@
 for options in --nope -y '-N x' '-N 3-2' '-n 0' '-c x' --mem=x --mem-per-cpu=1.5G '-t soon' --signal=FOO \
   --mail-type=foo --open-mode=x '-m foo' '-m arbitrary' --hint=x --exclusive=foo --node=2 --hold=1 \
   '-w n[1-2] -N1' '-w nowhere' '-x nowhere' '-p nowhere' '-C nothing' --gres=fpga:1 '-a x' '-a 0-2000' \
-  '-d sometime:1' --reservation=none '-L none' '-Q -v' --propagate=FOO --uid=nobody-at-all '-c 5' --gres=gpu:2; do
+  '-d sometime:1' --reservation=none '-L none' '-Q -v' --propagate=FOO --uid=nobody-at-all '-c 5' --gres=gpu:2 \
+  --mem=1T --gpu-bind=x --mem-bind=x --gres-flags=x --wait-all-nodes=2 --signal=0 --deadline=2001-01-01 \
+  '-t 5 --time-min=10' '-n2 --ntasks-per-gpu=2 --gpus-per-task=1' --re=x; do
   read -ra words <<<"$options"
   show sbatch "${words[@]}" --wrap true
 done
@@ -25,6 +27,8 @@ show srun -t soon true
 show srun -p nowhere true
 show srun --gres=gpu:2 true
 show srun --overlap --exclusive true
+show srun -I -H true
+show srun
 show salloc --nope true
 show salloc -p nowhere true
 show salloc -Q srun -w n2 true
@@ -47,3 +51,5 @@ show scancel 999
 show scancel 999.1
 show scancel -s USR1 999
 show scancel -u nobody-at-all
+show scancel -s FOO 1
+show scancel -t foo

@@ -7,7 +7,8 @@ recorded() {
   local job
   job=$("${@:2}") || return
   scontrol show job "$job" | sed 's/^ *//' | tr ' ' '\n' | grep -E "^($1)=" | sed "/^Std/s/-$job/-ID/"
-  squeue -h -j "$job" -o "%D nodes, %C CPUs" | sort -u
+  # For a waiting job Slurm counts no CPUs or nodes that only a range or GPUs imply.
+  [[ $1 != *NumTasks* ]] || squeue -h -j "$job" -o "%D nodes, %C CPUs"
   scancel "$job"
 }
 held() { recorded "$1" sbatch --parsable -H "${@:2}" --wrap true; }
@@ -20,7 +21,7 @@ size='NumTasks|CPUs/Task|MinCPUsNode|NtasksPerN:B:S:C'
 
 show held "JobName|Partition|TimeLimit|WorkDir|StdIn|StdOut|StdErr|Requeue|Nice|OverSubscribe|$size"
 show held "$size" -N2
-show held "$size" -N 2-3
+show held NumNodes -N 2-3
 show held "$size" -n6
 show held "$size" -n1 -N2
 show held "$size" -n3 -c2
@@ -35,9 +36,13 @@ show held 'TimeMin|TimeLimit' -t 10 --time-min=5
 show held Partition -p long
 show held Partition -p main,long
 show held JobName -J name
-show held Account -A lab
+show held Account -A Lab
 show held WorkDir -D /tmp
-show held ReqNodeList -w 'n[1-2]'
+show held ReqNodeList -w n2,n1
+show held "ReqNodeList|$size" -w 'n[1-3]' -n2
+printf 'n2\nn3\n' >hosts
+show held ReqNodeList -F hosts
+show held "$size" -B 2
 show held ExcNodeList -x n1,n3
 show held Features -C 'fat&ib'
 show held OverSubscribe --exclusive
@@ -48,17 +53,18 @@ show held 'TresPer.*' --gpus-per-node=1
 show held 'TresPer.*' -n2 --gpus-per-task=1
 show held CpusPerTres -G1 --cpus-per-gpu=2
 show held MemPerTres -G1 --mem-per-gpu=100
-show held Dependency -d singleton
 show held Comment --comment=remark
 show held 'Mail.*' --mail-type=end,FAIL --mail-user=someone
 show held 'Mail.*' --mail-type=ALL --mail-user=someone
+show held MailType --mail-type=begin --mail-type=time_limit_50,array_tasks,unknown
 show held 'Std.*' -o 'o-%j-%x' -e /tmp/e -i in
 show held Requeue --no-requeue
 show held Requeue --requeue
 show held Nice --nice
 show held Nice --nice=7
 show held Contiguous --contiguous
-show held 'ArrayTask.*' -a 0-9:2%3
+for indices in 0-9:2%3 3,1 '[1-3]' 1-3,2-5 '1, 2,' 1-3%; do show held 'ArrayTask.*' -a "$indices"; done
+show held JobName --wait-all-nodes=1 --gres-flags=disable-binding --propagate=STACK -k --wckey=key
 show held JobName --signal=B:USR1@90 --open-mode=append --export=ALL,A=1 -q normal
 show recorded 'Reason' sbatch --parsable --begin=now+1hour --wrap true
 
@@ -66,7 +72,7 @@ scontrol create reservation ReservationName=mine StartTime=now Duration=60 Users
 show held Reservation --reservation=mine
 
 for variable in ACCOUNT=lab PARTITION=long TIMELIMIT=7 CONSTRAINT=fat GRES=gpu:1 GPUS=2 GPUS_PER_NODE=1 \
-  MEM_PER_NODE=300 MEM_PER_CPU=200 RESERVATION=mine EXCLUSIVE=user JOB_NAME=named; do
+  MEM_PER_NODE=300 MEM_PER_CPU=200 RESERVATION=mine EXCLUSIVE=user JOB_NAME=named QOS=normal; do
   show recorded 'JobName|Account|Partition|Features|TresPer.*|MinMemory.*|Reservation|OverSubscribe' \
     env "SBATCH_$variable" sbatch --parsable -H --wrap true
 done

@@ -4,18 +4,26 @@
 # cluster: --nodes 3 --gpus 2
 
 in_script() {
-  sbatch -Q -o "script-$((++scripts))" --mem=100 "$@" --wrap env || return
+  sbatch -Q -o "script-$((++scripts))" "$@" --wrap env || return
   drain
   job_variables <"script-$scripts"
 }
-# hpcsched tells an allocation all that it tells a script, and sets no variable to "(null)" for a task.
+# hpcsched tells an allocation all that it tells a script. A task's variables echo the options that
+# were given, where Slurm leaves out the memory and adds the layout that it chose.
 extra='^SLURM_(JOB_(UID|GID|USER|DEPENDENCY)|NODE_ALIASES|GPUS.*)='
 in_allocation() { drain; salloc -Q --mem=100 "$@" env | job_variables | grep -Ev "$extra"; }
-in_task() { drain; "$@" sh -c '[ $SLURM_PROCID != $((SLURM_NTASKS - 1)) ] || env' | job_variables | grep -v NODE_ALIASES; }
+in_task() {
+  drain
+  TMPDIR=/tmp "$@" sh -c '[ $SLURM_PROCID != $((SLURM_NTASKS - 1)) ] || env' | job_variables |
+    grep -Ev 'NODE_ALIASES|MEM_PER_|DISTRIBUTION=cyclic'
+}
 
 show in_script -w n1
 show in_script -w 'n[1-2]' -N2 --ntasks-per-node=2 -c2 -A lab -J named -d singleton --open-mode=append
-show in_script -w n2 --exclusive -c2
+show in_script -w n2 --exclusive -c2 --mem=100
+show in_script -w n2 --mem=0
+show in_script -w n2 --mem-per-cpu=10 --mincpus=2
+show in_script -w 'n[1-2]' -N2 --gpus-per-task=1 --mem-per-gpu=10
 show in_script -w 'n[1-2]' -n5 -m cyclic:block --gpus-per-node=1
 show in_script -w n1 -n2 --gpus-per-task=1 -m plane=2 -O
 show in_script -w n1 -G2 --cpus-per-gpu=1 -a 3
@@ -24,4 +32,4 @@ show in_allocation -w n1
 show in_allocation -w 'n[2-3]' -N2 --ntasks-per-node=2 -c2 -A lab -J named -m cyclic
 show in_task srun -Q -w n1 --mem=100
 show in_task srun -Q -w 'n[1-2]' -n4 -c2 --mem-per-cpu=100 --gres=gpu:1 -m block -J named
-show in_task salloc -Q -w 'n[1-3]' --ntasks-per-node=2 -n6 --mem=100 srun -N2 -n3 -r1 -m block
+show in_task salloc -Q -w 'n[1-3]' -n6 --mem=100 srun -Q -N2 -n3 -r1 -m block
