@@ -169,8 +169,8 @@ absl::Status AddNodes(absl::string_view hostlist, const NodeLine& line,
   ASSIGN_OR_RETURN(const std::vector<int> ports, ExpandPorts(line.ports, names.size()));
   RETURN_IF_ERROR(CheckClusterSize(line.node, names.size(), units));
   for (size_t i = 0; i < names.size(); ++i) {
-    // A name becomes part of spool and cgroup paths.
-    if (absl::StrContains(names[i], '/') || absl::StartsWith(names[i], ".") || names[i] == "ALL") {
+    // A name becomes part of spool and cgroup paths. An = comes from a quote round the whole line.
+    if (names[i].find_first_of("/=") != std::string::npos || absl::StartsWith(names[i], ".") || names[i] == "ALL") {
       return absl::InvalidArgumentError(absl::StrCat("a node cannot be called ", names[i]));
     }
     if (!seen.insert(names[i]).second) {

@@ -22,6 +22,8 @@ namespace {
 
 absl::Status JobIsPending() { return absl::FailedPreconditionError("Job is pending execution"); }
 
+absl::Status JobHasFinished() { return absl::AlreadyExistsError("Job has already finished"); }
+
 absl::StatusOr<const Running*> MustBeRunning(const Job& job) {
   if (std::holds_alternative<Pending>(job.phase)) return JobIsPending();
   const auto* running = std::get_if<Running>(&job.phase);
@@ -176,7 +178,7 @@ absl::Status ApplyAction(ClusterState& state, const Identity& caller,
 
 absl::Status HoldJob(ClusterState& state, const Identity& caller, JobId id, bool as_user) {
   const Job& job = *state.jobs.Find(id);
-  if (std::holds_alternative<Finished>(job.phase)) return JobAlreadyOver();
+  if (std::holds_alternative<Finished>(job.phase)) return JobHasFinished();
   const bool administrator = IsAdministrator(state, caller.user);
   if (job.hold == Hold::kAdmin && !administrator) return absl::OkStatus();
   Change(state, id).hold = administrator && !as_user ? Hold::kAdmin : Hold::kUser;
@@ -185,7 +187,7 @@ absl::Status HoldJob(ClusterState& state, const Identity& caller, JobId id, bool
 
 absl::Status ReleaseHold(ClusterState& state, const Identity& caller, JobId id) {
   const Job& job = *state.jobs.Find(id);
-  if (std::holds_alternative<Finished>(job.phase)) return JobAlreadyOver();
+  if (std::holds_alternative<Finished>(job.phase)) return JobHasFinished();
   if (job.hold == Hold::kNone) return absl::OkStatus();
   if (job.hold == Hold::kAdmin) RETURN_IF_ERROR(CheckAdministrator(state, caller));
   Job& released = Change(state, id);

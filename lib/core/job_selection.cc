@@ -86,9 +86,13 @@ class JobWalk {
   // Jobs that are over are passed by in silence, unless nothing else was named.
   void VisitEach(const std::vector<JobId>& ids, const JobSelector* selector) {
     bool any_live = false;
+ absl::Status over;
     for (const JobId id : ids) {
       const absl::Status status = Visit(id, selector);
-      if (absl::IsAlreadyExists(status)) continue;
+      if (absl::IsAlreadyExists(status)) {
+ over = status;
+ continue;
+}
       any_live = true;
       if (status.ok()) {
         ++reply_.affected;
@@ -100,7 +104,7 @@ class JobWalk {
       }
     }
     if (!any_live && !ids.empty() && selector != nullptr) {
-      Fail(FormatJobSelector(*selector), JobAlreadyOver());
+      Fail(FormatJobSelector(*selector), over);
     }
   }
 

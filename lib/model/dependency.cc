@@ -40,12 +40,21 @@ absl::Status AddDependencyTarget(DependencyKind kind, absl::string_view text,
   }
   term.delay = absl::Minutes(minutes);
   const absl::StatusOr<JobSelector> job = ParseJobSelector(parts.first);
-  if (!job.ok() || job->step || (job->elements && job->elements->size() != 1)) {
+  if (!job.ok() || job->step || (job->elements && job->elements->empty())) {
     return DependencyProblem(absl::StrCat("'", text, "' is not a job id"));
   }
   term.job = job->id;
-  if (job->elements) term.element = job->elements->First();
-  terms.push_back(term);
+  if (terms.size() + (job->elements ? job->elements->size() : 1) > kMaxDependencyTerms) {
+    return DependencyProblem(absl::StrCat("more than ", kMaxDependencyTerms, " jobs are named"));
+  }
+  if (!job->elements) {
+    terms.push_back(term);
+    return absl::OkStatus();
+  }
+  job->elements->ForEach([&](ArrayIndex index) {
+    term.element = index;
+    terms.push_back(term);
+  });
   return absl::OkStatus();
 }
 

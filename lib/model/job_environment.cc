@@ -113,7 +113,7 @@ std::string CountsPerNode(const std::vector<uint32_t>& counts) {
 
 bool AsksForTasks(const Resources& asked) {
   return asked.tasks || asked.tasks_per_node || asked.tasks_per_gpu ||
-         (asked.tasks_per_socket && asked.sockets_per_node);
+         (asked.tasks_per_socket && asked.sockets_per_node) || std::ranges::count(asked.gres, GresScope::kTask, &GresRequest::scope) > 0;
 }
 
 // mpirun starts this many ranks, so a job that named no tasks offers as many as its CPUs can hold.
@@ -138,7 +138,7 @@ std::string GpusAskedPer(const Resources& asked, GresScope scope) {
 void EchoMemory(const Resources& asked, SlurmVariables& variables) {
   if (!asked.memory_per_node && !asked.memory_per_cpu && !asked.memory_per_gpu) return;
   const auto text = [](const std::optional<Megabytes>& size) {
-    return size ? absl::StrCat(size->value()) : "";
+    return size > Megabytes() ? absl::StrCat(size->value()) : "";
   };
   variables.Set("MEM_PER_NODE", text(asked.memory_per_node));
   variables.Set("MEM_PER_CPU", text(asked.memory_per_cpu));

@@ -85,7 +85,8 @@ TEST_F(JobDescriptionTest, EverySpellingOfAScriptGivesTheCleanScriptsJob) {
            "#!/bin/sh\r\n#SBATCH --time=5 -J x\r\ntrue\r\n",
            "\xef\xbb\xbf#!/bin/sh\n#SBATCH --time=5 -J x\n",
            "\n \n#!/bin/sh\n\n\t# comment\n#SBATCH\t--time\t5#why\n#SBATCH\n#SBATCH -Jx",
-           "#!/bin/sh\n#SBATCH --time = 5 --job-name= 'x'\n",
+           "#!/bin/sh\n#SBATCH --time=5 \\\n#SBATCH -J x\\\n",
+"#!/bin/sh\n#SBATCH --time = 5 --job-name= 'x'\n",
            "#!/bin/sh\n#SBATCH\u00a0--time=5\u00a0-J \u201cx\u201d\n",
            "#!/bin/sh\n#SBATCH \u2013time=5 \u2013J x\n",
            "#!/bin/sh\n#SBATCH -\u2013time=5 \u2014job\u2011name=x\u200b\n",
@@ -129,7 +130,7 @@ TEST_F(JobDescriptionTest, PbsLinesAreTranslatedAndGiveWayToSbatchLines) {
   EXPECT_EQ(job.name, "own");
   EXPECT_THAT(job.partitions, ElementsAre("long"));
   EXPECT_THAT(job.mail_types, ElementsAre("END", "FAIL"));
-  EXPECT_EQ(job.time_limit, absl::Minutes(2));
+  EXPECT_EQ(job.time_limit, absl::Minutes(90));
   EXPECT_EQ(job.resources, (Resources{.min_nodes = 2,
                                       .max_nodes = 2,
                                       .cpus_per_task = 2,

@@ -156,6 +156,8 @@ std::vector<std::string> JoinAroundEquals(std::vector<std::string> words) {
 }  // namespace
 
 absl::StatusOr<DirectiveWords> SplitDirective(absl::string_view text) {
+  // A closing backslash continues nothing.
+  if (!absl::EndsWith(text, "\\\\")) absl::ConsumeSuffix(&text, "\\");
   ASSIGN_OR_RETURN(DirectiveWords line, DirectiveSplitter(text).Run());
   line.words = JoinAroundEquals(std::move(line.words));
   return line;

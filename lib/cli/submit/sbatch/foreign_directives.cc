@@ -33,8 +33,9 @@ constexpr NameAndValue kPlainPbsResources[] = {{"mppdepth", "cpus-per-task"},
                                                {"ngpus", "gpus-per-node"},
                                                {"gpus", "gpus-per-node"},
                                                {"naccelerators", "gpus-per-node"}};
-constexpr NameAndValue kPbsSizes[] = {
-    {"mem", "mem"}, {"pmem", "mem-per-cpu"}, {"mppmem", "mem-per-cpu"}, {"file", "tmp"}};
+// A bare number has sbatch's unit, as it has in Slurm, and not the bytes or seconds of PBS.
+constexpr NameAndValue kPbsAmounts[] = {
+    {"mem", "mem"}, {"pmem", "mem-per-cpu"}, {"mppmem", "mem-per-cpu"}, {"file", "tmp"}, {"walltime", "time"}, {"cput", "time"}, {"pcput", "time"}};
 constexpr NameAndValue kPlainBsubOptions[] = {{"cwd", "chdir"},     {"m", "nodelist"},
                                               {"M", "mem-per-cpu"}, {"P", "account"},
                                               {"q", "partition"},   {"u", "mail-user"}};
@@ -52,16 +53,6 @@ bool TranslateByTable(std::span<const NameAndValue> table, absl::string_view nam
 
 NameAndValue SplitAtEquals(absl::string_view text) {
   return absl::StrSplit(text, absl::MaxSplits('=', 1));
-}
-
-// A size without a unit is bytes to PBS.
-std::string PbsSize(absl::string_view text) {
-  constexpr int64_t kMegabyte = 1 << 20;
-  absl::string_view digits = text;
-  if (absl::EndsWithIgnoreCase(digits, "b")) digits.remove_suffix(1);
-  int64_t bytes = 0;
-  if (!absl::SimpleAtoi(digits, &bytes)) return std::string(text);
-  return absl::StrCat((bytes / kMegabyte) + (bytes % kMegabyte > 0 ? 1 : 0), "M");
 }
 
 // "2:ppn=8+n5:ppn=4"
@@ -98,11 +89,9 @@ void TranslatePbsResource(absl::string_view resource, Translation& out) {
     TranslatePbsNodes(value, out);
   } else if (name == "select") {
     AddTranslated(out, "nodes", value);
-  } else if (name == "walltime") {
-    // A bare number is seconds to PBS.
-    AddTranslated(out, "time", absl::StrCat(absl::StrContains(value, ':') ? "" : "0:", value));
+  
   } else if (!TranslateByTable(kPlainPbsResources, name, value, out) &&
-             !TranslateByTable(kPbsSizes, name, PbsSize(value), out)) {
+             !TranslateByTable(kPbsAmounts, name, value, out)) {
     out.untranslated.push_back(absl::StrCat("-l ", resource));
   }
 }

@@ -43,7 +43,7 @@ struct CancelOptions {
 
 template <auto kMember, auto kParse = ParseList>
 absl::Status RestrictCancel(CancelOptions& options, absl::string_view value) {
-  // An unset shell variable must not widen the selection to every job.
+  // It is likely an unset shell variable, and an empty list would select every job.
   if (value.find_first_not_of(", ") == absl::string_view::npos) {
     return absl::InvalidArgumentError("the value is empty");
   }
