@@ -17,6 +17,8 @@ slurm.conf:3: warning: unknown key RealMemroy; did you mean RealMemory?" "$(<not
 expect_exit "--strict" 1 RealMemroy hpcsched check-config --strict slurm.conf
 expect_exit "the cluster's own file" 0 '^nodes 1' hpcsched check-config --strict
 
+expect_exit "a policy that does not exist" 1 'will not start.*backfil' \
+  hpcsched check-config --strict <(printf 'SchedulerType=sched/backfil\nNodeName=a\n')
 echo "PartitionName=third Nodes=c" >>slurm.conf
 expect_exit "an error" 1 'slurm.conf:6: Nodes: there is no node c$' hpcsched check-config slurm.conf
 expect_exit "a missing file" 1 'absent: No such file' hpcsched check-config absent

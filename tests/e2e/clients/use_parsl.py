@@ -11,7 +11,7 @@ from parsl.providers import SlurmProvider
 
 
 @parsl.python_app
-def square_in_job(number):
+def square_in_job(number: int) -> tuple[int, str]:
     import os
 
     return number * number, os.environ["SLURM_STEP_NUM_NODES"]

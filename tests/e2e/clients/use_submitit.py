@@ -4,17 +4,18 @@ import os
 import pathlib
 import subprocess
 import time
+from collections.abc import Callable
 
 import submitit
 
 
-def executor(**parameters):
+def executor(**parameters: object) -> submitit.AutoExecutor:
     made = submitit.AutoExecutor(folder="logs", cluster="slurm")
     made.update_parameters(timeout_min=4, mem_gb=1, **parameters)
     return made
 
 
-def wait_until(condition):
+def wait_until(condition: Callable[[], bool]) -> None:
     for _ in range(600):
         if condition():
             return
@@ -22,7 +23,7 @@ def wait_until(condition):
     raise TimeoutError
 
 
-def place():
+def place() -> tuple[int, int, int, str]:
     job = submitit.JobEnvironment()
     return job.global_rank, job.node, job.local_rank, job.hostnames[job.node]
 
@@ -30,7 +31,7 @@ def place():
 class Checkpointed(submitit.helpers.Checkpointable):
     attempts = 0
 
-    def __call__(self):
+    def __call__(self) -> tuple[int, str]:
         self.attempts += 1
         if self.attempts == 1:
             pathlib.Path("working").touch()
