@@ -45,6 +45,9 @@ absl::Status CancelTarget(ClusterState& state, const Identity& caller, const Tar
     }
     return UnknownJob();
   }
+  if (LeaderOf(job) != job.id && std::holds_alternative<Pending>(job.phase)) {
+    return absl::FailedPreconditionError("Operation not permitted on individual component of heterogeneous job\nuntil it starts, it can only be cancelled as a whole");
+  }
   EndJob(state, target.job,
          {.outcome = {.state = JobState::kCancelled, .cancelled_by = caller.user},
           .cause = EndCause::kCancelled});

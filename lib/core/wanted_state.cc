@@ -23,6 +23,19 @@ NodeIndex NodeOfStepShare(const Run& run, const Step& step, size_t position) {
   return run.allocation->nodes[step.layout->nodes[position].job_node].node;
 }
 
+// A script's variables tell of the site's default as if the job had asked for it.
+void ShowDefaultMemory(const Config& config, RunFacts& facts) {
+  const Resources& asked = facts.request->resources;
+  const Partition* partition = config.FindPartition(facts.partition);
+  if (partition == nullptr || asked.memory_per_node || asked.memory_per_cpu || asked.memory_per_gpu) return;
+  const ResourceDefaults defaults = config.DefaultsOf(*partition);
+  if (defaults.default_memory_per_gpu && std::ranges::count(asked.gres, "gpu", &GresRequest::name) > 0) return;
+  auto request = std::make_shared<JobRequest>(*facts.request);
+  request->resources.memory_per_cpu = defaults.default_memory_per_cpu;
+  request->resources.memory_per_node = defaults.default_memory_per_node;
+  facts.request = std::move(request);
+}
+
 // A run's facts are made once for all of its nodes.
 using FactsCache = absl::flat_hash_map<JobId, std::shared_ptr<const RunFacts>>;
 
@@ -35,6 +48,7 @@ RunSetup SetupOf(const ClusterState& state, const Job& job, const RunPresence& p
                  .share = RunOf(job)->allocation->nodes[presence.position]};
   if (!presence.steps.empty() && presence.steps.front().step.is_batch()) {
     setup.batch = BatchLaunch{.script = job.script, .components = GrantsOf(state, job)};
+    ShowDefaultMemory(*state.config, setup.batch->components.front().facts);
   }
   return setup;
 }

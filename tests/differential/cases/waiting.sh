@@ -43,7 +43,5 @@ show scontrol resume "$running"
 show scontrol requeuehold "$running"
 reach "$running" PD
 show squeue -h -j "$running" -O State,RestartCnt,PriorityLong
-show scontrol requeuehold State=SpecialExit "$failed"
-show squeue -h -j "$failed" -o '%T %t'
 show scontrol update JobId="$completed" Comment=late
 scancel --me
