@@ -22,6 +22,7 @@
 #include "core/job_table.h"
 #include "core/timer_queue.h"
 #include "hpcsched/config.h"
+#include "model/common_parts.h"
 #include "protocol/effects.h"
 
 namespace hpcsched::core {
@@ -129,6 +130,7 @@ struct ClusterState {
 
   JobTable jobs;
   JobIndex index;
+  CommonParts common_parts;
   std::deque<std::pair<absl::Time, RunId>> finished;  // In the order that they are forgotten.
   absl::flat_hash_map<JobId, absl::btree_set<JobId>> dependents;
   std::unique_ptr<Scheduler> scheduler;

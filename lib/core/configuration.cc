@@ -189,7 +189,9 @@ absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) 
   config = Replay(std::move(config), state.cluster.partition_edits, state.effects.log);
   for (NodeRecord& record : stored.nodes) state.nodes.push_back({.record = std::move(record)});
   state.links.resize(state.nodes.size());
-  for (Job& job : stored.jobs) state.index.Add(state.jobs.Insert(std::move(job)));
+  for (; !stored.jobs.empty(); stored.jobs.pop_front()) {
+    state.index.Add(state.jobs.Insert(std::move(stored.jobs.front())));
+  }
   RETURN_IF_ERROR(Adopt(state, config, TellNodes::kYes));
   state.jobs.ForEach([&](const Job& job) { RestoreJob(state, job); });
   std::ranges::sort(state.finished);
@@ -197,6 +199,11 @@ absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) 
 }
 
 absl::Status Reconfigure(ClusterState& state, const ConfigPtr& config) {
+  if (config->settings().daemons.state_dir != state.settings().daemons.state_dir) {
+    return absl::FailedPreconditionError(
+        "StateSaveLocation cannot change while the controller runs: stop it, and copy the state "
+        "over with hpcsched restore");
+  }
   RETURN_IF_ERROR(Adopt(state, config, TellNodes::kYes));
   state.cluster.partition_edits.clear();
   state.cluster.node_edits.clear();

@@ -175,6 +175,7 @@ JobId InsertDrafts(ClusterState& state, const Call& call, std::vector<Job> draft
     }
     state.statistics.submitted += ElementCount(draft);
     inserted.emplace_back(draft.id, std::exchange(draft.dependencies, {}));
+    if (!state.options.simulated) state.common_parts.Share(draft);
     InsertJob(state, std::move(draft));
   }
   // Only now, since deciding one may split an array and so take an id.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <variant>
@@ -54,7 +55,9 @@ struct Changes {
 // What a controller starts from.
 struct StoredState {
   ClusterRecord cluster;
-  std::vector<Job> jobs;  // The last run of each that is not forgotten, by id, with its script.
+  // The last run of each that is not forgotten, by id, with its script. A deque frees its memory as
+  // the core takes them, so a deep queue is never held twice.
+  std::deque<Job> jobs;
   std::vector<NodeRecord> nodes;
   std::vector<AccountingRecord> accounting;
 };

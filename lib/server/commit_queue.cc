@@ -47,7 +47,7 @@ void CommitQueue::Written(const absl::Status& outcome) {
   total_time_ += os::SteadyNow() - write_began_;
   const Group stored = std::exchange(current_, {});
   writing_ = false;
-  if (!next_.batches.empty()) WriteNext();
+  if (!next_.batches.empty() || store_.IsPurging()) WriteNext();
   for (const Task& task : stored.tasks) task();
 }
 

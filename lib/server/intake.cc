@@ -109,9 +109,6 @@ absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame)
   }
   const UserId user = sender.identity->user;
   const uint32_t kind = KindNumber(envelope.request);
-  if (auto* submit = std::get_if<SubmitRequest>(&envelope.request)) {
-    submit->script = scripts_.Share(std::move(submit->script));
-  }
   if (std::holds_alternative<ResetStatisticsRequest>(envelope.request) &&
       core_->MayAdminister(*sender.identity)) {
     tallies_ = {};

@@ -24,7 +24,6 @@
 #include "server/planning.h"
 #include "server/postman.h"
 #include "server/readers.h"
-#include "server/recent_scripts.h"
 #include "server/remote_hosts.h"
 #include "server/tallies.h"
 #include "server/worker_pool.h"
@@ -124,7 +123,6 @@ class Server final : private Connections::Owner {
   Timer wake_;
   std::optional<absl::Time> wake_at_;  // By the steady clock.
   Timer sweep_;
-  RecentScripts scripts_;
   Tallies tallies_;
   Readers readers_;
   Identities identities_;

@@ -141,7 +141,7 @@ class QueueAhead final : public JobSource {
 absl::StatusOr<Schedule> RunAhead(const ClusterCopy& queue, const SetUp& set_up,
                                   const RunTimeGuess& guess) {
   const std::vector<Job> jobs = JobsToRestore(queue, *set_up.config);
-  StoredState stored{.jobs = jobs};
+  StoredState stored{.jobs = {jobs.begin(), jobs.end()}};
   if (!queue.jobs.empty()) stored.cluster.last_job = queue.jobs.back().id;
   ASSIGN_OR_RETURN(const std::unique_ptr<Controller> core,
                    MakeCore(queue, set_up, std::move(stored), queue.now, {}));

@@ -38,7 +38,7 @@ absl::Status WriteRun(Database& database, const Job& job) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Job>> LiveJobs::Load(Database& database) {
+absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
   ASSIGN_OR_RETURN(const std::optional<int64_t> expected,
                    database.FindInteger("SELECT live_jobs FROM store"));
   ASSIGN_OR_RETURN(const std::optional<int64_t> listed,
@@ -47,9 +47,8 @@ absl::StatusOr<std::vector<Job>> LiveJobs::Load(Database& database) {
     return database.Damaged(absl::StrCat("it lists ", listed.value_or(0),
                                          " live jobs, and should have ", expected.value_or(0)));
   }
-  std::vector<Job> jobs;
-  jobs.reserve(static_cast<size_t>(listed.value_or(0)));
-  live_.reserve(jobs.capacity());
+  std::deque<Job> jobs;
+  live_.reserve(static_cast<size_t>(listed.value_or(0)));
   RETURN_IF_ERROR(scripts_.Load(database));
   CommonParts parts;
   RETURN_IF_ERROR(database.Scan(

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <deque>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
@@ -17,7 +17,7 @@ namespace hpcsched::store {
 class LiveJobs {
  public:
   // The last run of each, by id, with its script. Comes before all else.
-  absl::StatusOr<std::vector<Job>> Load(Database& database);
+  absl::StatusOr<std::deque<Job>> Load(Database& database);
 
   absl::Status Write(Database& database, const Job& job);
   absl::Status Forget(Database& database, JobId job);

@@ -9,6 +9,7 @@
 #include "store/format.h"
 #include "store/history.h"
 #include "store/jobs.h"
+#include "store/purge.h"
 #include "store/records.h"
 #include "store/site.h"
 
@@ -53,12 +54,15 @@ class SqlStore final : public Store {
     return writer_.Write([&]() -> absl::Status {
       const auto before = std::pair(last_job_, jobs_.size());
       for (const Changes& changes : batches) RETURN_IF_ERROR(Write(changes));
+      RETURN_IF_ERROR(purge_.Continue(writer_));
       if (before == std::pair(last_job_, jobs_.size())) return absl::OkStatus();
       const SqlValue last = last_job_ ? SqlValue(int64_t{last_job_->value()}) : SqlValue();
       return writer_.Run("UPDATE store SET last_job = ?1, live_jobs = ?2",
                          {last, static_cast<int64_t>(jobs_.size())});
     });
   }
+
+  bool IsPurging() const override { return purge_.unfinished(); }
 
   absl::StatusOr<std::unique_ptr<HistorySource>> OpenHistory() const override {
     ASSIGN_OR_RETURN(std::unique_ptr<Database> reader, site_->OpenReader());
@@ -81,6 +85,7 @@ class SqlStore final : public Store {
     const std::optional<JobId> last_job =
         std::max(changes.last_job, changes.cluster ? changes.cluster->last_job : std::nullopt);
     if (last_job) last_job_ = last_job;
+    if (changes.purge_before) purge_.Begin(*changes.purge_before);
     return WriteRecords(writer_, changes);
   }
 
@@ -89,6 +94,7 @@ class SqlStore final : public Store {
   std::optional<Term> term_;
   std::optional<JobId> last_job_;
   LiveJobs jobs_;
+  HistoryPurge purge_;
 };
 
 }  // namespace

@@ -38,6 +38,7 @@ eventually "a long job runs" begun cat runs
 held_job sqlite >/dev/null
 
 sed -i "s|^StateSaveLocation=.*|StateSaveLocation=$(postgres_uri "$database")|; /^SlurmctldLogFile=/d" "$SLURM_CONF"
+expect_exit "a reconfigure does not move it" 1 'StateSaveLocation cannot change' scontrol reconfigure
 expect_exit "a store in use is not moved" 1 'another controller' hpcsched restore "$dir/state"
 first=$(<"$dir/controller.pid")
 kill "$first"

@@ -128,6 +128,24 @@ TEST_P(StoreTest, ScriptsAreStillSharedAndCountedAfterARestart) {
   EXPECT_THAT(Reopen().jobs.at(0).script->environment, ElementsAre("A=2"));
 }
 
+TEST_P(StoreTest, APurgeTakesOldForgottenRunsWithTheirStepsOverSeveralCommits) {
+  Changes past;
+  for (uint32_t id = 1; id <= 1300; ++id) {
+    past.jobs.push_back(EndedAt(StoredJob(id), id == 2 ? 999'999 : id * 100));
+    past.steps.push_back({.run = {.job = JobId(id)}});
+    if (id != 1) past.forgotten.push_back(JobId(id));
+  }
+  Commit(past);
+  Commit({.purge_before = absl::FromUnixSeconds(1299 * 100)});
+  EXPECT_TRUE(store_->IsPurging());
+  while (store_->IsPurging()) Commit({});
+
+  EXPECT_THAT(History({}), ElementsAre("1.0", "2.0", "1299.0", "1300.0"));
+  EXPECT_EQ(Count("SELECT count(*) FROM steps"), 4);
+  EXPECT_EQ(Count("SELECT count(*) FROM run_records"), 4);
+  EXPECT_EQ(Reopen().jobs.size(), 1);
+}
+
 TEST_P(StoreTest, UsersBytesStayBytes) {
   const std::string awkward("'); DROP TABLE runs; -- \\x00 ?1 $1 \0\xff", 37);
   Job job = StoredJob(1);

@@ -36,7 +36,7 @@ class StoredClusterTest : public StoreFixture, public testing::WithParamInterfac
 INSTANTIATE_TEST_SUITE_P(Releases, StoredClusterTest, testing::ValuesIn(StoredReleases()));
 
 TEST_P(StoredClusterTest, HasItsJobsWithTheirScriptsAndHistory) {
-  const std::vector<Job> jobs = Reopen().jobs;
+  const auto jobs = Reopen().jobs;
   std::vector<std::string> rows;
   for (const Job& job : jobs) {
     rows.push_back(
