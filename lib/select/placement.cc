@@ -275,12 +275,17 @@ std::optional<Placement> Place(const Inventory& inventory, const Demand& demand,
 }
 
 bool FitsIdleCluster(const Inventory& inventory, const Demand& demand) {
-  if (demand.rules == nullptr && demand.nodes->shapes.size() == 1) {
-    const Shape& shape = inventory.shape(demand.nodes->shapes.front().shape);
+  // Nodes of one shape mostly suffice, and counting those costs nothing in the cluster's size.
+  const auto suffice = [&](const NodeSet::ShapeCount& kind) {
+    const Shape& shape = inventory.shape(kind.shape);
     const std::optional<NodeLoad> room = RoomFor(demand.needs, shape, shape.capacity);
-    const int nodes = std::min(demand.nodes->count, demand.max_nodes);
+    const int nodes = std::min(kind.nodes, demand.max_nodes);
     return room && nodes >= demand.min_nodes && CappedProduct(nodes, room->tasks) >= demand.tasks &&
            CappedProduct(nodes, room->shared_gres) >= demand.shared_gres;
+  };
+  if (demand.rules == nullptr) {
+    if (std::ranges::any_of(demand.nodes->shapes, suffice)) return true;
+    if (demand.nodes->shapes.size() == 1) return false;
   }
   IdleOffers offers(inventory, demand.nodes->slots);
   return Place(inventory, demand, FirstFit(), offers).has_value();

@@ -149,8 +149,7 @@ NodeSearch::NodeSearch(const SchedView& view, const Occupancy& occupancy, Tick n
       occupancy_(occupancy),
       standing_(standing),
       is_inside_(inside != nullptr),
-      timeline_(view, now, inside),
-      block_bounds_(view.inventory->size()) {}
+      timeline_(view, now, inside) {}
 
 std::optional<selection::Placement> NodeSearch::PlaceNow(const Way& way, UserId user, Tick length,
                                                          const Siblings* siblings) {
@@ -230,7 +229,7 @@ std::optional<FuturePlace> NodeSearch::Search(const Way& way, Tick length, Windo
   }
   const bool is_first_moment = starts.start == timeline_.now() + 1;
   std::optional<SweepAnswer> answer =
-      Sweep(timeline_, block_bounds_,
+      Sweep(timeline_,
             {.demand = &demand,
              .fills_nodes = way.fills_nodes,
              .length = length,

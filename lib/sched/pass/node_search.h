@@ -63,7 +63,6 @@ class NodeSearch {
   Timeline timeline_;
   ClassBounds now_bounds_;
   ClassBounds future_bounds_;
-  BlockBounds block_bounds_;
 };
 
 }  // namespace hpcsched::planning

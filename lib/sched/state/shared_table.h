@@ -9,14 +9,14 @@
 namespace hpcsched::planning {
 
 // A value that is cloned on the first change after it was copied. Copying marks the source, so it
-// is for the owner's thread only; the copy may then be read anywhere.
+// is for the owner's thread only; the copy may then be read, and copied again, anywhere.
 template <typename T>
 class CopyOnWrite {
  public:
   CopyOnWrite() = default;
   explicit CopyOnWrite(T value) : value_(std::make_shared<T>(std::move(value))) {}
   CopyOnWrite(const CopyOnWrite& other) : value_(other.value_), shared_(true) {
-    other.shared_ = true;
+    if (!other.shared_) other.shared_ = true;
   }
   CopyOnWrite(CopyOnWrite&&) noexcept = default;
   CopyOnWrite& operator=(const CopyOnWrite&) = delete;

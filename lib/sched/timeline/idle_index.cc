@@ -66,56 +66,99 @@ void IdleIndex::OpenCursors(std::span<const uint32_t> pools, Tick length, Tick f
       const auto first = length_class == kEndlessGaps
                              ? gaps.begin()
                              : gaps.lower_bound({from + length - (Tick{1} << length_class), 0});
-      if (first != gaps.end()) cursors_.push_back({first, gaps.end(), pool});
+      if (first != gaps.end()) cursors_.push_back({from, first, gaps.end(), pool});
     }
   }
 }
 
+size_t IdleIndex::Advance(Cursor& cursor, Tick until, Tick least_end, Tick length) {
+  size_t nodes = 0;
+  cursor.due = kNever;
+  for (; cursor.next != cursor.end; ++cursor.next) {
+    const auto& [idle, gap] = *cursor.next;
+    if (idle.end < kNever && idle.end - idle.start < length) continue;
+    if (idle.start > until) {
+      cursor.due = idle.start;
+      break;
+    }
+    if (idle.end < least_end) continue;
+    nodes += gap.slots.size();
+    met_.push_back({idle, gap.slots.size(), cursor.pool});
+  }
+  return nodes;
+}
+
+// Time goes in strides, since in most of them all gaps together have too few nodes.
 std::optional<IdleIndex::Fit> IdleIndex::Find(std::span<const uint32_t> pools, size_t count,
                                               Tick length, Window starts) {
   OpenCursors(pools, length, starts.start);
-  expiries_.clear();
   met_.clear();
-  size_t idle_nodes = 0;
-  for (Tick start = starts.start; start < starts.end;) {
-    const Tick needed_until = Window::Of(start, length).end;
-    Tick next_start = kNever;
+  size_t nodes = 0;
+  Tick stride = 0;
+  for (Tick from = starts.start; from < starts.end;) {
+    const Tick until = std::min(from + stride, starts.end - 1);
+    const Tick least_end = Window::Of(from, length).end;
+    Tick due = kNever;
     for (Cursor& cursor : cursors_) {
-      for (; cursor.next != cursor.end; ++cursor.next) {
-        const auto& [idle, gap] = *cursor.next;
-        if (idle.end < kNever && idle.end - idle.start < length) continue;
-        if (idle.start > start) {
-          next_start = std::min(next_start, idle.start);
-          break;
-        }
-        if (idle.end < needed_until) continue;
-        idle_nodes += gap.slots.size();
-        met_.push_back({IdlePreference::Of(inventory_, cursor.pool, idle), gap.slots.size()});
-        if (idle.end >= kNever) continue;
-        expiries_.push_back({idle.end - length, gap.slots.size()});
-        std::ranges::push_heap(expiries_, std::greater(), &Expiry::last_start);
+      if (cursor.due <= until) nodes += Advance(cursor, until, least_end, length);
+      due = std::min(due, cursor.due);
+    }
+    if (nodes >= count) {
+      std::erase_if(met_, [least_end](const Met& gap) { return gap.idle.end < least_end; });
+      nodes = 0;
+      for (const Met& gap : met_) nodes += gap.count;
+    }
+    if (nodes >= count) {
+      if (const Tick start = FirstStartAmongMet(from, length, count); start < kNever) {
+        return Choose(Window::Of(start, length), count);
       }
     }
-    // Gaps that have expired need counting out only when they might make the difference.
-    while (idle_nodes >= count && !expiries_.empty() && expiries_.front().last_start < start) {
-      idle_nodes -= expiries_.front().count;
-      std::ranges::pop_heap(expiries_, std::greater(), &Expiry::last_start);
-      expiries_.pop_back();
-    }
-    if (idle_nodes >= count) return Choose(start, length, count);
-    start = next_start;
+    stride = std::min(std::max(2 * stride, due - from), length / 2);
+    from = due;
   }
   return std::nullopt;
 }
 
-IdleIndex::Fit IdleIndex::Choose(Tick start, Tick length, size_t count) {
-  const Tick end = Window::Of(start, length).end;
-  std::erase_if(met_, [end](const Pick& pick) { return pick.gap.end < end; });
-  std::ranges::sort(met_, {}, &Pick::gap);
-  auto last = met_.begin();
+Tick IdleIndex::FirstStartAmongMet(Tick from, Tick length, size_t count) {
+  int64_t lacking = static_cast<int64_t>(count);
+  changes_.clear();
+  for (const Met& gap : met_) {
+    const auto nodes = static_cast<int64_t>(gap.count);
+    if (gap.idle.start <= from) {
+      lacking -= nodes;
+    } else {
+      changes_.emplace_back(gap.idle.start, nodes);
+    }
+  }
+  if (lacking <= 0) return from;
+  Tick last = from;
+  for (const auto& [time, nodes] : changes_) last = std::max(last, time);
+  for (const Met& gap : met_) {
+    if (gap.idle.end < kNever && gap.idle.end - length < last) {
+      changes_.emplace_back(gap.idle.end - length + 1, -static_cast<int64_t>(gap.count));
+    }
+  }
+  // At one time, the losses come first.
+  std::ranges::sort(changes_);
+  for (const auto& [time, nodes] : changes_) {
+    if ((lacking -= nodes) <= 0) return time;
+  }
+  return kNever;
+}
+
+IdleIndex::Fit IdleIndex::Choose(Window needed, size_t count) const {
+  Fit fit{.start = needed.start};
+  fit.picks.reserve(met_.size());
+  for (const Met& gap : met_) {
+    if (gap.idle.start > needed.start || gap.idle.end < needed.end) continue;
+    fit.picks.push_back({IdlePreference::Of(inventory_, gap.pool, gap.idle), gap.count});
+  }
+  std::ranges::sort(fit.picks, {}, &Pick::gap);
+  auto last = fit.picks.begin();
   for (; last->count < count; ++last) count -= last->count;
   last->count = count;
-  return {.start = start, .picks = {met_.begin(), last + 1}};
+  fit.picks.erase(last + 1, fit.picks.end());
+  return fit;
 }
 
 std::vector<Slot> IdleIndex::Take(const Fit& fit, Tick length) {

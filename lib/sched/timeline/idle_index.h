@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <absl/container/btree_map.h>
@@ -71,27 +72,35 @@ class IdleIndex {
     std::array<Gaps, 64> by_length;
     uint64_t used = 0;
   };
+  struct Met {
+    Window idle;
+    size_t count = 0;
+    uint32_t pool = 0;
+  };
   struct Cursor {
+    Tick due = 0;  // No gap that it has yet to pass begins earlier and is long enough.
+
     Gaps::const_iterator next;
     Gaps::const_iterator end;
     uint32_t pool = 0;
-  };
-  struct Expiry {
-    Tick last_start = 0;
-    size_t count = 0;
   };
 
   Gaps& GapsOf(uint32_t pool, Window idle);
   void AddRemainders(uint32_t pool, Window idle, Window busy, std::span<const Slot> slots);
   void OpenCursors(std::span<const uint32_t> pools, Tick length, Tick from);
-  Fit Choose(Tick start, Tick length, size_t count);
+  // Meets the gaps that begin by `until` and are long enough, and returns how many nodes they have.
+  size_t Advance(Cursor& cursor, Tick until, Tick least_end, Tick length);
+  // kNever if there is none.
+  Tick FirstStartAmongMet(Tick from, Tick length, size_t count);
+  Fit Choose(Window needed, size_t count) const;
 
   const Inventory& inventory_;
   std::vector<std::unique_ptr<PoolGaps>> pools_;
   // Of one search; kept for their memory.
   std::vector<Cursor> cursors_;
-  std::vector<Expiry> expiries_;
-  std::vector<Pick> met_;
+
+  std::vector<Met> met_;
+  std::vector<std::pair<Tick, int64_t>> changes_;  // In the number of nodes that would do.
 };
 
 }  // namespace hpcsched::planning

@@ -10,18 +10,22 @@ Profile::Profile(Tick start, AmountsView amounts, size_t expected_steps)
 }
 
 size_t Profile::StepAt(Tick time) const {
-  // Plans grow at their end, and most questions are about that, so search backwards in leaps.
-  size_t low = size_ - 1;
-  size_t high = size_;
-  for (size_t leap = 1; low > 0 && StartOf(low) > time; leap *= 4) {
+  // Most questions are about a time near that of the last, so search from there in leaps.
+  size_t low = std::min(near_, size_ - 1);
+  size_t high = low + 1;
+  for (size_t leap = 1; low > 0 && StartOf(low) > time; leap *= 2) {
     high = low;
     low -= std::min(leap, low);
+  }
+  for (size_t leap = 1; high < size_ && StartOf(high) <= time; leap *= 2) {
+    low = high;
+    high = std::min(high + leap, size_);
   }
   while (high - low > 1) {
     const size_t middle = (low + high) / 2;
     (StartOf(middle) <= time ? low : high) = middle;
   }
-  return low;
+  return near_ = low;
 }
 
 void Profile::LeastIn(Window window, Amounts& least) const {

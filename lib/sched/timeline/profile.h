@@ -27,6 +27,11 @@ class Profile {
   AmountsView AmountsOf(size_t step) const { return {&cells_[(step * stride_) + 1], stride_ - 1}; }
   // `time` is not before the start.
   size_t StepAt(Tick time) const;
+  // Says that the next question is about `step` or one near it, and fetches that into the cache.
+  void Expect(size_t step) const {
+    near_ = std::min(step, size_ - 1);
+    __builtin_prefetch(&cells_[near_ * stride_]);
+  }
 
   // Sets `least` to what is free throughout `window`.
   void LeastIn(Window window, Amounts& least) const;
@@ -61,6 +66,7 @@ class Profile {
   std::vector<int64_t> cells_;
   size_t stride_;
   size_t size_ = 1;
+  mutable size_t near_ = 0;
 };
 
 }  // namespace hpcsched::planning

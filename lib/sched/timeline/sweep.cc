@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 namespace hpcsched::planning {
 namespace {
@@ -16,57 +17,57 @@ constexpr size_t kSeekBudget = 24;
 
 class Sweeper {
  public:
-  Sweeper(Timeline& timeline, BlockBounds& bounds, const SweepQuestion& question)
+  Sweeper(Timeline& timeline, const SweepQuestion& question)
       : timeline_(timeline),
         inventory_(timeline.inventory()),
         question_(question),
         demand_(*question.demand),
-        block_size_(bounds.block_size()) {
+        needs_one_(question.takes_first_node && demand_.max_nodes == 1 && !question.fills_nodes &&
+                   demand_.rules == nullptr && demand_.needs.least.tasks >= demand_.tasks &&
+                   demand_.needs.least.shared_gres >= demand_.shared_gres) {
     const Tick from = question.starts.start;
     const selection::NodeRules* rules = demand_.rules.get();
     if (rules != nullptr && std::ssize(rules->required) == demand_.max_nodes) {
-      for (const auto& required : rules->required) events_.push_back({from, required.slot, kSeek});
-    } else if (demand_.nodes->count <= kFewNodes) {
-      for (const size_t slot : demand_.nodes->slots)
-        events_.push_back({from, static_cast<Slot>(slot), kSeek});
+      for (const auto& required : rules->required) Push({from, required.slot, kSeek});
+    } else if (demand_.nodes->count <= kFewNodes || !timeline.IsWorthIndexingHoles()) {
+      for (const size_t slot : demand_.nodes->slots) Push({from, static_cast<Slot>(slot), kSeek});
     } else {
-      bounds_ = &bounds.For(Footprint::Of(inventory_, demand_, question.length));
-      improving_.resize(bounds_->size());
-      for (size_t block = 0; block < bounds_->size(); ++block) {
-        const Tick bound = std::max((*bounds_)[block], from);
-        if (bound < question.starts.end)
-          events_.push_back({bound, static_cast<Slot>(block * block_size_), kBlock});
-      }
+      for (const uint32_t pool : demand_.nodes->pools) FollowHolesOf(pool);
     }
-    std::ranges::make_heap(events_, std::greater());
   }
 
   std::optional<SweepAnswer> Run() {
-    std::optional<SweepAnswer> answer;
-    while (!answer && !events_.empty() && events_.front().time < question_.starts.end) {
+    while (!events_.empty() && events_.front().time < question_.starts.end) {
       const Tick time = events_.front().time;
-      if (HandleEventsAt(time) && HasEnough()) answer = Ask(time);
-      if (!answer) FollowRoomyNodes(time);
+      if (HandleEventsAt(time) && HasEnough()) {
+        if (std::optional<SweepAnswer> answer = Ask(time)) return answer;
+      }
+      FollowRoomyNodes(time);
     }
-    for (const Event& event : events_) {
-      if (event.kind == kSeek) NoteBound(event.slot, event.time);
-    }
-    return answer;
+    return std::nullopt;
   }
 
  private:
   enum Kind : uint32_t {
-    kBlock,   // A block's nodes may have room from now.
-    kSeek,    // A node without room may have some from now.
     kRise,    // A node with room may have more.
     kShrink,  // A node with room may have less.
+    kSeek,    // A node without room may have some from now.
+    kHole,    // The same, by the word of a trail.
   };
   struct Event {
     Tick time = 0;
     Slot slot = 0;
     Kind kind = kSeek;
-
+    uint32_t trail = 0;
+    Tick hole_start = 0;
     friend auto operator<=>(const Event&, const Event&) = default;
+  };
+  // The holes of one pool that have room for the job, one after another.
+  struct Trail {
+    HoleIndex* holes = nullptr;
+    HoleSize wanted;
+    std::vector<HoleIndex::Moment> moments;
+    size_t next = 0;
   };
 
   void Push(Event event) {
@@ -78,42 +79,71 @@ class Sweeper {
   // Returns whether some node may have more to offer than before.
   bool HandleEventsAt(Tick time) {
     bool rose = false;
-    const bool needs_one = question_.takes_first_node && demand_.max_nodes == 1 &&
-                           !question_.fills_nodes && demand_.rules == nullptr;
+
     while (!events_.empty() && events_.front().time == time) {
       std::ranges::pop_heap(events_, std::greater());
       const Event event = events_.back();
       events_.pop_back();
       const size_t before = visited_.size();
-      if (event.kind == kBlock) {
-        OpenBlock(event.slot, time);
+      if (event.kind == kHole) {
+        VisitHole(event);
       } else if (event.kind == kSeek) {
         Seek(event.slot, time);
       } else {
         Visit(event.slot, time);
       }
       rose = rose || (event.kind != kShrink && visited_.size() > before);
-      if (needs_one && rose) break;
+      if (needs_one_ && rose) break;
     }
     return rose;
   }
 
-  void OpenBlock(Slot first, Tick time) {
-    const size_t block = first / block_size_;
-    Tick& bound = (*bounds_)[block];
-    // What is found from a later time says nothing about the time before.
-    if (bound >= time || question_.nothing_fits_earlier) {
-      improving_[block] = true;
-      bound = kNever;
+  void FollowHolesOf(uint32_t pool) {
+    UseShapeOf(inventory_.pools()[pool].slots.front());
+    if (!shape_fits_) return;
+    int64_t gpus = 0;
+    for (const selection::GresNeed& need : demand_.needs.gres) {
+      if (need.is_gpu) gpus += GresCount(demand_.needs, need, demand_.needs.least);
     }
-    const size_t end = std::min(first + block_size_, inventory_.size());
-    for (Slot slot = first; slot < end; ++slot) Seek(slot, time);
+    Trail& trail =
+        trails_.emplace_back(Trail{.holes = &timeline_.HoleIndexOf(pool),
+                                   .wanted = HoleSize::Of(question_.length, cpus_, memory_, gpus)});
+    const auto index = static_cast<uint32_t>(trails_.size() - 1);
+    const Tick from = question_.starts.start;
+    if (!question_.nothing_fits_earlier) {
+      trail.holes->Across(trail.wanted, Window::Of(from, question_.length), trail.moments);
+      for (const HoleIndex::Moment moment : trail.moments) {
+        timeline_.ProfileOf(moment.slot).Expect(moment.step);
+        Push({from, moment.slot, kHole, index, moment.time});
+      }
+    }
+    trail.holes->Next(trail.wanted, {.time = from}, trail.moments);
+    PushNextHole(index);
   }
 
-  void NoteBound(Slot slot, Tick time) {
-    if (bounds_ == nullptr || !improving_[slot / block_size_]) return;
-    Tick& bound = (*bounds_)[slot / block_size_];
-    bound = std::min(bound, time);
+  void PushNextHole(uint32_t index) {
+    Trail& trail = trails_[index];
+    if (trail.next == trail.moments.size() && trail.next > 0) {
+      const HoleIndex::Moment last = trail.moments.back();
+      trail.holes->Next(trail.wanted, {last.time, last.slot + 1}, trail.moments);
+      trail.next = 0;
+    }
+    if (trail.moments.empty()) return;
+    const HoleIndex::Moment moment = trail.moments[trail.next++];
+    timeline_.ProfileOf(moment.slot).Expect(moment.step);
+    Push({moment.time, moment.slot, kHole, index, moment.time});
+  }
+
+  void VisitHole(const Event& event) {
+    if (demand_.nodes->slots.Test(event.slot) && !roomy_.contains(event.slot)) {
+      Visit(event.slot, event.time);
+      if (!roomy_.contains(event.slot)) {
+        trails_[event.trail].holes->Update({event.hole_start, event.slot},
+                                           timeline_.ProfileOf(event.slot));
+      }
+    }
+    const bool is_search_over = needs_one_ && !visited_.empty();
+    if (event.hole_start == event.time && !is_search_over) PushNextHole(event.trail);
   }
 
   void UseShapeOf(Slot slot) {
@@ -141,7 +171,6 @@ class Sweeper {
     const Profile::Sought sought =
         timeline_.ProfileOf(slot).Seek(time, question_.length, budget, suffices);
     if (sought.fits && sought.start == time) {
-      NoteBound(slot, time);
       Visit(slot, time);
     } else {
       Push({sought.start, slot, kSeek});
@@ -154,17 +183,21 @@ class Sweeper {
     profile.LeastIn(Window::Of(time, question_.length), free_);
     const std::optional<selection::NodeLoad> room =
         RoomFor(demand_.needs, inventory_.ShapeOf(slot), free_);
+    SetRoom(slot, room);
+    if (room) {
+      visited_.push_back(slot);
+    } else if (trails_.empty()) {
+      Push({profile.EndOf(profile.StepAt(time)), slot, kSeek});
+    }
+  }
+
+  void SetRoom(Slot slot, std::optional<selection::NodeLoad> room) {
     selection::NodeLoad& known = roomy_.try_emplace(slot, selection::NodeLoad{0, 0}).first->second;
     const selection::NodeLoad present = room.value_or(selection::NodeLoad{0, 0});
     tasks_ += present.tasks - known.tasks;
     shared_gres_ += present.shared_gres - known.shared_gres;
     known = present;
-    if (room) {
-      visited_.push_back(slot);
-    } else {
-      roomy_.erase(slot);
-      Push({profile.EndOf(profile.StepAt(time)), slot, kSeek});
-    }
+    if (!room) roomy_.erase(slot);
   }
 
   // A node's room changes when either end of the job's window reaches another step.
@@ -205,11 +238,9 @@ class Sweeper {
   const Inventory& inventory_;
   const SweepQuestion& question_;
   const selection::Demand& demand_;
-  std::vector<Event> events_;  // A heap, with at most one for each node.
-
-  size_t block_size_;
-  std::vector<Tick>* bounds_ = nullptr;
-  std::vector<bool> improving_;  // The blocks whose bound this sweep finds anew.
+  bool needs_one_;                        // The first node with any room is the answer.
+  std::vector<Event> events_;             // A heap, with at most one for each node and trail.
+  absl::InlinedVector<Trail, 2> trails_;  // If there are none, each node is searched by itself.
 
   // The nodes that have room at the sweep's time, and their totals.
   absl::flat_hash_map<Slot, selection::NodeLoad> roomy_;
@@ -227,9 +258,8 @@ class Sweeper {
 
 }  // namespace
 
-std::optional<SweepAnswer> Sweep(Timeline& timeline, BlockBounds& bounds,
-                                 const SweepQuestion& question) {
-  return Sweeper(timeline, bounds, question).Run();
+std::optional<SweepAnswer> Sweep(Timeline& timeline, const SweepQuestion& question) {
+  return Sweeper(timeline, question).Run();
 }
 
 FutureOffers::FutureOffers(Timeline& timeline, Window window, std::vector<Slot> slots,

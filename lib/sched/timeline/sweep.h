@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "hpcsched/select.h"
-#include "sched/timeline/start_bounds.h"
 #include "sched/timeline/timeline.h"
 #include "select/placement.h"
 
@@ -30,8 +29,7 @@ struct SweepAnswer {
   selection::Placement placement;
 };
 
-std::optional<SweepAnswer> Sweep(Timeline& timeline, BlockBounds& bounds,
-                                 const SweepQuestion& question);
+std::optional<SweepAnswer> Sweep(Timeline& timeline, const SweepQuestion& question);
 
 // What is free throughout a window that begins after now.
 class FutureOffers final : public selection::Offers {

@@ -77,12 +77,40 @@ void Timeline::ApplyHolds() {
     if (hold.placement != nullptr) {
       for (const selection::PlacedNode& node : *hold.placement) {
         BuiltProfileOf(node.slot).Subtract(hold.window, node.amounts);
+        NoteHolesFrom(node.slot, hold.window.end);
       }
     } else {
-      for (const Slot slot : *hold.slots) SubtractAllCpus(slot, BuiltProfileOf(slot), hold.window);
+      for (const Slot slot : *hold.slots) {
+        SubtractAllCpus(slot, BuiltProfileOf(slot), hold.window);
+        NoteHolesFrom(slot, hold.window.end);
+      }
     }
   }
   unapplied_.clear();
+}
+
+void Timeline::NoteHolesFrom(Slot slot, Tick time) {
+  if (hole_indexes_.empty() || time >= kNever || !allowed().Test(slot)) return;
+  if (HoleIndex* index = hole_indexes_[inventory().PoolOf(slot)].get()) {
+    index->Update({time, slot}, BuiltProfileOf(slot));
+  }
+}
+
+HoleIndex& Timeline::HoleIndexOf(uint32_t pool) {
+  ApplyHolds();
+  hole_indexes_.resize(inventory().pools().size());
+  std::unique_ptr<HoleIndex>& index = hole_indexes_[pool];
+  if (index != nullptr) return *index;
+  const selection::Pool& members = inventory().pools()[pool];
+  index = std::make_unique<HoleIndex>(inventory().shape(members.shape));
+  for (const Slot slot : members.slots) {
+    if (!allowed().Test(slot)) continue;
+    const Profile& profile = BuiltProfileOf(slot);
+    for (size_t step = profile.StepAt(now_ + 1); step < profile.size(); ++step) {
+      index->Update({std::max(profile.StartOf(step), now_ + 1), slot}, profile);
+    }
+  }
+  return *index;
 }
 
 void Timeline::NoteReserved(Slot slot, Tick start) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sched/state/view.h"
+#include "sched/timeline/hole_index.h"
 #include "sched/timeline/idle_index.h"
 #include "sched/timeline/profile.h"
 #include "select/placement.h"
@@ -50,6 +51,10 @@ class Timeline {
   Window IdleAround(Slot slot, Tick time);
   // With `pools` in it.
   IdleIndex& IdleIndexFor(std::span<const uint32_t> pools);
+  // Of the moments after now. Valid until the next hold.
+  HoleIndex& HoleIndexOf(uint32_t pool);
+  // Counts a search of all nodes. The index costs as much as several, so the first few do without.
+  bool IsWorthIndexingHoles() { return ++searches_ > kSearchesWithoutIndex; }
 
   // `consumed` is what the job takes from others.
   void Hold(Window window, std::shared_ptr<const selection::Placement> consumed, HoldKind kind);
@@ -57,6 +62,8 @@ class Timeline {
   SlotList HoldIdle(const IdleIndex::Fit& fit, Tick length);
 
  private:
+  static constexpr size_t kSearchesWithoutIndex = 4;
+
   // A placement, or whole nodes.
   struct UnappliedHold {
     Window window;
@@ -69,6 +76,7 @@ class Timeline {
   }
   Profile& Build(Slot slot);
   void ApplyHolds();
+  void NoteHolesFrom(Slot slot, Tick time);
   void SubtractAllCpus(Slot slot, Profile& profile, Window window) const;
   void NoteReserved(Slot slot, Tick start);
   void IndexPool(uint32_t pool);
@@ -84,6 +92,8 @@ class Timeline {
   std::vector<UnappliedHold> unapplied_;
   std::vector<std::unique_ptr<Profile>> profile_at_;  // Empty until one is built.
   std::optional<IdleIndex> idle_index_;
+  size_t searches_ = 0;
+  std::vector<std::unique_ptr<HoleIndex>> hole_indexes_;  // By pool; empty until one is built.
 };
 
 }  // namespace hpcsched::planning
