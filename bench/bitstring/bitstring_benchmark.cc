@@ -107,7 +107,10 @@ Signature* SlurmFunction(void* library, const char* name) {
 
 void AddSlurmCases(size_t size, void* library) {
   const auto allocate = SlurmFunction<void*(int64_t)>(library, "slurm_bit_alloc");
-  const auto release = SlurmFunction<void(void*)>(library, "slurm_bit_free");
+  // Since Slurm 22.05 it takes the address of the pointer.
+  const auto release = [free = SlurmFunction<void(void**)>(library, "slurm_bit_free")](void* bits) {
+    free(&bits);
+  };
   const auto set = SlurmFunction<void(void*, int64_t)>(library, "slurm_bit_set");
   const auto apply_and = SlurmFunction<void(void*, void*)>(library, "slurm_bit_and");
   const auto overlap = SlurmFunction<int(void*, void*)>(library, "slurm_bit_overlap_any");

@@ -1,1 +1,1 @@
-hpcsched_test(select LAYERS select)
+hpcsched_test(select LAYERS test_planner)

@@ -1,0 +1,231 @@
+#include "planner/audit.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+namespace hpcsched::test {
+namespace {
+
+class Findings {
+ public:
+  explicit Findings(std::string subject) : subject_(std::move(subject)) {}
+  void Expect(bool holds, absl::string_view otherwise) {
+    if (!holds) faults_.push_back(absl::StrCat(subject_, ": ", otherwise));
+  }
+  std::vector<std::string> Take() { return std::move(faults_); }
+
+ private:
+  std::string subject_;
+  std::vector<std::string> faults_;
+};
+
+int64_t GresIn(const NodeShare& share, absl::string_view name, absl::string_view type) {
+  int64_t count = 0;
+  for (const GresShare& held : share.gres) {
+    if (held.name == name && (type.empty() || held.type == type)) count += held.count;
+  }
+  return count;
+}
+
+Bitstring NodesNamed(const Config& config, const std::string& hostlist) {
+  return hostlist.empty() ? Bitstring() : config.ParseNodes(hostlist).value();
+}
+
+// Knows "a", "a&b", "a|b", "[a|b]", "a*2" and "[a*1&b*2]", and lets anything else pass.
+bool MeetsConstraint(const Config& config, const std::string& constraint, const Bitstring& nodes) {
+  if (constraint.empty() || constraint.find('(') != std::string::npos) return true;
+  const auto having = [&](const std::string& name) {
+    return nodes & *config.NodesWithFeature(name);
+  };
+  const std::vector<std::string> terms =
+      absl::StrSplit(constraint, absl::ByAnyChar("[]&|"), absl::SkipEmpty());
+  if (constraint.find('|') == std::string::npos) {
+    return std::ranges::all_of(terms, [&](const std::string& term) {
+      const std::pair<std::string, std::string> counted = absl::StrSplit(term, '*');
+      return having(counted.first).Count() >=
+             (counted.second.empty() ? nodes.Count() : std::stoul(counted.second));
+    });
+  }
+  Bitstring covered(config.node_count());
+  for (const std::string& term : terms) {
+    if (having(term) == nodes) return true;
+    covered |= having(term);
+  }
+  return constraint.front() != '[' && covered == nodes;
+}
+
+void AuditShare(const Config& config, const AuditedRun& run, const NodeShare& share,
+                Findings& findings) {
+  const Resources& asked = run.request->resources;
+  const Node& node = config.node(share.node);
+  const auto cpus = static_cast<int64_t>(share.cpus.Count());
+  const int64_t gpus = GresIn(share, "gpu", "");
+  const bool whole =
+      run.request->sharing == Sharing::kExclusive || config.settings().select.plugin == "linear";
+  findings.Expect(share.tasks >= 1, "a node has no task");
+  findings.Expect(cpus <= node.cpus && !share.cpus.Overlaps(node.reserved_cpus), "a wrong CPU");
+  findings.Expect(!whole || cpus == node.usable_cpus(), "not a whole node");
+  findings.Expect(cpus >= share.tasks * asked.cpus_per_task.value_or(1), "too few CPUs for tasks");
+  findings.Expect(cpus >= asked.min_cpus_per_node.value_or(1), "too few CPUs on a node");
+  findings.Expect(whole || cpus >= gpus * asked.cpus_per_gpu.value_or(0), "too few CPUs for GPUs");
+  findings.Expect(share.tasks <= asked.tasks_per_node.value_or(share.tasks), "too many tasks");
+  findings.Expect(share.memory >= asked.memory_per_node.value_or(Megabytes()), "too little memory");
+  findings.Expect(share.memory >= asked.memory_per_cpu.value_or(Megabytes()) * share.tasks *
+                                      asked.cpus_per_task.value_or(1),
+                  "too little memory for its CPUs");
+  findings.Expect(whole || share.memory >= asked.memory_per_gpu.value_or(Megabytes()) * gpus,
+                  "too little memory for its GPUs");
+  if (config.settings().select.unit != AllocationUnit::kCpu) {
+    for (const size_t cpu : share.cpus) {
+      findings.Expect(node.cpus_per_core() != 2 || share.cpus.Test(cpu ^ 1U), "half a core");
+    }
+  }
+  for (const GresRequest& gres : asked.gres) {
+    const int64_t units = gres.scope == GresScope::kTask ? share.tasks : 1;
+    findings.Expect(
+        gres.scope == GresScope::kJob || GresIn(share, gres.name, gres.type) >= gres.count * units,
+        "too few generic resources on a node");
+  }
+  for (const GresShare& held : share.gres) {
+    findings.Expect(held.name != "gpu" || std::ssize(held.devices) == held.count, "unnamed GPUs");
+  }
+}
+
+int SharersAllowed(const AuditedRun& run) {
+  const OverSubscribeMode mode = run.partition->oversubscribe;
+  const Sharing sharing = run.request->sharing;
+  const bool shares = mode == OverSubscribeMode::kForce
+                          ? sharing != Sharing::kExclusive
+                          : mode == OverSubscribeMode::kYes && sharing == Sharing::kOversubscribe;
+  return shares ? run.partition->max_share : 1;
+}
+
+using Tenant = std::pair<const AuditedRun*, const NodeShare*>;
+
+void AuditNode(const Config& config, const Node& node, std::span<const Tenant> tenants,
+               Findings& findings) {
+  Megabytes memory;
+  std::map<size_t, int> users_of_cpu;
+  std::map<std::pair<std::string, std::string>, int64_t> counts;
+  std::set<std::pair<std::string, uint32_t>> devices;
+  for (const auto& [run, share] : tenants) {
+    memory += share->memory;
+    for (const size_t cpu : share->cpus) users_of_cpu[cpu] += run->suspended ? 0 : 1;
+    for (const GresShare& held : share->gres) {
+      findings.Expect(
+          (counts[{held.name, held.type}] += held.count) <= node.CountGres(held.name, held.type),
+          node.name + " lacks generic resources");
+      for (const uint32_t device : held.devices) {
+        findings.Expect(devices.emplace(held.name, device).second, node.name + " shares a device");
+      }
+    }
+  }
+  findings.Expect(!config.settings().select.track_memory || memory <= node.usable_memory(),
+                  node.name + " lacks memory");
+  for (const auto& [run, share] : tenants) {
+    if (run->suspended) continue;
+    for (const size_t cpu : share->cpus) {
+      findings.Expect(users_of_cpu[cpu] <= SharersAllowed(*run), node.name + " shares a CPU");
+    }
+    for (const Tenant& other : tenants) {
+      findings.Expect(run->request->sharing != Sharing::kExclusiveUser || other.first->suspended ||
+                          other.first->user == run->user,
+                      node.name + " has a second user");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> AuditPlacement(const Config& config, const AuditedRun& run) {
+  const JobRequest& request = *run.request;
+  const Resources& asked = request.resources;
+  Findings findings(absl::StrCat("job ", run.job.value()));
+  Bitstring nodes(config.node_count());
+  int tasks = 0;
+  for (const NodeShare& share : run.allocation.nodes) {
+    findings.Expect(!nodes.Test(share.node.value()), "a node twice");
+    nodes.Set(share.node.value());
+    tasks += share.tasks;
+    AuditShare(config, run, share, findings);
+  }
+  const auto count = static_cast<int>(nodes.Count());
+  findings.Expect(request.partitions.empty()
+                      ? run.partition->is_default
+                      : std::ranges::count(request.partitions, run.partition->name) == 1,
+                  "another partition");
+  findings.Expect(nodes.IsSubsetOf(run.partition->nodes), "outside its partition");
+  findings.Expect(count >= asked.min_nodes.value_or(1) && count <= asked.max_nodes.value_or(count),
+                  "a wrong number of nodes");
+  findings.Expect(tasks == std::max(asked.tasks.value_or(tasks), count), "a wrong number of tasks");
+  findings.Expect(NodesNamed(config, asked.required_nodes).IsSubsetOf(nodes), "a node is missing");
+  findings.Expect(!NodesNamed(config, asked.excluded_nodes).Overlaps(nodes), "an excluded node");
+  findings.Expect(!request.contiguous || nodes.Ranges().size() == 1, "not contiguous");
+  findings.Expect(MeetsConstraint(config, asked.constraint, nodes), "wrong features");
+  findings.Expect(run.allocation.licenses == request.licenses, "wrong licences");
+  for (const GresRequest& gres : asked.gres) {
+    int64_t total = 0;
+    for (const NodeShare& share : run.allocation.nodes)
+      total += GresIn(share, gres.name, gres.type);
+    findings.Expect(total >= gres.count, "too few generic resources");
+  }
+  return findings.Take();
+}
+
+std::vector<std::string> AuditTimes(const Config& config, const AuditedRun& run,
+                                    std::span<const Reservation> reservations) {
+  const JobRequest& request = *run.request;
+  const absl::Time end = run.started + run.time_limit;
+  Findings findings(absl::StrCat("job ", run.job.value()));
+  findings.Expect(run.started >= request.begin.value_or(run.started), "before its begin time");
+  findings.Expect(end <= request.deadline.value_or(end), "past its deadline");
+  findings.Expect(run.time_limit <= run.partition->max_time, "longer than its partition allows");
+  if (request.time_limit) {
+    findings.Expect(run.time_limit <= *request.time_limit &&
+                        run.time_limit >= request.min_time_limit.value_or(*request.time_limit),
+                    "a wrong time limit");
+  }
+  for (Reservation reservation : reservations) {
+    const Bitstring reserved = NodesNamed(config, reservation.node_list);
+    const auto is_reserved = [&](const NodeShare& on) { return reserved.Test(on.node.value()); };
+    while (reservation.end() <= run.started && reservation.recurrence != Recurrence::kNone) {
+      reservation.start =
+          *NextOccurrence(reservation.recurrence, reservation.start, absl::UTCTimeZone());
+    }
+    if (reservation.name == request.reservation) {
+      findings.Expect(
+          reservation.start <= run.started && run.started < reservation.end() &&
+              (reserved.None() || std::ranges::all_of(run.allocation.nodes, is_reserved)),
+          "outside its reservation");
+    } else if ((request.reservation.empty() || reservation.maintenance) &&
+               reservation.start < end && run.started < reservation.end()) {
+      findings.Expect(std::ranges::none_of(run.allocation.nodes, is_reserved),
+                      "in another's reservation");
+    }
+  }
+  return findings.Take();
+}
+
+std::vector<std::string> AuditSharing(const Config& config,
+                                      std::span<const AuditedRun* const> runs) {
+  Findings findings("oversubscribed");
+  std::map<NodeIndex, std::vector<Tenant>> tenants;
+  std::map<std::string, int64_t> licenses;
+  for (const AuditedRun* run : runs) {
+    for (const NodeShare& share : run->allocation.nodes)
+      tenants[share.node].emplace_back(run, &share);
+    for (const LicenseRequest& held : run->allocation.licenses) licenses[held.name] += held.count;
+  }
+  for (const auto& [node, on_it] : tenants) AuditNode(config, config.node(node), on_it, findings);
+  for (const License& license : config.settings().licenses) {
+    findings.Expect(licenses[license.name] <= license.count, "licence " + license.name);
+  }
+  return findings.Take();
+}
+
+}  // namespace hpcsched::test
