@@ -47,8 +47,9 @@ struct WorkloadJob {
   std::optional<Megabytes> memory;
   std::optional<int> nodes;  // Unset: as many as its CPUs need.
   UserId user;
-  std::string partition;  // The default one, if the configuration has no such partition.
-  std::string name;       // For reports.
+  // If the configuration has no such partition: the default one, or the first that suits the job.
+  std::string partition;
+  std::string name;  // For reports.
 };
 
 // How many jobs were left out, by the reason in words.

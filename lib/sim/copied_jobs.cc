@@ -10,13 +10,6 @@
 namespace hpcsched::sim {
 namespace {
 
-std::string KnownNodesOf(const std::string& node_list, const Config& config) {
-  if (node_list.empty() || config.ParseNodes(node_list).ok()) return node_list;
-  std::vector<std::string> names = ExpandHostlist(node_list).value_or(std::vector<std::string>());
-  std::erase_if(names, [&](const std::string& name) { return !config.FindNode(name); });
-  return CompressHostlist(names);
-}
-
 void DescribeHoldings(const RunSummary& run, ScheduledJob& entry) {
   entry.partition = run.partition;
   entry.backfilled = run.backfilled;
@@ -57,6 +50,13 @@ ScheduledJob DescribeJob(const Job& job, absl::Time origin) {
   return entry;
 }
 
+std::string KnownNodesOf(const std::string& node_list, const Config& config) {
+  if (node_list.empty() || config.ParseNodes(node_list).ok()) return node_list;
+  std::vector<std::string> names = ExpandHostlist(node_list).value_or(std::vector<std::string>());
+  std::erase_if(names, [&](const std::string& name) { return !config.FindNode(name); });
+  return CompressHostlist(names);
+}
+
 void FitRequestTo(const Config& config, JobRequest& request) {
   const std::vector<std::string> asked = request.partitions;
   std::erase_if(request.partitions,
@@ -73,10 +73,6 @@ void FitRequestTo(const Config& config, JobRequest& request) {
 absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, const SetUp& set_up,
                                                      StoredState stored, absl::Time now,
                                                      std::vector<UserId> administrators) {
-  for (Reservation reservation : copy.reservations) {
-    reservation.node_list = KnownNodesOf(reservation.node_list, *set_up.config);
-    stored.cluster.reservations.push_back(std::move(reservation));
-  }
   for (const Outage& outage : set_up.outages) {
     if (outage.since > copy.begin) continue;
     stored.nodes.push_back({.name = outage.node, .drain = true, .reason = NodeReason{"outage"}});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -19,11 +20,14 @@ int64_t GpusIn(const Holdings& holdings);
 // Who the job is and what it asks for or holds, with all its times at its submission.
 ScheduledJob DescribeJob(const Job& job, absl::Time origin);
 
+// The host list without the nodes that `config` lacks.
+std::string KnownNodesOf(const std::string& node_list, const Config& config);
+
 // Leaves out the partitions and nodes that `config` lacks. With no partition left, the job goes to
 // the default one.
 void FitRequestTo(const Config& config, JobRequest& request);
 
-// A simulated core at the copy's `begin`, with its reservations and the outages that have begun.
+// A simulated core, with the outages that had begun by the copy's `begin`.
 absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, const SetUp& set_up,
                                                      StoredState stored, absl::Time now,
                                                      std::vector<UserId> administrators);

@@ -14,6 +14,7 @@
 #include <absl/strings/str_join.h>
 
 #include "base/status_macros.h"
+#include "sim/administration.h"
 #include "sim/copied_jobs.h"
 #include "sim/driver.h"
 #include "sim/requests.h"
@@ -59,15 +60,14 @@ class HistoryReplay final : public JobSource {
   HistoryReplay(const ClusterCopy& history, const SetUp& set_up)
       : history_(&history),
         set_up_(&set_up),
+        administration_(AdministrationOf(history, set_up)),
         submissions_(ResubmissionsOf(history)),
         accepted_(submissions_.size()),
         recorder_(history, set_up) {
-    for (size_t turn = 0; turn < submissions_.size(); ++turn) Index(turn);
-    for (const Outage& outage : set_up.outages) {
-      if (outage.since > history.begin && set_up.config->FindNode(outage.node)) {
-        events_.push_back({.time = outage.since, .outage = &outage});
-      }
+    for (const AdministrativeCall& call : administration_) {
+      events_.push_back({.time = call.time, .administration = &call.request});
     }
+    for (size_t turn = 0; turn < submissions_.size(); ++turn) Index(turn);
     std::ranges::stable_sort(events_, {}, &Event::time);
   }
 
@@ -78,11 +78,8 @@ class HistoryReplay final : public JobSource {
 
   void MakeNextCall(Driver& driver) override {
     const Event& event = events_[next_++];
-    if (event.outage != nullptr) {
-      driver.Send(
-          OtherRequest(), administrator_,
-          UpdateNodesRequest{
-              .node_list = event.outage->node, .command = NodeCommand::kDrain, .reason = "outage"});
+    if (event.administration != nullptr) {
+      driver.Send(OtherRequest(), administrator_, *event.administration);
     } else if (event.withdrawn != nullptr) {
       Withdraw(event.turn, *event.withdrawn, driver);
     } else {
@@ -148,12 +145,12 @@ class HistoryReplay final : public JobSource {
   }
 
  private:
-  // A submission, the cancelling of one of its records, or the start of an outage.
+  // A submission, the cancelling of one of its records, or an administrator's request.
   struct Event {
     absl::Time time;
     size_t turn = 0;
     const Job* withdrawn = nullptr;
-    const Outage* outage = nullptr;
+    const Request* administration = nullptr;
   };
   // What an id of history means in the replay.
   struct Target {
@@ -264,6 +261,7 @@ class HistoryReplay final : public JobSource {
   const SetUp* set_up_;
   std::shared_ptr<const Identity> administrator_ =
       std::make_shared<const Identity>(Identity{.user = kReplayAdministrator});
+  std::vector<AdministrativeCall> administration_;
   std::vector<Resubmission> submissions_;
   std::vector<Event> events_;
   size_t next_ = 0;

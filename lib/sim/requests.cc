@@ -5,6 +5,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
+
 namespace hpcsched::sim {
 namespace {
 
@@ -18,8 +20,18 @@ absl::string_view ReasonOfRefusal(const absl::Status& refusal) {
   return refusal.message().substr(0, refusal.message().find('\n'));
 }
 
-RequestMaker::RequestMaker(const Config& config)
-    : config_(&config), capacity_(CapacityOf(config)) {}
+RequestMaker::RequestMaker(const Config& config) : config_(&config), capacity_(CapacityOf(config)) {
+  const Bitstring in_service = NodesInService(config);
+  for (const Partition& partition : config.partitions()) {
+    if (partition.state != PartitionState::kUp || partition.root_only ||
+        partition.requires_reservation) {
+      continue;
+    }
+    open_partitions_.emplace(
+        partition.is_default ? open_partitions_.begin() : open_partitions_.end(), &partition,
+        CapacityOf(config, partition.nodes & in_service));
+  }
+}
 
 Resources RequestMaker::ResourcesOf(const WorkloadJob& job) const {
   const std::optional<int> nodes = config_->node_count() == 1 ? 1 : job.nodes;
@@ -43,6 +55,23 @@ Resources RequestMaker::ResourcesOf(const WorkloadJob& job) const {
   return resources;
 }
 
+// As a user would choose: the job's own, or else the default one, or else the first that suits it.
+absl::StatusOr<const Partition*> RequestMaker::PartitionOf(const WorkloadJob& job) const {
+  const auto has_time = [&job](const Partition& partition) {
+    return job.time_limit == absl::InfiniteDuration() || job.time_limit <= partition.max_time;
+  };
+  const Partition* own = job.partition.empty() ? nullptr : config_->FindPartition(job.partition);
+  if (own != nullptr && has_time(*own)) return own;
+  bool fits_one = false;
+  for (const auto& [partition, capacity] : open_partitions_) {
+    if (own != nullptr || job.cpus > capacity.cpus || job.gpus > capacity.gpus) continue;
+    if (has_time(*partition)) return partition;
+    fits_one = true;
+  }
+  return absl::OutOfRangeError(own != nullptr || fits_one ? "time limit above the partition's"
+                                                          : "larger than every partition");
+}
+
 absl::StatusOr<JobRequest> RequestMaker::RequestOf(const WorkloadJob& job) const {
   if (job.submit < absl::ZeroDuration() || job.submit == absl::InfiniteDuration()) {
     return absl::InvalidArgumentError("no submit time");
@@ -56,20 +85,12 @@ absl::StatusOr<JobRequest> RequestMaker::RequestOf(const WorkloadJob& job) const
   if (job.gpus > capacity_.gpus) return absl::OutOfRangeError("more GPUs than the machine has");
 
   JobRequest request{.resources = ResourcesOf(job)};
-  const Partition* partition =
-      job.partition.empty() ? nullptr : config_->FindPartition(job.partition);
-  if (partition == nullptr) partition = config_->default_partition();
-  // Without a partition of its own, a job that the default one cannot take may use any that can.
-  if (partition == nullptr || (job.gpus > 0 && partition->name != job.partition)) {
-    for (const Partition& any : config_->partitions()) request.partitions.push_back(any.name);
-  } else {
-    if (job.time_limit != absl::InfiniteDuration() && job.time_limit > partition->max_time) {
-      return absl::OutOfRangeError("time limit above the partition's");
-    }
-    request.partitions.push_back(partition->name);
-    if (!partition->allow_accounts.empty()) request.account = partition->allow_accounts.front();
-    if (!partition->allow_qos.empty()) request.qos = partition->allow_qos.front();
-  }
+  ASSIGN_OR_RETURN(const Partition* partition, PartitionOf(job));
+  request.partitions.push_back(partition->name);
+  // Whoever submitted it was let in.
+  if (!partition->allow_accounts.empty()) request.account = partition->allow_accounts.front();
+  if (!partition->allow_qos.empty()) request.qos = partition->allow_qos.front();
+  if (!partition->submit_hosts.empty()) request.submit_host = partition->submit_hosts.front();
   if (job.time_limit != absl::InfiniteDuration()) request.time_limit = job.time_limit;
   return request;
 }
@@ -77,7 +98,10 @@ absl::StatusOr<JobRequest> RequestMaker::RequestOf(const WorkloadJob& job) const
 const std::shared_ptr<const Identity>& RequestMaker::IdentityOf(UserId user) {
   std::shared_ptr<const Identity>& known = identities_[user];
   if (known == nullptr) {
-    Identity identity{.user = user, .name = absl::StrCat("user", user.value())};
+    // User 0 of a trace is not root.
+    constexpr UserId kNobody(65534);
+    Identity identity{.user = user == UserId(0) ? kNobody : user,
+                      .name = absl::StrCat("user", user.value())};
     for (const Partition& partition : config_->partitions()) {
       identity.group_names.insert(identity.group_names.end(), partition.allow_groups.begin(),
                                   partition.allow_groups.end());

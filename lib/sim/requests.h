@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
@@ -30,9 +32,11 @@ class RequestMaker {
 
  private:
   Resources ResourcesOf(const WorkloadJob& job) const;
+  absl::StatusOr<const Partition*> PartitionOf(const WorkloadJob& job) const;
 
   const Config* config_;
   Capacity capacity_;
+  std::vector<std::pair<const Partition*, Capacity>> open_partitions_;  // The default one first.
   absl::flat_hash_map<UserId, std::shared_ptr<const Identity>> identities_;
 };
 

@@ -143,6 +143,10 @@ absl::StatusOr<Schedule> RunAhead(const ClusterCopy& queue, const SetUp& set_up,
   const std::vector<Job> jobs = JobsToRestore(queue, *set_up.config);
   StoredState stored{.jobs = {jobs.begin(), jobs.end()}};
   if (!queue.jobs.empty()) stored.cluster.last_job = queue.jobs.back().id;
+  for (Reservation reservation : queue.reservations) {
+    reservation.node_list = KnownNodesOf(reservation.node_list, *set_up.config);
+    stored.cluster.reservations.push_back(std::move(reservation));
+  }
   ASSIGN_OR_RETURN(const std::unique_ptr<Controller> core,
                    MakeCore(queue, set_up, std::move(stored), queue.now, {}));
   QueueAhead ahead(queue, set_up, guess);

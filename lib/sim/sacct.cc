@@ -148,7 +148,7 @@ class SacctReader {
       }
       return raw_unit * static_cast<int64_t>(*count);
     }
-    const absl::StatusOr<absl::Duration> duration = ParseDuration(cell);
+    absl::StatusOr<absl::Duration> duration = ParseDuration(cell);
     if (!duration.ok() || !absl::StrContains(cell, ':')) {
       return BadCell(column, "a duration such as 1-02:30:00");
     }

@@ -213,6 +213,31 @@ TEST(HistoryReplay, JobsThatWereRunningWhenTheSpanBeganKeepTheirNodes) {
   }
 }
 
+TEST(HistoryReplay, AReservationHoldsBackOnlyTheJobsThatCameAfterIt) {
+  Site site(2);
+  const absl::Time begin = site.now();
+  site.Submit({NodesFor(1, 60)});
+  site.Pass(absl::Minutes(1));
+  site.Ask(EditReservationRequest{.name = "repair",
+                                  .start = begin + absl::Minutes(30),
+                                  .duration = absl::Hours(1),
+                                  .node_list = "ALL",
+                                  .users = std::vector<std::string>{"nobody"},
+                                  .ignore_jobs = true});
+  site.Submit({NodesFor(1, 60)});
+  site.Pass(absl::Minutes(1));
+  site.Submit({NodesFor(1, 10)});
+  site.Pass(absl::Minutes(1));
+  ClusterCopy history = site.Copy(begin);
+  history.reservations = site.controller().TakeSnapshot()->reservations;
+  EXPECT_THAT(StartsIn(ReplayHistory(history, SetUpOf(2)).value()),
+              ElementsAre(Pair("1", 0), Pair("3", 2)));
+
+  ClusterCopy queue = site.Copy(site.now());
+  queue.reservations = history.reservations;
+  EXPECT_THAT(StartsIn(RunAhead(queue, SetUpOf(2), {}).value()), ElementsAre(Pair("2", 87)));
+}
+
 TEST(HistoryReplay, PreemptsForItself) {
   const std::string preempting =
       "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"

@@ -152,6 +152,23 @@ TEST(Replay, JobsThatCannotRunAreCountedByReason) {
                           Pair("time limit above the partition's", 1)));
 }
 
+TEST(Replay, AJobGoesToAPartitionThatSuitsItAndIsLetIn) {
+  const ConfigPtr config =
+      ParseConfig(
+          "DisableRootJobs=YES\nNodeName=n[1-3] CPUs=1\n"
+          "PartitionName=DEFAULT AllocNodes=login AllowGroups=staff AllowAccounts=lab\n"
+          "PartitionName=closed Nodes=n2 State=DOWN\nPartitionName=long Nodes=n3\n"
+          "PartitionName=short Nodes=n1 MaxTime=10 Default=YES")
+          .value();
+  const Workload workload{.jobs = {JobOf(0, 1, 9, 9), JobOf(0, 1, 99, 9), JobOf(0, 2, 9, 9),
+                                   JobOf(20, 1, 9, 9, "long"), JobOf(20, 1, 9, 9, "gone")}};
+  const Simulation simulation = Simulate(workload, config, {.keep_cpus = true}).value();
+  std::vector<std::string> cpus;
+  for (const SimulatedJob& job : simulation.jobs) cpus.push_back(job.cpus);
+  EXPECT_THAT(cpus, ElementsAre("0", "2", "2", "0"));
+  EXPECT_THAT(simulation.dropped, ElementsAre(Pair("larger than every partition", 1)));
+}
+
 TEST(Replay, APolicyThatStartsNothingEndsInAnError) {
   struct Idle : SchedulingPolicy {
     void Plan(Pass& pass) override { pass.WakeAt(pass.now() + absl::Hours(1)); }

@@ -45,6 +45,9 @@ std::string NodeKeys(const NodeRow& node) {
   AddKey("SocketsPerBoard", node.sockets / std::max(node.boards, 1), keys);
   AddKey("CoresPerSocket", node.cores_per_socket, keys);
   AddKey("ThreadsPerCore", node.threads_per_core, keys);
+  if (const int kept = node.cpus - node.usable_cpus; kept > 0) {
+    AddKey("CoreSpecCount", kept * node.sockets * node.cores_per_socket / node.cpus, keys);
+  }
   AddKey("RealMemory", node.memory.value(), keys);
   AddKey("TmpDisk", node.tmp_disk.value(), keys);
   AddKey("Weight", node.weight, keys);

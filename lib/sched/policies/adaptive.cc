@@ -24,7 +24,7 @@ constexpr absl::Duration kNarrowestOverdueAfter = absl::Hours(6);
 constexpr absl::Duration kWidestOverdueAfter = absl::Hours(3);
 // In a backlog of days every job would be overdue, and the order would be EASY's. So a job must
 // also have waited this share of the time that the first overdue one has.
-constexpr double kOverdueShareOfFirst = 0.6;
+constexpr double kOverdueShareOfFirst = 0.4;
 
 // Behind jobs without a time limit nothing can be reserved, and trying all would be slow.
 constexpr int kMostFailedReservations = 16;
