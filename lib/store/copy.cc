@@ -39,12 +39,13 @@ absl::Status CopyTables(Database& from, Database& to, std::deque<std::string>& s
     std::string& insert = statements.emplace_back();
     const bool sealed = absl::StrContains(table.columns, "record BLOB");
     int64_t rows = 0;
-    RETURN_IF_ERROR(from.Scan(select.c_str(), {}, [&](const Row& row) -> absl::StatusOr<bool> {
+    const auto copy_row = [&](const Row& row) -> absl::StatusOr<bool> {
       if (rows++ == 0) insert = InsertInto(table, row.values().size());
       if (sealed) CheckRecord(table, row, report);
       RETURN_IF_ERROR(to.Run(insert.c_str(), row.values()));
       return true;
-    }));
+    };
+    RETURN_IF_ERROR(from.Scan(select.c_str(), {}, copy_row));
     if (table.name == "runs") report.runs = rows;
     if (table.name == "live_jobs") report.live_jobs = rows;
   }
@@ -74,11 +75,12 @@ absl::StatusOr<CopyReport> CopyStore(const std::string& from, const std::string&
 
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> reader, original->OpenReader());
   CopyReport report;
-  RETURN_IF_ERROR(reader->Read([&] {
+  const auto copy_all = [&] {
     RETURN_IF_ERROR(CheckFormat(*reader));
     return copy->Create(
         [&](Database& writer) { return CopyTables(*reader, writer, statements, report); });
-  }));
+  };
+  RETURN_IF_ERROR(reader->Read(copy_all));
   return report;
 }
 

@@ -25,7 +25,7 @@ class SqlStore final : public Store {
   absl::StatusOr<StoredState> Load() override {
     ASSIGN_OR_RETURN(const std::unique_ptr<Database> reader, site_->OpenReader());
     StoredState state;
-    RETURN_IF_ERROR(reader->Read([&]() -> absl::Status {
+    const auto load = [&]() -> absl::Status {
       RETURN_IF_ERROR(LoadRecords(*reader, state));
       ASSIGN_OR_RETURN(state.jobs, jobs_.Load(*reader));
       return reader->ForEachRow("SELECT id, epoch, last_job FROM store", {},
@@ -36,7 +36,8 @@ class SqlStore final : public Store {
                                     last_job_ = JobId(static_cast<uint32_t>(row.Integer(2)));
                                   return false;
                                 });
-    }));
+    };
+    RETURN_IF_ERROR(reader->Read(load));
     state.cluster.last_job = last_job_;
     return state;
   }
