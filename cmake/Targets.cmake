@@ -1,10 +1,12 @@
 # How the project's libraries, programs, tests and benchmarks are declared.
 
-function(hpcsched_add_present)
-  foreach(folder IN LISTS ARGN)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-      add_subdirectory(${folder})
-    endif()
+# hpcsched_add_subdirectories([BELOW build_folder]): every folder here that has a CMakeLists.txt.
+function(hpcsched_add_subdirectories)
+  cmake_parse_arguments(ARG "" "BELOW" "" ${ARGN})
+  file(GLOB lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder} ./${ARG_BELOW}/${folder})
   endforeach()
 endfunction()
 

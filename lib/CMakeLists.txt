@@ -5,5 +5,7 @@ set_target_properties(hpcsched PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(hpcsched PUBLIC cxx_std_20)
 target_include_directories(hpcsched PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
-hpcsched_add_present(${HPCSCHED_LAYERS})
+foreach(layer IN LISTS HPCSCHED_LAYERS)
+  add_subdirectory(${layer})
+endforeach()
 target_link_libraries(hpcsched PUBLIC hpcsched_dep::absl ${CMAKE_DL_LIBS})

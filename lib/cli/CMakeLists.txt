@@ -1,11 +1,6 @@
 # The archive names every layer that any command needs; the linker takes only what each one uses.
-set(layers base model config select accounting sched protocol os wire store client launch sim report local)
-foreach(layer IN LISTS layers)
-  if(TARGET hpcsched_${layer})
-    list(APPEND present ${layer})
-  endif()
-endforeach()
-hpcsched_layer(cli LAYERS ${present} USES json)
+hpcsched_layer(cli LAYERS base model config select accounting sched protocol os wire store client
+                          launch sim report local USES json)
 
 # One translation unit per folder, so that no command is linked with another folder's code.
 get_target_property(sources hpcsched_cli SOURCES)

@@ -8,4 +8,4 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # Programs that the scripts use, as $BUILD_DIR/tests/e2e/programs/NAME.
-hpcsched_add_present(programs)
+add_subdirectory(programs)

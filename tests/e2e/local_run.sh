@@ -46,7 +46,8 @@ for signal in INT TERM KILL; do
   eventually "the cluster is busy" busy ls busy
   kill -s $signal $!
   wait $! 2>/dev/null
-  expect_eq "the status after SIG$signal" $((128 + $(kill -l $signal))) $?
+  status=$?
+  expect_eq "the status after SIG$signal" $((128 + $(kill -l $signal))) $status
   eventually "after SIG$signal" "0 processes, 0 files" leftovers
 done
 
