@@ -12,6 +12,8 @@ namespace {
 
 // A peer that sends without pause must not keep the loop from everything else.
 constexpr size_t kBytesPerTurn = 1 << 20;
+// Smaller frames are cheaper to copy and send together.
+constexpr size_t kBulkFrameBytes = 32 << 10;
 constexpr absl::Duration kLingerInterval = absl::Milliseconds(50);
 
 }  // namespace
@@ -25,7 +27,12 @@ void TreeLink::Send(const TreeReport& report) {
 }
 
 void TreeLink::SendFrame(wire::FrameKind kind, absl::string_view payload) {
-  if (!deaf_) channel_.QueueFrame(kind, payload);
+  if (deaf_) return;
+  if (payload.size() >= kBulkFrameBytes) {
+    channel_.StreamFrame(kind, payload);
+  } else {
+    channel_.QueueFrame(kind, payload);
+  }
 }
 
 void TreeLink::Flush() {

@@ -31,7 +31,7 @@ class TreeLink {
     channel_.set_payload_limit(kMaxTreeMessageBytes);
   }
 
-  // These only queue. What is sent to a peer that has gone is dropped.
+  // These never wait. What is sent to a peer that has gone is dropped.
   void Send(const TreeOrder& order);
   void Send(const TreeReport& report);
   void SendFrame(wire::FrameKind kind, absl::string_view payload);

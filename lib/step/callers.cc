@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMostCallers = 64;
 // No more output is read while this much waits for the parent or for any viewer.
-constexpr size_t kOutputBacklogBytes = 256 << 10;
+constexpr size_t kOutputBacklogBytes = 64 << 10;
 constexpr size_t kRecentOutputBytes = 8 << 10;
 
 // Ends a Receive early, and leaves the frames that follow for later.

@@ -1,6 +1,13 @@
 #include "wire/channel.h"
 
 #include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
 #include "wire/socket.h"
@@ -9,6 +16,7 @@ namespace hpcsched::wire {
 namespace {
 
 constexpr size_t kMaxUntakenDescriptors = 256;
+constexpr int kStreamBufferBytes = 512 << 10;
 
 }  // namespace
 
@@ -45,6 +53,23 @@ absl::StatusOr<os::Fd> Channel::TakeDescriptor() {
   os::Fd oldest = std::move(received_.front());
   received_.erase(received_.begin());
   return oldest;
+}
+
+void Channel::StreamFrame(FrameKind kind, absl::string_view payload) {
+  if (tls_ || !out_.empty() || !attachments_.empty()) {
+    QueueFrame(kind, payload);
+    return;
+  }
+  if (!std::exchange(streaming_, true)) {
+    // Unlike TCP's, the buffer of a Unix socket does not grow by itself.
+    setsockopt(fd(), SOL_SOCKET, SO_SNDBUF, &kStreamBufferBytes, sizeof kStreamBufferBytes);
+  }
+  std::array<char, kFrameHeaderBytes> bytes{};
+  WriteFrameHeader(kind, payload.size(), bytes);
+  const absl::string_view header(bytes.data(), bytes.size());
+  const size_t sent = SendSomeOfBoth(fd(), header, payload).value_or(0);
+  const size_t of_header = std::min(sent, header.size());
+  absl::StrAppend(&out_, header.substr(of_header), payload.substr(sent - of_header));
 }
 
 void Channel::QueueFrames(std::string frames) {

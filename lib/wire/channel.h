@@ -68,6 +68,9 @@ class Channel {
 
   // Queueing does no I/O and has no limit: the caller bounds unsent_bytes().
   void QueueFrame(FrameKind kind, absl::string_view payload) { AppendFrame(kind, payload, out_); }
+  // For bulk data: as QueueFrame, but what the socket takes at once is sent and never copied. A
+  // failure shows at the next flush.
+  void StreamFrame(FrameKind kind, absl::string_view payload);
   // Takes frames that were made elsewhere, as by AppendMessage.
   void QueueFrames(std::string frames);
   template <typename T>
@@ -114,6 +117,7 @@ class Channel {
   std::vector<os::Fd> received_;
   std::string out_;
   size_t sent_ = 0;
+  bool streaming_ = false;
   std::vector<Attachment> attachments_;
 };
 

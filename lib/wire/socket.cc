@@ -91,6 +91,20 @@ struct alignas(cmsghdr) DescriptorSpace {
   std::array<char, CMSG_SPACE(kMaxDescriptorsPerSend * sizeof(int))> bytes;
 };
 
+iovec PieceToSend(absl::string_view bytes) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): sendmsg only reads it.
+  return {.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};
+}
+
+absl::StatusOr<size_t> SendWithoutWaiting(int socket, const msghdr& message) {
+  while (true) {
+    const ssize_t count = sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count >= 0) return static_cast<size_t>(count);
+    if (errno == EAGAIN) return 0;
+    if (errno != EINTR) return SocketError(errno, "cannot send");
+  }
+}
+
 void CollectDescriptors(msghdr& message, std::vector<os::Fd>& descriptors) {
   for (cmsghdr* part = CMSG_FIRSTHDR(&message); part != nullptr;
        part = CMSG_NXTHDR(&message, part)) {
@@ -177,7 +191,7 @@ absl::StatusOr<size_t> SendSome(int socket, absl::string_view bytes,
   if (descriptors.size() > kMaxDescriptorsPerSend) {
     return absl::InvalidArgumentError("too many descriptors for one message");
   }
-  iovec piece = {.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};
+  iovec piece = PieceToSend(bytes);
   msghdr message = {.msg_iov = &piece, .msg_iovlen = 1};
   DescriptorSpace control = {};
   if (!descriptors.empty()) {
@@ -189,12 +203,12 @@ absl::StatusOr<size_t> SendSome(int socket, absl::string_view bytes,
     part->cmsg_len = CMSG_LEN(descriptors.size_bytes());
     std::memcpy(CMSG_DATA(part), descriptors.data(), descriptors.size_bytes());
   }
-  while (true) {
-    const ssize_t count = sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (count >= 0) return static_cast<size_t>(count);
-    if (errno == EAGAIN) return 0;
-    if (errno != EINTR) return SocketError(errno, "cannot send");
-  }
+  return SendWithoutWaiting(socket, message);
+}
+
+absl::StatusOr<size_t> SendSomeOfBoth(int socket, absl::string_view head, absl::string_view rest) {
+  std::array pieces = {PieceToSend(head), PieceToSend(rest)};
+  return SendWithoutWaiting(socket, {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()});
 }
 
 absl::StatusOr<size_t> ReceiveSome(int socket, std::span<char> space,

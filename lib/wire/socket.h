@@ -58,6 +58,8 @@ absl::StatusOr<std::vector<GroupId>> PeerGroups(int socket);
 // `descriptors` travel with the first byte, so they are sent unless the result is 0.
 absl::StatusOr<size_t> SendSome(int socket, absl::string_view bytes,
                                 std::span<const int> descriptors = {});
+// `head` and then `rest`, in one call.
+absl::StatusOr<size_t> SendSomeOfBoth(int socket, absl::string_view head, absl::string_view rest);
 // Descriptors that arrive are appended to `descriptors`, or discarded if it is null.
 absl::StatusOr<size_t> ReceiveSome(int socket, std::span<char> space,
                                    std::vector<os::Fd>* descriptors = nullptr);

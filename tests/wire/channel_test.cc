@@ -22,6 +22,20 @@ struct ChannelPair {
   Channel receiver;
 };
 
+TEST(Channel, StreamedFramesArriveWholeAndInOrderWhateverTheSocketTakes) {
+  ChannelPair pair;
+  const std::string payload = std::string(8 << 20, 'p') + "end";
+  pair.sender.StreamFrame(1, "small");
+  EXPECT_EQ(pair.sender.unsent_bytes(), 0U);
+  pair.sender.StreamFrame(2, payload);
+  pair.sender.StreamFrame(3, "last");
+  std::thread sending([&] { EXPECT_TRUE(pair.sender.Flush().ok()); });
+  EXPECT_EQ(pair.receiver.ReceiveFrame().value().payload, "small");
+  EXPECT_TRUE(pair.receiver.ReceiveFrame().value().payload == payload);
+  EXPECT_EQ(pair.receiver.ReceiveFrame().value().payload, "last");
+  sending.join();
+}
+
 TEST(Channel, CarriesAFrameFarLargerThanTheSocketHolds) {
   ChannelPair pair;
   const std::string payload(20 << 20, 'p');
