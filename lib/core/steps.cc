@@ -150,7 +150,10 @@ absl::Status FinishStep(ClusterState& state, const Call& call, const FinishStepR
                     request.cancelled ? std::optional(call.caller->user) : std::nullopt);
   if (!release) return absl::OkStatus();
   Outcome outcome = OutcomeOfExit(request.exit);
-  if (request.cancelled) {
+  if (request.out_of_memory) {
+    outcome = {
+        .state = JobState::kOutOfMemory, .exit = request.exit, .reason = Reason::kOutOfMemory};
+  } else if (request.cancelled) {
     outcome = {
         .state = JobState::kCancelled, .exit = request.exit, .cancelled_by = call.caller->user};
   }

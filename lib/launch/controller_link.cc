@@ -156,7 +156,7 @@ absl::StatusOr<StepGrant> ControllerLink::Acquire(std::span<const StepComponent>
   if (!job_) {
     absl::StatusOr<JobGranted> granted = Allocate(components, interrupter);
     if (!granted.ok()) {
-      if (!absl::IsAborted(granted.status())) Finish({.code = 1}, /*cancelled=*/true);
+      if (!absl::IsAborted(granted.status())) Finish({.cancelled = true});
       return WithContext("Unable to allocate resources", granted.status());
     }
     if (granted->first_step) {
@@ -166,7 +166,7 @@ absl::StatusOr<StepGrant> ControllerLink::Acquire(std::span<const StepComponent>
   }
   absl::StatusOr<StepGrant> grant = CreateStep(components, interrupter);
   if (!grant.ok()) {
-    Finish({.code = 1}, /*cancelled=*/false);
+    Finish({});
     return WithContext(
         absl::StrCat("Unable to create step for job ", job_.value_or(JobId()).value()),
         grant.status());
@@ -217,13 +217,17 @@ std::optional<Notice> ControllerLink::NextNotice() {
   return std::nullopt;
 }
 
-void ControllerLink::Finish(ExitStatus exit, bool cancelled) {
+void ControllerLink::Finish(const Ending& ending) {
   const bool own_job = !options_.job;
   if (lost_ || !job_ || (!step_ && !own_job)) return;
-  Request request = ReleaseRequest{.job = *job_, .exit = exit};
+  Request request = ReleaseRequest{.job = *job_, .exit = ending.exit};
   if (step_) {
-    request = FinishStepRequest{
-        .job = *job_, .step = *step_, .exit = exit, .cancelled = cancelled, .release_job = own_job};
+    request = FinishStepRequest{.job = *job_,
+                                .step = *step_,
+                                .exit = ending.exit,
+                                .cancelled = ending.cancelled,
+                                .release_job = own_job,
+                                .out_of_memory = ending.out_of_memory};
   }
   absl::Status sent = session_.Send(std::move(request)).status();
   if (sent.ok()) sent = session_.Flush();

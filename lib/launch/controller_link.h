@@ -39,8 +39,13 @@ class ControllerLink {
   // The next notice that has come, if any.
   std::optional<Notice> NextNotice();
 
+  struct Ending {
+    ExitStatus exit = {.code = 1};
+    bool cancelled = false;
+    bool out_of_memory = false;
+  };
   // Ends the step, and its job if it made that. It does not wait for the controller's commit.
-  void Finish(ExitStatus exit, bool cancelled);
+  void Finish(const Ending& ending);
 
  private:
   absl::StatusOr<client::Event> Await(const Interrupter& interrupter);

@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Start(std::vector<StepCompon
   launcher->clock_.EndStage("waiting for the controller to grant the step and commit that");
   if (absl::Status launched = launcher->Launch(components, grant, std::move(draft), context);
       !launched.ok()) {
-    launcher->controller_.Finish({.code = 1}, /*cancelled=*/false);
+    launcher->controller_.Finish({});
     return launched;
   }
   return launcher;
@@ -67,6 +67,7 @@ absl::Status Launcher::Launch(std::span<const StepComponent> components, const S
   foreground_ = context.foreground;
   RETURN_IF_ERROR(CompleteDraft(components, options_, grant, draft));
   RETURN_IF_ERROR(controller_.AddRoutes(grant, draft));
+  TellCallersAddress(draft);
   if (draft.plan.terminal && context.terminal_size) draft.plan.terminal = context.terminal_size;
   streams_ = std::make_unique<CallerStreams>(draft.plan.tasks);
   RETURN_IF_ERROR(streams_->Open(draft, grant, foreground_, context.interrupter));
@@ -123,9 +124,7 @@ bool Launcher::over() const { return branches_->done() && streams_->writer().idl
 void Launcher::Advance() {
   while (const std::optional<Notice> notice = controller_.NextNotice()) OnNotice(*notice);
   if (const absl::Status read = streams_->AdvanceInput(*branches_); !read.ok()) {
-    failed_ = true;
-    Say(MessageLevel::kError, std::string(read.message()));
-    Terminate({.signal = SIGTERM, .grace = kCancelGrace}, read.message());
+    FailFor(read);
   }
   CheckWriter();
   AdvanceFence();
@@ -143,9 +142,13 @@ void Launcher::CheckWriter() {
     Stop({.signal = SIGPIPE, .grace = kCancelGrace}, status.message());
     return;
   }
-  failed_ = true;
-  Say(MessageLevel::kError, std::string(status.message()));
-  Terminate({.signal = SIGTERM, .grace = kCancelGrace}, status.message());
+  FailFor(status);
+}
+
+void Launcher::FailFor(const absl::Status& cause) {
+  Say(MessageLevel::kError, std::string(cause.message()));
+  if (!verdict_) verdict_ = tasks_->worst().ok() ? ExitStatus{.code = 1} : tasks_->worst();
+  Terminate({.signal = SIGTERM, .grace = kCancelGrace}, cause.message());
 }
 
 void Launcher::AdvanceFence() {
@@ -155,13 +158,9 @@ void Launcher::AdvanceFence() {
     branches_->Broadcast(FenceReleased{.data = *std::move(data)});
   } else if (first_ended_ && !stopping_) {
     const uint32_t rank = *first_ended_;
-    const std::string why =
+    FailFor(absl::AbortedError(
         absl::StrCat(tasks_->Locate({&rank, 1}),
-                     " has ended, and the other MPI tasks would wait for it for ever");
-    failed_ = true;
-    Say(MessageLevel::kError, why);
-    verdict_ = tasks_->worst().ok() ? ExitStatus{.code = 1} : tasks_->worst();
-    Terminate({.signal = SIGTERM, .grace = kCancelGrace}, why);
+                     " has ended, and the other MPI tasks would wait for it for ever")));
   }
 }
 
@@ -395,7 +394,8 @@ LaunchResult Launcher::Finish() {
   const absl::Status epilog =
       RunHook("epilog", options_.epilog.empty() ? site_.srun_epilog : options_.epilog);
   if (!epilog.ok()) SayNow(MessageLevel::kError, epilog.message());
-  controller_.Finish(exit, cancelled_);
+  controller_.Finish(
+      {.exit = exit, .cancelled = cancelled_, .out_of_memory = tasks_->out_of_memory()});
   clock_.EndStage("telling the controller");
   return *result_;
 }

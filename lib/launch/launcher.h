@@ -88,6 +88,8 @@ class Launcher final : private Branches::Listener {
   void LoseTasks(std::span<const uint32_t> ranks, absl::string_view what);
   void Stop(StopTasks order, absl::string_view why);
   void Terminate(StopTasks order, absl::string_view why);
+  // Ends the step with a failure that is not the tasks' own.
+  void FailFor(const absl::Status& cause);
   void Say(MessageLevel level, std::string text);
   void SayFailures();
 

@@ -160,6 +160,14 @@ bool RunsOpenMpi(std::span<const std::string> command, const Environment& enviro
                              [&](const std::string& word) { return search.FindsIn(word); });
 }
 
+bool IsInteractiveShell(std::span<const std::string> command) {
+  constexpr std::array<absl::string_view, 8> kShells = {"sh",  "bash", "dash", "zsh",
+                                                        "ksh", "csh",  "tcsh", "fish"};
+  const auto is_option = [](const std::string& word) { return absl::StartsWith(word, "-"); };
+  return !command.empty() && std::ranges::count(kShells, BaseName(command.front())) > 0 &&
+         std::ranges::all_of(command.subspan(1), is_option);
+}
+
 bool IsLauncherDaemon(absl::string_view program) {
   const absl::string_view name = BaseName(program);
   return name == "orted" || name == "prted" || name == "hydra_pmi_proxy" ||

@@ -27,6 +27,9 @@ std::vector<std::string> NeededLibraries(const std::string& path);
 bool RunsOpenMpi(std::span<const std::string> command, const Environment& environment,
                  absl::string_view working_directory);
 
+// Such as "bash -l": a shell that is given neither a command nor a script.
+bool IsInteractiveShell(std::span<const std::string> command);
+
 // Whether this is what mpirun or mpiexec starts on each node.
 bool IsLauncherDaemon(absl::string_view program);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <ctime>
 #include <utility>
@@ -29,7 +30,9 @@
 #include "model/job_environment.h"
 #include "os/file.h"
 #include "os/limits.h"
+#include "os/machine.h"
 #include "protocol/requests.h"
+#include "wire/tcp.h"
 
 namespace hpcsched::launch {
 namespace {
@@ -94,11 +97,21 @@ uint32_t ReadUmask() {
   return mask;
 }
 
+// Within a job the variable only tells what the job or step began with.
+std::optional<uint32_t> UmaskAskedFor(const Environment& environment) {
+  const absl::string_view text = environment.Get("SLURM_UMASK").value_or("");
+  uint32_t mask = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), mask, 8);
+  if (error != std::errc() || end != text.end() || environment.Get("SLURM_JOB_ID"))
+    return std::nullopt;
+  return mask & 0777U;
+}
+
 absl::Status DraftProcess(const StepComponent& component, ComponentPlan& plan) {
   Environment environment =
       component.environment ? Environment(*component.environment) : Environment::OfThisProcess();
   environment.UnsetIf(DescribesEnclosingTask);
-  plan.umask = ReadUmask();
+  plan.umask = UmaskAskedFor(environment).value_or(ReadUmask());
   environment.Set("SLURM_UMASK",
                   absl::StrCat("0", plan.umask >> 6U, (plan.umask >> 3U) & 7U, plan.umask & 7U));
   environment.Set("SLURM_PRIO_PROCESS", absl::StrCat(getpriority(PRIO_PROCESS, 0)));
@@ -244,8 +257,7 @@ absl::Status CompleteComponent(const StepComponent& component, const StepGrant& 
   SetStepVariables(grant, index, component.preserve_counts, environment);
   EchoResourceOptions(component.request.resources, environment);
   if (!environment.Get("TMPDIR")) environment.Set("TMPDIR", "/tmp");
-  // Nodes are reached through a local socket, so they are on the caller's host.
-  environment.Set("SLURM_LAUNCH_NODE_IPADDR", "127.0.0.1");
+
   plan.environment = std::move(environment).entries();
   return absl::OkStatus();
 }
@@ -281,12 +293,14 @@ bool AnyRunsOpenMpi(const ComponentPlan& plan) {
 void ChooseMpi(std::span<const StepComponent> components, MpiSupport asked,
                absl::string_view site_default, StepPlan& plan) {
   const bool automatic = asked == MpiSupport::kAutomatic;
-  if (asked == MpiSupport::kNone || (automatic && components.front().request.hosts_launcher))
-    return;
+  // What a user runs in a shell is no rank of the step, and its MPI_Abort must not end the shell.
+  const bool runs_others = components.front().request.hosts_launcher ||
+                           (plan.terminal && IsInteractiveShell(components.front().command));
+  if (asked == MpiSupport::kNone || (automatic && runs_others)) return;
   plan.pmi = true;
-  plan.pmix = asked == MpiSupport::kPmix ||
-              (automatic && (absl::StartsWith(site_default, "pmix") ||
-                             std::ranges::any_of(plan.components, AnyRunsOpenMpi)));
+  plan.pmix = asked == MpiSupport::kPmix || (automatic && absl::StartsWith(site_default, "pmix"));
+  if (plan.pmix || !automatic) return;
+  plan.pmix = plan.pmix_guessed = std::ranges::any_of(plan.components, AnyRunsOpenMpi);
 }
 
 absl::Status CheckStreamRanks(const StepPlan& plan) {
@@ -376,6 +390,20 @@ absl::Status CompleteDraft(std::span<const StepComponent> components, const Laun
   plan.tree_width = static_cast<uint32_t>(std::max<uint64_t>(std::min(wanted, possible), 2));
   ChooseMpi(components, options.mpi, grant.site.launch.mpi_default, plan);
   return CheckStreamRanks(plan);
+}
+
+void TellCallersAddress(StepDraft& draft) {
+  // The first node is often this very host, whose name may stand for a loopback address here.
+  const std::string address =
+      draft.plan.components.back().key
+          ? wire::OwnHostTowards(draft.nodes.back().address).value_or(os::ShortHostName())
+          : "127.0.0.1";
+  for (ComponentPlan& component : draft.plan.components) {
+    Environment environment(std::move(component.environment));
+    environment.Set("SLURM_LAUNCH_NODE_IPADDR", address);
+    environment.Set("SLURM_SRUN_COMM_HOST", address);
+    component.environment = std::move(environment).entries();
+  }
 }
 
 }  // namespace hpcsched::launch

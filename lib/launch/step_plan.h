@@ -46,4 +46,7 @@ absl::StatusOr<StepDraft> DraftStep(std::span<StepComponent> components,
 absl::Status CompleteDraft(std::span<const StepComponent> components, const LaunchOptions& options,
                            const StepGrant& grant, StepDraft& draft);
 
+// Gives the tasks this host's address as their nodes know it. The draft must have its routes.
+void TellCallersAddress(StepDraft& draft);
+
 }  // namespace hpcsched::launch

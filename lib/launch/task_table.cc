@@ -47,6 +47,7 @@ bool TaskTable::End(const TaskEnd& end) {
   if (end.rank >= tasks_.size() || tasks_[end.rank].exit) return false;
   tasks_[end.rank].exit = end.exit;
   --running_;
+  out_of_memory_ = out_of_memory_ || end.out_of_memory;
   if (end.exit.shell_status() > worst_.shell_status()) worst_ = end.exit;
   return true;
 }

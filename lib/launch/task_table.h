@@ -27,6 +27,7 @@ class TaskTable {
   uint32_t ComponentOf(uint32_t rank) const { return nodes_[tasks_[rank].node].component; }
   uint32_t running() const { return running_; }
   ExitStatus worst() const { return worst_; }
+  bool out_of_memory() const { return out_of_memory_; }
 
   // False, and nothing changes, if there is no such task or it has ended before.
   bool End(const TaskEnd& end);
@@ -60,6 +61,7 @@ class TaskTable {
   std::vector<TaskEntry> tasks_;
   uint32_t running_ = 0;
   ExitStatus worst_;
+  bool out_of_memory_ = false;
   std::vector<TaskEnd> failures_;
 };
 

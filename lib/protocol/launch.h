@@ -175,7 +175,8 @@ struct StepPlan {
   uint32_t tree_width = 2;
   bool pmi = false;
   bool pmix = false;
-  bool timed = false;  // Each node sends TasksStarted.
+  bool pmix_guessed = false;  // Nobody asked for it, so the tasks run even where it cannot be had.
+  bool timed = false;         // Each node sends TasksStarted.
   std::optional<TerminalSize> terminal;
   std::optional<FileDelivery> file;
 };

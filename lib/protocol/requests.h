@@ -74,6 +74,7 @@ struct FinishStepRequest {
   ExitStatus exit;
   bool cancelled = false;  // By Ctrl-C or a signal to srun.
   bool release_job = false;
+  bool out_of_memory = false;  // The kernel killed one of its tasks.
 };
 
 // Ends an allocation, pending or running, with its command's status. Answered by DoneReply.

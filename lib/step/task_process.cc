@@ -211,13 +211,13 @@ absl::Status RunTaskProlog(const std::string& program, Environment& environment)
 
 pid_t StartPlainTask(const TaskSpec& spec) {
   TaskImage image(spec, spec.environment);
-  // NOLINTBEGIN(*vfork*, clang-analyzer-unix.Vfork): a fork would copy the page tables for nothing.
+  // NOLINTBEGIN(*vfork*, *.Vfork, bugprone-unsafe-functions): a fork copies page tables in vain.
   const pid_t pid = vfork();
   if (pid == 0) {
     image.EnterTask();
     image.Execute();
   }
-  // NOLINTEND(*vfork*, clang-analyzer-unix.Vfork)
+  // NOLINTEND(*vfork*, *.Vfork, bugprone-unsafe-functions)
   return pid;
 }
 

@@ -303,7 +303,7 @@ TaskSpec DescribeBatchTask(const Assignment& assignment, const BatchLaunch& batc
 absl::StatusOr<std::optional<std::string>> EnterWorkingDirectory(const std::string& path,
                                                                  bool required) {
   if (chdir(path.c_str()) == 0) return std::nullopt;
-  const absl::Status failure = os::ErrnoError(absl::StrCat("couldn't chdir to `", path, "'"));
+  absl::Status failure = os::ErrnoError(absl::StrCat("couldn't chdir to `", path, "'"));
   if (required || chdir("/tmp") != 0) return failure;
   return absl::StrCat(failure.message(), ": going to /tmp instead");
 }

@@ -121,6 +121,19 @@ absl::StatusOr<Channel> AnswerOverTls(os::Fd socket, SecretFinder find, Liveness
   return Channel(std::move(socket), options, std::move(tls));
 }
 
+std::optional<std::string> OwnHostTowards(const std::string& host_and_port) {
+  for (const TcpAddress& peer : Resolve(host_and_port).value_or(std::vector<TcpAddress>())) {
+    // Connecting a datagram socket only chooses its route.
+    const os::Fd probe(socket(peer.storage.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    TcpAddress own = {.size = sizeof own.storage};
+    if (connect(probe.get(), AsGeneric(peer), peer.size) == 0 &&
+        getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own.storage), &own.size) == 0) {
+      return NumericHost(own);
+    }
+  }
+  return std::nullopt;
+}
+
 std::string PeerHost(int socket) {
   TcpAddress peer = {.size = sizeof peer.storage};
   if (getpeername(socket, reinterpret_cast<sockaddr*>(&peer.storage), &peer.size) != 0) {

@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,8 @@ absl::StatusOr<Channel> AnswerOverTls(os::Fd socket, SecretFinder find, Liveness
 
 // The numeric address of the other end, for the log.
 std::string PeerHost(int socket);
+// The numeric address from which this host would call there. Nothing is sent.
+std::optional<std::string> OwnHostTowards(const std::string& host_and_port);
 // Whether the other host has acknowledged all that was sent. Closing earlier can lose the rest.
 bool IsAllAcknowledged(int socket);
 

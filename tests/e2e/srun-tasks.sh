@@ -13,6 +13,7 @@ expect_eq "no signal is blocked or ignored" "0000000000000000" \
 expect_eq "PropagatePrioProcess" "$(nice -n 3 nice)" "$(nice -n 3 srun -Q nice)"
 expect_eq "--propagate names the limits" "4000 other" \
   "$(ulimit -Ss 4000 -Sn 300; srun -Q --propagate=STACK bash -c 'ulimit -Ss; (($(ulimit -Sn) == 300)) || echo other' | xargs)"
+expect_eq "SLURM_UMASK" 0027 "$(SLURM_UMASK=027 srun -Q sh -c umask)"
 expect_eq "--resv-ports" 12000-12002 "$(each SLURM_STEP_RESV_PORTS --resv-ports=3)"
 expect_eq "more tasks on a node than the caller may have files" 400 \
   "$(ulimit -Sn 256; srun -Q -N1 -n400 -O echo | wc -l)"

@@ -103,6 +103,17 @@ TEST(Pmi, ATaskWaitsForANodeAttributeUntilItsNeighbourPutsIt) {
   EXPECT_THAT(node.Ask(0, ""), HasSubstr("found=TRUE;value=/x;"));
 }
 
+TEST(Pmi, ARingGivesEachRankItsNeighboursValues) {
+  PmiNode node;
+  for (size_t local = 0; local < 2; ++local) {
+    node.Ask(local, kInitTwo);
+    node.AskTwo(local, absl::StrFormat("cmd=ring;ring-count=1;ring-left=v%d;", local));
+  }
+  node.server.ReleaseFence(node.brought.at(0));
+  EXPECT_THAT(node.Ask(0, ""), HasSubstr("ring-count=2;ring-left=;ring-right=v1;"));
+  EXPECT_THAT(node.Ask(1, ""), HasSubstr("ring-count=3;ring-left=v0;"));
+}
+
 TEST(Pmi, AnAbortNamesItsRankAndCode) {
   PmiNode node;
   node.Ask(1, "cmd=abort exitcode=7\n");

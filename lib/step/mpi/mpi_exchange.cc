@@ -2,17 +2,29 @@
 
 #include <utility>
 
+#include <absl/strings/str_cat.h>
+
 #include "base/status_macros.h"
 
 namespace hpcsched::step {
 
-absl::StatusOr<os::Fd> MpiExchange::Prepare(TaskSpec& task) {
-  if (plan_.pmix) {
-    if (!pmix_) {
-      ASSIGN_OR_RETURN(pmix_, StartPmixServer(plan_, node_, scratch_dir_, *this));
-    }
-    RETURN_IF_ERROR(pmix_->AddTask(task.rank, task.environment));
+absl::Status MpiExchange::StartPmix() {
+  absl::StatusOr<std::unique_ptr<PmixServer>> started =
+      StartPmixServer(plan_, node_, scratch_dir_, *this);
+  if (started.ok()) {
+    pmix_ = *std::move(started);
+  } else if (!plan_.pmix_guessed) {
+    return started.status();
+  } else if (node_.id == 0) {
+    callers_.Report(NodeWarning{.text = absl::StrCat(node_.name, ": Open MPI will not start: ",
+                                                     started.status().message())});
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<os::Fd> MpiExchange::Prepare(TaskSpec& task) {
+  if (plan_.pmix && task.rank == node_.ranks.front()) RETURN_IF_ERROR(StartPmix());
+  if (pmix_) RETURN_IF_ERROR(pmix_->AddTask(task.rank, task.environment));
   if (!plan_.pmi) return os::Fd();
   ASSIGN_OR_RETURN(os::Fd socket, pmi_.AddTask(task.rank));
   task.pmi_socket = socket.get();

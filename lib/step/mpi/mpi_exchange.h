@@ -52,6 +52,7 @@ class MpiExchange final : private MpiFabric {
  private:
   void ReachFence(std::string data) override { reached_ = std::move(data); }
   void Abort(MpiAborted aborted) override { callers_.Report(std::move(aborted)); }
+  absl::Status StartPmix();
   bool Deliver(const PeerMessage& message);
 
   const StepPlan& plan_;

@@ -23,6 +23,9 @@ constexpr absl::string_view kMappingKey = "PMI_process_mapping";
 constexpr size_t kPmiValueBytes = 1024;
 constexpr size_t kMaxPutBytesPerNode = 64 << 20;
 
+// With a blank, which no client's key has.
+std::string RingKey(uint32_t rank) { return absl::StrCat("ring ", rank); }
+
 }  // namespace
 
 absl::StatusOr<os::Fd> PmiServer::AddTask(uint32_t rank) {
@@ -153,6 +156,11 @@ absl::Status PmiServer::HandleTwo(Client& client, const PmiMessage& request) {
     ReplyFound(client, request, Lookup(request.Get("key")));
   } else if (command == "kvs-fence") {
     JoinFence(client, request);
+  } else if (command == "ring") {
+    // MVAPICH's fence, in which a rank gives one value and gets those of its two neighbours.
+    RETURN_IF_ERROR(
+        Put({{{"key", RingKey(client.rank)}, {"value", std::string(request.Get("ring-left"))}}}));
+    JoinFence(client, request);
   } else if (absl::StartsWith(command, "info-")) {
     return HandleAttribute(client, request);
   } else if (command == "finalize") {
@@ -244,6 +252,14 @@ void PmiServer::ReleaseFence(absl::string_view data) {
     if (!request) continue;
     if (client.version == PmiVersion::kOne) {
       Reply(client, {{{"cmd", "barrier_out"}, {"rc", "0"}}});
+    } else if (request->Get("cmd") == "ring") {
+      const auto after = [&](uint32_t places) {
+        return std::string(Lookup(RingKey((client.rank + places) % plan_.tasks)).value_or(""));
+      };
+      ReplyTwo(client, *request,
+               {{{"ring-count", absl::StrCat(client.rank)},
+                 {"ring-left", after(plan_.tasks - 1)},
+                 {"ring-right", after(1)}}});
     } else {
       ReplyTwo(client, *request, {});
     }

@@ -55,8 +55,8 @@ class Terminal:
 def shell() -> None:
     user = Terminal("env", "PS1=ready> ", "srun", "-n2", "--pty", "sh")
     user.expect("ready> ")
-    user.type("stty size; echo $SLURM_PTY_WIN_COL\n")
-    user.expect(r"33 99\s+99\s")
+    user.type("stty size; echo $SLURM_PTY_WIN_COL ${PMI_FD-no MPI rank}\n")
+    user.expect(r"33 99\s+99 no MPI rank")
     user.resize(40, 120)
     user.type("until [ \"$(stty size)\" = '40 120' ]; do sleep 0.05; done; echo re''sized\n")
     user.expect("resized")

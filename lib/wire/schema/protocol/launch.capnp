@@ -164,6 +164,7 @@ struct StepPlan $root("hpcsched::StepPlan") {
   terminal @10 :TerminalSize;
   file @11 :FileDelivery;
   timed @12 :Bool;
+  pmixGuessed @13 :Bool;
 }
 
 struct TreeNode {

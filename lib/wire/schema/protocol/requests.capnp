@@ -65,6 +65,7 @@ struct FinishStepRequest {
   exit @2 :ExitStatus;
   cancelled @3 :Bool;
   releaseJob @4 :Bool;
+  outOfMemory @5 :Bool;
 }
 
 struct ReleaseRequest {
