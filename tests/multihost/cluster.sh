@@ -32,6 +32,8 @@ expect_eq "a batch job, as its user" "nobody n1 n2 n3" "$(xargs <batch.out)"
 expect_eq "its owner" "nobody nogroup" "$(user squeue -h -t all -j "$job" -o '%u %g')"
 expect_exit "no more than a user" 1 "(Invalid user id|[Pp]ermission denied)" \
   user scontrol update nodename=n1 state=drain reason=mine
+expect_eq "tasks know the login host's address" login \
+  "$(user srun -w n2 sh -c 'getent hosts "$SLURM_LAUNCH_NODE_IPADDR"' | awk '{ print $2 }')"
 expect_eq "a heterogeneous step" "0: a n1 1: b n2 2: b n3" "$(user srun -l -w n1 sh -c 'echo a $(hostname)' : \
   -N2 -w 'n[2-3]' sh -c 'echo b $(hostname)' | sort | xargs)"
 for mpi in mpich:pmi2 openmpi:pmix; do
