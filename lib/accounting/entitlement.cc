@@ -13,24 +13,24 @@
 namespace hpcsched::accounting {
 namespace {
 
-// A list of those allowed wins over one of those denied.
+// A list of those allowed wins over one of those denied. The words are Slurm's.
 std::optional<std::string> CheckLists(const Partition& partition, absl::string_view what,
+                                      absl::string_view name,
                                       const std::vector<std::string>& allowed,
                                       const std::vector<std::string>& denied,
                                       absl::FunctionRef<bool(const std::string&)> covers) {
-  if (!allowed.empty()) {
-    if (std::ranges::any_of(allowed, covers)) return std::nullopt;
-    return absl::StrCat("partition ", partition.name, " takes only the ", what, " ",
-                        absl::StrJoin(allowed, ","));
-  }
-  const auto entry = std::ranges::find_if(denied, covers);
-  if (entry == denied.end()) return std::nullopt;
-  return absl::StrCat("partition ", partition.name, " does not take the ", what, " ", *entry);
+  if (allowed.empty() ? std::ranges::none_of(denied, covers) : std::ranges::any_of(allowed, covers))
+    return std::nullopt;
+  return absl::StrCat("Job's ", what, " not permitted to use this partition (", partition.name,
+                      allowed.empty()
+                          ? absl::StrCat(" denies ", absl::StrJoin(denied, ","), " including ")
+                          : absl::StrCat(" allows ", absl::StrJoin(allowed, ","), " not "),
+                      name.empty() ? "(null)" : name, ")");
 }
 
 std::optional<Denial> CheckPartitionLists(const AccountBook& book, const JobRequest& request,
                                           const Partition& partition) {
-  if (auto cause = CheckLists(partition, "account", partition.allow_accounts,
+  if (auto cause = CheckLists(partition, "account", request.account, partition.allow_accounts,
                               partition.deny_accounts, [&](const std::string& entry) {
                                 return absl::EqualsIgnoreCase(entry, request.account) ||
                                        IsWithin(book, request.account,
@@ -40,7 +40,7 @@ std::optional<Denial> CheckPartitionLists(const AccountBook& book, const JobRequ
   }
   const absl::string_view qos = request.qos.empty() ? kNormalQos : request.qos;
   if (auto cause = CheckLists(
-          partition, "QOS", partition.allow_qos, partition.deny_qos,
+          partition, "QOS", qos, partition.allow_qos, partition.deny_qos,
           [&](const std::string& entry) { return absl::EqualsIgnoreCase(entry, qos); })) {
     return Denial{Reason::kQosNotAllowed, *std::move(cause)};
   }

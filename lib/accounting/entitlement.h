@@ -16,9 +16,12 @@ namespace hpcsched::accounting {
 std::string DefaultAccountOf(const AccountBook& book, const std::string& user);
 std::string DefaultQosOf(const AccountBook& book, const AssociationKey& key);
 
+inline bool IsDenialByPartition(Reason reason) {
+  return reason == Reason::kAccountNotAllowed || reason == Reason::kQosNotAllowed;
+}
 inline bool IsDenial(Reason reason) {
   return reason == Reason::kInvalidAccount || reason == Reason::kInvalidQos ||
-         reason == Reason::kAccountNotAllowed || reason == Reason::kQosNotAllowed;
+         IsDenialByPartition(reason);
 }
 
 struct Denial {

@@ -89,6 +89,13 @@ void UsageBook::End(const Terms& terms, const Footprint& footprint, absl::Time e
   ChangeRates(terms, footprint, -1, ended, now);
 }
 
+void UsageBook::Shift(absl::Duration by) {
+  for (auto& [key, record] : records_) {
+    record.as_of += by;
+    changed_.insert(key);
+  }
+}
+
 void UsageBook::Clear(const Key& key, absl::Time now) {
   if (!records_.contains(key)) return;
   for (TresUsage& one : Write(key, now).used) one.seconds = 0;

@@ -30,6 +30,9 @@ class UsageBook {
   // `ended` may be earlier than `now`, as after an outage; nothing is charged past it.
   void End(const Terms& terms, const Footprint& footprint, absl::Time ended, absl::Time now);
 
+  // For a clock that was set `by` ahead.
+  void Shift(absl::Duration by);
+
   void Reset(const AssociationKey& association, absl::Time now);
   void ResetQos(const std::string& qos, absl::Time now);
   // All but that of a QOS with NoDecay.

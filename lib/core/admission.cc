@@ -59,8 +59,7 @@ absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
     return NotPermitted("User's group not permitted to use this partition", partition,
                         absl::StrCat("takes only ", absl::StrJoin(partition.allow_groups, ",")));
   }
-  const std::optional<accounting::Denial> denial = DenialIn(state, owner, request, partition);
-  return denial ? denial->ToStatus() : absl::OkStatus();
+  return CheckEntitledToQueue(state, owner, request, partition);
 }
 
 absl::StatusOr<const Partition*> ResolvePartition(const Config& config, const std::string& name) {

@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/account_checks.h"
 #include "core/ending.h"
 #include "core/grants.h"
 #include "core/records.h"
@@ -75,8 +76,10 @@ absl::Status RefuseToWait(Reason reason, const std::vector<std::string>& warning
   const bool not_its_turn = reason == Reason::kDependency || reason == Reason::kBeginTime ||
                             reason == Reason::kJobHeldUser ||
                             reason == Reason::kDependencyNeverSatisfied;
+  absl::string_view line = not_its_turn ? "Job dependency problem" : "Requested nodes are busy";
+  if (reason == Reason::kAssociationLimit || reason == Reason::kQosLimit) line = kPolicyViolation;
   return absl::DeadlineExceededError(absl::StrCat(
-      not_its_turn ? "Job dependency problem" : "Requested nodes are busy", "\n",
+      line, "\n",
       warnings.empty() ? absl::StrCat("the job would have to wait: ", ReasonName(reason))
                        : warnings.front()));
 }

@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "core/accounts/upkeep.h"
 #include "core/records.h"
 #include "core/reservations.h"
 #include "core/scheduler.h"
@@ -76,6 +77,7 @@ void FollowClockJump(ClusterState& state, absl::Duration by) {
   });
   for (const JobId id : unfinished) ShiftJob(state, id, by);
   RefreshReservations(state);
+  ShiftAccounts(state, by);
 }
 
 }  // namespace hpcsched::core

@@ -9,6 +9,7 @@
 
 #include "base/check.h"
 #include "base/status_macros.h"
+#include "core/accounts/authority.h"
 #include "core/clients.h"
 #include "core/ending.h"
 #include "core/grants.h"
@@ -46,7 +47,9 @@ absl::Status CancelTarget(ClusterState& state, const Identity& caller, const Tar
     return UnknownJob();
   }
   if (LeaderOf(job) != job.id && std::holds_alternative<Pending>(job.phase)) {
-    return absl::FailedPreconditionError("Operation not permitted on individual component of heterogeneous job\nuntil it starts, it can only be cancelled as a whole");
+    return absl::FailedPreconditionError(
+        "Operation not permitted on individual component of heterogeneous job\nuntil it starts, it "
+        "can only be cancelled as a whole");
   }
   EndJob(state, target.job,
          {.outcome = {.state = JobState::kCancelled, .cancelled_by = caller.user},
@@ -182,7 +185,8 @@ absl::Status ApplyAction(ClusterState& state, const Identity& caller,
 absl::Status HoldJob(ClusterState& state, const Identity& caller, JobId id, bool as_user) {
   const Job& job = *state.jobs.Find(id);
   if (std::holds_alternative<Finished>(job.phase)) return JobHasFinished();
-  const bool administrator = IsAdministrator(state, caller.user);
+  const bool administrator =
+      IsOperator(state, caller) || (caller.user != job.owner->user && Oversees(state, caller, job));
   if (job.hold == Hold::kAdmin && !administrator) return absl::OkStatus();
   Change(state, id).hold = administrator && !as_user ? Hold::kAdmin : Hold::kUser;
   return absl::OkStatus();
@@ -192,7 +196,8 @@ absl::Status ReleaseHold(ClusterState& state, const Identity& caller, JobId id) 
   const Job& job = *state.jobs.Find(id);
   if (std::holds_alternative<Finished>(job.phase)) return JobHasFinished();
   if (job.hold == Hold::kNone) return absl::OkStatus();
-  if (job.hold == Hold::kAdmin) RETURN_IF_ERROR(CheckAdministrator(state, caller));
+  if (job.hold == Hold::kAdmin && (caller.user == job.owner->user || !Oversees(state, caller, job)))
+    RETURN_IF_ERROR(CheckOperator(state, caller));
   Job& released = Change(state, id);
   released.hold = Hold::kNone;
   released.note.clear();
@@ -203,7 +208,7 @@ absl::StatusOr<JobsReply> ActOnJobs(ClusterState& state, const Call& call,
                                     const JobActionRequest& request) {
   const JobAction action = request.action;
   if (action == JobAction::kSuspend || action == JobAction::kResume || action == JobAction::kTop) {
-    RETURN_IF_ERROR(CheckAdministrator(state, *call.caller));
+    RETURN_IF_ERROR(CheckOperator(state, *call.caller));
   }
   if (action == JobAction::kSignal && (request.signal < 0 || request.signal >= NSIG)) {
     return absl::InvalidArgumentError(absl::StrCat("Unknown job signal: ", request.signal));

@@ -8,6 +8,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "core/accounts/authority.h"
 #include "core/records.h"
 
 namespace hpcsched::core {
@@ -71,7 +72,8 @@ class JobWalk {
 
   absl::Status Visit(JobId id, const JobSelector* selector) {
     const Job& job = *state_->jobs.Find(id);
-    if (absl::Status rights = CheckOwner(*state_, *call_->caller, job); !rights.ok()) return rights;
+    if (absl::Status rights = CheckMayManage(*state_, *call_->caller, job); !rights.ok())
+      return rights;
     const std::optional<StepId> step = selector != nullptr ? selector->step : std::nullopt;
     if (job.last_changed_by == call_->id && !step) return absl::OkStatus();
     if (selector != nullptr && selector->elements && !job.array->index &&
@@ -86,13 +88,13 @@ class JobWalk {
   // Jobs that are over are passed by in silence, unless nothing else was named.
   void VisitEach(const std::vector<JobId>& ids, const JobSelector* selector) {
     bool any_live = false;
- absl::Status over;
+    absl::Status over;
     for (const JobId id : ids) {
       const absl::Status status = Visit(id, selector);
       if (absl::IsAlreadyExists(status)) {
- over = status;
- continue;
-}
+        over = status;
+        continue;
+      }
       any_live = true;
       if (status.ok()) {
         ++reply_.affected;
@@ -108,12 +110,20 @@ class JobWalk {
     }
   }
 
+  // A coordinator reaches the jobs of others by naming their account. A refusal would tell of a
+  // job, so under PrivateData there is none.
+  bool Reaches(const Job& job, bool own_only) const {
+    if (job.owner->user == call_->caller->user) return true;
+    if (own_only) return !filter_->accounts.empty() && Oversees(*state_, *call_->caller, job);
+    return !state_->settings().accounting.private_jobs || Oversees(*state_, *call_->caller, job);
+  }
+
   void VisitAll() {
-    const bool own_only = filter_->users.empty() && !IsAdministrator(*state_, call_->caller->user);
+    const bool own_only = filter_->users.empty() && !IsOperator(*state_, *call_->caller);
     std::vector<JobId> ids;
     state_->jobs.ForEach([&](const Job& job) {
       if (std::holds_alternative<Finished>(job.phase)) return;
-      if ((!own_only || job.owner->user == call_->caller->user) && Passes(job)) {
+      if (Passes(job) && Reaches(job, own_only)) {
         ids.push_back(job.id);
       }
     });

@@ -76,6 +76,10 @@ void VirtualCluster::Store(const Changes& changes) {
   stored_steps_.insert(stored_steps_.end(), changes.steps.begin(), changes.steps.end());
   forgotten_.insert(changes.forgotten.begin(), changes.forgotten.end());
   for (const NodeRecord& record : changes.nodes) stored_nodes_[record.name] = record;
+  for (const AccountingRecord& record : changes.accounting)
+    stored_accounting_.insert_or_assign(record.key, record);
+  for (const std::string& key : changes.accounting_removed) stored_accounting_.erase(key);
+  purged_before_ = std::max(purged_before_, changes.purge_before);
   if (changes.cluster) stored_cluster_ = *changes.cluster;
   if (changes.last_job) stored_cluster_.last_job = changes.last_job;
 }
@@ -178,6 +182,7 @@ absl::Status VirtualCluster::StartController() {
     stored.jobs.push_back(job);
   }
   for (const auto& [name, record] : stored_nodes_) stored.nodes.push_back(record);
+  for (const auto& [key, record] : stored_accounting_) stored.accounting.push_back(record);
   auto controller = Controller::Create(config_, {}, std::move(stored), controller_now());
   if (controller.ok()) controller_ = *std::move(controller);
   return controller.status();

@@ -45,6 +45,7 @@ class VirtualCluster {
   // Every run of every job that was committed.
   const std::map<RunId, Job>& stored_jobs() const { return stored_jobs_; }
   const std::vector<StepRecord>& stored_steps() const { return stored_steps_; }
+  std::optional<absl::Time> purged_before() const { return purged_before_; }
   std::vector<HookCall>& hooks() { return hooks_; }
   std::vector<Letter>& mail() { return mail_; }
 
@@ -105,6 +106,8 @@ class VirtualCluster {
   std::vector<StepRecord> stored_steps_;
   std::map<std::string, NodeRecord> stored_nodes_;
   ClusterRecord stored_cluster_;
+  std::map<std::string, AccountingRecord> stored_accounting_;
+  std::optional<absl::Time> purged_before_;
 
   std::map<RequestId, Reply> replies_;
   std::map<PeerId, std::vector<Notice>> notices_;

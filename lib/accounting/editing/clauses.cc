@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_set.h>
@@ -50,7 +51,8 @@ bool AppliesToQos(ConditionList list) {
 }
 
 bool Permits(const std::vector<std::string>& wanted, absl::string_view value) {
-  return wanted.empty() || absl::c_linear_search(wanted, value);
+  return wanted.empty() ||
+         std::binary_search(wanted.begin(), wanted.end(), value, std::less<absl::string_view>());
 }
 
 absl::string_view Unquoted(absl::string_view text) {
@@ -145,6 +147,8 @@ absl::Status Conditions::Add(const Clause& clause, std::optional<AccountEntity> 
     }
     (this->*list).push_back(std::move(value));
   }
+  std::ranges::sort(this->*list);
+  (this->*list).erase(std::ranges::unique(this->*list).begin(), (this->*list).end());
   return absl::OkStatus();
 }
 

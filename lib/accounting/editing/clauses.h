@@ -48,6 +48,7 @@ absl::StatusOr<AdminLevel> ParseAdminLevel(absl::string_view text);
 absl::string_view AdminLevelName(AdminLevel level);
 
 // A record has to match one value of each list that is not empty. "KEY=" matches the empty value.
+// The lists are sorted.
 struct Conditions {
   std::vector<std::string> clusters;
   std::vector<std::string> accounts;

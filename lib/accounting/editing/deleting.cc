@@ -10,6 +10,8 @@
 namespace hpcsched::accounting {
 namespace {
 
+constexpr int kDeletedAccountWidth = 10;
+
 using NameSet = absl::flat_hash_set<std::string>;
 
 absl::Status NothingDeleted() { return absl::NotFoundError("Nothing deleted"); }
@@ -84,7 +86,7 @@ absl::Status DeleteUsers(Editor& editor, const Conditions& where) {
     const AssociationKey& key = entry.first;
     if (key.user.empty() || !where.Admits(book, entry.second)) return false;
     chosen.insert(key.user);
-    lines.push_back(DescribeAssociation(editor, key));
+    lines.push_back(DescribeAssociation(editor, key, kDeletedAccountWidth));
     return true;
   });
   if (chosen.empty()) return NothingDeleted();

@@ -27,13 +27,14 @@ std::vector<std::string> TakeValues(std::vector<Clause>& clauses, absl::string_v
   return values;
 }
 
-std::string DescribeAssociation(const Editor& editor, const AssociationKey& key) {
+std::string DescribeAssociation(const Editor& editor, const AssociationKey& key,
+                                int account_width) {
   const std::string start = absl::StrFormat("C = %-10s A = ", editor.site.cluster);
   if (key.user.empty()) {
     const std::string& parent = editor.outcome.book.accounts.at(key.account).parent;
     return absl::StrCat(start, key.account, parent.empty() ? "" : " of ", parent);
   }
-  return absl::StrFormat("%s%-20s U = %-9s%s%s", start, key.account, key.user,
+  return absl::StrFormat("%s%-*s U = %-9s%s%s", start, account_width, key.account, key.user,
                          key.partition.empty() ? "" : " P = ", key.partition);
 }
 

@@ -40,7 +40,8 @@ struct Editor {
 std::vector<std::string> TakeValues(std::vector<Clause>& clauses, absl::string_view names);
 
 // "C = local      A = physics              U = ada"
-std::string DescribeAssociation(const Editor& editor, const AssociationKey& key);
+std::string DescribeAssociation(const Editor& editor, const AssociationKey& key,
+                                int account_width = 20);
 absl::Status CheckAccountExists(const AccountBook& book, const std::string& name);
 
 // With `update`, what is there already gets the settings, rather than being left out.

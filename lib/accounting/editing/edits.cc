@@ -15,6 +15,7 @@ namespace hpcsched::accounting {
 namespace {
 
 constexpr uint32_t kMaxTreeDepth = 64;
+constexpr size_t kMaxWordsOfEdit = 4096;
 
 // The words before `set` and after `where` are conditions.
 struct SortedWords {
@@ -24,6 +25,9 @@ struct SortedWords {
 
 absl::StatusOr<SortedWords> SortWords(const AccountEdit& edit) {
   const bool adds = edit.verb == AccountVerb::kAdd || edit.verb == AccountVerb::kLoad;
+  if (edit.words.size() > kMaxWordsOfEdit)
+    return absl::InvalidArgumentError(absl::StrCat("A command may have ", kMaxWordsOfEdit,
+                                                   " words at most; join names with commas."));
   SortedWords sorted;
   bool setting = adds && edit.entity != AccountEntity::kCoordinator;
   for (const std::string& word : edit.words) {

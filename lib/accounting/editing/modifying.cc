@@ -18,10 +18,12 @@ absl::StatusOr<bool> TakeUsageReset(std::vector<Clause>& settings) {
   return !values.empty();
 }
 
-void ResetUsageWithin(Editor& editor, const std::string& account) {
-  for (const auto& [key, association] : editor.book().associations) {
-    if (IsWithin(editor.book(), key.account, account))
-      editor.outcome.reset_associations.push_back(key);
+void ResetUsageWithin(Editor& editor, const std::vector<std::string>& accounts) {
+  absl::flat_hash_set<std::string> reset(accounts.begin(), accounts.end());
+  for (const TreeEntry& entry : InTreeOrder(editor.book())) {
+    const AssociationKey& key = entry.association->key;
+    if (reset.contains(editor.book().accounts.at(key.account).parent)) reset.insert(key.account);
+    if (reset.contains(key.account)) editor.outcome.reset_associations.push_back(key);
   }
 }
 
@@ -62,9 +64,9 @@ absl::Status ModifyAccounts(Editor& editor, const Conditions& where, std::vector
     lines.push_back(DescribeAssociation(editor, key));
     RETURN_IF_ERROR(own.ApplyTo(book, book.accounts.at(key.account)));
     RETURN_IF_ERROR(editor.SetAll(settings, book.associations.at(key)));
-    if (resets) ResetUsageWithin(editor, key.account);
   }
   if (names.empty()) return NothingModified();
+  if (resets) ResetUsageWithin(editor, names);
   if (own.description || own.organization) editor.ReportList("Modified accounts...", names);
   if (own.parent || resets || !settings.empty()) {
     editor.ReportList("Modified account associations...", lines);

@@ -34,6 +34,19 @@ std::vector<Prospect> ProspectsOf(const ClusterState& state, const Identity& own
   return prospects;
 }
 
+std::optional<accounting::Denial> DenialEverywhere(const ClusterState& state, const Identity& owner,
+                                                   const JobRequest& request) {
+  std::optional<accounting::Denial> first;
+  for (const std::string& name : request.partitions) {
+    const Partition* partition = state.config->FindPartition(name);
+    if (partition == nullptr) continue;
+    std::optional<accounting::Denial> denial = DenialIn(state, owner, request, *partition);
+    if (!denial) return std::nullopt;
+    if (!first) first = std::move(denial);
+  }
+  return first;
+}
+
 }  // namespace
 
 void FillInAccount(const ClusterState& state, const Identity& owner, JobRequest& request) {
@@ -61,24 +74,30 @@ std::optional<accounting::Denial> DenialIn(const ClusterState& state, const Iden
       owner.name, request, partition);
 }
 
+absl::Status CheckEntitledToQueue(const ClusterState& state, const Identity& owner,
+                                  const JobRequest& request, const Partition& partition) {
+  const std::optional<accounting::Denial> denial = DenialIn(state, owner, request, partition);
+  if (!denial) return absl::OkStatus();
+  const bool may_wait =
+      state.accounts->rules && accounting::IsDenialByPartition(denial->reason) &&
+      state.settings().jobs.enforce_partition_limits == EnforcePartitionLimits::kNo;
+  return may_wait ? absl::OkStatus() : denial->ToStatus();
+}
+
 std::optional<Reason> AccountBlockOf(const ClusterState& state, const Job& job) {
   // Whatever changes the answer takes the job out of the queue.
   if (!state.accounts->rules || state.scheduler->state.IsQueued(job.id)) return std::nullopt;
-  std::optional<Reason> first;
-  for (const std::string& name : job.request->partitions) {
-    const Partition* partition = state.config->FindPartition(name);
-    if (partition == nullptr) continue;
-    const std::optional<accounting::Denial> denial =
-        DenialIn(state, *job.owner, *job.request, *partition);
-    if (!denial) return std::nullopt;
-    if (!first) first = denial->reason;
-  }
-  return first;
+  const std::optional<accounting::Denial> denial =
+      DenialEverywhere(state, *job.owner, *job.request);
+  return denial ? std::optional(denial->reason) : std::nullopt;
 }
 
 absl::Status ApplyJobLimits(const ClusterState& state, const Identity& owner, JobRequest& request,
                             Admitted& admitted) {
   if (!state.accounts->rules) return absl::OkStatus();
+  if (const std::optional<accounting::Denial> denial = DenialEverywhere(state, owner, request)) {
+    admitted.warnings.push_back(absl::StrCat("the job will wait: ", denial->cause));
+  }
   std::vector<Prospect> prospects = ProspectsOf(state, owner, request);
   if (prospects.empty()) return absl::OkStatus();
 
@@ -108,9 +127,8 @@ absl::Status ApplyJobLimits(const ClusterState& state, const Identity& owner, Jo
 }
 
 absl::Status PolicyViolation(const accounting::Breach& breach) {
-  return absl::FailedPreconditionError(absl::StrCat(
-      "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)\n",
-      breach.Name(), ": ", breach.Explain()));
+  return absl::FailedPreconditionError(
+      absl::StrCat(kPolicyViolation, "\n", breach.Name(), ": ", breach.Explain()));
 }
 
 }  // namespace hpcsched::core

@@ -19,7 +19,11 @@ void FillInQos(const ClusterState& state, const Identity& owner, JobRequest& req
 
 std::optional<accounting::Denial> DenialIn(const ClusterState& state, const Identity& owner,
                                            const JobRequest& request, const Partition& partition);
-// Set if, since it was submitted, the job has lost the right to all its partitions.
+// As with a partition's other limits, a job that its lists keep out is taken under
+// EnforcePartLimits=NO, and waits.
+absl::Status CheckEntitledToQueue(const ClusterState& state, const Identity& owner,
+                                  const JobRequest& request, const Partition& partition);
+// Set if the job has the right to none of its partitions.
 std::optional<Reason> AccountBlockOf(const ClusterState& state, const Job& job);
 
 // For a request that is admitted in all its partitions. One without a time limit gets the longest
@@ -27,6 +31,8 @@ std::optional<Reason> AccountBlockOf(const ClusterState& state, const Job& job);
 absl::Status ApplyJobLimits(const ClusterState& state, const Identity& owner, JobRequest& request,
                             Admitted& admitted);
 
+inline constexpr absl::string_view kPolicyViolation =
+    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
 absl::Status PolicyViolation(const accounting::Breach& breach);
 
 }  // namespace hpcsched::core

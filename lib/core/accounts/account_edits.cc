@@ -32,6 +32,8 @@ using accounting::EditOutcome;
 
 constexpr size_t kRememberedEdits = 64;
 constexpr size_t kMaxListedJobs = 20;
+// Ample for `modify user NAME set DefaultAccount=ACCOUNT`.
+constexpr size_t kMaxBytesOfOwnEdit = 1024;
 
 accounting::EditSite SiteOf(const Config& config) {
   accounting::EditSite site{.cluster = config.settings().cluster_name,
@@ -47,9 +49,11 @@ absl::Status CheckMightEdit(const ClusterState& state, const Identity& caller,
   const bool coordinates = std::ranges::any_of(book.accounts, [&](const auto& entry) {
     return std::ranges::count(entry.second.coordinators, caller.name) > 0;
   });
-  const bool of_own_default = book.users.contains(caller.name) && request.edits.size() == 1 &&
-                              request.edits.front().verb == AccountVerb::kModify &&
-                              request.edits.front().entity == AccountEntity::kUser;
+  const bool of_own_default =
+      book.users.contains(caller.name) && request.edits.size() == 1 &&
+      request.edits.front().verb == AccountVerb::kModify &&
+      request.edits.front().entity == AccountEntity::kUser &&
+      absl::StrJoin(request.edits.front().words, " ").size() <= kMaxBytesOfOwnEdit;
   return coordinates || of_own_default ? absl::OkStatus() : CheckOperator(state, caller);
 }
 

@@ -153,6 +153,14 @@ void DoUpkeep(ClusterState& state) {
   RequestPass(state);
 }
 
+void ShiftAccounts(ClusterState& state, absl::Duration by) {
+  Accounts& accounts = *state.accounts;
+  accounts.usage.Shift(by);
+  accounts.next_purge += by;
+  accounts.upkeep_due += by;
+  if (accounts.rules) ReplanAll(state);
+}
+
 void PurgeHistory(ClusterState& state, absl::Duration age) {
   if (age == absl::InfiniteDuration()) return;
   std::optional<absl::Time>& before = state.effects.changes.purge_before;

@@ -14,6 +14,9 @@ void RefreshShares(ClusterState& state);
 void ScheduleUpkeep(ClusterState& state);
 void DoUpkeep(ClusterState& state);
 
+// After the clock was set and the jobs have followed it. Nobody is charged for the jump.
+void ShiftAccounts(ClusterState& state, absl::Duration by);
+
 void PurgeHistory(ClusterState& state, absl::Duration age);
 
 }  // namespace hpcsched::core

@@ -84,6 +84,7 @@ void RowMaker::FillPending(const Job& job, const Pending& pending, JobRow& row) 
     row.reason = *pending.blocked;
     if (row.reason == Reason::kBeginTime) row.start = job.request->begin;
     if (accounting::IsDenial(row.reason)) row.cause = CauseOfDenial(job, context_.snapshot);
+    if (accounting::IsDenialByPartition(row.reason)) row.limit = row.cause;
   } else if (const Plan* plan = context_.snapshot.plan.get()) {
     const JobId planned = job.het ? job.het->leader : job.id;
     row.reason = plan->ReasonOf(planned).value_or(Reason::kNone);

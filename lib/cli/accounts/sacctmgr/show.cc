@@ -329,9 +329,15 @@ absl::Status ShowEntities(std::span<const std::string> words, const ManagerOptio
     return ShowListing(*listing, words.subspan(1), options, view);
   }
   if (accounting::Abbreviates(entity, "Configuration")) return ShowConfiguration(view);
+  if (accounting::Abbreviates(entity, "RunawayJobs")) {
+    // A job's history is the very record that the controller works with.
+    ASSIGN_OR_RETURN(const ClusterView cluster, view.Ask<ClusterView>(ClusterQuery{}));
+    view.out.Line(
+        absl::StrCat("Runaway Jobs: No runaway jobs found on cluster ", cluster.cluster_name));
+    return absl::OkStatus();
+  }
   if (accounting::Abbreviates(
-          entity,
-          "Events Federations Resources Reservations RunawayJobs Stats Transactions WCKeys")) {
+          entity, "Events Federations Resources Reservations Stats Transactions WCKeys")) {
     return absl::UnimplementedError(
         absl::StrCat("show ", entity, " is not supported: no such records are kept"));
   }
