@@ -20,6 +20,7 @@ struct ClusterCopy {
   absl::TimeZone zone;
   std::vector<Job> jobs;  // By id and run number.
   std::vector<Reservation> reservations;
+  std::vector<AccountingRecord> accounting;  // As they were at `begin`. Empty if not in use.
 };
 
 // A node that takes no new jobs from `since` on.

@@ -73,6 +73,7 @@ void FitRequestTo(const Config& config, JobRequest& request) {
 absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, const SetUp& set_up,
                                                      StoredState stored, absl::Time now,
                                                      std::vector<UserId> administrators) {
+  stored.accounting = copy.accounting;
   for (const Outage& outage : set_up.outages) {
     if (outage.since > copy.begin) continue;
     stored.nodes.push_back({.name = outage.node, .drain = true, .reason = NodeReason{"outage"}});

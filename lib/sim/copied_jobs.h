@@ -27,7 +27,7 @@ std::string KnownNodesOf(const std::string& node_list, const Config& config);
 // the default one.
 void FitRequestTo(const Config& config, JobRequest& request);
 
-// A simulated core, with the outages that had begun by the copy's `begin`.
+// A simulated core, with the copy's accounts and the outages that had begun by its `begin`.
 absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, const SetUp& set_up,
                                                      StoredState stored, absl::Time now,
                                                      std::vector<UserId> administrators);

@@ -1,1 +1,1 @@
-hpcsched_test(sim LAYERS report virtual_cluster LINK hpcsched_dep::zlib)
+hpcsched_test(sim LAYERS sim virtual_cluster LINK hpcsched_dep::zlib)

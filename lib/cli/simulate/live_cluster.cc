@@ -71,14 +71,16 @@ std::vector<sim::Outage> LiveCluster::Outages() const {
   return outages;
 }
 
-sim::ClusterCopy LiveCluster::EmptyCopy() const {
+absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyWithoutJobs(const AccountsQuery& query) {
   sim::ClusterCopy copy{.begin = view_.now, .now = view_.now, .zone = absl::LocalTimeZone()};
   for (const ReservationRow& row : view_.reservations) copy.reservations.push_back(row.reservation);
+  ASSIGN_OR_RETURN(AccountsView accounts, client::Ask<AccountsView>(session_, query));
+  if (accounts.in_use) copy.accounting = std::move(accounts.records);
   return copy;
 }
 
 absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyQueue() {
-  sim::ClusterCopy queue = EmptyCopy();
+  ASSIGN_OR_RETURN(sim::ClusterCopy queue, CopyWithoutJobs({.with_usage = true}));
   const JobsQuery query{
       .filter = {.states = {JobState::kPending, JobState::kRunning, JobState::kSuspended,
                             JobState::kConfiguring, JobState::kCompleting}},
@@ -116,7 +118,8 @@ absl::Status LiveCluster::DropEndedRuns(sim::ClusterCopy& queue) {
 
 absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyHistory(const SpanOptions& span,
                                                           std::vector<sim::PlannedJob>* plan) {
-  sim::ClusterCopy history = EmptyCopy();
+  // Past usage is not on record, and the present one would count the span's jobs twice.
+  ASSIGN_OR_RETURN(sim::ClusterCopy history, CopyWithoutJobs({.with_usage = false}));
   HistoryQuery query{.steps = false, .earlier_runs = true};
   ASSIGN_OR_RETURN(query.to, MomentOption("--to", span.to, absl::InfiniteFuture(), history));
   const absl::Time end = std::min(query.to, history.now);

@@ -39,7 +39,7 @@ class LiveCluster {
   LiveCluster(client::Session session, ClusterView view)
       : session_(std::move(session)), view_(std::move(view)) {}
 
-  sim::ClusterCopy EmptyCopy() const;
+  absl::StatusOr<sim::ClusterCopy> CopyWithoutJobs(const AccountsQuery& query);
   absl::Status DropEndedRuns(sim::ClusterCopy& queue);
 
   client::Session session_;

@@ -1,0 +1,91 @@
+// What a page holds. tests/e2e/report.sh has what a browser makes of it.
+#include "report/report.h"
+
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "report/tables.h"
+
+namespace hpcsched::report {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+sim::Schedule ScheduleOn(absl::string_view conf, std::vector<sim::ScheduledJob> jobs) {
+  const ConfigPtr config = ParseConfig(conf).value();
+  return {.title = "plain",
+          .config = config,
+          .nodes = sim::NodesInService(*config),
+          .jobs = std::move(jobs)};
+}
+
+std::string DataOf(const Report& report) {
+  const std::string html = RenderHtml(report);
+  const size_t begin = html.find("{\"schedules\"");
+  return html.substr(begin, html.find("</script>", begin) - begin);
+}
+
+TEST(Tables, APartitionIsMeasuredOnItsOwnNodesAndAnAccountOnAll) {
+  const std::vector schedules = {ScheduleOn(
+      "NodeName=n[1-4] CPUs=2\nPartitionName=one Nodes=n1\nPartitionName=rest Nodes=n[2-4]",
+      {{.backfilled = true,
+        .account = "lab",
+        .partition = "one",
+        .start = absl::Hours(1),
+        .end = absl::Hours(2),
+        .cpus = 2},
+       {.role = sim::ScheduledJob::Role::kBackground,
+        .partition = "rest",
+        .end = absl::Hours(2),
+        .cpus = 6},
+       {.role = sim::ScheduledJob::Role::kPlanned,
+        .partition = "rest",
+        .start = absl::Hours(2),
+        .end = absl::Hours(9),
+        .cpus = 6}})};
+  const std::vector<FigureTable> tables = TablesOf(schedules, true);
+  ASSERT_EQ(tables.size(), 3);
+  EXPECT_THAT(tables[0].rows[1], ElementsAre("plain", "1", "1:00:00", "1:00:00", "2.00", "100.0%",
+                                             "14.00", "87.5%", "2:00:00"));
+  EXPECT_THAT(tables[1].rows[1], ElementsAre("one", "plain", "1", "1:00:00", "1:00:00", "2.00",
+                                             "100.0%", "2.00", "50.0%"));
+  EXPECT_THAT(tables[1].rows[2],
+              ElementsAre("rest", "plain", "0", "-", "-", "-", "-", "12.00", "100.0%"));
+  EXPECT_EQ(tables[2].rows[2].front(), "lab");
+  EXPECT_EQ(tables[2].rows[2].back(), "12.5%");
+}
+
+TEST(Page, NoTextCanBecomeMarkup) {
+  const std::string text = "</script><b a=\"\\\n";
+  Report report{
+      .title = text,
+      .notes = {text},
+      .schedules = {ScheduleOn(
+          "NodeName=n1\nPartitionName=p Nodes=ALL",
+          {{.id = text, .name = text, .user = text, .account = text, .partition = text}})},
+      .by_group = true};
+  report.schedules[0].title = text;
+  report.schedules[0].dropped[text] = 1;
+  EXPECT_THAT(RenderHtml(report), Not(HasSubstr("<b a=")));
+  EXPECT_THAT(DataOf(report), HasSubstr(R"("id":["\u003c/script>\u003cb a=\u0022\u005c\u000a"])"));
+}
+
+TEST(Page, CpusInTooManyPiecesShareRows) {
+  sim::ScheduledJob job;
+  for (size_t cpu = 0; cpu < 1000; cpu += 2) job.place.push_back({.begin = cpu, .end = cpu + 1});
+  const auto data = [&job](size_t jobs) {
+    return DataOf({.schedules = {ScheduleOn("NodeName=n1 CPUs=1000\nPartitionName=p Nodes=ALL",
+                                            std::vector(jobs, job))}});
+  };
+  EXPECT_THAT(data(1), HasSubstr("\"rows\":[0,1,1,1,1,1,"));
+  EXPECT_THAT(data(2500),
+              testing::AllOf(HasSubstr("\"rows\":[0,500,0,500,"), HasSubstr("\"cpusPerRow\":2,")));
+}
+
+}  // namespace
+}  // namespace hpcsched::report
