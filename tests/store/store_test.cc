@@ -146,6 +146,14 @@ TEST_P(StoreTest, APurgeTakesOldForgottenRunsWithTheirStepsOverSeveralCommits) {
   EXPECT_EQ(Reopen().jobs.size(), 1);
 }
 
+TEST_P(StoreTest, ReplacesAndRemovesRecordsOfAccountingByKey) {
+  Commit({.accounting = {{"a", Account{.name = "old"}}, {"b", Account{.name = "gone"}}}});
+  Commit({.accounting = {{"a", Account{.name = "new"}}}, .accounting_removed = {"b"}});
+  const StoredState state = Reopen();
+  ASSERT_EQ(state.accounting.size(), 1);
+  EXPECT_EQ(std::get<Account>(state.accounting[0].value).name, "new");
+}
+
 TEST_P(StoreTest, UsersBytesStayBytes) {
   const std::string awkward("'); DROP TABLE runs; -- \\x00 ?1 $1 \0\xff", 37);
   Job job = StoredJob(1);

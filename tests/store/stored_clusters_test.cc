@@ -20,6 +20,15 @@ std::vector<std::string> StoredReleases() {
   return names;
 }
 
+template <typename Kind>
+std::vector<std::string> NamesOf(const StoredState& state) {
+  std::vector<std::string> names;
+  for (const AccountingRecord& record : state.accounting) {
+    if (const auto* entry = std::get_if<Kind>(&record.value)) names.push_back(entry->name);
+  }
+  return names;
+}
+
 class StoredClusterTest : public StoreFixture, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
@@ -61,7 +70,9 @@ TEST_P(StoredClusterTest, StartsAControllerWithAllThatWasSet) {
   const StoredState state = Reopen();
   EXPECT_EQ(state.cluster.last_job, JobId(6));
   EXPECT_EQ(state.cluster.reservations.at(0).name, "service");
-  EXPECT_EQ(state.nodes.at(2).reason.value().text, "fan");
+    EXPECT_EQ(state.nodes.at(2).reason.value().text, "fan");
+  EXPECT_THAT(NamesOf<Account>(state), testing::Contains("physics"));
+  EXPECT_THAT(NamesOf<Qos>(state), testing::Contains("short"));
 
   const std::unique_ptr<Controller> core =
       Controller::Create(LoadConfig(FileOf("slurm.conf")).value(), {}, state,
