@@ -62,6 +62,8 @@ std::string ForwarderSocket(absl::string_view socket_dir) {
   return JoinPath(socket_dir, "forwarder");
 }
 
+std::string HostedNodesFile(absl::string_view socket_dir) { return JoinPath(socket_dir, "nodes"); }
+
 std::string KeyFileOf(absl::string_view config_file) {
   return JoinPath(DirName(config_file), "hpcsched.key");
 }

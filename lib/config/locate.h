@@ -34,6 +34,9 @@ std::string NodeSocket(absl::string_view socket_dir);
 // Where the node daemon takes commands for a controller on another host. It exists only then.
 std::string ForwarderSocket(absl::string_view socket_dir);
 
+// In a cluster of several hosts: the names of this host's nodes, one on a line.
+std::string HostedNodesFile(absl::string_view socket_dir);
+
 // The cluster's key, beside slurm.conf. A cluster uses TCP if it has one.
 std::string KeyFileOf(absl::string_view config_file);
 

@@ -4,9 +4,12 @@
 #include <iterator>
 #include <utility>
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
+#include "base/text_file.h"
 #include "client/route.h"
 #include "config/locate.h"
 #include "hpcsched/hostlist.h"
@@ -22,6 +25,17 @@ absl::Status AboutNode(const std::string& node, const absl::Status& failure) {
 }
 
 }  // namespace
+
+bool AreAllOnThisHost(absl::string_view node_list) {
+  constexpr size_t kLargestList = 16 << 20;
+  const std::string text =
+      ReadFile(HostedNodesFile(LocateCluster().socket_dir), kLargestList).value_or("");
+  const absl::flat_hash_set<absl::string_view> hosted =
+      absl::StrSplit(text, '\n', absl::SkipEmpty());
+  const absl::StatusOr<std::vector<std::string>> names = ExpandHostlist(node_list, hosted.size());
+  return names.ok() && std::ranges::all_of(
+                           *names, [&](const std::string& name) { return hosted.contains(name); });
+}
 
 absl::StatusOr<std::vector<NodeDestination>> FindDestinations(client::Session& session,
                                                               const RouteQuery& step) {

@@ -15,6 +15,10 @@
 
 namespace hpcsched::launch {
 
+// Whether this host's node daemon has all those nodes. Such a step needs no TCP, and so no time to
+// load OpenSSL.
+bool AreAllOnThisHost(absl::string_view node_list);
+
 // One for each node of the list, in its order.
 absl::StatusOr<std::vector<NodeDestination>> FindDestinations(client::Session& session,
                                                               const RouteQuery& step);

@@ -1,5 +1,6 @@
 #include "node/daemon.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,13 +41,14 @@ absl::Status OpenNodeLog(const Config& config, const Roster& roster, os::Log& lo
   return log.Configure(PathFor(roster, daemons.node_log_file), daemons.node_log_level);
 }
 
-Containment ContainmentFor(const DaemonOptions& options, const Spool& spool, Tenancy tenancy,
+Containment ContainmentFor(const DaemonOptions& options, const Spool& spool, const Roster& roster,
                            os::Log& log) {
   Containment containment =
       options.without_cgroups
           ? Containment("CPU, memory and device limits (--no-cgroups)")
-          : Containment::Open(spool.cluster_id(), tenancy, options.delegated_cgroup);
-  if (!containment.not_enforced().empty()) log.Info("not enforced: " + containment.not_enforced());
+          : Containment::Open(spool.cluster_id(), roster.tenancy, options.delegated_cgroup);
+  if (!containment.not_enforced().empty() && !roster.nodes.empty())
+    log.Info("not enforced: " + containment.not_enforced());
   return containment;
 }
 
@@ -147,7 +149,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     if (const absl::Status opened = OpenNodeLog(*site_.config, *roster, site_.log); !opened.ok())
       site_.log.Error(opened.message());
     if (std::exchange(tenancy_, roster->tenancy) != roster->tenancy) {
-      site_.containment = ContainmentFor(options_, site_.spool, tenancy_, site_.log);
+      site_.containment = ContainmentFor(options_, site_.spool, *roster, site_.log);
     }
     Enrol(*std::move(roster));
     if (const absl::Status adjusted = AdjustNetwork(); !adjusted.ok())
@@ -160,11 +162,14 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     const Config& config = *site_.config;
     network_->controllers().Know(config.settings().daemons);
     std::set<int> ports;
+    std::string names;
     for (const auto& [name, node] : nodes_) {
+      absl::StrAppend(&names, name, "\n");
       if (const std::optional<NodeIndex> index = config.FindNode(name))
         ports.insert(config.node(*index).port);
     }
-    return reception_.OpenPorts(ports, network_->key());
+    RETURN_IF_ERROR(reception_.OpenPorts(ports, network_->key()));
+    return WriteFile(HostedNodesFile(config.settings().daemons.socket_dir), names);
   }
 
   void FollowLeader(bool new_term) {
@@ -338,6 +343,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
 
 absl::Status RunDaemon(const DaemonOptions& options) {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  umask(022);  // Supervisors read their cgroups as the job's user.
   ASSIGN_OR_RETURN(os::Fd signals, os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
   os::Log log;
   EventLoop loop;
@@ -360,11 +366,12 @@ absl::Status RunDaemon(const DaemonOptions& options) {
                                    : options.pid_file;
   if (!pid_file.empty()) RETURN_IF_ERROR(WriteFile(pid_file, absl::StrCat(getpid(), "\n")));
 
-  Containment containment = ContainmentFor(options, spool, roster.tenancy, log);
+  Containment containment = ContainmentFor(options, spool, roster, log);
   SpawnerClient spawner(loop, log,
                         {.program = options.spawner_program,
                          .lifeline = options.lifeline,
-                         .cluster_cgroup = containment.root() ? containment.root()->path() : ""});
+                         .cluster_cgroup = containment.root() ? containment.root()->path() : "",
+                         .over_tcp = network != nullptr});
   Site site{.loop = loop,
             .log = log,
             .spool = spool,

@@ -93,6 +93,7 @@ std::optional<std::string> ShortfallOf(const Node& node, const Hardware& hardwar
   };
   compare("Low socket*core*thread count", std::ssize(hardware.threads), node.cpus);
   compare("Low RealMemory", hardware.memory.value(), node.memory.value());
+  if (hardware.tmp_disk) compare("Low TmpDisk", hardware.tmp_disk->value(), node.tmp_disk.value());
   for (const Gres& gres : node.gres) {
     const bool detected = node.detect_gpus && gres.name == "gpu";
     const auto found = std::ranges::count_if(gres.devices, [&](const GresDevice& device) {

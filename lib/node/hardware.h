@@ -25,7 +25,8 @@ struct Hardware {
   // Every hardware thread that this process may use, socket by socket and core by core.
   std::vector<CpuPlace> threads;
   Megabytes memory;
-  std::vector<Gpu> gpus;  // In the order of the PCI bus.
+  std::optional<Megabytes> tmp_disk;  // The size of TmpFS, if that was looked at.
+  std::vector<Gpu> gpus;              // In the order of the PCI bus.
 };
 
 // Takes some milliseconds, and far longer with `find_gpus`.

@@ -1,5 +1,7 @@
 #include "node/roster.h"
 
+#include <sys/statvfs.h>
+
 #include <algorithm>
 
 #include <absl/strings/str_cat.h>
@@ -26,6 +28,12 @@ absl::StatusOr<std::vector<Node>> WantedNodes(const Config& config, const std::s
   return nodes;
 }
 
+Megabytes FileSystemSize(const std::string& path) {
+  struct statvfs sizes = {};
+  if (statvfs(path.c_str(), &sizes) != 0) return Megabytes(0);
+  return Megabytes(static_cast<int64_t>(sizes.f_blocks * sizes.f_frsize >> 20));
+}
+
 }  // namespace
 
 absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wanted,
@@ -38,7 +46,8 @@ absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wan
   }
   Roster roster;
   if (nodes.size() == 1 && !config.settings().nodes.config_overrides) {
-    ASSIGN_OR_RETURN(const Hardware hardware, DiscoverHardware(nodes[0].detect_gpus));
+    ASSIGN_OR_RETURN(Hardware hardware, DiscoverHardware(nodes[0].detect_gpus));
+    hardware.tmp_disk = FileSystemSize(config.settings().launch.tmp_fs);
     roster.nodes.push_back(FitNode(std::move(nodes[0]), hardware));
     roster.tenancy = Tenancy::kWholeMachine;
     return roster;

@@ -16,7 +16,7 @@ absl::Status SpawnerClient::Start() {
   ASSIGN_OR_RETURN(wire::SocketPair ends, wire::MakeSocketPair());
   ASSIGN_OR_RETURN(const os::Fd nothing, os::Open("/dev/null", O_RDWR));
   os::SpawnOptions spawn{.program = options_.program,
-                         .arguments = {"serve"},
+                         .arguments = {options_.over_tcp ? "serve-tcp" : "serve"},
                          .directory = "/",
                          .descriptors = {{nothing.get(), STDIN_FILENO},
                                          {nothing.get(), STDOUT_FILENO},

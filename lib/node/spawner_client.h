@@ -22,6 +22,7 @@ struct SpawnerOptions {
   std::string program;
   std::optional<int> lifeline;
   std::string cluster_cgroup;  // Removed when the lifeline closes.
+  bool over_tcp = false;
 };
 
 class SpawnerClient {

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "os/machine.h"
 #include "protocol/envelope.h"
 #include "wire/channel.h"
 #include "wire/socket.h"
@@ -156,7 +157,7 @@ void Connections::ServeOne(PeerId id) {
 }
 
 void Connections::GiveBack(Peer& peer) {
-  const auto give_back = std::move(peer.give_back);
+  const auto give_back = std::exchange(peer.give_back, nullptr);
   wire::Channel channel = std::move(peer.channel);
   channel.QueueFrame(kClientLeftFrame, "");
   Close(peer.sender.peer, absl::UnavailableError("the forwarded command has left"));
@@ -259,7 +260,23 @@ void Connections::Close(PeerId id, const absl::Status& cause) {
   if (entry.empty()) return;
   Peer& peer = *entry.mapped();
   LeaveUser(peer);
-  if (peer.sender.identity != nullptr) owner_.OnGone(peer.sender, cause);
+  if (peer.sender.identity == nullptr) return;
+  if (peer.give_back && !peer.sender.is_node && absl::IsUnavailable(cause)) {
+    lost_.push_back({peer.sender, os::SteadyNow() + limits_.patience_for_lost_commands});
+    if (lost_.size() == 1)
+      give_up_.After(limits_.patience_for_lost_commands, [this] { GiveUpLostCommands(); });
+  } else {
+    owner_.OnGone(peer.sender, cause);
+  }
+}
+
+void Connections::GiveUpLostCommands() {
+  const absl::Time now = os::SteadyNow();
+  for (; !lost_.empty() && lost_.front().given_up <= now; lost_.pop_front()) {
+    owner_.OnGone(lost_.front().sender, absl::UnavailableError("its host has not come back"));
+  }
+  if (!lost_.empty())
+    give_up_.After(lost_.front().given_up - now, [this] { GiveUpLostCommands(); });
 }
 
 void Connections::SweepNodes() {

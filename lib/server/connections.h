@@ -53,7 +53,7 @@ class Connections {
   ~Connections();
 
   // A peer whose identity is established. For a forwarded command, `give_back` gets the channel
-  // when the command has left.
+  // when the command has left; if the connection breaks instead, the owner hears of it only later.
   void Admit(wire::Channel channel, UserId user, GroupId group, std::vector<GroupId> groups,
              std::function<void(wire::Channel)> give_back = nullptr);
 
@@ -93,9 +93,15 @@ class Connections {
     size_t unanswered = 0;
   };
 
+  struct LostCommand {
+    Sender sender;
+    absl::Time given_up;  // On the steady clock.
+  };
+
   Peer* Find(PeerId id);
   void AdmitLocal(os::Fd socket);
   void GiveBack(Peer& peer);
+  void GiveUpLostCommands();
   void MarkReady(Peer& peer);
   void ServeOne(PeerId id);
   void Transmit(Peer& peer);
@@ -116,6 +122,8 @@ class Connections {
   std::deque<PeerId> ready_nodes_;
   std::deque<UserId> ready_users_;  // Exactly those with a ready peer.
   std::vector<PeerId> unflushed_;
+  std::deque<LostCommand> lost_;
+  Timer give_up_{loop_};
 };
 
 }  // namespace hpcsched::server

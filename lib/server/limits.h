@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include <absl/time/time.h>
+
 namespace hpcsched::server {
 
 struct Limits {
@@ -16,6 +18,9 @@ struct Limits {
   size_t unsent_bytes_per_node = size_t{256} << 20;
   // Such as steps that wait for resources. More are refused.
   size_t unanswered_requests_per_user = 65'536;
+  // A forwarded command whose connection breaks may well be alive, and its job running. It counts
+  // as present for this long.
+  absl::Duration patience_for_lost_commands = absl::Minutes(2);
   // While this much waits for the store, nothing more is read from clients.
   size_t backlog_requests = 2048;
   size_t backlog_bytes = size_t{128} << 20;

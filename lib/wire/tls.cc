@@ -108,7 +108,7 @@ struct Tls::State {
     const absl::StatusOr<size_t> received = ReceiveSome(state.socket, {data, room});
     *count = received.value_or(0);
     if (!received.ok()) {
-      state.failure = absl::UnavailableError(received.status().message());
+      state.failure = state.Broken(received.status());
     } else if (*count == 0) {
       Library().BIO_set_flags(bio, BIO_FLAGS_READ | BIO_FLAGS_SHOULD_RETRY);
     } else if (state.screened) {
@@ -135,6 +135,14 @@ struct Tls::State {
     library.BIO_set_init(bio, 1);
     library.SSL_set_bio(state->ssl.get(), bio, bio);
     return state;
+  }
+
+  // A connection that could not be made shows as a failure to send or receive.
+  absl::Status Broken(const absl::Status& cause) const {
+    absl::string_view text = cause.message();
+    if (const size_t colon = text.find(": "); !established && colon != absl::string_view::npos)
+      text.remove_prefix(colon + 2);
+    return absl::UnavailableError(text);
   }
 
   absl::Status HandshakeFailure(const std::string& reason) const {
@@ -178,9 +186,19 @@ struct Tls::State {
   size_t sent = 0;  // Of `unsent`.
 };
 
+// OpenSSL looks up each algorithm when it is first used, so this makes a whole handshake.
 absl::Status PrepareTls() {
-  // A first message makes OpenSSL look up the algorithms that every later one needs.
-  return Tls::Call(-1, {.identity = "none", .secret = std::string(32, '\0')}).status();
+  ASSIGN_OR_RETURN(const SocketPair ends, MakeSocketPair());
+  const std::string secret(32, '\0');
+  ASSIGN_OR_RETURN(const auto caller, Tls::Call(ends.first.get(), {"rehearsal", secret}));
+  ASSIGN_OR_RETURN(const auto answerer, Tls::Answer(ends.second.get(), [&](absl::string_view) {
+                     return std::optional(secret);
+                   }));
+  while (!answerer->established()) {
+    RETURN_IF_ERROR(caller->Handshake().status());
+    RETURN_IF_ERROR(answerer->Handshake().status());
+  }
+  return absl::OkStatus();
 }
 
 Tls::Tls(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -259,7 +277,7 @@ absl::Status Tls::Flush() {
     const absl::StatusOr<size_t> count =
         SendSome(state_->socket, absl::string_view(state_->unsent).substr(state_->sent));
     if (!count.ok()) {
-      absl::Status broken = absl::UnavailableError(count.status().message());
+      absl::Status broken = state_->Broken(count.status());
       // The kernel tells only once why a connection could not be made.
       if (!state_->established) state_->failure.Update(broken);
       return broken;

@@ -164,6 +164,14 @@ TEST_F(SessionTest, AFarewellIsReportedAndNotRetried) {
   EXPECT_FALSE(wire::Accept(listener_.get()).value().has_value());
 }
 
+TEST_F(SessionTest, AForwarderWithoutALeaderIsTriedAgain) {
+  const RequestId id = session_.Send(ShutdownRequest{}).value();
+  AcceptSession();
+  Say(Refusal{absl::UnavailableError("no controller leads")}, kFarewellFrame);
+  Restart();
+  EXPECT_EQ(Heard().id, id);
+}
+
 TEST_F(SessionTest, RefusesARequestPastTheLimitWithoutSendingIt) {
   const JobActionRequest huge = {.message = std::string(kMaxRequestBytes, 'm')};
   EXPECT_TRUE(absl::IsInvalidArgument(session_.Call(huge).status()));

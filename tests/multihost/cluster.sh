@@ -79,10 +79,11 @@ printf '#!/bin/sh\necho export SITE=yes\n' >task-prolog
 chmod 755 task-prolog
 configure "\$a TaskProlog=$PWD/task-prolog\nTreeWidth=2"
 expect_eq "the next step has it" "yes yes yes" "$(user srun -N3 printenv SITE | xargs)"
-configure '/^NodeName=n2/s/$/ RealMemory=99999999/'
+configure '/^NodeName=n2/s/$/ RealMemory=99999999 TmpDisk=999999999/'
 eventually "a node with less than it claims" "n1:idle n2:drain n3:idle" node_states
-expect_match "has the numbers" '^Low RealMemory \([0-9]+ < 99999999\)$' "$(user sinfo -h -n n2 -p main -o %E)"
-configure 's/ RealMemory=99999999//'
+expect_match "has the numbers" '^Low RealMemory \([0-9]+ < 99999999\), Low TmpDisk \([0-9]+ < 999999999\)$' \
+  "$(user sinfo -h -n n2 -p main -o %E)"
+configure 's/ RealMemory=99999999.*//'
 check "resume" on login scontrol update nodename=n2 state=resume
 
 stage "A dead relay"
@@ -92,6 +93,10 @@ launch=$!
 eventually "the node behind it starts" "n2 n3" sh -c 'sort relayed.out | xargs'
 mend n1
 check "the step ends well once it is back" wait "$launch"
+cut_off n1 "tcp dport 6818"
+on n1 nft add rule inet cut in tcp dport 6818 drop
+expect_eq "a step on srun's own host needs no port" n1 "$(as_user n1 srun -w n1 hostname)"
+mend n1
 expect_eq "with every task once" "n1 n2 n3" "$(sort relayed.out | xargs)"
 
 stage "Restarts"
@@ -117,6 +122,14 @@ if [[ $TEST_CGROUP ]]; then
 fi
 follow "Upgrade"
 witness_answers "an upgrade"
+on login systemctl stop hpcsched-node
+cut_off login
+echo "in the dark" >&"$pulse"
+pulses=$((pulses + 1))
+sleep 6 # Longer than a job outlives an srun that is known to be gone.
+mend login
+on login systemctl start hpcsched-node
+witness_answers "its login host was cut off"
 
 stage "Adding a standby"
 start_postgres "$e2e_root/db" db on db || exit
@@ -168,8 +181,9 @@ stage "Stopping PostgreSQL"
 stop_postgres "$e2e_root/db"
 eventually "nobody leads" 1 sh -c 'on login scontrol ping >/dev/null 2>&1; echo $?'
 before=$(lines_in acknowledged)
+check "a node daemon restarts with no leader" on n1 systemctl restart hpcsched-node
+eventually "and has its step again" 1 sh -c "on n1 scontrol listpids $step 2>&1 | grep -c -m 1 ' ${step%.*} '"
 witness_answers "the database's end"
-sleep 1
 check "nothing is acknowledged without it" test "$(lines_in acknowledged)" -le $((before + 1))
 start_postgres "$e2e_root/db" db on db {pulse}>&-
 check "requests are served again" user squeue -h -n none

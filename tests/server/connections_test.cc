@@ -70,7 +70,8 @@ class ConnectionsTest : public testing::Test, public Connections::Owner {
                            identities_,
                            {.connections_per_user = 3,
                             .buffered_bytes_per_user = 4 << 20,
-                            .unanswered_requests_per_user = 2},
+                            .unanswered_requests_per_user = 2,
+                            .patience_for_lost_commands = absl::Milliseconds(50)},
                            *this};
   WorkerPool workers_{1, 1};
 };
@@ -87,6 +88,26 @@ TEST_F(ConnectionsTest, AUserPastTheLimitOfConnectionsIsToldSoAndNodesDoNotCount
   idle.pop_back();
   RunUntil([&] { return gone_.size() == 1; });
   Join();
+}
+
+TEST_F(ConnectionsTest, AForwardedCommandIsGoneAtOnceIfItLeftAndOnlyLaterIfItsConnectionBroke) {
+  wire::SocketPair ends = wire::MakeSocketPair().value();
+  wire::Channel forwarder(std::move(ends.first));
+  std::optional<wire::Channel> returned(std::move(ends.second));
+  const auto admit = [&] {
+    connections_.Admit(std::exchange(returned, std::nullopt).value(), UserId(1), GroupId(1), {},
+                       [&](wire::Channel channel) { returned = std::move(channel); });
+  };
+  admit();
+  Say(forwarder, "", kClientLeftFrame);
+  RunUntil([&] { return returned.has_value(); });
+  EXPECT_EQ(gone_.size(), 1);
+
+  admit();
+  std::move(forwarder).Release().Close();
+  RunUntil([&] { return connections_.size() == 0; });
+  EXPECT_EQ(gone_.size(), 1);
+  RunUntil([&] { return gone_.size() == 2; });
 }
 
 TEST_F(ConnectionsTest, TheConnectionWithTheMostUnreadRepliesIsClosedAtTheLimit) {

@@ -2,7 +2,8 @@
 
 #include <netinet/in.h>
 #include <poll.h>
-#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <set>
 #include <string>
@@ -142,6 +143,21 @@ TEST(Tls, APeerThatLeavesIsUnavailable) {
   Channel caller = port.Call(TestCredential());
   port.Take().Close();
   EXPECT_TRUE(absl::IsUnavailable(caller.ReceiveFrame(kTlsTestPatience).status()));
+}
+
+TEST(Tls, ChildrenOfAPreparedProcessShareNoRandomState) {
+  ASSERT_TRUE(PrepareTls().ok());
+  std::set<std::string> first_messages;
+  for (int i = 0; i < 2; ++i) {
+    const SocketPair ends = MakeSocketPair().value();
+    const pid_t child = fork();
+    if (child == 0)
+      _exit(Tls::Call(ends.first.get(), TestCredential()).value()->Flush().ok() ? 0 : 1);
+    waitpid(child, nullptr, 0);
+    // The headers, and the 32 random bytes.
+    first_messages.insert(os::ReadExactly(ends.second.get(), 43).value());
+  }
+  EXPECT_EQ(first_messages.size(), 2);
 }
 
 class ClusterKeyTest : public ::testing::Test {

@@ -6,6 +6,7 @@
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
 #include "config/locate.h"
+#include "hpcsched/settings.h"
 #include "wire/cluster_key.h"
 
 namespace hpcsched::cli {
@@ -38,8 +39,16 @@ int KeygenSubcommand(std::span<const std::string> words, const Program& /*progra
   if (!call.operands.empty()) {
     return console.Fail(absl::InvalidArgumentError("it takes no argument; see --help"));
   }
-  const std::string path =
-      KeyFileOf(options.config.empty() ? LocateCluster().config_file : options.config);
+  if (options.config.empty()) {
+    const ClusterLocation cluster = LocateCluster();
+    options.config = cluster.config_file;
+    if (cluster.socket_dir != DaemonSettings().socket_dir) {
+      return console.Fail(absl::FailedPreconditionError(
+          options.config +
+          " is a local cluster's, which needs no key; name another with --config"));
+    }
+  }
+  const std::string path = KeyFileOf(options.config);
   absl::Status status = wire::ClusterKey::Generate(path);
   if (absl::IsAlreadyExists(status)) {
     status = absl::AlreadyExistsError(

@@ -29,6 +29,7 @@
 #include "step/spawner/duty.h"
 #include "step/spawner/family.h"
 #include "wire/channel.h"
+#include "wire/tls.h"
 
 namespace hpcsched::step {
 namespace {
@@ -166,7 +167,9 @@ class Spawner {
 
 absl::Status RunSpawner(const std::vector<std::string>& arguments) {
   const bool has_lifeline = arguments.size() == 3 && arguments[1] == "lifeline";
-  if (arguments.empty() || arguments[0] != "serve" || (arguments.size() > 1 && !has_lifeline)) {
+  const bool over_tcp = !arguments.empty() && arguments[0] == "serve-tcp";
+  if (arguments.empty() || (arguments[0] != "serve" && !over_tcp) ||
+      (arguments.size() > 1 && !has_lifeline)) {
     return absl::InvalidArgumentError("this program is started by hpcsched-node, not by hand");
   }
   RETURN_IF_ERROR(os::SetCloseOnExec(kSpawnerRequestFd));
@@ -177,6 +180,8 @@ absl::Status RunSpawner(const std::vector<std::string>& arguments) {
   umask(022);
   // Supervisors inherit the mask, so no call to reattach is lost before they listen.
   ASSIGN_OR_RETURN(os::Fd ended_children, os::CatchSignals({SIGCHLD, kReattachSignal}));
+  // Once here, rather than 10 ms in every supervisor. OpenSSL draws new random state after a fork.
+  if (over_tcp) RETURN_IF_ERROR(wire::PrepareTls());
   os::BecomeSubreaper();
   Spawner(has_lifeline ? os::Fd(kSpawnerLifelineFd) : os::Fd(), std::move(ended_children),
           has_lifeline ? arguments[2] : "")
