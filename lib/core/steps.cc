@@ -122,6 +122,11 @@ absl::Status CreateStep(ClusterState& state, const Call& call, const CreateStepR
     GrantStep(state, call.peer, call.id, leader, made->record.id.number);
     return absl::OkStatus();
   }
+  // A retry can come before its first connection is known to be broken.
+  if (const auto clients = state.clients.find(leader); clients != state.clients.end()) {
+    std::erase_if(clients->second.waiting_steps,
+                  [&](const WaitingStep& earlier) { return earlier.id == call.id; });
+  }
   WaitingStep waiting{.peer = call.peer, .id = call.id, .request = request};
   StepMaker maker(state, leader);
   if (TryWaitingStep(state, maker, leader, waiting)) return absl::OkStatus();

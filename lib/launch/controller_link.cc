@@ -9,6 +9,7 @@
 
 #include "base/status_macros.h"
 #include "client/route.h"
+#include "launch/step_access.h"
 #include "os/file.h"
 #include "os/machine.h"
 
@@ -176,7 +177,7 @@ absl::StatusOr<StepGrant> ControllerLink::Acquire(std::span<const StepComponent>
 }
 
 absl::Status ControllerLink::AddRoutes(const StepGrant& grant, StepDraft& draft) {
-  if (!grant.needs_route) return absl::OkStatus();
+  if (!grant.needs_route || AreAllOnThisHost(draft.plan.node_list)) return absl::OkStatus();
   unread_ = true;
   auto node = draft.nodes.begin();
   for (size_t i = 0; i < grant.components.size(); ++i) {

@@ -32,7 +32,8 @@ TEST(ConfigHosts, ControllersAreNamedInTheNewWayOrTheOld) {
       ControllersOf(
           "BackupAddr=192.0.2.2\nbackupcontroller=b\nControlAddr=192.0.2.1\nControlMachine=a"),
       testing::ElementsAre("a 192.0.2.1 6817", "b 192.0.2.2 6817"));
-  EXPECT_THAT(ErrorOf(ParseConfig("SlurmctldPort=70000")), testing::HasSubstr("SlurmctldPort"));
+  EXPECT_THAT(NotesOf(Parsed("SlurmctldPort=70000")),
+              testing::ElementsAre(testing::HasSubstr("1 to 65535")));
 }
 
 TEST(ConfigHosts, ANodeHasItsOwnPortOrTheClusters) {

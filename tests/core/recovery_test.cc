@@ -103,5 +103,21 @@ TEST(Recovery, IdsAreNotReusedAfterTheirJobsAreForgotten) {
   EXPECT_EQ(cluster.Submit(), JobId(2));
 }
 
+TEST(Recovery, ARetriedStepTakesThePlaceOfItsWaitingFirstTry) {
+  Operator cluster;
+  const JobId job = cluster.Submit({});
+  const CreateStepRequest step = {
+      .job = job, .components = {{.resources = {.tasks = 1}, .sharing = StepSharing::kExact}}};
+  cluster.Launch(std::get<StepReply>(*cluster.ReplyTo(cluster.Ask(step))).grant);
+  const Ticket first = cluster.Ask(step);
+  const Ticket retry{cluster.NewTicket().peer, first.request};
+  cluster.Send(retry, step, kUser);
+  cluster.Exit(job, 0, StepId::Numbered(StepNumber(0)));
+  ASSERT_NE(cluster.ReplyTo(retry), nullptr);
+  cluster.Launch(std::get<StepReply>(*cluster.ReplyTo(retry)).grant);
+  cluster.Exit(job, 0, StepId::Numbered(StepNumber(1)));
+  EXPECT_EQ(std::ranges::max(cluster.stored_steps(), {}, &StepRecord::id).id.number, StepNumber(1));
+}
+
 }  // namespace
 }  // namespace hpcsched::test
