@@ -1,6 +1,8 @@
 #include "sim/requests.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -12,6 +14,21 @@ namespace {
 
 Megabytes ShareOf(Megabytes total, int parts) {
   return Megabytes((total.value() + parts - 1) / parts);
+}
+
+// The most that one job can have there.
+Capacity LargestJobIn(const Partition& partition, const Config& config,
+                      const Bitstring& in_service) {
+  const Bitstring usable = partition.nodes & in_service;
+  std::vector<size_t> nodes(usable.begin(), usable.end());
+  std::ranges::stable_sort(nodes, std::greater(), [&](size_t index) {
+    return std::pair(config.nodes()[index].CountGres("gpu"), config.nodes()[index].cpus);
+  });
+  nodes.resize(
+      std::min(nodes.size(), static_cast<size_t>(partition.max_nodes.value_or(INT32_MAX))));
+  Bitstring largest(usable.size());
+  for (const size_t index : nodes) largest.Set(index);
+  return CapacityOf(config, largest);
 }
 
 }  // namespace
@@ -29,7 +46,7 @@ RequestMaker::RequestMaker(const Config& config) : config_(&config), capacity_(C
     }
     open_partitions_.emplace(
         partition.is_default ? open_partitions_.begin() : open_partitions_.end(), &partition,
-        CapacityOf(config, partition.nodes & in_service));
+        LargestJobIn(partition, config, in_service));
   }
 }
 
@@ -64,7 +81,10 @@ absl::StatusOr<const Partition*> RequestMaker::PartitionOf(const WorkloadJob& jo
   if (own != nullptr && has_time(*own)) return own;
   bool fits_one = false;
   for (const auto& [partition, capacity] : open_partitions_) {
-    if (own != nullptr || job.cpus > capacity.cpus || job.gpus > capacity.gpus) continue;
+    if (own != nullptr || job.cpus > capacity.cpus || job.gpus > capacity.gpus ||
+        job.nodes > partition->max_nodes.value_or(INT32_MAX)) {
+      continue;
+    }
     if (has_time(*partition)) return partition;
     fits_one = true;
   }

@@ -158,7 +158,7 @@ TEST(Replay, AJobGoesToAPartitionThatSuitsItAndIsLetIn) {
           "DisableRootJobs=YES\nNodeName=n[1-3] CPUs=1\n"
           "PartitionName=DEFAULT AllocNodes=login AllowGroups=staff AllowAccounts=lab\n"
           "PartitionName=closed Nodes=n2 State=DOWN\nPartitionName=long Nodes=n3\n"
-          "PartitionName=short Nodes=n1 MaxTime=10 Default=YES")
+          "PartitionName=short Nodes=n[1-2] MaxNodes=1 MaxTime=10 Default=YES")
           .value();
   const Workload workload{.jobs = {JobOf(0, 1, 9, 9), JobOf(0, 1, 99, 9), JobOf(0, 2, 9, 9),
                                    JobOf(20, 1, 9, 9, "long"), JobOf(20, 1, 9, 9, "gone")}};
