@@ -157,6 +157,10 @@ void ShowJobRequest(const JobRow& job, const Display& display, Record& record) {
                       absl::StrCat(*request.max_switches, "@", FormatLongDuration(wait)));
   }
   record.Line().Add("Power", "");
+  if (const std::optional<bool> kill = request.kill_on_invalid_dependency) {
+    record.Line().Add("KillOInInvalidDependent", *kill ? "Yes" : "No");  // As Slurm spells it.
+  }
+  if (request.spread) record.Line().Add("SpreadJob", "Yes");
 }
 
 void ShowGresRequests(const Resources& asked, absl::string_view whole_key, Record& record) {
@@ -183,6 +187,9 @@ void ShowJob(Control& control, const JobRow& job) {
   if (!stored.request->mail_types.empty()) {
     record.Line().Add("MailUser", Or(stored.request->mail_user, display.User(job.user)));
     record.Add("MailType", absl::StrJoin(stored.request->mail_types, ","));
+  }
+  if (const std::optional<int> tasks = stored.request->resources.tasks_per_gpu) {
+    record.Line().Add("NtasksPerTRES", *tasks);
   }
   record.Line().End();
 }

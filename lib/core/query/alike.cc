@@ -8,7 +8,7 @@ namespace {
 // Whatever RowMaker::Fill gives a plain job that waits, and an AlikeJob lacks.
 auto KindOf(const JobRow& row) {
   return std::tie(row.user, row.reason, row.nodes, row.cpus, row.time_limit, row.partition,
-                  row.cause);
+                  row.cause, row.limit);
 }
 
 }  // namespace

@@ -24,9 +24,9 @@ class AlikeGatherer {
   RowMaker& maker_;
   AlikeJobs& alike_;
   JobRow row_;
-  absl::flat_hash_map<
-      std::tuple<UserId, Reason, uint32_t, uint32_t, absl::Duration, std::string, std::string>,
-      uint32_t>
+  absl::flat_hash_map<std::tuple<UserId, Reason, uint32_t, uint32_t, absl::Duration, std::string,
+                                 std::string, std::string>,
+                      uint32_t>
       models_;
 };
 

@@ -159,8 +159,9 @@ constexpr Field<PriorityLine> kPriorityFields[] = {
 
 // The parts that have a weight, or with --long all of them.
 std::string DefaultPriorityFormat(const PriorityOptions& options, const PriorityShares& weights) {
-  std::string format = absl::StrCat("%.15i %9r", options.long_form ? " %.8u" : "",
-                                    options.normalized ? " %10y" : " %.10Y %.10S");
+  std::string format =
+      absl::StrCat("%.15i %9r", options.long_form || !options.users.empty() ? " %.8u" : "",
+                   options.normalized ? " %10y" : " %.10Y %.10S");
   const std::pair<double, absl::string_view> parts[] = {
       {weights.age, "Aa"},  {weights.association, "Bb"}, {weights.fair_share, "Ff"},
       {weights.size, "Jj"}, {weights.partition, "Pp"},   {weights.qos, "Qq"}};
@@ -217,7 +218,7 @@ absl::Status PrintPriorities(const PriorityList& list, const PriorityOptions& op
   const std::string format = options.format.value_or(DefaultPriorityFormat(options, list.weights));
   ASSIGN_OR_RETURN(const Columns columns, ParseLetterFormat(format, fields.labels(), "job"));
   ASSIGN_OR_RETURN(const std::vector<SortKey> keys, ParseSortKeys(options.sort, fields.labels()));
-  if (lines.empty() && (!options.filter.ids.empty() || !options.filter.users.empty())) {
+  if (lines.empty() && !options.filter.ids.empty()) {
     view.out.Line("Unable to find jobs matching user/id(s) specified");
     return absl::OkStatus();
   }
