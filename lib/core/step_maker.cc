@@ -29,7 +29,10 @@ Step& AddStep(ClusterState& state, Job& job, StepId id, StepRequest request, Ste
   }
   step.record.request = std::make_shared<const StepRequest>(std::move(request));
   step.layout = std::make_shared<const StepLayout>(std::move(layout));
-  return run.steps.emplace_back(std::move(step));
+  // They are kept by id, and an unlisted step's is beyond all that are yet to come.
+  const auto place =
+      std::ranges::upper_bound(run.steps, id, {}, [](const Step& s) { return s.record.id; });
+  return *run.steps.insert(place, std::move(step));
 }
 
 Bitstring PortsInUse(const ClusterState& state) {
