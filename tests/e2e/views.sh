@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # What the views do beyond printing Slurm's columns, which tests/differential compares: history
 # without a daemon, usage, JSON, and text that tries to pass for output.
-# cluster: --nodes 2 --cpus 4 --set PriorityType=priority/multifactor --set PriorityWeightPartition=100
+# cluster: --nodes 2 --cpus 4 --gpus 2 --set PriorityType=priority/multifactor --set PriorityWeightPartition=100
 # shellcheck disable=SC2016 # Jobs expand their own variables.
 source "$(dirname "$0")/lib.bash"
 need python3
@@ -36,6 +36,9 @@ expect_eq "history has a job at once" "before|PENDING" "$(rows -j "$held" -o Job
 scontrol update "JobId=$held" Name=after
 expect_eq "and each change" after "$(rows -j "$held" -o JobName)"
 expect_match "and its script" $'\ntrue\n' "$(sacct -j "$held" -B; echo end)"
+shaped=$(submit -H -G2 --gpus-per-task=1 --spread-job --kill-on-invalid-dep=yes --wrap true)
+expect_match "GPUs that are asked for twice count once" 'gres/gpu=2 .*Dependent=Yes SpreadJob=Yes' \
+  "$(scontrol -o show job "$shaped")"
 expect_eq "--only-job-state" "$held PD" "$(squeue -h --only-job-state -j "$held" | xargs)"
 for option in -j -u -n -p -A -w; do
   expect_eq "an empty $option selects nothing" "" "$(squeue -h "$option" '')"
@@ -69,6 +72,6 @@ expect_exit "a reservation for nobody known" 1 'Invalid user id' scontrol update
 for subject in job:jobs step:steps node:nodes partition:partitions reservation:reservations config:config; do
   expect_eq "show ${subject%:*} --json" True "$(json "len(d['${subject#*:}']) > 0" scontrol show "${subject%:*}")"
 done
-check "write config" scontrol write config "$PWD/saved.conf"
+check "write config" scontrol write config "$PWD/saved.conf" >/dev/null
 expect_eq "what it writes loads as the same cluster" "$(hpcsched check-config "$SLURM_CONF" 2>/dev/null)" \
   "$(hpcsched check-config saved.conf 2>/dev/null)"

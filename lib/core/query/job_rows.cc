@@ -27,6 +27,19 @@ int64_t UnitsOf(GresScope scope, const Resources& resources, const Holdings& cou
   return int64_t{counts.nodes} * resources.sockets_per_node.value_or(1);
 }
 
+// Requests for one resource by job, node, socket and task describe the same devices.
+std::vector<GresTotal> GresAskedBy(const Resources& asked, const Holdings& counts) {
+  std::vector<GresTotal> totals;
+  for (const GresRequest& gres : asked.gres) {
+    auto same = std::ranges::find_if(totals, [&](const GresTotal& known) {
+      return known.name == gres.name && known.type == gres.type;
+    });
+    if (same == totals.end()) same = totals.insert(same, {gres.name, gres.type});
+    same->count = std::max(same->count, gres.count * UnitsOf(gres.scope, asked, counts));
+  }
+  return totals;
+}
+
 // As Slurm counts them: an exclusive job's CPUs are those of its tasks until it starts.
 Holdings CountsAskedBy(const Job& job) {
   const Resources& asked = job.request->resources;
@@ -131,11 +144,9 @@ JobDetail RowMaker::DetailOf(const Job& job) {
                    .requeue = job.request->requeue.value_or(config.settings().jobs.requeue)};
 
   Holdings& total = detail.requested;
+  total.gres = GresAskedBy(asked, total);
   int64_t gpus = 0;
-  for (const GresRequest& gres : asked.gres) {
-    total.gres.push_back({gres.name, gres.type, gres.count * UnitsOf(gres.scope, asked, total)});
-    if (gres.name == "gpu") gpus += total.gres.back().count;
-  }
+  for (const GresTotal& gres : total.gres) gpus += gres.name == "gpu" ? gres.count : 0;
 
   const RunSummary* summary = SummaryOf(job);
   const Partition* partition = config.FindPartition(
