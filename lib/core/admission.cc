@@ -31,37 +31,6 @@ absl::Status NotPermitted(absl::string_view slurm_line, const Partition& partiti
       absl::StrCat(slurm_line, "\npartition ", partition.name, " ", rule));
 }
 
-absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
-                         const Identity& owner, const JobRequest& request) {
-  constexpr absl::string_view kDenied = "Access/permission denied";
-  const bool administrator = LevelOf(state, owner) == AdminLevel::kAdministrator;
-  if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("Required partition not available (inactive or drain)\npartition ",
-                     partition.name, " is in state ", PartitionStateName(partition.state)));
-  }
-  if (partition.disable_root_jobs && owner.user == UserId(0)) {
-    return NotPermitted(kDenied, partition, "takes no jobs from root");
-  }
-  if (partition.root_only && !administrator) return NotPermitted(kDenied, partition, "is RootOnly");
-  if (partition.requires_reservation && request.reservation.empty()) {
-    return NotPermitted(kDenied, partition, "takes only jobs that name a reservation");
-  }
-  if (!partition.submit_hosts.empty() && !Lists(partition.submit_hosts, request.submit_host)) {
-    return NotPermitted(kDenied, partition,
-                        absl::StrCat("takes no jobs from host ", request.submit_host));
-  }
-  const auto allowed = [&](const std::string& group) {
-    return std::ranges::count(partition.allow_groups, group) > 0;
-  };
-  if (!partition.allow_groups.empty() && !administrator &&
-      std::ranges::none_of(owner.group_names, allowed)) {
-    return NotPermitted("User's group not permitted to use this partition", partition,
-                        absl::StrCat("takes only ", absl::StrJoin(partition.allow_groups, ",")));
-  }
-  return CheckEntitledToQueue(state, owner, request, partition);
-}
-
 absl::StatusOr<const Partition*> ResolvePartition(const Config& config, const std::string& name) {
   const Partition* partition = config.FindPartition(name);
   if (partition == nullptr) {
@@ -170,6 +139,37 @@ absl::Status CheckDeadline(const ClusterState& state, const JobRequest& request,
 }
 
 }  // namespace
+
+absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
+                         const Identity& owner, const JobRequest& request) {
+  constexpr absl::string_view kDenied = "Access/permission denied";
+  const bool administrator = LevelOf(state, owner) == AdminLevel::kAdministrator;
+  if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("Required partition not available (inactive or drain)\npartition ",
+                     partition.name, " is in state ", PartitionStateName(partition.state)));
+  }
+  if (partition.disable_root_jobs && owner.user == UserId(0)) {
+    return NotPermitted(kDenied, partition, "takes no jobs from root");
+  }
+  if (partition.root_only && !administrator) return NotPermitted(kDenied, partition, "is RootOnly");
+  if (partition.requires_reservation && request.reservation.empty()) {
+    return NotPermitted(kDenied, partition, "takes only jobs that name a reservation");
+  }
+  if (!partition.submit_hosts.empty() && !Lists(partition.submit_hosts, request.submit_host)) {
+    return NotPermitted(kDenied, partition,
+                        absl::StrCat("takes no jobs from host ", request.submit_host));
+  }
+  const auto allowed = [&](const std::string& group) {
+    return std::ranges::count(partition.allow_groups, group) > 0;
+  };
+  if (!partition.allow_groups.empty() && !administrator &&
+      std::ranges::none_of(owner.group_names, allowed)) {
+    return NotPermitted("User's group not permitted to use this partition", partition,
+                        absl::StrCat("takes only ", absl::StrJoin(partition.allow_groups, ",")));
+  }
+  return CheckEntitledToQueue(state, owner, request, partition);
+}
 
 const Reservation* FindReservation(const ClusterState& state, absl::string_view name) {
   const std::vector<Reservation>& all = state.cluster.reservations;

@@ -19,6 +19,10 @@ struct Admitted {
 absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity& owner,
                                       JobRequest& request);
 
+// Whether the partition takes new jobs like this from this user, whatever their size.
+absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
+                         const Identity& owner, const JobRequest& request);
+
 const Reservation* FindReservation(const ClusterState& state, absl::string_view name);
 
 }  // namespace hpcsched::core

@@ -20,6 +20,7 @@
 #include "core/job_update.h"
 #include "core/node_health.h"
 #include "core/node_reports.h"
+#include "core/planner_copy.h"
 #include "core/planning.h"
 #include "core/reboots.h"
 #include "core/records.h"
@@ -281,7 +282,7 @@ Effects Controller::TakeEffects() {
   return std::exchange(state.effects, {});
 }
 
-std::shared_ptr<const Snapshot> Controller::TakeSnapshot() {
+std::shared_ptr<const Snapshot> Controller::TakeSnapshot(std::span<const JobSelector> to_explain) {
   core::ClusterState& state = *state_;
   if (!state.published_nodes) {
     state.published_nodes = std::make_shared<const std::vector<NodeStatus>>(state.nodes);
@@ -296,6 +297,7 @@ std::shared_ptr<const Snapshot> Controller::TakeSnapshot() {
                .nodes = state.published_nodes,
                .reservations = state.cluster.reservations,
                .plan = state.scheduler->standing,
+               .planner = core::CopyPlanner(state, to_explain),
                .administrators = state.options.administrators,
                .accounts = state.accounts->book,
                .shares = state.accounts->shares,

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -96,7 +97,8 @@ class Controller {
 
   Effects TakeEffects();
   // It may show what is not committed yet, so its answers wait like any other effect.
-  std::shared_ptr<const Snapshot> TakeSnapshot();
+  // A WhyQuery needs one that was taken for its job.
+  std::shared_ptr<const Snapshot> TakeSnapshot(std::span<const JobSelector> to_explain = {});
   const std::shared_ptr<const Config>& config() const;
   // One of ControllerOptions::administrators; and that, or a user with AdminLevel=Administrator.
   bool IsAdministrator(UserId user) const;

@@ -94,6 +94,24 @@ bool CopyPlacement(const UpdateJobRequest& update, JobRequest& request) {
   return copy.any;
 }
 
+// For a job that waits. Returns whether there were any.
+bool CopyNodeCounts(const UpdateJobRequest& update, JobRequest& request) {
+  if (!update.min_nodes && !update.max_nodes && !update.node_list) return false;
+  Resources& resources = request.resources;
+  if (update.min_nodes) resources.min_nodes = update.min_nodes;
+  if (update.min_nodes || update.max_nodes) resources.max_nodes = update.max_nodes;
+  if (update.node_list) resources.required_nodes = *update.node_list;
+  if (resources.tasks && resources.tasks < resources.min_nodes)
+    resources.tasks = resources.min_nodes;
+  return true;
+}
+
+void CopyTimeLimit(std::optional<absl::Duration> limit, JobRequest& request) {
+  if (!limit) return;
+  request.time_limit = limit;
+  if (request.min_time_limit > limit) request.min_time_limit = limit;
+}
+
 absl::StatusOr<std::optional<absl::Duration>> NewTimeLimit(const ClusterState& state,
                                                            const Identity& caller, const Job& job,
                                                            const UpdateJobRequest& update) {
@@ -170,15 +188,7 @@ absl::Status UpdatePending(ClusterState& state, const Call& call, JobId id,
                            const UpdateJobRequest& update, JobRequest request) {
   const Job& job = *state.jobs.Find(id);
   bool placement = CopyPlacement(update, request) || request.time_limit != job.request->time_limit;
-  if (update.min_nodes || update.max_nodes || update.node_list) {
-    placement = true;
-    if (update.min_nodes) request.resources.min_nodes = update.min_nodes;
-    if (update.min_nodes || update.max_nodes) request.resources.max_nodes = update.max_nodes;
-    if (update.node_list) request.resources.required_nodes = *update.node_list;
-    if (request.resources.tasks && request.resources.tasks < request.resources.min_nodes) {
-      request.resources.tasks = request.resources.min_nodes;
-    }
-  }
+  placement = CopyNodeCounts(update, request) || placement;
   Demand demand = job.demand;
   if (placement) {
     ASSIGN_OR_RETURN(const Admitted admitted, AdmitRequest(state, *job.owner, request));
@@ -250,10 +260,7 @@ absl::Status UpdateTarget(ClusterState& state, const Call& call, const Target& t
                    NewTimeLimit(state, caller, job, update));
   JobRequest request = *job.request;
   CopyLabels(update, request);
-  if (limit) {
-    request.time_limit = limit;
-    if (request.min_time_limit > limit) request.min_time_limit = limit;
-  }
+  CopyTimeLimit(limit, request);
   RETURN_IF_ERROR(CheckJobRequest(request));
   if (update.array_throttle) SetThrottle(state, job, *update.array_throttle);
   RETURN_IF_ERROR(std::holds_alternative<Pending>(state.jobs.Find(target.job)->phase)
@@ -265,6 +272,14 @@ absl::Status UpdateTarget(ClusterState& state, const Call& call, const Target& t
 }
 
 }  // namespace
+
+JobRequest UpdatedRequest(JobRequest request, const UpdateJobRequest& update) {
+  CopyLabels(update, request);
+  CopyTimeLimit(update.time_limit, request);
+  CopyPlacement(update, request);
+  CopyNodeCounts(update, request);
+  return request;
+}
 
 JobsReply UpdateJobs(ClusterState& state, const Call& call, const UpdateJobRequest& update) {
   return ApplyToJobs(state, call, update.filter, [&](const Target& target) {

@@ -124,7 +124,8 @@ void HoldRun(ClusterState& state, const Job& job) {
               .partition = PartitionOfRun(state, job),
               .sharing = job.request->sharing,
               .allocation = HeldPart(run),
-              .terms = TermsOfRun(state, job)});
+              .terms = TermsOfRun(state, job),
+              .reservation = job.request->reservation});
   // At once, since the next start of the same plan is checked against the ledger.
   Recharge(state, job);
   const auto* running = std::get_if<Running>(&job.phase);

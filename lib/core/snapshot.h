@@ -17,6 +17,7 @@
 namespace hpcsched {
 
 class Plan;
+struct PlannerCopy;
 
 namespace accounting {
 struct AccountBook;
@@ -33,6 +34,7 @@ struct Snapshot {
   std::vector<Reservation> reservations;
   // The latest plan, or null: the reason and planned start of a pending job that is not blocked.
   std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const PlannerCopy> planner;  // Null unless a waiting job is to be explained.
   std::vector<UserId> administrators;
   // Neither is null. The shares are those that priorities go by, and may be some seconds old.
   std::shared_ptr<const accounting::AccountBook> accounts;

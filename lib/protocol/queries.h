@@ -18,6 +18,7 @@
 #include "model/node_status.h"
 #include "model/reservation.h"
 #include "protocol/requests.h"
+#include "protocol/why.h"
 
 namespace hpcsched {
 
@@ -335,9 +336,10 @@ struct StatisticsReport {
 };
 
 using Query = std::variant<JobsQuery, StepsQuery, ClusterQuery, ScriptQuery, HistoryQuery,
-                           PriorityQuery, StatisticsQuery, AccountsQuery, SharesQuery>;
+                           PriorityQuery, StatisticsQuery, AccountsQuery, SharesQuery, WhyQuery>;
 
-using QueryReply = std::variant<Refusal, JobList, StepList, ClusterView, ScriptText, HistoryPage,
-                                PriorityList, StatisticsReport, AccountsView, ShareList>;
+using QueryReply =
+    std::variant<Refusal, JobList, StepList, ClusterView, ScriptText, HistoryPage, PriorityList,
+                 StatisticsReport, AccountsView, ShareList, Explanation>;
 
 }  // namespace hpcsched

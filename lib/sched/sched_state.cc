@@ -123,10 +123,7 @@ bool SchedState::Impl::IsFree(const NodeShare& share, const planning::Tenancy& t
     const bool yields = run.tenancy.tier < tenancy.tier &&
                         (run.suspended || std::ranges::count(suspends, run.id) > 0);
     if (yields) continue;
-    if (run.tenancy.user != tenancy.user &&
-        (run.tenancy.exclusive_to_user || tenancy.exclusive_to_user)) {
-      return false;
-    }
+    if (run.tenancy.KeepsOut(tenancy)) return false;
     if (run.keeps_cpus()) users.push_back({&hold.share->cpus, run.tenancy.cpu_sharers});
   }
   return share.cpus.IsSubsetOf(
@@ -240,6 +237,7 @@ void SchedState::Hold(HeldRun run) {
   for (const LicenseRequest& license : held.allocation->licenses) {
     planning::AddLicenses(inventory, {&license, 1}, held.licenses).IgnoreError();
   }
+  if (!held.licenses.empty()) held.reservation = std::move(run.reservation);
   auto index = static_cast<RunIndex>(impl_->view.holdings.runs().size());
   if (!impl_->unused_runs.empty()) {
     index = impl_->unused_runs.back();
@@ -290,7 +288,7 @@ std::vector<RunId> SchedState::Resumable() const {
       return std::ranges::any_of(use.holds, [&](const planning::NodeHold& hold) {
         const planning::Run& other = holdings.runs()[hold.run];
         return other.tenancy.tier > run.tenancy.tier && other.keeps_cpus() &&
-               hold.share->cpus.Overlaps(share.cpus);
+               (hold.share->cpus.Overlaps(share.cpus) || other.tenancy.KeepsOut(run.tenancy));
       });
     });
   });

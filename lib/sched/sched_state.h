@@ -49,6 +49,7 @@ struct HeldRun {
   Sharing sharing = Sharing::kDefault;
   std::shared_ptr<const Allocation> allocation;
   accounting::TermsPtr terms;  // Null without accounts. Else `partition` is theirs.
+  std::string reservation;
 };
 
 enum class SuspendCause {

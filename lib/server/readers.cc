@@ -11,7 +11,8 @@ namespace hpcsched::server {
 
 std::string Readers::AnswerFrame(const Query& query, QueryContext context) {
   QueryReply reply;
-  if (std::holds_alternative<HistoryQuery>(query) || std::holds_alternative<ScriptQuery>(query)) {
+  if (std::holds_alternative<HistoryQuery>(query) || std::holds_alternative<ScriptQuery>(query) ||
+      std::holds_alternative<WhyQuery>(query)) {
     const absl::Status read = WithHistory([&](HistorySource& history) {
       context.history = &history;
       reply = Answer(query, context);

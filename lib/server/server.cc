@@ -78,8 +78,12 @@ void Server::Turn() {
 
 void Server::Publish() {
   const auto effects = std::make_shared<Effects>(core_->TakeEffects());
+  std::vector<JobSelector> to_explain;
+  for (const Question& question : questions_) {
+    if (const auto* why = std::get_if<WhyQuery>(&question.query)) to_explain.push_back(why->job);
+  }
   const std::shared_ptr<const Snapshot> snapshot =
-      questions_.empty() ? nullptr : core_->TakeSnapshot();
+      questions_.empty() ? nullptr : core_->TakeSnapshot(to_explain);
   Task then = [this, effects, snapshot, questions = std::exchange(questions_, {}),
                tasks = std::exchange(after_commit_, {})]() mutable {
     Release(*effects);

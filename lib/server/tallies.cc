@@ -12,9 +12,9 @@ constexpr std::array kRequestNames = {"SUBMIT",           "WATCH",        "CREAT
                                       "EDIT_RESERVATION", "RECONFIGURE",  "RESET_STATISTICS",
                                       "SHUTDOWN",         "SET_LOGGING",  "EDIT_ACCOUNTS",
                                       "PURGE_HISTORY"};
-constexpr std::array kQueryNames = {"JOB_INFO",     "STEP_INFO",    "CLUSTER_INFO",
-                                    "BATCH_SCRIPT", "HISTORY",      "PRIORITY_FACTORS",
-                                    "STATISTICS",   "ACCOUNT_INFO", "SHARE_INFO"};
+constexpr std::array kQueryNames = {
+    "JOB_INFO",         "STEP_INFO",  "CLUSTER_INFO", "BATCH_SCRIPT", "HISTORY",
+    "PRIORITY_FACTORS", "STATISTICS", "ACCOUNT_INFO", "SHARE_INFO",   "EXPLANATION"};
 static_assert(kRequestNames.size() == std::variant_size_v<Request>);
 static_assert(kQueryNames.size() == std::variant_size_v<Query>);
 

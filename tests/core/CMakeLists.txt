@@ -1,1 +1,1 @@
-hpcsched_test(core LAYERS virtual_cluster)
+hpcsched_test(core LAYERS virtual_cluster test_planner)

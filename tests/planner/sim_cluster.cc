@@ -147,7 +147,8 @@ void SimCluster::Begin(const PlannedStart& start) {
                  .expected_end = limit,
                  .partition = run.partition,
                  .sharing = run.request->sharing,
-                 .allocation = std::make_shared<const Allocation>(run.allocation)});
+                 .allocation = std::make_shared<const Allocation>(run.allocation),
+                 .reservation = run.request->reservation});
   }
 }
 

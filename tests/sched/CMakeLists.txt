@@ -1,1 +1,1 @@
-hpcsched_test(sched LAYERS sched)
+hpcsched_test(sched LAYERS test_planner)

@@ -29,7 +29,8 @@ constexpr Subcommand kSubcommands[] = {
     {&kDownCommand, DownSubcommand},       {&kCheckConfigCommand, CheckConfigSubcommand},
     {&kKeygenCommand, KeygenSubcommand},   {&kBackupCommand, BackupSubcommand},
     {&kRestoreCommand, RestoreSubcommand}, {&kSimulateCommand, SimulateSubcommand},
-    {&kWhatIfCommand, WhatIfSubcommand},   {&kReportCommand, ReportSubcommand},
+    {&kWhyCommand, WhySubcommand},         {&kWhatIfCommand, WhatIfSubcommand},
+    {&kReportCommand, ReportSubcommand},
 };
 
 std::string Overview() {

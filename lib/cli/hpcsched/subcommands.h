@@ -19,6 +19,7 @@ extern const CommandSpec kKeygenCommand;
 extern const CommandSpec kBackupCommand;
 extern const CommandSpec kRestoreCommand;
 extern const CommandSpec kSimulateCommand;
+extern const CommandSpec kWhyCommand;
 extern const CommandSpec kWhatIfCommand;
 extern const CommandSpec kReportCommand;
 
@@ -36,6 +37,7 @@ int BackupSubcommand(std::span<const std::string> words, const Program& program)
 int RestoreSubcommand(std::span<const std::string> words, const Program& program);
 int KeygenSubcommand(std::span<const std::string> words, const Program& program);
 int SimulateSubcommand(std::span<const std::string> words, const Program& program);
+int WhySubcommand(std::span<const std::string> words, const Program& program);
 int WhatIfSubcommand(std::span<const std::string> words, const Program& program);
 int ReportSubcommand(std::span<const std::string> words, const Program& program);
 

@@ -152,7 +152,10 @@ absl::Status PolicyPass::Start(const PendingJob& job) {
 }
 
 std::optional<absl::Time> PolicyPass::Reserve(const PendingJob& job, const SlotOptions& options) {
-  if (!IsPending(job) || ProgressOf(job).reserved) return std::nullopt;
+  if (!IsPending(job) || ProgressOf(job).reserved ||
+      IsEndlessOn(DetailsOf(job), closed_to_endless_jobs_)) {
+    return std::nullopt;
+  }
   const std::optional<absl::Duration>& horizon = config().settings().scheduling.bf_window;
   const Window starts{ToTick(options.not_before),
                       horizon ? std::min(ToTick(now_ + *horizon) + 1, kNever) : kNever};

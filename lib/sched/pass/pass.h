@@ -16,6 +16,15 @@ namespace hpcsched::planning {
 
 class PolicyPass final : public Pass {
  public:
+  // What the pass has done for one job.
+  struct Progress {
+    int64_t started = 0;
+    int64_t awaiting_victims = 0;
+    bool reserved = false;
+    Tick start = kNever;  // Of its first reservation.
+    SlotList slots;
+  };
+
   PolicyPass(const SchedView& view, absl::Time now, const PlanOptions& options);
 
   absl::Time now() const override { return now_; }
@@ -33,20 +42,12 @@ class PolicyPass final : public Pass {
   bool ShouldStop() override;
 
   Draft& draft() { return draft_; }
+  const Progress& ProgressOf(const PendingJob& job) const;
   Plan Finish() &&;
 
  private:
-  // What the pass has done for one job.
-  struct Progress {
-    int64_t started = 0;
-    int64_t awaiting_victims = 0;
-    bool reserved = false;
-    Tick start = kNever;  // Of its first reservation.
-    SlotList slots;
-  };
-
   bool IsPending(const PendingJob& job) const;
-  const Progress& ProgressOf(const PendingJob& job) const;
+
   int64_t ElementsLeft(const PendingJob& job) const;
   std::optional<Fit> FitNow(const PendingJob& job);
   void KeepEndlessJobsAway(const PendingJob& job);

@@ -29,6 +29,11 @@ struct Tenancy {
   int cpu_sharers = 1;
   bool exclusive_to_user = false;
 
+  // Whether the two may not be on one node, whatever room it has.
+  bool KeepsOut(const Tenancy& other) const {
+    return user != other.user && (exclusive_to_user || other.exclusive_to_user);
+  }
+
   static Tenancy Of(const selection::Demand& demand, UserId user) {
     return {user, demand.partition->priority_tier, demand.cpu_sharers, demand.exclusive_to_user};
   }
@@ -45,6 +50,7 @@ struct Run {
   int64_t cpus = 0;
   std::shared_ptr<const Allocation> allocation;  // Null in an unused entry.
   LicenseCounts licenses;
+  std::string reservation;     // Only if it has licences.
   accounting::TermsPtr terms;  // Set if it is its QOS that decides who may preempt it.
 
   bool keeps_cpus() const { return suspended != SuspendCause::kAdministrator; }

@@ -182,8 +182,14 @@ absl::InlinedVector<PendingJob, 1> JobDescriber::Describe(const QueuedJob& job, 
     details->least_length = ways.front().least_length;
   }
   const int top_tier = TierOf(ways.front());
-  if (!is_single || top_tier == TierOf(ways.back())) {
-    return {PendingJobAccess::Make(job, top_tier, std::move(details))};
+  // Components wait in the lowest tier that any may run in. Ahead of a job that can preempt one of
+  // them, they would start and be preempted for ever.
+  int lowest_tier = top_tier;
+  for (const Component& component : details->components) {
+    lowest_tier = std::min(lowest_tier, TierOf(component.ways.back()));
+  }
+  if (!is_single || top_tier == lowest_tier) {
+    return {PendingJobAccess::Make(job, lowest_tier, std::move(details))};
   }
   absl::InlinedVector<PendingJob, 1> entries;
   for (auto first = ways.begin(); first != ways.end();) {

@@ -23,7 +23,13 @@ Profile& LicensePlan::profile() {
   profile_.emplace(now_, BothHalves(totals, totals));
   for (const RunIndex holder : view_.holdings.license_holders()) {
     const Run& run = view_.holdings.runs()[holder];
-    profile_->Subtract({now_, std::max(run.end, now_ + 1)}, BothHalves(run.licenses, run.licenses));
+    // While its reservation lasts, what it has is part of what that keeps.
+    const auto aside = std::ranges::find(*view_.reservations, run.reservation, &SetAside::name);
+    const bool is_kept = aside != view_.reservations->end() && !aside->licenses.empty();
+    const Tick end = std::max(run.end, now_ + 1);
+    const Tick kept_until = is_kept ? std::clamp(aside->windows.front().end, now_, end) : now_;
+    profile_->Subtract({now_, kept_until}, run.licenses);
+    profile_->Subtract({kept_until, end}, BothHalves(run.licenses, run.licenses));
   }
   for (const SetAside& aside : *view_.reservations) {
     if (aside.licenses.empty()) continue;

@@ -20,9 +20,7 @@ std::span<const Occupancy::Started> Occupancy::StartedOn(Slot slot) const {
 bool Occupancy::Admits(Slot slot, const Tenancy& tenancy,
                        absl::FunctionRef<bool(RunIndex)> ignored) const {
   if (!tenancy.exclusive_to_user && !has_exclusive_users()) return true;
-  const auto clashes = [&tenancy](const Tenancy& other) {
-    return other.user != tenancy.user && (other.exclusive_to_user || tenancy.exclusive_to_user);
-  };
+  const auto clashes = [&tenancy](const Tenancy& other) { return other.KeepsOut(tenancy); };
   return std::ranges::none_of(StartedOn(slot), clashes, &Started::tenancy) &&
          std::ranges::none_of(view_.holdings.node(slot).holds, [&](const NodeHold& hold) {
            return !ignored(hold.run) && clashes(view_.holdings.runs()[hold.run].tenancy);

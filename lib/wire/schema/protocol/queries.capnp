@@ -26,6 +26,8 @@ using import "/protocol/accounts.capnp".AccountsQuery;
 using import "/protocol/accounts.capnp".SharesQuery;
 using import "/protocol/accounts.capnp".AccountsView;
 using import "/protocol/accounts.capnp".ShareList;
+using import "/protocol/why.capnp".Explanation;
+using import "/protocol/why.capnp".WhyQuery;
 
 $header("protocol/queries.h");
 
@@ -333,6 +335,7 @@ struct Query $root("hpcsched::Query") {
     statisticsQuery @6 :StatisticsQuery;
     accountsQuery @7 :AccountsQuery;
     sharesQuery @8 :SharesQuery;
+    whyQuery @9 :WhyQuery;
   }
 }
 
@@ -348,5 +351,6 @@ struct QueryReply $root("hpcsched::QueryReply") {
     statisticsReport @7 :StatisticsReport;
     accountsView @8 :AccountsView;
     shareList @9 :ShareList;
+    explanation @10 :Explanation;
   }
 }

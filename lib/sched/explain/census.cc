@@ -1,0 +1,204 @@
+#include "sched/explain/census.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "base/size.h"
+#include "sched/explain/diagnosis.h"
+#include "sched/timeline/occupancy.h"
+#include "select/arithmetic.h"
+#include "select/first_fit.h"
+#include "select/placement.h"
+
+namespace hpcsched::planning {
+namespace {
+
+class RoomyOffers final : public selection::Offers {
+ public:
+  RoomyOffers(const Holdings& holdings, const Bitstring& roomy)
+      : holdings_(holdings), roomy_(roomy), next_(roomy.begin()) {}
+
+  std::optional<Slot> Next() override {
+    return next_ == roomy_.end() ? std::nullopt : std::optional<Slot>(*next_++);
+  }
+  bool FreeOn(Slot slot, Amounts& free) override {
+    free = holdings_.node(slot).free.amounts;
+    return roomy_.Test(slot);
+  }
+
+ private:
+  const Holdings& holdings_;
+  const Bitstring& roomy_;
+  Bitstring::Iterator next_;
+};
+
+Bitstring NodesToCount(const selection::Demand& demand, const SetAside* inside) {
+  Bitstring slots = demand.nodes->slots;
+  if (demand.rules != nullptr && std::ssize(demand.rules->required) == demand.max_nodes) {
+    slots.ClearAll();
+    for (const selection::NodeRules::Required& named : demand.rules->required)
+      slots.Set(named.slot);
+  }
+  return inside != nullptr ? slots & inside->slots : slots;
+}
+
+void CountBusyNode(const selection::NodeNeeds& needs, const selection::Shape& shape, Slot slot,
+                   AmountsView free, Census& census) {
+  if (needs.whole && free[kCpus] < shape.capacity[kCpus]) {
+    census.in_use.Set(slot);
+    return;
+  }
+  for (const selection::GresNeed& need : needs.gres) {
+    const int64_t present = GresAmong(shape, need, free);
+    if (present >= GresCount(needs, need, needs.least)) continue;
+    census.short_of_gres.Set(slot);
+    census.most_gres = std::max(census.most_gres, present);
+    return;
+  }
+  if (free[kCpus] < CpusNeeded(needs, shape, needs.least)) {
+    census.short_of_cpus.Set(slot);
+    census.most_cpus = std::max(census.most_cpus, free[kCpus]);
+  } else if (free[kMemory] < MemoryNeeded(needs, shape, needs.least)) {
+    census.short_of_memory.Set(slot);
+    census.most_memory = std::max(census.most_memory, free[kMemory]);
+  } else {
+    census.short_of_gres.Set(slot);
+  }
+}
+
+std::string GresNameOf(const Inventory& inventory, const selection::Demand& demand,
+                       const selection::GresNeed& need) {
+  for (const GresRequest& gres : demand.request->resources.gres) {
+    if (inventory.FindGresWord(gres.name) == need.name &&
+        inventory.FindGresWord(gres.type) == need.type) {
+      return gres.type.empty() ? gres.name : absl::StrCat(gres.name, ":", gres.type);
+    }
+  }
+  return "gpu";
+}
+
+}  // namespace
+
+const Window* OccurrenceInTheWay(const SetAside& aside, const Way& way, Tick now) {
+  const auto next = std::ranges::upper_bound(aside.windows, now, {}, &Window::end);
+  const bool meets = next != aside.windows.end() &&
+                     next->Overlaps(Window::Of(now, way.least_length)) &&
+                     aside.slots.Overlaps(way.demand.nodes->slots);
+  return meets ? &*next : nullptr;
+}
+
+Census Census::Take(const SchedView& view, const Way& way, UserId user, const SetAside* inside,
+                    Tick now) {
+  const Inventory& inventory = *view.inventory;
+  const selection::Demand& demand = way.demand;
+  const Bitstring none(inventory.size());
+  Census census{none, none, none, none, none, none, none, none};
+  Bitstring closed = none;
+  for (const SetAside& aside : *view.reservations) {
+    const bool keeps_out = inside == nullptr || (aside.maintenance && !inside->maintenance);
+    if (keeps_out && OccurrenceInTheWay(aside, way, now) != nullptr) closed |= aside.slots;
+  }
+  const Occupancy occupancy(view);
+  for (const size_t slot : NodesToCount(demand, inside)) {
+    const selection::Shape& shape = inventory.ShapeOf(slot);
+    if (!RoomFor(demand.needs, shape, shape.capacity)) continue;
+    census.suitable.Set(slot);
+    const Amounts& free = view.holdings.node(slot).free.amounts;
+    if (!view.holdings.usable().Test(slot)) {
+      census.down.Set(slot);
+    } else if (closed.Test(slot)) {
+      census.set_aside.Set(slot);
+    } else if (!occupancy.Admits(slot, Tenancy::Of(demand, user))) {
+      census.in_use.Set(slot);
+    } else if (const std::optional<selection::NodeLoad> room = RoomFor(demand.needs, shape, free)) {
+      census.roomy.Set(slot);
+      census.tasks += room->tasks;
+      census.shared_gres += room->shared_gres;
+    } else {
+      CountBusyNode(demand.needs, shape, slot, free, census);
+    }
+  }
+  RoomyOffers offers(view.holdings, census.roomy);
+  census.fits = Place(inventory, demand, selection::FirstFit(), offers).has_value();
+  return census;
+}
+
+absl::string_view Census::Scarcest(const selection::Demand& demand) const {
+  const std::pair<size_t, absl::string_view> counts[] = {{in_use.Count(), "nodes"},
+                                                         {short_of_gres.Count(), "gres"},
+                                                         {short_of_cpus.Count(), "cpus"},
+                                                         {short_of_memory.Count(), "memory"}};
+  const auto& [count, word] = *std::ranges::max_element(counts, {}, [](auto c) { return c.first; });
+  if (count > 0) return word;
+  // Every node has some room, but together they have too little.
+  if (shared_gres < demand.shared_gres) return "gres";
+  return tasks < demand.tasks ? "cpus" : "nodes";
+}
+
+std::string Census::InWords(const selection::Demand& demand) const {
+  const size_t with_room = roomy.Count();
+  std::string room = absl::StrCat(with_room == 0 ? "none" : absl::StrCat(with_room),
+                                  with_room > 1 ? " have" : " has", " room now");
+  if (with_room > 0 && shared_gres < demand.shared_gres) {
+    absl::StrAppend(&room, " (", shared_gres, " of the ", demand.shared_gres, " GPUs)");
+  } else if (with_room > 0 && tasks < demand.tasks) {
+    absl::StrAppend(&room, " (for ", tasks, " of the ", demand.tasks, " tasks)");
+  }
+  std::vector<std::string> parts = {room};
+  const auto add = [&parts](const Bitstring& slots, absl::string_view state) {
+    const size_t count = slots.Count();
+    if (count > 0) parts.push_back(absl::StrCat(count, count == 1 ? " is " : " are ", state));
+  };
+  add(in_use, "in use");
+  add(short_of_gres, absl::StrCat("short of GPUs or other GRES (at most ", most_gres, " free)"));
+  add(short_of_cpus, absl::StrCat("short of CPUs (at most ", most_cpus, " free)"));
+  add(short_of_memory,
+      absl::StrCat("short of memory (at most ", FormatMegabytes(Megabytes(most_memory)), " free)"));
+  add(set_aside, "reserved");
+  add(down, "out of service");
+  return absl::StrCat("Of the ", Counted(static_cast<int64_t>(suitable.Count()), "node"),
+                      " that it may use in partition ", demand.partition->name, ", ",
+                      absl::StrJoin(parts, ", "), ".");
+}
+
+std::string NeedsInWords(const Inventory& inventory, const selection::Demand& demand) {
+  const selection::NodeNeeds& needs = demand.needs;
+  int64_t cpus = selection::kHugeCount;
+  int64_t memory = selection::kHugeCount;
+  for (const selection::NodeSet::ShapeCount& kind : demand.nodes->shapes) {
+    const selection::Shape& shape = inventory.shape(kind.shape);
+    if (!RoomFor(needs, shape, shape.capacity)) continue;
+    cpus = std::min(cpus, CpusNeeded(needs, shape, needs.least));
+    memory = std::min(memory, MemoryNeeded(needs, shape, needs.least));
+  }
+  std::vector<std::string> each;
+  if (!needs.whole) each.push_back(Counted(cpus, "CPU"));
+  if (!needs.whole && memory > 0) each.push_back(FormatMegabytes(Megabytes(memory)) + " of memory");
+  std::string totals;
+  for (const selection::GresNeed& need : needs.gres) {
+    const std::string name = GresNameOf(inventory, demand, need);
+    each.push_back(absl::StrCat(GresCount(needs, need, needs.least), " ", name));
+    if (need.is_shared_out && demand.max_nodes > 1) {
+      absl::StrAppend(&totals, ", and ", demand.shared_gres, " ", name, " in all");
+    }
+  }
+  if (demand.tasks > int64_t{demand.min_nodes} * needs.least.tasks) {
+    absl::StrAppend(&totals, ", and room for ", demand.tasks, " tasks in all");
+  }
+  const JobRequest& request = *demand.request;
+  const std::string& named = request.resources.required_nodes;
+  const std::string& features = request.resources.constraint;
+  return absl::StrCat(
+      demand.max_nodes > demand.min_nodes ? "at least " : "",
+      Counted(demand.min_nodes, absl::StrCat(needs.whole ? "whole " : "",
+                                             request.contiguous ? "consecutive " : "", "node")),
+      features.empty() ? "" : absl::StrCat(" of the kind '", features, "'"),
+      named.empty() ? "" : absl::StrCat(" (it names ", named, ")"), each.empty() ? "" : " with ",
+      absl::StrJoin(each, ", "), !each.empty() && demand.max_nodes > 1 ? " on each" : "", totals);
+}
+
+}  // namespace hpcsched::planning
