@@ -40,6 +40,28 @@ TEST(Steps, AWaitingStepSaysWhyAndStartsTheMomentCpusAreFree) {
   EXPECT_EQ(SummaryOf(cluster.job(job))->worst_step_exit.code, 5);
 }
 
+TEST(Steps, AnUnlistedStepUsesNoNumber) {
+  Operator cluster;
+  const JobId job = cluster.Submit({});
+  CreateStepRequest delivery = OneCpuStep(job);
+  delivery.unlisted = true;
+  delivery.components[0].sharing = StepSharing::kOverlap;
+  const StepGrant grant = GrantIn(cluster, cluster.Ask(delivery));
+  EXPECT_NE(GrantIn(cluster, cluster.Ask(delivery)).number, grant.number);
+  cluster.Launch(grant);
+  cluster.Exit(job, 1, StepId::Numbered(grant.number));
+  EXPECT_TRUE(SummaryOf(cluster.job(job))->worst_step_exit.ok());
+  EXPECT_EQ(GrantIn(cluster, cluster.Ask(OneCpuStep(job))).number, StepNumber(0));
+}
+
+TEST(Steps, AJobWhoseSrunLostATaskToTheKernelIsOutOfMemory) {
+  Operator cluster;
+  const JobId job = cluster.IdFrom(cluster.Ask(Srun({})));
+  cluster.Ask(FinishStepRequest{
+      .job = job, .exit = {.signal = 9}, .release_job = true, .out_of_memory = true});
+  EXPECT_THAT(cluster.State(job), testing::StartsWith("OUT_OF_MEMORY"));
+}
+
 TEST(Steps, AWaitingStepIsRefusedWhenItsJobEnds) {
   Operator cluster;
   const JobId job = cluster.Submit({});
