@@ -8,14 +8,15 @@
 namespace hpcsched::server {
 namespace {
 
-constexpr int kAcceptsPerRound = 64;
 constexpr absl::Duration kAcceptRetryPause = absl::Milliseconds(50);
 
 }  // namespace
 
-Acceptor::Acceptor(EventLoop& loop, int listener, std::function<void(os::Fd)> on_connection,
+Acceptor::Acceptor(EventLoop& loop, int listener, int per_round,
+                   std::function<void(os::Fd)> on_connection,
                    std::function<void(const absl::Status&)> on_trouble)
     : listener_(listener),
+      per_round_(per_round),
       on_connection_(std::move(on_connection)),
       on_trouble_(std::move(on_trouble)),
       listening_(loop, listener),
@@ -24,7 +25,7 @@ Acceptor::Acceptor(EventLoop& loop, int listener, std::function<void(os::Fd)> on
 }
 
 void Acceptor::AcceptWaiting() {
-  for (int i = 0; i < kAcceptsPerRound; ++i) {
+  for (int i = 0; i < per_round_; ++i) {
     absl::StatusOr<std::optional<os::Fd>> socket = wire::Accept(listener_);
     if (!socket.ok()) {
       if (!std::exchange(failing_, true)) on_trouble_(socket.status());

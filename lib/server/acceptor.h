@@ -9,17 +9,18 @@
 
 namespace hpcsched::server {
 
-// Takes connections from a listener that it does not own, a bounded number at a time.
+// Takes connections from a listener that it does not own, `per_round` at a time.
 class Acceptor {
  public:
   // `on_trouble` is told once when connections cannot be taken, as for lack of descriptors.
-  Acceptor(EventLoop& loop, int listener, std::function<void(os::Fd)> on_connection,
+  Acceptor(EventLoop& loop, int listener, int per_round, std::function<void(os::Fd)> on_connection,
            std::function<void(const absl::Status&)> on_trouble);
 
  private:
   void AcceptWaiting();
 
   int listener_;
+  int per_round_;
   std::function<void(os::Fd)> on_connection_;
   std::function<void(const absl::Status&)> on_trouble_;
   Watch listening_;

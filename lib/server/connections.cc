@@ -13,6 +13,7 @@
 namespace hpcsched::server {
 namespace {
 
+constexpr int kAcceptsPerRound = 64;
 constexpr int kNodeFramesPerRound = 1024;
 constexpr int kClientFramesPerRound = 256;
 constexpr int kSilentSweepsBeforeHeartbeat = 3;
@@ -51,7 +52,8 @@ Connections::Connections(EventLoop& loop, os::Fd listener, Identities& identitie
       limits_(limits),
       owner_(owner),
       listener_(std::move(listener)),
-      acceptor_(loop, listener_.get(), std::bind_front(&Connections::AdmitLocal, this),
+      acceptor_(loop, listener_.get(), kAcceptsPerRound,
+                std::bind_front(&Connections::AdmitLocal, this),
                 std::bind_front(&Owner::OnTrouble, &owner)) {}
 
 Connections::~Connections() = default;

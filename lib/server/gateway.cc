@@ -11,6 +11,8 @@
 namespace hpcsched::server {
 namespace {
 
+// Each can take milliseconds, and commands must be served while thousands of hosts call.
+constexpr int kHandshakesPerRound = 4;
 // Room for the kernel's 65,536 groups.
 constexpr size_t kLargestIntroduction = 512 << 10;
 // Followers share one copy of a greeting, and each holds only this much of it.
@@ -54,7 +56,8 @@ Gateway::Gateway(EventLoop& loop, os::Log& log, std::shared_ptr<const TcpPort> p
       arrival_(std::move(arrival)),
       sweep_(loop),
       acceptor_(
-          loop, port_->listener.get(), [this](os::Fd socket) { Receive(std::move(socket)); },
+          loop, port_->listener.get(), kHandshakesPerRound,
+          [this](os::Fd socket) { Receive(std::move(socket)); },
           [this](const absl::Status& trouble) { log_.Error(trouble.message()); }) {
   Greet({});
   DismissSlowStrangers();

@@ -20,9 +20,18 @@ configure() {
 stage "Setting up"
 make_hosts ctl1 ctl2 db login n1 n2 n3 || exit
 follow "Describe the cluster"
+cat >>"$HOSTS_DIR/ctl1/etc/slurm/slurm.conf" <<END
+AuthType=auth/munge
+StateSaveLocation = /var/spool/slurmctld
+slurmdspooldir=/var/spool/slurmd
+SlurmctldPidFile=/run/slurm/slurmctld.pid
+SlurmdPidFile=/run/slurm/slurmd.pid
+SlurmdPort=7818
+END
 follow "Move from Slurm"
 follow "Start it"
 expect_eq "every node serves" "n1:idle n2:idle n3:idle" "$(node_states)"
+expect_eq "Slurm's folders are left alone" "" "$(find "$HOSTS_DIR"/*/spool -name 'slurm*')"
 follow "Change the configuration"
 expect_eq "the new partition" 30:00 "$(user sinfo -h -p short -o %l)"
 
@@ -54,12 +63,12 @@ on ctl2 timeout 1 hpcsched-node 2>wrong-key.log
 expect_match "the stranger is told" "ctl1.*it has another key" "$(<wrong-key.log)"
 check "it has no configuration" on ctl2 test ! -e /run/hpcsched/conf/slurm.conf
 eventually "a wrong key is logged" yes in_journal ctl1 controller "10.7.0.2: it has another key"
-for target in ctl1:6817:controller n1:6818:node; do
+for target in ctl1:6817:controller n1:7818:node; do
   IFS=: read -r host port unit <<<"$target"
   expect_exit "no key at $host" 1 "alert" user openssl s_client -quiet -connect "$host:$port"
   eventually "that is logged" yes in_journal "$host" "$unit" "10.7.0.4: it showed no key"
 done
-expect_exit "a made-up key for a step" 1 "alert" user openssl s_client -quiet -connect n1:6818 \
+expect_exit "a made-up key for a step" 1 "alert" user openssl s_client -quiet -connect n1:7818 \
   -psk "$(printf '%064d' 1)" -psk_identity "join 0 1 0 0 n1"
 eventually "that is logged" yes in_journal n1 node "10.7.0.4: it has another key"
 expect_match "a command cannot end its forwarding and introduce another" "is for daemons" "$(user python3 -c '
@@ -87,14 +96,14 @@ configure 's/ RealMemory=99999999.*//'
 check "resume" on login scontrol update nodename=n2 state=resume
 
 stage "A dead relay"
-cut_off n1 "tcp dport 6818"
+cut_off n1 "tcp dport 7818"
 user srun -N3 hostname >relayed.out &
 launch=$!
 eventually "the node behind it starts" "n2 n3" sh -c 'sort relayed.out | xargs'
 mend n1
 check "the step ends well once it is back" wait "$launch"
-cut_off n1 "tcp dport 6818"
-on n1 nft add rule inet cut in tcp dport 6818 drop
+cut_off n1 "tcp dport 7818"
+on n1 nft add rule inet cut in tcp dport 7818 drop
 expect_eq "a step on srun's own host needs no port" n1 "$(as_user n1 srun -w n1 hostname)"
 mend n1
 expect_eq "with every task once" "n1 n2 n3" "$(sort relayed.out | xargs)"
