@@ -3,6 +3,7 @@
 #include <csignal>
 #include <iostream>
 #include <memory>
+#include <optional>
 #include <random>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "faults/account_storm.h"
 #include "faults/promises.h"
 #include "hpcsched/hostlist.h"
 #include "support/virtual_cluster.h"
@@ -20,6 +22,8 @@ namespace hpcsched::test {
 namespace {
 
 constexpr int kEventsPerStorm = 400;
+
+bool HasAccounts(uint64_t seed) { return seed % 7 < 2; }
 
 std::string StormConf(uint64_t seed, uint64_t variant) {
   constexpr const char* kModes[] = {"REQUEUE", "CANCEL", "SUSPEND"};
@@ -32,7 +36,8 @@ std::string StormConf(uint64_t seed, uint64_t variant) {
       variant % 2 == 1 ? "\nNodeName=a[1-2] CPUs=1" : "",
       "\nNodeName=n[1-4] CPUs=2 RealMemory=1000 Gres=gpu:", variant % 3 == 2 ? 1 : 2,
       "\nPartitionName=main Nodes=n[1-4] Default=YES GraceTime=", variant % 2 * 10,
-      "\nPartitionName=high Nodes=n[2-4] PriorityTier=2\n");
+      "\nPartitionName=high Nodes=n[2-4] PriorityTier=2\n",
+      HasAccounts(seed) ? AccountStorm::ConfigLines(seed % 7 == 0) : "");
 }
 
 class Storm {
@@ -47,12 +52,19 @@ class Storm {
   }
 
   absl::Status Run() {
+    if (HasAccounts(seed_)) {
+      accounts_.emplace(cluster_);
+      Ask(AccountStorm::SetUp());
+      cluster_.Settle();
+    }
     for (int event = 0; event < kEventsPerStorm; ++event) {
       RETURN_IF_ERROR(OneEvent());
       ReadReplies();
       RETURN_IF_ERROR(promises_.CheckAlways());
+      if (accounts_) RETURN_IF_ERROR(accounts_->CheckAlways());
     }
     RETURN_IF_ERROR(Calm());
+    if (accounts_) RETURN_IF_ERROR(accounts_->CheckAtRest());
     return promises_.CheckAtRest();
   }
 
@@ -84,6 +96,8 @@ class Storm {
     if (OneIn(8)) request.licenses = {{"solver", 1}};
     if (OneIn(4)) request.requeue = false;
     request.survive_node_failure = OneIn(4);
+    if (accounts_)
+      AccountStorm::ChooseAccountAndQos([this](size_t bound) { return Below(bound); }, request);
     if (OneIn(6)) {
       constexpr const char* kKinds[] = {"after:", "afterok:", "afterany:", "aftercorr:"};
       request.dependency = absl::StrCat(kKinds[Below(4)], SomeJob().value());
@@ -108,6 +122,8 @@ class Storm {
   }
 
   Request SomeCommand() {
+    if (accounts_ && OneIn(8))
+      return accounts_->SomeEdit([this](size_t bound) { return Below(bound); });
     JobSelector selector{.id = SomeJob()};
     if (OneIn(6))
       selector.elements = IndexSet::Of({ArrayIndex(1 + static_cast<uint32_t>(Below(4)))});
@@ -167,6 +183,9 @@ class Storm {
       } else if (const auto* step = std::get_if<StepReply>(reply)) {
         Launch(step->grant);
       }
+      if (const auto* edit = std::get_if<EditAccountsRequest>(&call.request);
+          edit != nullptr && reply != nullptr)
+        accounts_->Answered(*edit, *reply);
       if (reply != nullptr && cluster_.has_controller() && OneIn(2))
         cluster_.HangUp(call.ticket.peer);
       return reply != nullptr;
@@ -248,6 +267,9 @@ class Storm {
       const absl::Duration by = absl::Minutes(Below(240) - 120);
       Trace("the controller's clock jumps by ", absl::FormatDuration(by));
       cluster_.JumpControllersClock(by);
+      // A controller that dies before it has stored a jump cannot tell it from an outage, and
+      // charges it.
+      if (accounts_) cluster_.Commit();
     } else if (roll < 70) {
       PlanSomehow();
     } else {
@@ -320,6 +342,11 @@ class Storm {
     if (!cluster_.has_controller()) RETURN_IF_ERROR(RestartController());
     if (pass_) PlanSomehow();
     cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, 0));
+    if (accounts_) {
+      cluster_.SetClock(cluster_.now());
+      RETURN_IF_ERROR(accounts_->CheckAlways());
+      Ask(AccountStorm::Relief());
+    }
     for (size_t index = 0; index < cluster_.node_count(); ++index) {
       VirtualNode& node = cluster_.node(index);
       node.habits() = {};
@@ -355,6 +382,7 @@ class Storm {
   std::mt19937_64 random_;
   VirtualCluster cluster_;
   Promises promises_;
+  std::optional<AccountStorm> accounts_;
   std::vector<OpenCall> open_;
   std::unique_ptr<PlanTask> pass_;
   int submissions_ = 0;

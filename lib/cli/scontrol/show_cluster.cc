@@ -10,6 +10,7 @@
 #include "base/duration.h"
 #include "cli/format/field.h"
 #include "cli/scontrol/control.h"
+#include "cli/views/config_text.h"
 #include "cli/views/documents.h"
 #include "cli/views/node_text.h"
 #include "cli/views/tres.h"
@@ -155,6 +156,8 @@ void ShowPartition(Control& control, const PartitionRow& row) {
   ShowMemoryLimit("Max", defaults.max_memory_per_cpu, defaults.max_memory_per_node, record);
   record.Line().Add("TRES",
                     Or(TresText(TresOf(row.total, Billing::kByCpus), control.view.display), kNull));
+  if (!partition.billing_weights.empty())
+    record.Line().Add("TRESBillingWeights", BillingWeightsText(partition));
   record.End();
 }
 

@@ -125,6 +125,7 @@ std::string PartitionLine(const PartitionRow& row) {
   AddKey("AllowQos", absl::StrJoin(partition.allow_qos, ","), line);
   AddKey("DenyQos", absl::StrJoin(partition.deny_qos, ","), line);
   AddKey("QOS", partition.qos, line);
+  AddKey("TRESBillingWeights", BillingWeightsText(partition), line);
   return line;
 }
 
@@ -141,6 +142,17 @@ std::string ConfigText(const ClusterView& cluster) {
   for (const PartitionRow& row : cluster.partitions)
     absl::StrAppend(&text, PartitionLine(row), "\n");
   return text;
+}
+
+std::string BillingWeightsText(const Partition& partition) {
+  constexpr double kMegabytesPerGigabyte = 1024;
+  return absl::StrJoin(partition.billing_weights, ",",
+                       [](std::string* text, const TresWeight& one) {
+                         const bool memory = one.tres == "mem";
+                         absl::StrAppend(text, one.tres, "=",
+                                         memory ? one.weight * kMegabytesPerGigabyte : one.weight,
+                                         memory ? "G" : "");
+                       });
 }
 
 }  // namespace hpcsched::cli::views

@@ -81,13 +81,19 @@ void EndCharge(ClusterState& state, const RunCharge& charge, absl::Time ended) {
   RequestPass(state);
 }
 
+// A node may report an end late. Whatever its clock says, no more is taken back than this run cost.
+absl::Time EndOfUse(const Job& job, absl::Time now) {
+  const RunSummary* run = SummaryOf(job);
+  if (run == nullptr || OutcomeOf(job) == nullptr) return now;
+  return std::min(now, run->started + run->suspended_for + RunTime(job, now));
+}
+
 void RechargeRun(ClusterState& state, const Job& job) {
   Accounts& accounts = *state.accounts;
   const auto* running = std::get_if<Running>(&job.phase);
   if (const auto old = accounts.run_charges.find(job.id); old != accounts.run_charges.end()) {
     if (running != nullptr && Describes(old->second, *running)) return;
-    const Outcome* outcome = OutcomeOf(job);
-    EndCharge(state, old->second, outcome != nullptr ? outcome->ended : state.now);
+    EndCharge(state, old->second, EndOfUse(job, state.now));
     accounts.run_charges.erase(old);
   }
   if (running == nullptr) return;
