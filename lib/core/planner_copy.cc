@@ -38,9 +38,9 @@ std::vector<PlannerCopy::OpenPartition> PartitionsOpenTo(const ClusterState& sta
   std::vector<PlannerCopy::OpenPartition> open;
   for (const Partition& partition : state.config->partitions()) {
     // A job stays in a partition that has been closed to new ones since.
-    const bool is_open = std::ranges::count(request.partitions, partition.name) > 0
-                             ? !DenialIn(state, *job.owner, request, partition)
-                             : CheckAccess(state, partition, *job.owner, request).ok();
+    const bool is_open = !DenialIn(state, *job.owner, request, partition) &&
+                         (std::ranges::count(request.partitions, partition.name) > 0 ||
+                          CheckAccess(state, partition, *job.owner, request).ok());
     if (is_open) open.push_back({partition.name, TermsIn(state, *job.owner, request, partition)});
   }
   return open;
