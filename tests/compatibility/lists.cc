@@ -14,6 +14,7 @@
 
 #include "base/status_macros.h"
 #include "base/text_file.h"
+#include "cli/accounts/commands.h"
 #include "cli/attach/commands.h"
 #include "cli/options/parser.h"
 #include "cli/submit/job_options.h"
@@ -31,7 +32,7 @@ constexpr size_t kMaxPageBytes = 1 << 20;
 constexpr const CommandSpec* kListedCommands[] = {
     &kSbatchCommand, &kSallocCommand,   &kSrunCommand,  &kScancelCommand, &kSqueueCommand,
     &kSinfoCommand,  &kScontrolCommand, &kSacctCommand, &kSstatCommand,   &kSprioCommand,
-    &kSdiagCommand,  &kSattachCommand,  &kSbcastCommand};
+    &kSdiagCommand,  &kSattachCommand,  &kSbcastCommand, &kSacctmgrCommand, &kSshareCommand};
 
 std::string Code(absl::string_view text) { return absl::StrCat("`", text, "`"); }
 

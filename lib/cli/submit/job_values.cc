@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -29,11 +30,10 @@ namespace {
 constexpr size_t kMaxNodeFileBytes = 16 << 20;
 constexpr int kMaxWarningSeconds = 65'535;
 
-// The first six are what ALL means.
+// In the order that scontrol shows. ALL means the six after the first.
 constexpr std::array<absl::string_view, 11> kMailTypeNames = {
-    "INVALID_DEPEND", "BEGIN",      "END",           "FAIL",          "REQUEUE",      "STAGE_OUT",
-    "ARRAY_TASKS",    "TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50"};
-constexpr size_t kMailTypesInAll = 6;
+    "ARRAY_TASKS", "INVALID_DEPEND", "BEGIN",      "END",           "FAIL",          "REQUEUE",      "STAGE_OUT",    "TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50"};
+constexpr auto kMailTypesInAll = std::span(kMailTypeNames).subspan(1, 6);
 
 template <typename Value>
 absl::StatusOr<Value> AsSpecification(absl::string_view option, absl::StatusOr<Value> parsed) {
@@ -242,7 +242,7 @@ absl::StatusOr<MailChoice> AddMailTypes(const std::vector<std::string>& earlier,
     if (word == "NONE") {
       chosen.clear();
     } else if (word == "ALL") {
-      chosen.insert(chosen.end(), kMailTypeNames.begin(), kMailTypeNames.begin() + kMailTypesInAll);
+      chosen.insert(chosen.end(), kMailTypesInAll.begin(), kMailTypesInAll.end());
     } else if (std::ranges::count(kMailTypeNames, word) > 0) {
       chosen.push_back(word);
     } else {

@@ -6,7 +6,7 @@
 recorded() {
   local job
   job=$("${@:2}") || return
-  scontrol show job "$job" | sed 's/^ *//' | tr ' ' '\n' | grep -E "^($1)=" | sed "/^Std/s/-$job/-ID/"
+  scontrol show job "$job" | sed 's/^ *//' | tr ' ' '\n' | grep -E "^($1)=" | sed "/^Std/s/-$job\([-.]\)/-ID\1/"
   # For a waiting job Slurm counts no CPUs or nodes that only a range or GPUs imply.
   [[ $1 != *NumTasks* ]] || squeue -h -j "$job" -o "%D nodes, %C CPUs"
   scancel "$job"
