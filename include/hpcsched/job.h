@@ -231,7 +231,8 @@ enum class JobState {
   kOutOfMemory,
   kPreempted,
   kDeadline,
-  kRequeued,  // An earlier run of a job, in history.
+  kRequeued,     // An earlier run of a job, in history.
+  kSpecialExit,  // Pending, and held since its last run by RequeueExitHold or on request.
 };
 
 // Why a job waits, or why it ended.

@@ -333,7 +333,14 @@ absl::StatusOr<WrittenSettings> ReadSettings(const std::vector<const Line*>& lin
       const Key* key = FindKey(table, entry.key);
       if (key != nullptr && key->name != "SlurmctldHost") {
         // An empty value leaves the default.
-        if (last_entry[key] != &entry || entry.value.empty()) continue;
+        if (entry.value.empty()) continue;
+        if (last_entry[key] != &entry) {
+          // Later releases of Slurm run each of several.
+          if (absl::StrContains(key->name, "Prolog") || absl::StrContains(key->name, "Epilog")) {
+            report.Warn(absl::StrCat(entry.key, "=", entry.value, " is replaced by a later line"));
+          }
+          continue;
+        }
         written.values[key->name] = entry.value;
       }
       RETURN_IF_ERROR(ApplyEntry(table, entry, report));

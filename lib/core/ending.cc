@@ -125,7 +125,11 @@ void EndRecord(ClusterState& state, JobId id, const Ending& ending) {
 }
 
 Outcome OutcomeOfScript(const StepResult& result, const StepRecord& record) {
-  if (result.timed_out) return TimeLimitEnding().outcome;
+  if (result.timed_out) {
+    Outcome outcome = TimeLimitEnding().outcome;
+    outcome.exit = record.exit;
+    return outcome;
+  }
   if (record.state == JobState::kOutOfMemory) {
     return {.state = JobState::kOutOfMemory, .exit = record.exit, .reason = Reason::kOutOfMemory};
   }
@@ -221,16 +225,22 @@ void BatchScriptEnded(ClusterState& state, JobId id, const StepResult& result,
                 .at = record.ended};
   if (const auto* completing = std::get_if<Completing>(&job.phase)) {
     // The controller may have come back from an outage to find a limit passed that the job kept.
-    if (completing->cause != EndCause::kTimeLimit || result.killed || result.timed_out) return;
-    ending.outcome.ended = *record.ended;
-    std::get<Completing>(Change(state, id).phase).outcome = std::move(ending.outcome);
+    const bool kept_limit =
+        completing->cause == EndCause::kTimeLimit && !result.killed && !result.timed_out;
+    Outcome& outcome = std::get<Completing>(Change(state, id).phase).outcome;
+    if (kept_limit) {
+      outcome = std::move(ending.outcome);
+      outcome.ended = *record.ended;
+    } else if (outcome.exit.ok()) {
+      outcome.exit = record.exit;
+    }
     return;
   }
   const JobSettings& settings = state.settings().jobs;
   if (ending.outcome.reason == Reason::kNonZeroExitCode && record.exit.signal == 0) {
     const bool hold = std::ranges::count(settings.requeue_exit_hold, record.exit.code) > 0;
     ending.requeue = hold || std::ranges::count(settings.requeue_exit, record.exit.code) > 0;
-    if (hold) Change(state, id).hold = Hold::kUser;
+    if (hold) Change(state, id).hold = Hold::kSpecialExit;
   }
   EndJob(state, id, ending);
 }

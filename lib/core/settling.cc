@@ -44,7 +44,7 @@ class NextLook {
 
 std::optional<Reason> OwnBlock(const Job& job) {
   if (job.hold != Hold::kNone) {
-    return job.hold == Hold::kUser ? Reason::kJobHeldUser : Reason::kJobHeldAdmin;
+    return job.hold == Hold::kAdmin ? Reason::kJobHeldAdmin : Reason::kJobHeldUser;
   }
   switch (StateOf(job.dependencies)) {
     case DependencyState::kFailed:
@@ -141,6 +141,14 @@ void EndOverdueSteps(ClusterState& state, const Job& job, NextLook& look) {
   for (const StepNumber step : overdue) EndStepEverywhere(state, id, step, EndCause::kTimeLimit);
 }
 
+// Sent with the launch, a warning would end the script before it has set its trap.
+absl::Time WarningTime(const Running& running, const WarningSignal& warning, absl::Time now) {
+  constexpr absl::Duration kTimeToSetTraps = absl::Seconds(5);
+  const absl::Time due = LimitTime(running, now) - warning.before;
+  const absl::Time started = running.run.summary.started;
+  return due > started ? due : started + kTimeToSetTraps;
+}
+
 void SettleRunning(ClusterState& state, const Job& job, NextLook& look) {
   const auto& running = std::get<Running>(job.phase);
   if (running.preempt_at && look.Reached(*running.preempt_at)) {
@@ -150,7 +158,7 @@ void SettleRunning(ClusterState& state, const Job& job, NextLook& look) {
   } else if (look.Reached(KillTime(state, running))) {
     EndJob(state, job.id, TimeLimitEnding());
   } else if (job.request->warning_signal && !running.run.warned &&
-             look.Reached(LimitTime(running, state.now) - job.request->warning_signal->before)) {
+             look.Reached(WarningTime(running, *job.request->warning_signal, state.now))) {
     // That changes the job, so it is settled again.
     SendWarningSignal(state, job.id);
   } else {

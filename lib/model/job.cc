@@ -10,7 +10,10 @@
 namespace hpcsched {
 
 JobState StateOf(const Job& job) {
-  return std::visit(Overloaded{[](const Pending&) { return JobState::kPending; },
+  return std::visit(Overloaded{[&job](const Pending&) {
+                                 return job.hold == Hold::kSpecialExit ? JobState::kSpecialExit
+                                                                       : JobState::kPending;
+                               },
                                [](const Running& running) {
                                  if (running.suspension) return JobState::kSuspended;
                                  return running.configuring ? JobState::kConfiguring

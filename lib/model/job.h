@@ -124,7 +124,8 @@ struct Demand {
   absl::Duration time_limit;
 };
 
-enum class Hold { kNone, kUser, kAdmin };
+// kSpecialExit is a user's hold that shows as a state of its own.
+enum class Hold { kNone, kUser, kAdmin, kSpecialExit };
 
 struct Job {
   JobId id;
@@ -152,6 +153,9 @@ struct Job {
 };
 
 JobState StateOf(const Job& job);
+constexpr bool IsWaiting(JobState state) {
+  return state == JobState::kPending || state == JobState::kSpecialExit;
+}
 // Each is null in the phases that have none.
 const Run* RunOf(const Job& job);
 Run* RunOf(Job& job);

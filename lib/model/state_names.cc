@@ -41,6 +41,8 @@ StateWords WordsFor(JobState state) {
       return {"DEADLINE", "DL"};
     case JobState::kRequeued:
       return {"REQUEUED", "RQ"};
+    case JobState::kSpecialExit:
+      return {"SPECIAL_EXIT", "SE"};
   }
   HPCSCHED_UNREACHABLE();
 }

@@ -120,6 +120,7 @@ struct JobActionRequest {
   bool full = false;             // scancel --full
   bool incomplete_only = false;  // scontrol requeue Incomplete
   std::string message;           // kNotify
+  bool special_exit = false;     // scontrol requeuehold State=SpecialExit
 };
 
 // Only what is set changes. Answered by JobsReply.

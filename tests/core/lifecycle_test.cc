@@ -46,6 +46,27 @@ TEST(Lifecycle, TheWarningAndTheLimitComeOnTime) {
   EXPECT_EQ(cluster.State(id), "TIMEOUT");
 }
 
+TEST(Lifecycle, AWarningThatIsDueAtTheStartLeavesTimeToSetATrap) {
+  Operator cluster;
+  const JobId id =
+      cluster.Submit({.time_limit = absl::Minutes(1),
+                      .warning_signal = WarningSignal{SIGUSR1, absl::Seconds(90), true}});
+  cluster.Pass(absl::Seconds(4));
+  EXPECT_THAT(cluster.Script(id).signals, IsEmpty());
+  cluster.Pass(absl::Seconds(1));
+  EXPECT_THAT(cluster.Script(id).signals, ElementsAre(SIGUSR1));
+}
+
+TEST(Lifecycle, ASpecialExitWaitsForItsOwnersRelease) {
+  Operator cluster("RequeueExitHold=7");
+  const JobId id = cluster.Submit();
+  cluster.Exit(id, 7);
+  cluster.Restart();
+  EXPECT_EQ(StateOf(cluster.job(id)), JobState::kSpecialExit);
+  ASSERT_TRUE(cluster.Act(JobAction::kRelease, id).ok());
+  EXPECT_EQ(cluster.State(id), "RUNNING");
+}
+
 TEST(Lifecycle, SuspendedTimeDoesNotCountTowardsTheLimit) {
   Operator cluster;
   const JobId id = cluster.Submit({.time_limit = absl::Minutes(10)});

@@ -37,7 +37,8 @@ int ReadActionWord(View& view, const std::string& word, JobActionRequest& reques
     if (!Abbreviates(value, "SpecialExit SE", 2)) {
       return view.Complain(absl::StrCat("Invalid state: ", value));
     }
-    view.console.Warning("State=SpecialExit has no effect: the job is held as PENDING");
+    request.action = JobAction::kRequeueHold;
+    request.special_exit = true;
   } else if (Abbreviates(key, "Name JobName", 4)) {
     request.filter.names.push_back(value);
   } else {

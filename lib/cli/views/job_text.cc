@@ -42,7 +42,7 @@ std::string ReasonText(const JobRow& job) {
 
 absl::Time LastConsidered(const JobRow& job, absl::Time now) {
   // A waiting job is considered after every change, so the last time is as good as now.
-  return job.state == JobState::kPending ? now : job.start.value_or(now);
+  return IsWaiting(job.state) ? now : job.start.value_or(now);
 }
 
 std::string ExitText(ExitStatus exit) { return absl::StrCat(exit.code, ":", exit.signal); }
@@ -79,6 +79,12 @@ std::optional<absl::Time> PreemptedAt(const JobRow& job) {
 ExitStatus ExitOf(const JobRow& job) {
   const Outcome* outcome = OutcomeOf(job.detail->job);
   return outcome != nullptr ? outcome->exit : ExitStatus();
+}
+
+ExitStatus AccountedExitOf(const JobRow& job) {
+  const bool ended_by_itself =
+      job.state == JobState::kFailed || job.state == JobState::kOutOfMemory;
+  return ended_by_itself || !job.detail->job.batch ? ExitOf(job) : ExitStatus();
 }
 
 ExitStatus WorstStepExitOf(const JobRow& job) {

@@ -37,6 +37,8 @@ std::optional<absl::Time> EligibleOf(const JobRow& job);
 std::optional<absl::Time> SuspendedSince(const JobRow& job);
 std::optional<absl::Time> PreemptedAt(const JobRow& job);
 ExitStatus ExitOf(const JobRow& job);
+// As in Slurm's accounting, how a script took being ended shows on its step alone.
+ExitStatus AccountedExitOf(const JobRow& job);
 ExitStatus WorstStepExitOf(const JobRow& job);
 // What it holds or held, or else what it asks for.
 const Holdings& HoldingsOf(const JobRow& job);

@@ -32,6 +32,7 @@ absl::Time EndOfWindow(const HistoryQuery& query) {
 JobState RecordedStateOf(const Job& job) {
   if (const Outcome* outcome = OutcomeOf(job)) return outcome->state;
   const JobState state = StateOf(job);
+  if (IsWaiting(state)) return JobState::kPending;
   return state == JobState::kConfiguring ? JobState::kRunning : state;
 }
 

@@ -39,6 +39,9 @@ Selection::Selection(const JobFilter& filter, const QueryContext& context)
   if ((state_bits_ & StateBit(JobState::kRunning)) != 0) {
     state_bits_ |= StateBit(JobState::kConfiguring);
   }
+  if ((state_bits_ & StateBit(JobState::kPending)) != 0) {
+    state_bits_ |= StateBit(JobState::kSpecialExit);
+  }
   if (filter.states.empty()) state_bits_ = ~0U;
 }
 
@@ -157,7 +160,7 @@ ArrayPart Selection::NamedPartOf(const Job& job) const {
 }
 
 bool Selection::AdmitsState(JobState state) const {
-  return (state_bits_ & StateBit(state)) != 0 && (nodes_.empty() || state != JobState::kPending);
+  return (state_bits_ & StateBit(state)) != 0 && (nodes_.empty() || !IsWaiting(state));
 }
 
 JobPattern Selection::Pattern() const {
@@ -167,7 +170,7 @@ JobPattern Selection::Pattern() const {
     const Job* job = context_->snapshot.jobs.Find(id);
     pattern.Allow(Trait::kFamily, (job != nullptr ? SubmissionIdOf(*job) : id).value());
   }
-  for (uint32_t state = 0; state <= static_cast<uint32_t>(JobState::kRequeued); ++state) {
+  for (uint32_t state = 0; state <= static_cast<uint32_t>(JobState::kSpecialExit); ++state) {
     if (AdmitsState(static_cast<JobState>(state))) pattern.Allow(Trait::kState, state);
   }
   for (const UserId user : filter.users) pattern.Allow(Trait::kUser, user.value());

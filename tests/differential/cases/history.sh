@@ -51,4 +51,6 @@ sattach -l "$running.0" >attached 2>/dev/null &
 until_prints "0: ready" cat attached
 show cat attached
 scancel --me
+until_prints "CANCELLED by 0" sacct -XnP -j "$running" -o State
 drain
+show sacct -XnP -j "$running" -o State,ExitCode

@@ -43,5 +43,14 @@ show scontrol resume "$running"
 show scontrol requeuehold "$running"
 reach "$running" PD
 show squeue -h -j "$running" -O State,RestartCnt,PriorityLong
+show scontrol requeuehold State=SpecialExit "$failed"
+show squeue -h -j "$failed" -o '%T %t'
 show scontrol update JobId="$completed" Comment=late
 scancel --me
+
+stubborn=$(submit --wrap 'trap "" TERM; echo up >stubborn; sleep 300')
+yielding=$(submit --wrap 'echo up >yielding; exec sleep 300')
+until_prints $'up\nup' cat stubborn yielding
+scancel --me
+drain
+show squeue -h -t all -j "$stubborn,$yielding" -S i -O State,exit_code

@@ -129,7 +129,7 @@ void AddRunResult(const JobRow& job, Display& display, Document& document) {
   const AccountLine line{.job = &job};
   document.Open("state").Text("current", StateName(job.state));
   document.Text("reason", ReasonName(job.reason)).Close();
-  AddExit("exit_code", ExitOf(job), document);
+  AddExit("exit_code", AccountedExitOf(job), document);
   AddExit("derived_exit_code", WorstStepExitOf(job), document);
   AddCanceller(outcome != nullptr ? outcome->cancelled_by : std::nullopt, display, document);
   document.Text("nodes", Or(HoldingsOf(job).node_list, "None assigned"));

@@ -152,7 +152,7 @@ constexpr Field<AccountLine> kHistoryFields[] = {
      }},
     {{.names = "ExitCode", .width = 8},
      [](const AccountLine& line, Cell& cell) {
-       cell.Text(ExitText(line.step != nullptr ? line.step->exit : ExitOf(*line.job)));
+       cell.Text(ExitText(line.step != nullptr ? line.step->exit : AccountedExitOf(*line.job)));
      }},
     {{.names = "DerivedExitCode", .width = 15},
      [](const AccountLine& line, Cell& cell) {

@@ -23,14 +23,13 @@ void PrintEndTime(const QueueLine& line, Cell& cell) {
 
 void PrintPendingTime(const QueueLine& line, Cell& cell) {
   const JobRow& job = *line.job;
-  const absl::Time until =
-      job.state != JobState::kPending && job.start ? *job.start : line.list->now;
+  const absl::Time until = !IsWaiting(job.state) && job.start ? *job.start : line.list->now;
   cell.Number(absl::ToUnixSeconds(until) - absl::ToUnixSeconds(Stored(line).submitted));
 }
 
 void PrintMaxNodes(const QueueLine& line, Cell& cell) {
   const int64_t nodes = line.job->nodes;
-  const bool waits = line.job->state == JobState::kPending;
+  const bool waits = IsWaiting(line.job->state);
   cell.Number(waits ? std::max<int64_t>(nodes, Asked(line).max_nodes.value_or(0)) : nodes);
 }
 

@@ -44,6 +44,7 @@ void PrintReasonOrNodes(const QueueLine& line, Cell& cell) {
   const JobRow& job = *line.job;
   switch (job.state) {
     case JobState::kPending:
+    case JobState::kSpecialExit:
     case JobState::kFailed:
     case JobState::kTimeout:
     case JobState::kOutOfMemory:

@@ -126,7 +126,7 @@ class QueueLines {
   // first.
   std::vector<QueueLine> Take() {
     const auto place = [](const QueueLine& line) {
-      const bool held = line.priority() == 0 && line.job->state == JobState::kPending;
+      const bool held = line.priority() == 0 && IsWaiting(line.job->state);
       return std::pair(held, held ? -int64_t{line.id().value()} : line.order());
     };
     if (!std::ranges::is_sorted(lines_, {}, place)) std::ranges::stable_sort(lines_, {}, place);

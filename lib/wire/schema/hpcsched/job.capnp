@@ -180,6 +180,7 @@ enum JobState {
   preempted @11;
   deadline @12;
   requeued @13;
+  specialExit @14;
 }
 
 enum Reason {

@@ -132,6 +132,7 @@ enum Hold {
   none @0;
   user @1;
   admin @2;
+  specialExit @3;
 }
 
 struct Job $root("hpcsched::Job") {

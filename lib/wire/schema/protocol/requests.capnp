@@ -108,6 +108,7 @@ struct JobActionRequest {
   full @4 :Bool;
   incompleteOnly @5 :Bool;
   message @6 :Text;
+  specialExit @7 :Bool;
 }
 
 struct UpdateJobRequest {
