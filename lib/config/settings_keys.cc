@@ -232,11 +232,11 @@ void AddOlderControllers(WrittenSettings& written) {
 }
 
 Key ControllerPortKey(int& port) {
-  return Custom(
-             "SlurmctldPort",
-             [&port](absl::string_view text, Report& report) {
-               return Number("", port, 1, UINT16_MAX).read(text.substr(0, text.find('-')), report);
-             })
+  return Custom("SlurmctldPort",
+                [&port](absl::string_view text, Report& report) {
+                  return Number("SlurmctldPort", port, 1, UINT16_MAX)
+                      .read(text.substr(0, text.find('-')), report);
+                })
       .Unset("6817")
       .Remark("of a range, only the first port is used");
 }

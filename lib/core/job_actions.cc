@@ -108,6 +108,7 @@ absl::Status RequeueTarget(ClusterState& state, const Identity& caller,
   if (request.action != JobAction::kRequeueHold) return absl::OkStatus();
   Job& requeued = Change(state, id);
   requeued.hold = caller.user == requeued.owner->user ? Hold::kUser : Hold::kAdmin;
+  if (request.special_exit) requeued.hold = Hold::kSpecialExit;
   requeued.note = "job requeued in held state";
   return absl::OkStatus();
 }

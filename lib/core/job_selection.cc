@@ -60,8 +60,9 @@ class JobWalk {
            PassesList(filter_->qos, request.qos.empty() ? "normal" : request.qos) &&
            PassesList(filter_->reservations, request.reservation) &&
            PassesList(filter_->wckeys, request.wckey) &&
-           PassesList(filter_->states, StateOf(job)) && InPartitions(filter_->partitions, job) &&
-           (!nodes_ || OnNodes(*nodes_, job));
+           PassesList(filter_->states,
+                      IsWaiting(StateOf(job)) ? JobState::kPending : StateOf(job)) &&
+           InPartitions(filter_->partitions, job) && (!nodes_ || OnNodes(*nodes_, job));
   }
 
   void Fail(std::string job, absl::Status status) {

@@ -78,7 +78,7 @@ void ShowJobTimes(const JobRow& job, Display& display, Record& record) {
 
 std::string NodeCountText(const JobRow& job) {
   const Resources& asked = job.detail->job.request->resources;
-  if (job.state != JobState::kPending || !asked.min_nodes) return absl::StrCat(job.nodes);
+  if (!IsWaiting(job.state) || !asked.min_nodes) return absl::StrCat(job.nodes);
   return absl::StrCat(job.nodes, "-", asked.max_nodes.value_or(*asked.min_nodes));
 }
 

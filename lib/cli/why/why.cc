@@ -17,6 +17,7 @@
 #include "cli/options/parser.h"
 #include "client/ask.h"
 #include "client/session.h"
+#include "model/job.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -43,7 +44,7 @@ class ExplanationText {
     Line("Job ", why_.id, " (", why_.name, ") is ", StateName(why_.state),
          has_reason ? absl::StrCat(" (", why_.reason, ")") : "", ".");
     for (const std::string& finding : why_.findings) Line(finding);
-    if (why_.state == JobState::kPending) {
+    if (IsWaiting(why_.state)) {
       WriteWait();
     } else {
       WriteRun();

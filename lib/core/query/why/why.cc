@@ -111,8 +111,8 @@ class WaitExplainer {
 
   void ExplainBlock(const Job& job) {
     if (job.hold != Hold::kNone) {
-      Find("held", absl::StrCat(job.hold == Hold::kUser ? "It is held; its owner"
-                                                        : "It is held; only an administrator",
+      Find("held", absl::StrCat(job.hold != Hold::kAdmin ? "It is held; its owner"
+                                                         : "It is held; only an administrator",
                                 " can release it with: scontrol release ", DisplayId(job)));
     }
     if (const DependencyState state = StateOf(job.dependencies); state != DependencyState::kMet) {
