@@ -10,6 +10,7 @@
 #include "hpcsched/hostlist.h"
 #include "sched/pass/outlook.h"
 #include "sched/pass/pass.h"
+#include "sched/state/known_details.h"
 #include "sched/state/view.h"
 
 namespace hpcsched {
@@ -95,6 +96,7 @@ struct SchedState::Impl {
 
   SchedView view;
   planning::JobDescriber describer;
+  planning::KnownDetails known_details;
   absl::TimeZone zone;
   absl::flat_hash_map<JobId, Queued> queued;
   absl::btree_map<uint64_t, JobId> by_revision;  // Without the blocked ones.
@@ -166,7 +168,7 @@ void SchedState::Enqueue(QueuedJob job) {
   if (job.count <= 0) return;
   Impl::Queued& queued = impl_->queued[job.id];
   queued.revision = ++impl_->view.revision;
-  for (PendingJob& entry : impl_->describer.Describe(job, queued.revision)) {
+  for (PendingJob& entry : impl_->known_details.Describe(impl_->describer, job, queued.revision)) {
     queued.blocked = DetailsOf(entry).blocked_by != Reason::kNone;
     queued.keys.push_back(QueueKey::Of(entry));
     impl_->CountWakeTimes(entry, 1);

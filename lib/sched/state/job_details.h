@@ -90,6 +90,7 @@ class PendingJobAccess {
   static PendingJob Make(const QueuedJob& job, int tier,
                          std::shared_ptr<const PendingJob::Details> details);
   static const PendingJob::Details* DetailsOf(const PendingJob& job) { return job.details_.get(); }
+  static const auto& SharedDetailsOf(const PendingJob& job) { return job.details_; }
   static void SetPriority(PendingJob& job, uint32_t priority) { job.priority_ = priority; }
   static void SetCount(PendingJob& job, int64_t count) { job.count_ = count; }
 };
