@@ -13,7 +13,7 @@ int Usage() {
   absl::FPrintF(stderr, R"(Usage: controller soak [JOBS]
        controller scale [NODES [JOBS [KINDS]]]
 The defaults are 10,000 nodes, and 1,000,000 jobs of 1,000 kinds. Jobs of one kind have the same
-name, options and arguments. The store is in $TMPDIR, and takes about 2 GB.
+name, options and arguments. The store is in $TMPDIR, and takes up to 5 GB.
 )");
   return 2;
 }

@@ -68,17 +68,18 @@ std::string Seal(const T& value) {
 }
 
 template <typename T>
-absl::StatusOr<T> Unseal(absl::string_view record) {
+absl::Status UnsealInto(absl::string_view record, T& value) {
   const absl::StatusOr<absl::string_view> message = VerifyChecksum(record);
-  return message.ok() ? wire::Decode<T>(*message) : message.status();
+  return message.ok() ? wire::Codec<T>::Read(*message, value) : message.status();
 }
 
 // The parts of `name` say which record is damaged.
 template <typename T, typename... Name>
 absl::StatusOr<T> Unseal(const Database& database, absl::string_view record, const Name&... name) {
-  absl::StatusOr<T> value = Unseal<T>(record);
-  if (value.ok()) return value;
-  return database.Damaged(absl::StrCat(name..., ": ", value.status().message()));
+  T value{};
+  const absl::Status read = UnsealInto(record, value);
+  if (read.ok()) return value;
+  return database.Damaged(absl::StrCat(name..., ": ", read.message()));
 }
 
 }  // namespace hpcsched::store

@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "model/common_parts.h"
 #include "store/format.h"
+#include "store/scan_ahead.h"
 
 namespace hpcsched::store {
 namespace {
@@ -48,15 +49,19 @@ absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
                                          " live jobs, and should have ", expected.value_or(0)));
   }
   std::deque<Job> jobs;
-  live_.reserve(static_cast<size_t>(listed.value_or(0)));
   RETURN_IF_ERROR(scripts_.Load(database));
   CommonParts parts;
-  RETURN_IF_ERROR(database.Scan(
+  RETURN_IF_ERROR(ScanAhead(
+      database,
       "SELECT job, script, environment, record FROM live_jobs LEFT JOIN run_records USING (run)"
       " ORDER BY job",
-      {}, [&](const Row& row) -> absl::StatusOr<bool> {
+      [&](const Row& row) -> absl::StatusOr<bool> {
         const int64_t id = row.Integer(0);
-        ASSIGN_OR_RETURN(Job job, Unseal<Job>(database, row.Bytes(3), "job ", id));
+        // In place, since moving a million of these takes most of a second.
+        Job& job = jobs.emplace_back();
+        if (const absl::Status read = UnsealInto(row.Bytes(3), job); !read.ok()) {
+          return database.Damaged(absl::StrCat("job ", id, ": ", read.message()));
+        }
         if (job.id.value() != id) {
           return database.Damaged(
               absl::StrCat("job ", id, " has the record of job ", job.id.value()));
@@ -69,8 +74,7 @@ absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
         }
         parts.Share(job);
         job.script = *std::move(script);
-        live_[job.id] = {.run = job.run_number, .keys = keys};
-        jobs.push_back(std::move(job));
+        live_.try_emplace(live_.end(), job.id, Entry{.run = job.run_number, .keys = keys});
         return true;
       }));
   scripts_.FinishLoading();
@@ -97,9 +101,10 @@ absl::Status LiveJobs::Write(Database& database, const Job& job) {
 }
 
 absl::Status LiveJobs::Forget(Database& database, JobId job) {
-  const auto entry = live_.extract(job);
-  if (!entry) return absl::OkStatus();
-  if (entry.mapped().keys) RETURN_IF_ERROR(scripts_.Release(database, entry.mapped().keys));
+  const auto entry = live_.find(job);
+  if (entry == live_.end()) return absl::OkStatus();
+  if (entry->second.keys) RETURN_IF_ERROR(scripts_.Release(database, entry->second.keys));
+  live_.erase(entry);
   return database.Run("DELETE FROM live_jobs WHERE job = ?1", {int64_t{job.value()}});
 }
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <deque>
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/btree_map.h>
 #include <absl/status/statusor.h>
 
 #include "model/job.h"
@@ -30,7 +30,7 @@ class LiveJobs {
     ScriptKeys keys;
   };
 
-  absl::flat_hash_map<JobId, Entry> live_;
+  absl::btree_map<JobId, Entry> live_;
   Scripts scripts_;
 };
 

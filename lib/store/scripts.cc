@@ -37,21 +37,20 @@ absl::StatusOr<ScriptPtr> ReadScript(Database& database, JobId job) {
 }
 
 absl::Status Scripts::Load(Database& database) {
-  return database.Scan(
-      "SELECT id, record FROM texts", {}, [&](const Row& row) -> absl::StatusOr<bool> {
-        const int64_t key = row.Integer(0);
-        last_key_ = std::max(last_key_, key);
-        absl::StatusOr<BatchScript> part = Unseal<BatchScript>(row.Bytes(1));
-        if (!part.ok()) {
-          damaged_[key] = part.status();
-          return true;
-        }
-        const size_t hash = absl::HashOf(row.Bytes(1));
-        texts_[key] = {.holder = std::make_shared<const BatchScript>(*std::move(part)),
-                       .hash = hash};
-        by_hash_.try_emplace(hash, key);
-        return true;
-      });
+  return database.Scan("SELECT id, record FROM texts", {},
+                       [&](const Row& row) -> absl::StatusOr<bool> {
+                         const int64_t key = row.Integer(0);
+                         last_key_ = std::max(last_key_, key);
+                         auto part = std::make_shared<BatchScript>();
+                         if (absl::Status read = UnsealInto(row.Bytes(1), *part); !read.ok()) {
+                           damaged_[key] = std::move(read);
+                           return true;
+                         }
+                         const size_t hash = absl::HashOf(row.Bytes(1));
+                         texts_[key] = {.holder = std::move(part), .hash = hash};
+                         by_hash_.try_emplace(hash, key);
+                         return true;
+                       });
 }
 
 absl::StatusOr<ScriptPtr> Scripts::Adopt(ScriptKeys keys) {

@@ -171,6 +171,8 @@ TEST_P(StoreTest, ACommitAndASearchMayBeLargerThanOneMessage) {
   Commit(many);
   EXPECT_EQ(History({}).size(), 2000);
   EXPECT_EQ(Reopen().jobs.at(1999).script->text.size(), 4 << 20);
+  Tamper("DELETE FROM run_records WHERE run >> 31 = ?1", {int64_t{500}});
+  EXPECT_THAT(Refusal(), HasSubstr("job 500: its record is missing"));
 }
 
 TEST_P(StoreTest, ASearchSeesOneMomentAndDelaysNoCommit) {
