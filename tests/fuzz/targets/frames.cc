@@ -8,6 +8,7 @@
 #include "protocol/effects.h"
 #include "protocol/envelope.h"
 #include "protocol/launch.h"
+#include "protocol/network.h"
 #include "protocol/supervisor.h"
 #include "wire/codec.h"
 
@@ -34,7 +35,8 @@ struct MessageKinds {
 using EveryMessage =
     MessageKinds<RequestEnvelope, ReplyEnvelope, Query, QueryReply, Notice, NodeHello, NodeReport,
                  NodeUpdate, StepHello, StepRefused, StepPlan, TreeOrder, TreeReport, Commission,
-                 Order, Reattach, InspectRequest, InspectReply, Job, StepRecord, ClusterRecord>;
+                 Order, Reattach, InspectRequest, InspectReply, Job, StepRecord, ClusterRecord,
+                 AccountingRecord, Introduction, Greeting, RouteQuery, Route, KnownControllers>;
 
 }  // namespace
 

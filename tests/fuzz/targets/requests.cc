@@ -119,6 +119,13 @@ std::vector<Request> SampleRequests() {
                              .node_count = 1,
                              .users = {{"root"}},
                              .recurrence = Recurrence{}},
+      EditAccountsRequest{
+          .edits = {{.words = {"lab", "Fairshare=2", "GrpTRES=cpu=4"}},
+                    {.entity = AccountEntity::kQos, .words = {"short", "MaxWall=10", "Priority=5"}},
+                    {.entity = AccountEntity::kUser,
+                     .words = {"someone", "Account=lab", "MaxJobs=1"}}}},
+      PurgeHistoryRequest{.age = absl::Hours(1)},
+      SetLoggingRequest{.level = "debug"},
   };
 }
 
@@ -153,7 +160,8 @@ std::vector<std::string> RequestSeeds() {
   for (const Query& query : std::vector<Query>{
            JobsQuery{.filter = filter}, StepsQuery{.filter = filter},
            HistoryQuery{.filter = filter}, ClusterQuery{.nodes = true, .node_list = "n1"},
-           ScriptQuery{.job = {.id = JobId(1)}}, PriorityQuery{}}) {
+           ScriptQuery{.job = {.id = JobId(1)}}, PriorityQuery{}, AccountsQuery{.with_usage = true},
+           SharesQuery{.accounts = {"root"}}}) {
     wire::AppendMessage(query, seeds.emplace_back(), kQueryFrame);
   }
   const NodeReport report = {.runs = {{.id = {.job = JobId(1)}, .steps = {{}}, .clean = true}}};
