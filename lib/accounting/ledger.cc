@@ -135,8 +135,8 @@ void Ledger::Count(const Terms& terms, const Stint& stint, int sign, absl::Time 
   }
 }
 
-void Ledger::Add(const Terms& terms, const Stint& stint, absl::Time now) {
-  Count(terms, stint, 1, now, now);
+void Ledger::Add(const Terms& terms, const Stint& stint, absl::Time since, absl::Time now) {
+  Count(terms, stint, 1, since, now);
 }
 
 void Ledger::Remove(const Terms& terms, const Stint& stint, absl::Time ended, absl::Time now) {

@@ -50,7 +50,9 @@ class Ledger {
   void OpenBudget(CounterId counter, double spent_seconds, absl::Duration half_life,
                   absl::Time now);
 
-  void Add(const Terms& terms, const Stint& stint, absl::Time now);
+  void Add(const Terms& terms, const Stint& stint, absl::Time now) { Add(terms, stint, now, now); }
+  // Budgets are charged from `since` on.
+  void Add(const Terms& terms, const Stint& stint, absl::Time since, absl::Time now);
   // No budget is charged for the time since `ended`.
   void Remove(const Terms& terms, const Stint& stint, absl::Time ended, absl::Time now);
   void AddSubmitted(CounterId counter, int64_t jobs);

@@ -80,8 +80,9 @@ void UsageBook::ChangeRates(const Terms& terms, const Footprint& footprint, doub
   for (const std::string& qos : terms.charged_qos) change({{}, qos});
 }
 
-void UsageBook::Begin(const Terms& terms, const Footprint& footprint, absl::Time now) {
-  ChangeRates(terms, footprint, 1, now, now);
+void UsageBook::Begin(const Terms& terms, const Footprint& footprint, absl::Time since,
+                      absl::Time now) {
+  ChangeRates(terms, footprint, 1, since, now);
 }
 
 void UsageBook::End(const Terms& terms, const Footprint& footprint, absl::Time ended,

@@ -26,7 +26,10 @@ class UsageBook {
   // Holds from now on. Every rate becomes zero, so running jobs have to begin again.
   void Configure(const AccountBook& book, absl::Duration half_life, absl::Time now);
 
-  void Begin(const Terms& terms, const Footprint& footprint, absl::Time now);
+  void Begin(const Terms& terms, const Footprint& footprint, absl::Time now) {
+    Begin(terms, footprint, now, now);
+  }
+  void Begin(const Terms& terms, const Footprint& footprint, absl::Time since, absl::Time now);
   // `ended` may be earlier than `now`, as after an outage; nothing is charged past it.
   void End(const Terms& terms, const Footprint& footprint, absl::Time ended, absl::Time now);
 

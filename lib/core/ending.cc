@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/charges.h"
 #include "core/clients.h"
 #include "core/dependencies.h"
 #include "core/grants.h"
@@ -227,10 +228,13 @@ void BatchScriptEnded(ClusterState& state, JobId id, const StepResult& result,
     // The controller may have come back from an outage to find a limit passed that the job kept.
     const bool kept_limit =
         completing->cause == EndCause::kTimeLimit && !result.killed && !result.timed_out;
-    Outcome& outcome = std::get<Completing>(Change(state, id).phase).outcome;
+    Job& changed = Change(state, id);
+    Outcome& outcome = std::get<Completing>(changed.phase).outcome;
     if (kept_limit) {
+      const absl::Duration charged = RunTime(changed, state.now);
       outcome = std::move(ending.outcome);
       outcome.ended = *record.ended;
+      CorrectCharge(state, changed, charged);
     } else if (outcome.exit.ok()) {
       outcome.exit = record.exit;
     }

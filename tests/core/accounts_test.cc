@@ -281,6 +281,18 @@ TEST(Usage, IsChargedOnceThroughRestartsAndNotWhileSuspended) {
   EXPECT_EQ(cluster.UsageOf("science"), 0);
 }
 
+TEST(Usage, AnOutageThatOutlastsAJobsLimitIsNotCharged) {
+  AccountedCluster cluster("", "PriorityDecayHalfLife=0");
+  const JobId job = cluster.Submit(Tasks(1));
+  cluster.KillController();
+  cluster.Pass(absl::Seconds(100));
+  cluster.Exit(job);
+  cluster.Pass(absl::Hours(1));
+  cluster.Restart();
+  EXPECT_EQ(cluster.State(job), "COMPLETED");
+  EXPECT_NEAR(cluster.UsageOf("lab"), 100, 1e-6);
+}
+
 TEST(Usage, GoesByTheBillingWeightsAndNotByAJumpOfTheClock) {
   AccountedCluster cluster(
       "",

@@ -93,8 +93,7 @@ absl::Status AccountStorm::CheckAlways() {
     const auto* running = std::get_if<Running>(&job.phase);
     const bool new_job = submitted_.insert(job.array ? job.array->array : job.id).second;
     const bool new_run = running != nullptr && started_.insert(job.run_id()).second;
-    const auto* completing = std::get_if<Completing>(&job.phase);
-    may_overcharge_ |= completing != nullptr && completing->cause == EndCause::kTimeLimit;
+
     if (OutcomeOf(job) != nullptr) return;
     for (const std::vector<AccountLimit>* limits :
          {&book.qos.at(job.request->qos).limits, &book.associations.at({"both"}).limits,
@@ -126,7 +125,8 @@ absl::Status AccountStorm::CheckAtRest() const {
     }
   }
   absl::Duration ran;
-  bool exact = !may_overcharge_;
+  // A job whose end is heard of only after its suspension was charged until then.
+  bool exact = true;
   for (const auto& [run, job] : cluster_->stored_jobs()) {
     ran += RunTime(job, cluster_->controller_now());
     exact &= SummaryOf(job) == nullptr || SummaryOf(job)->suspended_for == absl::ZeroDuration();

@@ -42,8 +42,6 @@ class AccountStorm {
   std::set<JobId> submitted_;
   std::vector<std::string> added_accounts_;
   absl::Status refusal_;
-  // A job whose end is heard of only after its time limit, or a suspension, was charged until then.
-  bool may_overcharge_ = false;
 };
 
 }  // namespace hpcsched::test

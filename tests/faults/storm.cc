@@ -342,11 +342,7 @@ class Storm {
     if (!cluster_.has_controller()) RETURN_IF_ERROR(RestartController());
     if (pass_) PlanSomehow();
     cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, 0));
-    if (accounts_) {
-      cluster_.SetClock(cluster_.now());
-      RETURN_IF_ERROR(accounts_->CheckAlways());
-      Ask(AccountStorm::Relief());
-    }
+    if (accounts_) Ask(AccountStorm::Relief());
     for (size_t index = 0; index < cluster_.node_count(); ++index) {
       VirtualNode& node = cluster_.node(index);
       node.habits() = {};

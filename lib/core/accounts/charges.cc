@@ -171,6 +171,21 @@ void Recharge(ClusterState& state, const Job& job) {
   RechargeRun(state, job);
 }
 
+void CorrectCharge(ClusterState& state, const Job& job, absl::Duration charged) {
+  Accounts& accounts = *state.accounts;
+  if (!accounts.rules || accounts.run_charges.contains(job.id)) return;
+  const Run& run = *RunOf(job);
+  const TermsPtr terms = TermsOfRun(state, job);
+  const accounting::Stint stint{.size = accounting::SizeOf(*run.allocation, run.summary.time_limit),
+                                .end = state.now};
+  // As if it had run on from the old end until now, and were then found to have ended at the new.
+  const absl::Time old_end = run.summary.started + run.summary.suspended_for + charged;
+  accounts.usage.Begin(*terms, stint.size.total, old_end, state.now);
+  state.scheduler->state.ledger().Add(*terms, stint, old_end, state.now);
+  EndCharge(state, {.terms = terms, .allocation = run.allocation, .stint = stint},
+            EndOfUse(job, state.now));
+}
+
 bool IsChargedRightly(const ClusterState& state, const Job& job) {
   const Accounts& accounts = *state.accounts;
   if (!accounts.rules) return true;
