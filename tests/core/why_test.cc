@@ -263,7 +263,8 @@ TEST(WhyItWaits, ForAnAccountThatIsNoLongerItsUsers) {
   const JobId job = cluster.Queue("account=lab hold");
   ASSERT_TRUE(cluster.Reconfigure(Inquirer::Conf("AccountingStorageEnforce=associations")).ok());
   ASSERT_TRUE(cluster.Act(JobAction::kRelease, job).ok());
-  EXPECT_THAT(cluster.Summary(job), testing::MatchesRegex("InvalidAccount/account: .*lab.*"));
+  EXPECT_THAT(cluster.Summary(job),
+              testing::MatchesRegex("InvalidAccount/account: .*has no account.*"));
 }
 
 TEST(WhyItWaits, ForItsVictims) {

@@ -100,6 +100,8 @@ std::optional<Fit> PolicyPass::FitNow(const PendingJob& job) {
 }
 
 bool PolicyPass::CanStart(const PendingJob& job) {
+  // One that a policy made itself has no details.
+  if (PendingJobAccess::DetailsOf(job) == nullptr) return false;
   const bool needs_free_room = !may_take_busy_cpus_ && !draft_.occupancy().has_cpu_sharers();
   if (needs_free_room && draft_.IsKnownToLackFreeRoom(DetailsOf(job))) return false;
   if (job.cpus() > max_startable_cpus() || !IsPending(job) || ElementsLeft(job) == 0) return false;
