@@ -27,6 +27,7 @@ for view in "${views[@]}"; do
 done
 expect_eq "a stranger's sdiag" 0 "$(as daemon sdiag | grep -c nobody)"
 expect_eq "a stranger's sstat" 0 "$(as daemon sstat -a -j "$running" 2>&1 | grep -c "^$running\.0")"
+expect_exit "a stranger's why" 1 'there is no job' as daemon hpcsched why "$waiting"
 expect_exit "by its id" 1 'Invalid job id' as daemon squeue -j "$running"
 
 expect_exit "a user edits" 1 'permission denied' as nobody sacctmgr -i modify user nobody set Fairshare=9

@@ -56,6 +56,7 @@ expect_eq "defaults" "optics debug 10:00" "$(squeue -h -j "$first" -o '%a %q %l'
 second=$(submit)
 eventually "the parent's limit" AssocGrpCpuLimit reason "$second"
 expect_match "scontrol" 'Reason=AssocGrpCpuLimit' "$(scontrol show job "$second")"
+expect_match "why has the numbers" 'GrpTRES cpu=2; 2 in use' "$(hpcsched why "$second")"
 expect_exit "too many jobs" 1 AssocMaxSubmitJobLimit submit -a 1-2
 expect_exit "an account in use" 1 'Job\(s\) active' sacctmgr -i delete account physics
 has_usage() { sshare -nP -A physics -o RawUsage | awk '{ print ($1 > 0) }'; }
