@@ -22,7 +22,8 @@ show srun -Q --export=KEPT,ADDED=3 /bin/sh -c "$seen"
 show srun -Q --export=ALL,ADDED=3 sh -c "$seen"
 show srun -Q --export=NONE /bin/sh -c "$seen"
 show srun -Q --mpi=none sh -c 'echo ${PMI_FD-none}'
-show srun -Q --cpu-bind=none echo unbound
+# Slurm remarks that its cluster has no plugin for binding.
+show sh -c 'srun -Q --cpu-bind=none echo unbound 2>/dev/null'
 show srun -Q --mpi=pmi2 sh -c 'echo $PMI_RANK $PMI_SIZE'
 show srun -Q -w n1 sh -c 'exit 3'
 show srun -Q -w n1 sh -c 'kill -USR1 $$'
