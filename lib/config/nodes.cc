@@ -170,7 +170,8 @@ absl::Status AddNodes(absl::string_view hostlist, const NodeLine& line,
   RETURN_IF_ERROR(CheckClusterSize(line.node, names.size(), units));
   for (size_t i = 0; i < names.size(); ++i) {
     // A name becomes part of spool and cgroup paths. An = comes from a quote round the whole line.
-    if (names[i].find_first_of("/=") != std::string::npos || absl::StartsWith(names[i], ".") || names[i] == "ALL") {
+    if (names[i].find_first_of("/=") != std::string::npos || absl::StartsWith(names[i], ".") ||
+        names[i] == "ALL") {
       return absl::InvalidArgumentError(absl::StrCat("a node cannot be called ", names[i]));
     }
     if (!seen.insert(names[i]).second) {

@@ -32,7 +32,7 @@ struct FieldCopier {
   template <typename Field, typename Value>
   void operator()(Field& field, const std::optional<Value>& value) {
     if (!value) return;
-    field = *value;
+    field = *value;  // NOLINT(bugprone-optional-value-conversion): only some fields are optional.
     any = true;
   }
 };

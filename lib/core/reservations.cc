@@ -216,9 +216,9 @@ absl::Status DeleteReservation(ClusterState& state, const std::string& name) {
 absl::StatusOr<std::string> EditReservation(ClusterState& state,
                                             const EditReservationRequest& request) {
   std::vector<Reservation>& all = state.cluster.reservations;
-  const std::string name = request.name.empty() && request.edit == Edit::kCreate
-                               ? InventName(state, request)
-                               : request.name;
+  std::string name = request.name.empty() && request.edit == Edit::kCreate
+                         ? InventName(state, request)
+                         : request.name;
   const auto known = std::ranges::find(all, name, &Reservation::name);
   if (request.edit == Edit::kCreate) {
     if (known != all.end()) return absl::AlreadyExistsError("Duplicate reservation name");

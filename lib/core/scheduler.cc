@@ -110,6 +110,7 @@ void JoinQueue(ClusterState& state, const Job& leader, uint32_t count) {
 void LeaveQueue(ClusterState& state, JobId leader) {
   if (!state.scheduler->state.IsQueued(leader)) return;
   state.scheduler->state.Dequeue(leader);
+  state.scheduler->preempted_in_vain.erase(leader);
   // Its reservation may have been in another job's way.
   RequestPass(state);
 }

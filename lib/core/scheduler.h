@@ -21,6 +21,8 @@ struct Scheduler {
   SchedState state;
   PriorityFormula priorities;
   std::shared_ptr<SchedulingPolicy> policy;
+  // For a waiting job, how often it has preempted each other job without getting to start.
+  absl::flat_hash_map<JobId, absl::flat_hash_map<JobId, int>> preempted_in_vain;
   std::shared_ptr<const Plan> standing;  // The latest plan with a forecast.
 
   bool pass_due = false;      // Something has happened that may let a job start.

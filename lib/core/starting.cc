@@ -81,6 +81,7 @@ bool StartJob(ClusterState& state, PlannedStart start) {
       StartableCount(state, *queued) == 0) {
     return false;
   }
+  state.scheduler->preempted_in_vain.erase(start.job);
   for (const RunId victim : start.suspends) SuspendForPreemptor(state, victim);
   const JobId leader = SplitFirstElement(state, start.job).id;
   const bool configuring =

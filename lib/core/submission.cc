@@ -158,6 +158,11 @@ absl::Status CheckFitTogether(const ClusterState& state, const std::vector<Job>&
   }
   const SchedState idle(state.config, state.scheduler->select);
   if (WillRun(idle.view(), queued, state.now)) return absl::OkStatus();
+  // One that cannot run even alone waits for its partition to change, and was warned of that.
+  for (const std::shared_ptr<const JobRequest>& component : std::exchange(queued.components, {})) {
+    queued.components = {component};
+    if (!WillRun(idle.view(), queued, state.now)) return absl::OkStatus();
+  }
   return absl::InvalidArgumentError(
       "Requested node configuration is not available\nthe components do not fit together, even on "
       "an idle cluster");
@@ -234,8 +239,7 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
     drafts.push_back(std::move(draft));
   }
   RETURN_IF_ERROR(CheckSubmitLimits(state, drafts));
-  // A warning means that a partition's limit holds it back for now, idle cluster or not.
-  if (drafts.size() > 1 && warnings.empty()) RETURN_IF_ERROR(CheckFitTogether(state, drafts));
+  if (drafts.size() > 1) RETURN_IF_ERROR(CheckFitTogether(state, drafts));
   WarnAboutMail(*drafts.front().request, warnings);
   if (request.test_only) {
     const JobId id = PeekNextJobId(state);

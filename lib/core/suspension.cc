@@ -16,6 +16,9 @@ namespace {
 
 // A node that is away for more signals than this misses the oldest.
 constexpr size_t kMaxKeptSignals = 32;
+// A job may be unable to use the room that it makes, as when a limit on nodes rules out the place
+// that it is then offered. Its victim would start again and be preempted for ever.
+constexpr int kMostPreemptionsInVain = 3;
 
 const Running* RunningAs(const ClusterState& state, RunId run) {
   const Job* job = state.jobs.Find(run.job);
@@ -74,6 +77,9 @@ void Preempt(ClusterState& state, const Preemption& preemption) {
       !state.scheduler->state.IsQueued(preemption.preemptor)) {
     return;
   }
+  int& times = state.scheduler->preempted_in_vain[preemption.preemptor][preemption.victim.job];
+  if (times == kMostPreemptionsInVain) return;
+  ++times;
   const Partition* partition = PartitionOfRun(state, *state.jobs.Find(preemption.victim.job));
   const absl::Duration grace = partition != nullptr ? partition->grace_time : absl::ZeroDuration();
   Job& job = Change(state, preemption.victim.job);

@@ -27,9 +27,12 @@ NodeIndex NodeOfStepShare(const Run& run, const Step& step, size_t position) {
 void ShowDefaultMemory(const Config& config, RunFacts& facts) {
   const Resources& asked = facts.request->resources;
   const Partition* partition = config.FindPartition(facts.partition);
-  if (partition == nullptr || asked.memory_per_node || asked.memory_per_cpu || asked.memory_per_gpu) return;
+  if (partition == nullptr || asked.memory_per_node || asked.memory_per_cpu || asked.memory_per_gpu)
+    return;
   const ResourceDefaults defaults = config.DefaultsOf(*partition);
-  if (defaults.default_memory_per_gpu && std::ranges::count(asked.gres, "gpu", &GresRequest::name) > 0) return;
+  if (defaults.default_memory_per_gpu &&
+      std::ranges::count(asked.gres, "gpu", &GresRequest::name) > 0)
+    return;
   auto request = std::make_shared<JobRequest>(*facts.request);
   request->resources.memory_per_cpu = defaults.default_memory_per_cpu;
   request->resources.memory_per_node = defaults.default_memory_per_node;

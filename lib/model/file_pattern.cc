@@ -19,7 +19,8 @@ using LetterValue = std::optional<std::string>;
 
 std::string ReplaceLetters(absl::string_view pattern,
                            absl::FunctionRef<LetterValue(char letter, int width)> value_of) {
-  if (absl::StrContains(pattern, '\\')) return absl::StrReplaceAll(pattern, {{"\\\\", "\\"}, {"\\", ""}});
+  if (absl::StrContains(pattern, '\\'))
+    return absl::StrReplaceAll(pattern, {{"\\\\", "\\"}, {"\\", ""}});
   std::string name;
   while (!pattern.empty()) {
     size_t end = 1;

@@ -113,7 +113,8 @@ std::string CountsPerNode(const std::vector<uint32_t>& counts) {
 
 bool AsksForTasks(const Resources& asked) {
   return asked.tasks || asked.tasks_per_node || asked.tasks_per_gpu ||
-         (asked.tasks_per_socket && asked.sockets_per_node) || std::ranges::count(asked.gres, GresScope::kTask, &GresRequest::scope) > 0;
+         (asked.tasks_per_socket && asked.sockets_per_node) ||
+         std::ranges::count(asked.gres, GresScope::kTask, &GresRequest::scope) > 0;
 }
 
 // mpirun starts this many ranks, so a job that named no tasks offers as many as its CPUs can hold.

@@ -159,7 +159,7 @@ absl::StatusOr<std::optional<os::Cgroup>> Containment::MakeStepGroup(const Hoste
       RETURN_IF_ERROR(made);
     }
   }
-  const os::Cgroup group = parent.Child(DutyName(duty));
+  os::Cgroup group = parent.Child(DutyName(duty));
   const absl::Status made = MakeLimitedGroup(group, step);
   if (!made.ok()) group.Remove();
   RETURN_IF_ERROR(made);

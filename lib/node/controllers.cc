@@ -81,8 +81,8 @@ absl::Status Controllers::Dial(Contact& contact) {
     contact.resolve_again =
         os::SteadyNow() +
         (found.ok() || !contact.resolved.empty() ? kResolveInterval : kUnresolvedInterval);
+    if (!found.ok() && contact.resolved.empty()) return found.status();
     if (found.ok()) contact.resolved = *std::move(found);
-    if (contact.resolved.empty()) return found.status();
   }
   if (contact.resolved.empty()) return absl::UnavailableError(contact.state);
   ASSIGN_OR_RETURN(

@@ -53,7 +53,7 @@ Watch::Watch(EventLoop& loop, int fd, std::function<void()> handler, Interest in
     : state_(std::make_shared<State>(loop.context_->io, std::move(handler))) {
   // If the kernel has no room for the watch, each wait ends at once: slow, but nothing is missed.
   asio::error_code ignored;
-  state_->descriptor.assign(fd, ignored);
+  state_->descriptor.assign(fd, ignored);  // NOLINT(bugprone-unused-return-value): as said above.
   state_->Await(interest == Interest::kInput ? State::Descriptor::wait_read
                                              : State::Descriptor::wait_error);
 }

@@ -138,10 +138,11 @@ bool SchedState::Impl::SawAllAhead(const Plan::Outlook& outlook, const QueueKey&
       [&](const auto& unseen) { return queued.at(unseen.second).keys.front() < key; });
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): callers hand over their plugin.
 SchedState::SchedState(ConfigPtr config, std::shared_ptr<const SelectPlugin> select,
                        absl::TimeZone zone)
     : impl_(std::make_unique<Impl>(std::make_shared<const planning::Inventory>(std::move(config)),
-                                   std::move(select), zone)) {}
+                                   select, zone)) {}
 SchedState::SchedState(SchedState&&) noexcept = default;
 SchedState& SchedState::operator=(SchedState&&) noexcept = default;
 SchedState::~SchedState() = default;

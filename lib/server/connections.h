@@ -62,19 +62,19 @@ class Connections {
   bool Serve();
 
   // From now on the peer counts against no user, and is watched for silence.
-  void MarkAsNode(PeerId peer);
+  void MarkAsNode(PeerId id);
   // Nothing is read from the peer in between.
-  void Pause(PeerId peer);
-  void Resume(PeerId peer);
+  void Pause(PeerId id);
+  void Resume(PeerId id);
 
   // Counts a request until it is answered or its peer goes. False if the user has too many.
-  bool OpenRequest(PeerId peer);
-  void CloseRequest(PeerId peer);
+  bool OpenRequest(PeerId id);
+  void CloseRequest(PeerId id);
 
   // Queues frames until the next Flush.
-  void Send(PeerId peer, std::string frames);
+  void Send(PeerId id, std::string frames);
   void Flush();
-  void Close(PeerId peer, const absl::Status& cause);
+  void Close(PeerId id, const absl::Status& cause);
 
   // To be called kSweepsPerTimeout times per node timeout. Counting sweeps rather than time keeps a
   // controller that was itself stopped from blaming its nodes.

@@ -30,8 +30,8 @@ constexpr size_t kPageWidth = 100;
 constexpr size_t kMaxPageBytes = 1 << 20;
 
 constexpr const CommandSpec* kListedCommands[] = {
-    &kSbatchCommand, &kSallocCommand,   &kSrunCommand,  &kScancelCommand, &kSqueueCommand,
-    &kSinfoCommand,  &kScontrolCommand, &kSacctCommand, &kSstatCommand,   &kSprioCommand,
+    &kSbatchCommand, &kSallocCommand,   &kSrunCommand,   &kScancelCommand,  &kSqueueCommand,
+    &kSinfoCommand,  &kScontrolCommand, &kSacctCommand,  &kSstatCommand,    &kSprioCommand,
     &kSdiagCommand,  &kSattachCommand,  &kSbcastCommand, &kSacctmgrCommand, &kSshareCommand};
 
 std::string Code(absl::string_view text) { return absl::StrCat("`", text, "`"); }

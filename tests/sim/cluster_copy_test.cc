@@ -107,7 +107,9 @@ class RandomUsers {
   }
 
   void SubmitOne() {
-    JobRequest request = NodesFor(1 + Below(3), 10 + Below(50));
+    // Compilers differ in the order of a call's arguments.
+    const int nodes = 1 + Below(3);
+    JobRequest request = NodesFor(nodes, 10 + Below(50));
     std::vector<JobRequest> components;
     const int kind = Below(10);
     if (kind == 0) request.array = "1-4%2";

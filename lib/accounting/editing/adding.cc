@@ -38,7 +38,7 @@ absl::Status CheckName(const std::string& name) {
 
 // The names to add, of which there has to be one.
 absl::StatusOr<std::vector<std::string>> NewNames(absl::string_view list, absl::string_view what) {
-  const std::vector<std::string> names = ItemsOf(list);
+  std::vector<std::string> names = ItemsOf(list);
   if (names.empty())
     return absl::InvalidArgumentError(absl::StrCat("Need name of ", what, " to add."));
   for (const std::string& name : names) RETURN_IF_ERROR(CheckName(name));

@@ -169,7 +169,7 @@ absl::StatusOr<EditOutcome> ApplyEdits(const AccountBook& book, std::span<const 
     editor.last_association_id = std::max(editor.last_association_id, association.id);
   }
   for (const AccountEdit& edit : edits) {
-    const absl::Status applied = ApplyEdit(editor, edit);
+    absl::Status applied = ApplyEdit(editor, edit);
     if (applied.ok()) continue;
     if (edit.origin.empty()) return applied;
     return absl::InvalidArgumentError(absl::StrCat(edit.origin, ": ", applied.message()));

@@ -32,7 +32,8 @@ constexpr int kMaxWarningSeconds = 65'535;
 
 // In the order that scontrol shows. ALL means the six after the first.
 constexpr std::array<absl::string_view, 11> kMailTypeNames = {
-    "ARRAY_TASKS", "INVALID_DEPEND", "BEGIN",      "END",           "FAIL",          "REQUEUE",      "STAGE_OUT",    "TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50"};
+    "ARRAY_TASKS", "INVALID_DEPEND", "BEGIN",         "END",           "FAIL",         "REQUEUE",
+    "STAGE_OUT",   "TIME_LIMIT",     "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50"};
 constexpr auto kMailTypesInAll = std::span(kMailTypeNames).subspan(1, 6);
 
 template <typename Value>
@@ -42,7 +43,7 @@ absl::StatusOr<Value> AsSpecification(absl::string_view option, absl::StatusOr<V
 }
 
 absl::StatusOr<GresRequest> ParseOneGres(absl::string_view text) {
-  const absl::Status malformed = absl::OutOfRangeError(
+  absl::Status malformed = absl::OutOfRangeError(
       absl::StrCat("Invalid generic resource (gres) specification\n\"", text,
                    "\" does not have the form NAME[:TYPE][:COUNT], as in gpu:a100:2"));
   if (!absl::ConsumePrefix(&text, "gres:")) absl::ConsumePrefix(&text, "gres/");

@@ -93,7 +93,7 @@ absl::Status CheckWaitAllNodes(JobOptions& /*options*/, absl::string_view value)
 
 absl::Status SetPropagatedLimits(JobOptions& options, absl::string_view value) {
   options.tasks.propagate_limits = value.empty() ? "ALL" : absl::AsciiStrToUpper(value);
-  const absl::Status known = launch::CaptureLimits(options.tasks.propagate_limits).status();
+  absl::Status known = launch::CaptureLimits(options.tasks.propagate_limits).status();
   if (known.ok()) return known;
   return absl::OutOfRangeError(
       absl::StrCat(known.message(), "\n--propagate=", value, " is not valid."));

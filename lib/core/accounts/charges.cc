@@ -73,8 +73,10 @@ bool Describes(const RunCharge& charge, const Running& running) {
 void EndCharge(ClusterState& state, const RunCharge& charge, absl::Time ended) {
   Accounts& accounts = *state.accounts;
   accounts.shares_outdated = true;
-  if (!charge.stint.suspended)
-    accounts.usage.End(*charge.terms, charge.stint.size.total, ended, state.now);
+  // Also a suspended job may turn out to have ended earlier, and gets the difference back.
+  if (charge.stint.suspended)
+    accounts.usage.Begin(*charge.terms, charge.stint.size.total, state.now);
+  accounts.usage.End(*charge.terms, charge.stint.size.total, ended, state.now);
   if (charge.terms->rules.empty()) return;
   state.scheduler->state.ledger().Remove(*charge.terms, charge.stint, ended, state.now);
   state.scheduler->state.NoteLimitsEased();

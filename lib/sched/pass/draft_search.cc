@@ -123,9 +123,9 @@ std::optional<Fit> Draft::FitWayNow(const PendingJob& job, const Way& way) {
       return false;
     }
     std::optional<selection::Placement> placement = search.PlaceNow(way, job.user(), length);
-    if (placement)
-      fit = FitOf(now_, {.way = &way, .length = length, .placement = *std::move(placement)});
-    return placement.has_value();
+    if (!placement) return false;
+    fit = FitOf(now_, {.way = &way, .length = length, .placement = *std::move(placement)});
+    return true;
   };
   if (fits_for(way.length) || way.least_length == way.length || !fits_for(way.least_length)) {
     return fit;

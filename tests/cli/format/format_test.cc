@@ -90,9 +90,9 @@ TEST_F(Formatting, NamedColumnsAreTwentyWideUnlessTheySayOtherwise) {
 
 TEST_F(Formatting, AReportMarksACutValueAndTakesPrefixesOfNames) {
   EXPECT_EQ(Report("na,age,name%-9", {"marmalade", 7}),
-            "  Name Age  Name      \n------ ---- --------- \nmarma+ 7    marmalade \n");
+            "  NAME AGE  NAME      \n------ ---- --------- \nmarma+ 7    marmalade \n");
   EXPECT_EQ(Report("name,age", {"marmalade", 7}, {.kind = TableStyle::Kind::kParsable}),
-            "Name|Age\nmarmalade|7\n");
+            "NAME|AGE\nmarmalade|7\n");
 }
 
 TEST_F(Formatting, ABadFormatIsRefusedByName) {

@@ -86,7 +86,7 @@ TEST_F(JobDescriptionTest, EverySpellingOfAScriptGivesTheCleanScriptsJob) {
            "\xef\xbb\xbf#!/bin/sh\n#SBATCH --time=5 -J x\n",
            "\n \n#!/bin/sh\n\n\t# comment\n#SBATCH\t--time\t5#why\n#SBATCH\n#SBATCH -Jx",
            "#!/bin/sh\n#SBATCH --time=5 \\\n#SBATCH -J x\\\n",
-"#!/bin/sh\n#SBATCH --time = 5 --job-name= 'x'\n",
+           "#!/bin/sh\n#SBATCH --time = 5 --job-name= 'x'\n",
            "#!/bin/sh\n#SBATCH\u00a0--time=5\u00a0-J \u201cx\u201d\n",
            "#!/bin/sh\n#SBATCH \u2013time=5 \u2013J x\n",
            "#!/bin/sh\n#SBATCH -\u2013time=5 \u2014job\u2011name=x\u200b\n",

@@ -35,7 +35,8 @@ constexpr NameAndValue kPlainPbsResources[] = {{"mppdepth", "cpus-per-task"},
                                                {"naccelerators", "gpus-per-node"}};
 // A bare number has sbatch's unit, as it has in Slurm, and not the bytes or seconds of PBS.
 constexpr NameAndValue kPbsAmounts[] = {
-    {"mem", "mem"}, {"pmem", "mem-per-cpu"}, {"mppmem", "mem-per-cpu"}, {"file", "tmp"}, {"walltime", "time"}, {"cput", "time"}, {"pcput", "time"}};
+    {"mem", "mem"},       {"pmem", "mem-per-cpu"}, {"mppmem", "mem-per-cpu"}, {"file", "tmp"},
+    {"walltime", "time"}, {"cput", "time"},        {"pcput", "time"}};
 constexpr NameAndValue kPlainBsubOptions[] = {{"cwd", "chdir"},     {"m", "nodelist"},
                                               {"M", "mem-per-cpu"}, {"P", "account"},
                                               {"q", "partition"},   {"u", "mail-user"}};
@@ -89,7 +90,7 @@ void TranslatePbsResource(absl::string_view resource, Translation& out) {
     TranslatePbsNodes(value, out);
   } else if (name == "select") {
     AddTranslated(out, "nodes", value);
-  
+
   } else if (!TranslateByTable(kPlainPbsResources, name, value, out) &&
              !TranslateByTable(kPbsAmounts, name, value, out)) {
     out.untranslated.push_back(absl::StrCat("-l ", resource));
