@@ -50,7 +50,7 @@ std::string CaseName(absl::string_view operation, size_t size, absl::string_view
 }
 
 template <typename Work>
-void AddCase(const std::string& name, Work work) {
+void AddCase(const std::string& name, const Work& work) {
   benchmark::RegisterBenchmark(name.c_str(), [work](benchmark::State& state) {
     for (auto _ : state) benchmark::DoNotOptimize(work());
   });

@@ -84,7 +84,7 @@ class Session::State {
     answer_.reset();
     wire::AppendFrame(kind, query, query_);
     if (link_.channel() != nullptr) link_.channel()->QueueFrames(query_);
-    const absl::Status answered = Await(AnswerPatience(), [&] { return answer_.has_value(); });
+    absl::Status answered = Await(AnswerPatience(), [&] { return answer_.has_value(); });
     query_.clear();
     if (answered.ok()) return *answer_;
     // A late answer must not be taken for that of the next query.
@@ -105,14 +105,13 @@ class Session::State {
     const bool open_ended = std::holds_alternative<CreateStepRequest>(request);
     ASSIGN_OR_RETURN(const RequestId id, Send(std::move(request)));
     auto found = events_.end();
-    const absl::Status replied =
-        Await(open_ended ? absl::InfiniteDuration() : AnswerPatience(), [&] {
-          found = std::ranges::find_if(events_, [&](const Event& event) {
-            const auto* reply = std::get_if<ReplyEnvelope>(&event);
-            return reply != nullptr && reply->id == id;
-          });
-          return found != events_.end();
-        });
+    absl::Status replied = Await(open_ended ? absl::InfiniteDuration() : AnswerPatience(), [&] {
+      found = std::ranges::find_if(events_, [&](const Event& event) {
+        const auto* reply = std::get_if<ReplyEnvelope>(&event);
+        return reply != nullptr && reply->id == id;
+      });
+      return found != events_.end();
+    });
     if (!replied.ok()) {
       ledger_.Abandon(id);
       if (!absl::IsUnavailable(replied) || !ever_connected_) return replied;

@@ -27,6 +27,8 @@ namespace hpcsched::core {
 namespace {
 
 constexpr size_t kMaxConfigEdits = 10'000;
+// A client whose answer was lost in a crash is recognised only by the job that it made.
+constexpr absl::Duration kLongestRetry = absl::Seconds(60);
 
 std::vector<KeyValue> KeyValuesOf(const std::vector<Setting>& settings) {
   std::vector<KeyValue> values;
@@ -172,7 +174,8 @@ void RestoreJob(ClusterState& state, const Job& job) {
   if (std::holds_alternative<Pending>(job.phase)) {
     RegisterDependent(state, job);
   } else if (const auto* finished = std::get_if<Finished>(&job.phase)) {
-    state.finished.emplace_back(finished->outcome.ended, job.run_id());
+    const absl::Time kept_for_retry = state.now + kLongestRetry - state.settings().jobs.min_job_age;
+    state.finished.emplace_back(std::max(finished->outcome.ended, kept_for_retry), job.run_id());
   } else if (running == nullptr || !running->configuring) {
     AnnounceRun(state, job);
   } else if (LeaderOf(job) == job.id) {

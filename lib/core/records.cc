@@ -17,10 +17,6 @@ namespace {
 // Bounds the controller's memory however fast jobs pass through. History has the rest.
 constexpr size_t kMaxRememberedFinishedJobs = 50'000;
 
-// A client whose answer was lost in a crash retries within a second of the restart, and is
-// recognised only by the job that it made.
-constexpr absl::Duration kForgetNothingAfterBoot = absl::Seconds(10);
-
 void NoteChanged(ClusterState& state, JobId id) {
   state.unsettled.Add(id);
   if (!state.options.simulated) state.unsaved.Add(id);
@@ -143,11 +139,6 @@ void ArchiveRun(ClusterState& state, Job job) {
 
 void ForgetOldJobs(ClusterState& state) {
   AgeFromThisCommit(state);
-  if (const absl::Time calm = state.booted + kForgetNothingAfterBoot;
-      state.now < calm && !state.options.simulated) {
-    if (!state.finished.empty()) state.timers.Set({TimerKind::kForget}, calm);
-    return;
-  }
   const absl::Duration age =
       state.options.simulated ? absl::ZeroDuration() : state.settings().jobs.min_job_age;
   // MinJobAge=0 means that age is no reason to forget.

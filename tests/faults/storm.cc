@@ -22,6 +22,7 @@ namespace hpcsched::test {
 namespace {
 
 constexpr int kEventsPerStorm = 400;
+constexpr absl::Duration kClientPatience = absl::Seconds(60);  // As that of the commands.
 
 bool HasAccounts(uint64_t seed) { return seed % 7 < 2; }
 
@@ -73,6 +74,7 @@ class Storm {
   struct OpenCall {
     Ticket ticket;
     Request request;
+    absl::Time sent;
   };
 
   // The engine's output is the same everywhere; that of a standard distribution is not.
@@ -149,7 +151,8 @@ class Storm {
   }
 
   void Ask(Request request) {
-    const OpenCall& call = open_.emplace_back(OpenCall{cluster_.NewTicket(), std::move(request)});
+    const OpenCall& call =
+        open_.emplace_back(OpenCall{cluster_.NewTicket(), std::move(request), cluster_.now()});
     const auto* act = std::get_if<JobActionRequest>(&call.request);
     if (act != nullptr && !act->filter.ids.empty()) {
       Trace("action ", static_cast<int>(act->action), " on ",
@@ -227,6 +230,9 @@ class Storm {
   absl::Status RestartController() {
     Trace("the controller starts");
     RETURN_IF_ERROR(cluster_.StartController());
+    std::erase_if(open_, [this](const OpenCall& call) {
+      return cluster_.now() - call.sent >= kClientPatience;
+    });
     for (OpenCall& call : open_) {
       const Ticket fresh = cluster_.NewTicket();
       call.ticket.peer = fresh.peer;

@@ -37,7 +37,7 @@ struct BoundStep {
     assignment.launch.bind_tasks = true;
   }
 
-  void GiveGpus(std::vector<uint32_t> devices, absl::string_view gpu_bind) {
+  void GiveGpus(const std::vector<uint32_t>& devices, absl::string_view gpu_bind) {
     assignment.share.gres = {{.name = "gpu", .count = std::ssize(devices), .devices = devices}};
     component.gpu_binding = launch::ParseGpuBinding(gpu_bind).value();
   }

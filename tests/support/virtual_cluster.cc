@@ -184,8 +184,9 @@ absl::Status VirtualCluster::StartController() {
   for (const auto& [name, record] : stored_nodes_) stored.nodes.push_back(record);
   for (const auto& [key, record] : stored_accounting_) stored.accounting.push_back(record);
   auto controller = Controller::Create(config_, {}, std::move(stored), controller_now());
-  if (controller.ok()) controller_ = *std::move(controller);
-  return controller.status();
+  if (!controller.ok()) return controller.status();
+  controller_ = *std::move(controller);
+  return absl::OkStatus();
 }
 
 void VirtualCluster::SetClock(absl::Time now) {

@@ -32,7 +32,7 @@ void Profile::LeastIn(Window window, Amounts& least) const {
   size_t step = StepAt(window.start);
   least.assign(AmountsOf(step).begin(), AmountsOf(step).end());
   int64_t* const lowest = least.data();
-  while (++step < size_ && StartOf(step) < window.end) {
+  for (++step; step < size_ && StartOf(step) < window.end; ++step) {
     const AmountsView amounts = AmountsOf(step);
     for (size_t index = 0; index < amounts.size(); ++index) {
       lowest[index] = std::min(lowest[index], amounts[index]);

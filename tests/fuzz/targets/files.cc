@@ -63,8 +63,9 @@ bool FuzzHostlist(absl::string_view input) {
 
 bool FuzzDirectives(absl::string_view input) {
   absl::StatusOr<SubmitRequest> request = RequestOfScript(input);
-  if (request.ok()) SmallCluster().Call(*std::move(request));
-  return request.ok();
+  if (!request.ok()) return false;
+  SmallCluster().Call(*std::move(request));
+  return true;
 }
 
 bool FuzzTraces(absl::string_view input) {
