@@ -10,7 +10,7 @@
 #include "hpcsched/settings.h"
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming): spdlog names it.
 }
 
 namespace hpcsched::os {
