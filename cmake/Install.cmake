@@ -12,3 +12,4 @@ install(SCRIPT ${PROJECT_BINARY_DIR}/LinkCommands.cmake)
 
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+include(cmake/Manual.cmake)

@@ -14,12 +14,8 @@
 
 #include "base/status_macros.h"
 #include "base/text_file.h"
-#include "cli/accounts/commands.h"
-#include "cli/attach/commands.h"
 #include "cli/options/parser.h"
-#include "cli/submit/job_options.h"
-#include "cli/submit/scancel/scancel.h"
-#include "cli/views/commands.h"
+#include "cli/slurm_commands.h"
 #include "config/keys.h"
 
 namespace hpcsched::cli {
@@ -28,11 +24,6 @@ namespace {
 constexpr absl::string_view kMark = "<!-- The rest of this page is generated. -->\n";
 constexpr size_t kPageWidth = 100;
 constexpr size_t kMaxPageBytes = 1 << 20;
-
-constexpr const CommandSpec* kListedCommands[] = {
-    &kSbatchCommand, &kSallocCommand,   &kSrunCommand,   &kScancelCommand,  &kSqueueCommand,
-    &kSinfoCommand,  &kScontrolCommand, &kSacctCommand,  &kSstatCommand,    &kSprioCommand,
-    &kSdiagCommand,  &kSattachCommand,  &kSbcastCommand, &kSacctmgrCommand, &kSshareCommand};
 
 std::string Code(absl::string_view text) { return absl::StrCat("`", text, "`"); }
 
@@ -136,7 +127,7 @@ absl::Status RenewPage(const std::string& path, bool write) {
   if (mark == std::string::npos) return absl::NotFoundError(absl::StrCat(path, " lacks ", kMark));
   page.resize(mark + kMark.size());
   page += "\n## Options\n";
-  for (const CommandSpec* command : kListedCommands) page += CommandSection(*command);
+  for (const CommandSpec* command : kSlurmCommands) page += CommandSection(*command);
   absl::StrAppend(&page, "\n## Configuration keys\n", KeySections());
   if (!write) return Print(page);
   std::ofstream file(path);

@@ -43,6 +43,12 @@ std::string Overview() {
 
 }  // namespace
 
+std::vector<const CommandSpec*> SubcommandSpecs() {
+  std::vector<const CommandSpec*> specs;
+  for (const Subcommand& subcommand : kSubcommands) specs.push_back(subcommand.spec);
+  return specs;
+}
+
 int Dispatch(std::span<const std::string> words, const Program& program) {
   const Console console("hpcsched");
   if (words.empty()) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "cli/options/option.h"
 #include "hpcsched/program.h"
@@ -40,6 +41,9 @@ int SimulateSubcommand(std::span<const std::string> words, const Program& progra
 int WhySubcommand(std::span<const std::string> words, const Program& program);
 int WhatIfSubcommand(std::span<const std::string> words, const Program& program);
 int ReportSubcommand(std::span<const std::string> words, const Program& program);
+
+// In the order of `hpcsched --help`.
+std::vector<const CommandSpec*> SubcommandSpecs();
 
 // Picks the subcommand by the first word.
 int Dispatch(std::span<const std::string> words, const Program& program);

@@ -1,0 +1,19 @@
+// The commands that have Slurm's names, for programs that document them.
+#pragma once
+
+#include <array>
+
+#include "cli/accounts/commands.h"
+#include "cli/attach/commands.h"
+#include "cli/submit/job_options.h"
+#include "cli/submit/scancel/scancel.h"
+#include "cli/views/commands.h"
+
+namespace hpcsched::cli {
+
+inline constexpr std::array kSlurmCommands = {
+    &kSbatchCommand, &kSallocCommand,   &kSrunCommand,   &kScancelCommand,  &kSqueueCommand,
+    &kSinfoCommand,  &kScontrolCommand, &kSacctCommand,  &kSstatCommand,    &kSprioCommand,
+    &kSdiagCommand,  &kSattachCommand,  &kSbcastCommand, &kSacctmgrCommand, &kSshareCommand};
+
+}  // namespace hpcsched::cli
