@@ -21,6 +21,7 @@ namespace hpcsched {
 
 struct BackfillOptions {
   // How many waiting jobs get a reservation: 1 is EASY, and unset is conservative backfill.
+  // With 0 or less, whatever fits starts.
   std::optional<int> reservation_depth;
 };
 
@@ -56,10 +57,12 @@ struct Forecast {
   std::vector<NodeIndex> nodes;
 };
 
-// Not thread-safe.
+// It shares the ownership of its configuration, policy and plugin, and starts no thread. One thread
+// at a time may use it; different ones share nothing that changes.
 class Scheduler {
  public:
-  // NotFound if the configuration names a policy or plugin that is not built in.
+  // InvalidArgument for a null `config`; NotFound if the configuration names a policy or plugin
+  // that is not built in.
   static absl::StatusOr<Scheduler> Create(ConfigPtr config, SchedulerOptions options = {});
   Scheduler(Scheduler&&) noexcept;
   Scheduler& operator=(Scheduler&&) noexcept;

@@ -15,15 +15,12 @@
 
 namespace hpcsched {
 
-namespace client {
-class Session;
-}
-
 struct ClientOptions {
   // The controller's socket. If empty, the cluster is found as the commands find it.
   std::string socket;
-  // How long a call waits for a controller that is away or silent.
-  absl::Duration patience = absl::Seconds(60);
+  // How long a call waits for a controller that is away or silent. Unset: a minute, as the
+  // commands.
+  std::optional<absl::Duration> patience;
 };
 
 // Nodes that were granted to this client.
@@ -68,7 +65,8 @@ struct NodeListing {
 
 // Calls block, act as this process's user, and last through a restart of the controller without
 // doing anything twice. Unavailable means that the controller stayed away; any other error is its
-// refusal, in Slurm's words and then with the cause. One thread at a time may use a Client.
+// refusal, in Slurm's words and then with the cause. A Client owns its connection, and starts no
+// thread. One thread at a time may use it; different ones share nothing.
 class Client {
  public:
   // Connects on first use.
@@ -86,6 +84,7 @@ class Client {
   // it is cancelled while it waits.
   absl::StatusOr<GrantedJob> Allocate(std::vector<JobRequest> components,
                                       absl::Duration patience = absl::InfiniteDuration());
+  // Ends a job from Allocate, with `exit` as its result.
   absl::Status Release(JobId job, ExitStatus exit = {});
 
   // Waits for a job's end; for an array, the worst of its elements'. DeadlineExceeded leaves the
@@ -98,13 +97,10 @@ class Client {
   absl::StatusOr<std::vector<JobListing>> ListJobs(const JobListOptions& options = {});
   absl::StatusOr<std::vector<NodeListing>> ListNodes();
 
-  // Private to the library.
-  client::Session& session();
-
  private:
-  struct State;
+  struct Impl;
 
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace hpcsched

@@ -1,5 +1,5 @@
-// What a cluster is made of, as configured. These are plain values, owned by a Config; what is
-// running, drained or free is not here.
+// What a cluster is made of, as configured. These are plain values, owned by a Config and as
+// immutable; what is running, drained or free is not here.
 #pragma once
 
 #include <cstddef>
@@ -194,11 +194,5 @@ struct License {
   std::string name;
   int64_t count = 1;
 };
-
-// The words of slurm.conf and scontrol: "UP", "REQUEUE", "FORCE:2", "gpu:a40:3,scratch:800".
-absl::string_view PartitionStateName(PartitionState state);
-absl::string_view PreemptModeName(PreemptMode mode);
-std::string FormatOverSubscribe(const Partition& partition);
-std::string FormatNodeGres(const Node& node);
 
 }  // namespace hpcsched

@@ -1,9 +1,11 @@
 // The commands, as functions that a main calls. Each takes main's arguments, uses the process's
-// environment, standard streams and signals, and returns the exit status.
+// environment, standard streams and signals, and returns the exit status. Some fork, so the process
+// must have one thread; call one of them, once. A library built without the daemons lacks them.
 #pragma once
 
 namespace hpcsched {
 
+int HpcschedMain(int argc, char** argv);
 int SacctMain(int argc, char** argv);
 int SacctmgrMain(int argc, char** argv);
 int SallocMain(int argc, char** argv);

@@ -42,23 +42,20 @@ struct ConfigNote {
   std::string ToString() const;
 };
 
-// Any number of threads may use one Config. What it returns by reference lives as long as it does.
+// Made by LoadConfig or ParseConfig, and shared through ConfigPtr. Any number of threads may use
+// one. What it returns by reference, pointer or span lives as long as it does.
 class Config {
  public:
-  // Private to the library: get a Config from LoadConfig or ParseConfig.
-  struct NodeTable;
-  struct Parts;
-  explicit Config(Parts parts);
-  const Parts& parts() const { return *parts_; }
   Config(const Config&) = delete;
   Config& operator=(const Config&) = delete;
   ~Config();
 
-  const Settings& settings() const { return *settings_; }
+  const ClusterSettings& settings() const { return *settings_; }
 
   // By NodeIndex, which follows HostnameLess of the names.
   std::span<const Node> nodes() const { return nodes_; }
   size_t node_count() const { return nodes_.size(); }
+  // `index` must be below node_count().
   const Node& node(NodeIndex index) const { return nodes_[index.value()]; }
   std::optional<NodeIndex> FindNode(absl::string_view name) const;
   // A hostlist of nodes and NodeSet names, or ALL. InvalidArgument names the first unknown node.
@@ -87,22 +84,15 @@ class Config {
   // The lines of `scontrol show config`, in order: every key, set or not.
   std::vector<KeyValue> Describe() const;
 
-  // Changed copies in which every node keeps its index. The keys are those of slurm.conf, in any
-  // letter case; the keys Nodes+ and Nodes- (from Nodes+=n3) add and remove. A key that is unknown,
-  // has no effect or has a bad value is InvalidArgument. AlreadyExists or NotFound for the name.
-  absl::StatusOr<ConfigPtr> WithNewPartition(absl::string_view name,
-                                             std::span<const KeyValue> values) const;
-  absl::StatusOr<ConfigPtr> WithChangedPartition(absl::string_view name,
-                                                 std::span<const KeyValue> values) const;
-  absl::StatusOr<ConfigPtr> WithoutPartition(absl::string_view name) const;
-  // Features (or AvailableFeatures, ActiveFeatures), Weight, Gres, CpuBind, NodeAddr, NodeHostname.
-  absl::StatusOr<ConfigPtr> WithChangedNodes(const Bitstring& nodes,
-                                             std::span<const KeyValue> values) const;
-
  private:
+  friend class ConfigAccess;
+  struct Parts;
+
+  explicit Config(Parts parts);
+
   std::unique_ptr<const Parts> parts_;
   // Views of `parts_`, so that the accessors above are inline.
-  const Settings* settings_;
+  const ClusterSettings* settings_;
   std::span<const Node> nodes_;
   std::span<const Partition> partitions_;
   std::span<const Switch> switches_;

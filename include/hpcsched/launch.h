@@ -4,7 +4,8 @@
 //   StepComponent hello;
 //   hello.request.resources.min_nodes = 4;
 //   hello.command = {"hostname"};
-//   absl::StatusOr<RunningStep> step = LaunchStep({hello}, {});
+//   absl::StatusOr<RunningStep> step = LaunchStep({hello});
+//   if (!step.ok()) return 1;
 //   while (std::optional<StepEvent> event = step->Next()) std::cout << event->data;
 //   return step->Wait().exit.shell_status();
 //
@@ -101,7 +102,8 @@ struct LaunchOptions {
   std::string epilog;
   // -vvv: verbose messages say where the launch spends its time.
   bool report_times = false;
-  // Hears, in srun's words, what the step waits for and what goes wrong with it.
+  // Hears, in srun's words, what the step waits for and what goes wrong with it. Called on the
+  // thread that drives the step, which it must not call back.
   std::function<void(MessageLevel, absl::string_view)> on_message;
 };
 
@@ -122,14 +124,9 @@ struct LaunchResult {
   std::string interruption;
 };
 
-namespace launch {
-class Launcher;
-}  // namespace launch
-
-// Destroying a step that is still running ends it.
+// Made by LaunchStep. It owns the step: destroying one that is still running ends it.
 class RunningStep {
  public:
-  explicit RunningStep(std::unique_ptr<launch::Launcher> launcher);
   RunningStep(RunningStep&&) noexcept;
   RunningStep& operator=(RunningStep&&) noexcept;
   ~RunningStep();
@@ -137,7 +134,7 @@ class RunningStep {
   JobId job() const;
   StepNumber number() const;
   uint32_t tasks() const;
-  // The node of a rank below tasks().
+  // The node of a rank, which must be below tasks(). The name lives as long as the step.
   absl::string_view NodeOf(uint32_t rank) const;
 
   // The next event; nothing once the step is over or if `patience` runs out. Output that is not
@@ -160,14 +157,19 @@ class RunningStep {
   LaunchResult Wait();
 
  private:
-  std::unique_ptr<launch::Launcher> launcher_;
+  friend class RunningStepAccess;
+  struct Impl;
+
+  explicit RunningStep(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
 };
 
 // Waits for resources and starts the tasks. The error is InvalidArgument for a bad component, or
 // the controller's refusal, in srun's words. What goes wrong on a node is a task that ends, and a
 // message.
 absl::StatusOr<RunningStep> LaunchStep(std::vector<StepComponent> components,
-                                       LaunchOptions options);
+                                       LaunchOptions options = {});
 
 struct ForegroundOptions {
   bool forward_interrupt = false;  // -X: Ctrl-C goes to the tasks, and lists nothing.
@@ -179,7 +181,7 @@ struct ForegroundOptions {
 // go to its tasks. Other threads must have those signals blocked. If `patience` ran out, the error
 // is DeadlineExceeded.
 absl::StatusOr<LaunchResult> RunStepInForeground(std::vector<StepComponent> components,
-                                                 LaunchOptions options,
+                                                 LaunchOptions options = {},
                                                  const ForegroundOptions& foreground = {});
 
 }  // namespace hpcsched

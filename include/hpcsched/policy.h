@@ -27,8 +27,6 @@ namespace hpcsched {
 // It belongs to the library, and references to it are valid until the pass ends.
 class PendingJob {
  public:
-  struct Details;
-
   JobId id() const { return id_; }
   UserId user() const { return user_; }
   uint32_t priority() const { return priority_; }
@@ -46,6 +44,7 @@ class PendingJob {
 
  private:
   friend class PendingJobAccess;
+  struct Details;
 
   int64_t cpus_ = 0;
   int64_t count_ = 1;
@@ -59,12 +58,10 @@ class PendingJob {
   std::shared_ptr<const Details> details_;
 };
 
-// The waiting jobs by priority tier, priority and id. A view: making one costs nothing, and walking
-// it is walking arrays.
+// The waiting jobs by priority tier, priority and id. A view that is valid until the pass ends:
+// making one costs nothing, and walking it is walking arrays.
 class PendingJobs {
  public:
-  using Chunk = std::span<const PendingJob>;
-
   class Iterator {
    public:
     using iterator_category = std::forward_iterator_tag;
@@ -74,7 +71,6 @@ class PendingJobs {
     using reference = const PendingJob&;
 
     Iterator() = default;
-    explicit Iterator(const Chunk* chunk) : chunk_(chunk) {}
 
     reference operator*() const { return (*chunk_)[offset_]; }
     pointer operator->() const { return &**this; }
@@ -90,12 +86,13 @@ class PendingJobs {
     friend bool operator==(const Iterator&, const Iterator&) = default;
 
    private:
-    const Chunk* chunk_ = nullptr;
+    friend class PendingJobs;
+
+    explicit Iterator(const std::span<const PendingJob>* chunk) : chunk_(chunk) {}
+
+    const std::span<const PendingJob>* chunk_ = nullptr;
     size_t offset_ = 0;
   };
-
-  // No chunk may be empty.
-  PendingJobs(std::span<const Chunk> chunks, size_t size) : chunks_(chunks), size_(size) {}
 
   Iterator begin() const { return Iterator(chunks_.data()); }
   Iterator end() const { return Iterator(chunks_.data() + chunks_.size()); }
@@ -103,6 +100,12 @@ class PendingJobs {
   bool empty() const { return size_ == 0; }
 
  private:
+  friend class PendingJobsAccess;
+  using Chunk = std::span<const PendingJob>;
+
+  // No chunk may be empty.
+  PendingJobs(std::span<const Chunk> chunks, size_t size) : chunks_(chunks), size_(size) {}
+
   std::span<const Chunk> chunks_;
   size_t size_;
 };
@@ -123,6 +126,7 @@ struct SlotOptions {
 // One scheduling pass. It begins with a plan that holds the running jobs, each until its time
 // limit; every start and reservation enters that plan, and none that follows can disturb it.
 // Reservations are forgotten when the pass ends. Valid only during the call of Plan, on its thread.
+// Only the library derives from it, so a release may add functions.
 class Pass {
  public:
   virtual absl::Time now() const = 0;
@@ -164,12 +168,15 @@ class Pass {
   ~Pass() = default;
 };
 
+// A scheduler, simulation or controller shares the ownership of its policy, and must be its only
+// user.
 class SchedulingPolicy {
  public:
   virtual ~SchedulingPolicy() = default;
 
   // Called on any thread, but never twice at once. A live controller checks each start against what
-  // has happened meanwhile, so a job that a pass started may be pending in the next.
+  // has happened meanwhile, so a job that a pass started may be pending in the next. It must
+  // not throw.
   virtual void Plan(Pass& pass) = 0;
 
   // Whether a new job may start without a pass, if it fits, delays no reservation of the last pass

@@ -29,7 +29,7 @@ struct Candidate {
 };
 
 // One request at one moment, now or in a plan's future. The library owns it, and it is valid only
-// during the call of Select.
+// during the call of Select, on its thread. Only the library derives from it.
 class SelectQuery {
  public:
   class Iterator;
@@ -51,7 +51,8 @@ class SelectQuery {
   ~SelectQuery() = default;
 };
 
-// Collects a plugin's choice. It starts with the nodes that the request names (-w).
+// Collects a plugin's choice. It starts with the nodes that the request names (-w). It lives
+// as the query does, and only the library derives from it.
 class PlacementBuilder {
  public:
   // Adds a node. Nothing changes on an error: AlreadyExists if it is taken, FailedPrecondition if
@@ -81,12 +82,14 @@ struct SelectTraits {
   bool accepts_any_nodes = false;
 };
 
-// Stateless: several threads may call one plugin at once.
+// Stateless: several threads may call one plugin at once. Whatever is handed it shares its
+// ownership.
 class SelectPlugin {
  public:
   virtual ~SelectPlugin() = default;
 
-  // Takes nodes from `query`. The job is placed if `placement` is Sufficient on return.
+  // Takes nodes from `query`. The job is placed if `placement` is Sufficient on return. It must not
+  // throw.
   virtual void Select(const SelectQuery& query, PlacementBuilder& placement) const = 0;
   virtual SelectTraits traits() const { return {}; }
 };

@@ -1,8 +1,7 @@
-// The cluster-wide keys of slurm.conf, as plain values with their defaults. A field is named after
-// its key unless a comment gives the key. An empty string means that a program or file is not set.
+// The cluster-wide keys of slurm.conf that policies and select plugins act on; Config::Describe has
+// the others. Plain values, owned by a Config. A field is named after its key or option.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +9,6 @@
 #include <absl/time/time.h>
 
 #include "hpcsched/cluster.h"
-#include "hpcsched/types.h"
 
 namespace hpcsched {
 
@@ -51,205 +49,10 @@ struct SelectSettings {
   bool use_topology = false;
 };
 
-enum class UsageReset { kNever, kAtStart, kDaily, kWeekly, kMonthly, kQuarterly, kYearly };
-
-// The Priority* keys.
-struct PrioritySettings {
-  bool multifactor = false;  // PriorityType
-  uint32_t weight_age = 0;
-  uint32_t weight_job_size = 0;
-  uint32_t weight_partition = 0;
-  uint32_t weight_fair_share = 0;
-  uint32_t weight_qos = 0;
-  uint32_t weight_assoc = 0;
-  absl::Duration max_age = absl::Hours(7 * 24);
-  absl::Duration decay_half_life = absl::Hours(7 * 24);
-  UsageReset usage_reset = UsageReset::kNever;  // PriorityUsageResetPeriod
-  int fair_share_dampening = 1;
-  bool favor_small = false;
-  // PriorityFlags.
-  bool small_relative_to_time = false;
-  bool accrue_always = false;
-  bool normalize_partition = true;
-  bool normalize_association = true;
-  bool normalize_qos = true;
-  bool fair_tree = true;
-  bool bill_largest_tres = false;  // MAX_TRES
-};
-
-enum class PreemptBy { kNothing, kPartitionTier, kQos };
-
-struct PreemptionSettings {
-  PreemptBy by = PreemptBy::kNothing;  // PreemptType
-  PreemptMode mode = PreemptMode::kOff;
-  absl::Duration exempt_time;
-  bool youngest_first = false;    // preempt_youngest_first
-  bool send_user_signal = false;  // preempt_send_user_signal
-};
-
-// EnforcePartLimits: in how many of its partitions a job has to be within the limits to be taken.
-enum class EnforcePartitionLimits { kNo, kAny, kAll };
-
-struct JobSettings {
-  JobId first_job_id{1};
-  JobId max_job_id{67'043'328};
-  int64_t max_job_count = 1'000'000;
-  // One above the largest array index.
-  uint32_t max_array_size = 1001;
-  std::optional<int64_t> max_array_tasks;
-  int64_t max_step_count = 40'000;
-  int max_tasks_per_node = 512;
-  int64_t max_script_bytes = int64_t{4} << 20;  // max_script_size
-  EnforcePartitionLimits enforce_partition_limits = EnforcePartitionLimits::kNo;
-  bool requeue = true;        // JobRequeue
-  bool append_files = false;  // JobFileAppend
-  std::vector<int> requeue_exit;
-  std::vector<int> requeue_exit_hold;
-  bool kill_invalid_depend = false;
-  // The default for every partition.
-  bool disable_root_jobs = false;
-  ResourceDefaults defaults;
-
-  absl::Duration min_job_age = absl::Seconds(300);
-  absl::Duration kill_wait = absl::Seconds(30);
-  absl::Duration over_time_limit;
-  absl::Duration reservation_over_run;  // ResvOverRun
-  // How long an allocation outlives its srun or salloc. Unset: the built-in grace period.
-  std::optional<absl::Duration> inactive_limit;
-};
-
-struct PortRange {
-  int first = 0;
-  int last = 0;
-};
-
-struct LaunchSettings {
-  // "none", "pmi2" or "pmix"; empty when the key is not set.
-  std::string mpi_default;
-  std::optional<PortRange> mpi_ports;  // MpiParams=ports=
-  bool kill_on_bad_exit = false;
-  // How long after the first task's end the others are ended. Unset: never.
-  std::optional<absl::Duration> wait_time;
-  int tree_width = 50;
-  // 0, 1 or 2, as in slurm.conf.
-  int propagate_prio_process = 0;
-  // Upper-case names such as "NOFILE", from PropagateResourceLimits and ...Except.
-  std::vector<std::string> propagate_limits = {"AS",      "CORE",   "CPU",   "DATA", "FSIZE",
-                                               "MEMLOCK", "NOFILE", "NPROC", "RSS",  "STACK"};
-  // TaskPlugin has affinity or cgroup: tasks are bound to their CPUs. False for task/none.
-  bool bind_tasks = true;
-  bool use_interactive_step = false;  // LaunchParameters
-  std::string interactive_step_options = "--interactive --preserve-env --pty $SHELL";
-  std::string tmp_fs = "/tmp";
-};
-
-// Programs that the site has run around jobs.
-struct HookSettings {
-  // These two may be patterns, as in /etc/slurm/prolog.d/*.
-  std::string prolog;
-  std::string epilog;
-  std::string controller_prolog;  // PrologSlurmctld
-  std::string controller_epilog;  // EpilogSlurmctld
-  std::string task_prolog;
-  std::string task_epilog;
-  std::string srun_prolog;
-  std::string srun_epilog;
-  absl::Duration timeout = absl::InfiniteDuration();  // PrologEpilogTimeout
-  std::string mail_program = "/bin/mail";             // MailProg
-  std::string mail_domain;
-};
-
-struct NodeSettings {
-  // SlurmdTimeout; infinite for 0.
-  absl::Duration timeout = absl::Seconds(300);
-  // 0, 1 or 2, as in slurm.conf.
-  int return_to_service = 0;
-  // SlurmdParameters: a node is believed to have what its line says.
-  bool config_overrides = false;
-  absl::Duration unkillable_step_timeout = absl::Seconds(60);
-  std::string unkillable_step_program;
-  std::string health_check_program;
-  std::optional<absl::Duration> health_check_interval;
-  // HealthCheckNodeState.
-  bool health_check_when_idle = true;
-  bool health_check_when_busy = true;
-  std::string reboot_program;
-  absl::Duration reboot_timeout = absl::Seconds(60);  // ResumeTimeout
-};
-
-enum class LogLevel {
-  kQuiet,
-  kFatal,
-  kError,
-  kInfo,
-  kVerbose,
-  kDebug,
-  kDebug2,
-  kDebug3,
-  kDebug4,
-  kDebug5
-};
-
-struct ControllerHost {
-  std::string name;
-  std::string address;
-};
-
-// Paths are as written: %n and %h are for the node daemon to replace.
-struct DaemonSettings {
-  // SlurmctldHost, the primary first.
-  std::vector<ControllerHost> controllers;
-  int controller_port = 6817;
-  int node_port = 6818;  // SlurmdPort
-  // Administrators beside root.
-  std::string slurm_user = "root";
-  absl::Duration message_timeout = absl::Seconds(10);
-  absl::Duration controller_timeout = absl::Seconds(120);  // SlurmctldTimeout
-  std::string state_dir = "/var/spool/hpcsched/state";     // StateSaveLocation
-  std::string spool_dir = "/var/spool/hpcsched/node";      // SlurmdSpoolDir
-  // Where the daemons' Unix sockets are: the folder "sockets" beside slurm.conf if there is one.
-  std::string socket_dir = "/run/hpcsched";
-  std::string controller_log_file;
-  std::string node_log_file;
-  std::string controller_pid_file;
-  std::string node_pid_file;
-  LogLevel controller_log_level = LogLevel::kInfo;
-  LogLevel node_log_level = LogLevel::kInfo;
-  std::vector<std::string> debug_flags;
-  int metrics_port = 0;                       // None are served while it is 0.
-  std::string metrics_address = "127.0.0.1";  // MetricsAddr
-};
-
-struct AccountingSettings {
-  bool enabled = false;  // AccountingStorageType is not none.
-  absl::Duration purge_jobs_after = absl::InfiniteDuration();
-  // AccountingStorageEnforce.
-  bool enforce_associations = false;
-  bool enforce_limits = false;
-  bool enforce_qos = false;
-  bool enforce_safe = false;
-  // PrivateData.
-  bool private_jobs = false;
-  bool private_usage = false;
-  bool private_accounts = false;
-  bool private_users = false;
-  bool private_nodes = false;
-  bool private_partitions = false;
-  bool private_reservations = false;
-};
-
-struct Settings {
+struct ClusterSettings {
   std::string cluster_name = "cluster";
   SchedulingSettings scheduling;
   SelectSettings select;
-  PrioritySettings priority;
-  PreemptionSettings preemption;
-  JobSettings jobs;
-  LaunchSettings launch;
-  HookSettings hooks;
-  NodeSettings nodes;
-  DaemonSettings daemons;
-  AccountingSettings accounting;
   std::vector<License> licenses;
   // GresTypes, and every other name that a node has, in lower case.
   std::vector<std::string> gres_types;

@@ -1,5 +1,6 @@
 // Replays a workload through the controller's own core in virtual time, so a policy that is
 // measured here is the policy that runs. The functions share no state and may run concurrently.
+// They keep no reference to an argument, and return plain values.
 //
 // At each instant the jobs that end give back their resources, then the jobs that arrive join the
 // queue, then the policy makes one pass. The policy never sees a run time.
@@ -33,6 +34,7 @@ struct Machine {
   std::optional<Megabytes> memory_per_node;  // Unset: memory is not scheduled.
 };
 
+// InvalidArgument for a machine without nodes or CPUs.
 absl::StatusOr<ConfigPtr> MakeConfig(const Machine& machine);
 
 struct WorkloadJob {
@@ -108,12 +110,12 @@ struct SimulatedJob {
   absl::Duration run_time;  // Without suspensions.
   bool backfilled = false;
   bool completed = true;  // Not ended by its time limit or by preemption.
-  // Such as "0-3 8", counting through the nodes. Only with SimulationOptions::keep_cpus.
-  std::string cpus;
+  // Such as "0-3 8", counting through the nodes. Only with SimulationOptions::keep_cpu_ranges.
+  std::string cpu_ranges;
 };
 
 struct Simulation {
-  int64_t processors = 0;
+  int64_t cpus = 0;  // Of the whole machine.
   Metrics metrics;
   std::vector<SimulatedJob> jobs;  // In the order of the queue.
   DroppedJobs dropped;             // The workload's own, and those that this machine cannot run.
@@ -123,9 +125,9 @@ struct SimulationOptions {
   // Null for the ones that the configuration names.
   std::shared_ptr<SchedulingPolicy> policy;
   std::shared_ptr<const SelectPlugin> select;
-  bool keep_cpus = false;
+  bool keep_cpu_ranges = false;
   // Called now and then, with how many more jobs are over since the last call.
-  std::function<void(int64_t jobs)> progress;
+  std::function<void(int64_t jobs)> on_progress;
 };
 
 // Jobs that cannot run are dropped and counted. It is an error if that leaves none.
@@ -145,7 +147,7 @@ struct ComparisonOptions {
   // Whether Simulation::jobs is filled, with each job's CPUs.
   bool keep_jobs = false;
   // Called now and then, never twice at once, with the share of the work that is done.
-  std::function<void(double share)> progress;
+  std::function<void(double share)> on_progress;
 };
 
 struct PolicyResult {
@@ -157,9 +159,9 @@ struct PolicyResult {
 };
 
 // Runs every policy on every workload, in parallel. The workloads are usually seeds of one model.
-absl::StatusOr<std::vector<PolicyResult>> Compare(std::span<const Workload> workloads,
-                                                  const ConfigPtr& config,
-                                                  const ComparisonOptions& options);
+absl::StatusOr<std::vector<PolicyResult>> ComparePolicies(std::span<const Workload> workloads,
+                                                          const ConfigPtr& config,
+                                                          const ComparisonOptions& options);
 
 // A row for each job, with the columns that Batsim writes and evalys reads. `simulation` must come
 // from `workload`.

@@ -7,8 +7,8 @@
 #include <absl/status/status.h>
 
 #include "accounting/book.h"
+#include "config/settings.h"
 #include "hpcsched/job.h"
-#include "hpcsched/settings.h"
 
 namespace hpcsched::accounting {
 

@@ -10,7 +10,7 @@
 
 #include "accounting/book.h"
 #include "accounting/usage.h"
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 
 namespace hpcsched::accounting {
 

@@ -8,6 +8,7 @@
 
 #include "accounting/fair_share.h"
 #include "accounting/limit_kinds.h"
+#include "config/settings.h"
 
 namespace hpcsched::accounting {
 namespace {
@@ -58,7 +59,7 @@ CounterId Rulebook::CounterFor(absl::string_view holder, const AccountLimit& lim
 
 Ledger Rulebook::OpenLedger(const UsageBook& usage, absl::Time now) {
   Ledger ledger;
-  if (!config_->settings().accounting.enforce_limits) return ledger;
+  if (!SettingsOf(*config_).accounting.enforce_limits) return ledger;
   const auto open = [&](const auto& holder, const std::vector<AccountLimit>& limits,
                         const std::vector<TresUsage>& used, absl::Duration half_life) {
     for (const AccountLimit& limit : limits) {
@@ -95,7 +96,7 @@ TermsPtr Rulebook::TermsFor(const std::string& user, const std::string& account,
 
 Terms Rulebook::MakeTerms(const Association* association, const Qos* qos,
                           const Partition& partition) {
-  const Settings& settings = config_->settings();
+  const Settings& settings = SettingsOf(*config_);
   Terms terms{.partition = PartitionFor(partition, qos), .safe = settings.accounting.enforce_safe};
   terms.billing = {terms.partition->billing_weights, settings.priority.bill_largest_tres};
 
@@ -172,7 +173,7 @@ std::shared_ptr<const Partition> Rulebook::PartitionFor(const Partition& partiti
       partitions_[{partition.name, qos != nullptr ? qos->name : ""}];
   if (known) return known;
   Partition changed = partition;
-  const Settings& settings = config_->settings();
+  const Settings& settings = SettingsOf(*config_);
   if (qos != nullptr && settings.accounting.enforce_limits) {
     if (HasFlag(*qos, QosFlag::kPartitionTimeLimit)) {
       // Only a job that asks for more time gets it.

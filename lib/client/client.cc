@@ -66,23 +66,22 @@ JobListing ListingOf(JobRow row) {
 
 }  // namespace
 
-struct Client::State {
+struct Client::Impl {
   client::Session session;
 };
 
 Client::Client(ClientOptions options)
-    : state_(std::make_unique<State>(State{
-          client::Session({.socket = std::move(options.socket), .patience = options.patience})})) {}
+    : impl_(std::make_unique<Impl>(
+          Impl{client::Session({.socket = std::move(options.socket),
+                                .patience = options.patience.value_or(kClientPatience)})})) {}
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
-client::Session& Client::session() { return state_->session; }
-
 absl::StatusOr<JobId> Client::Submit(std::vector<JobRequest> components, BatchScript script) {
   RETURN_IF_ERROR(FillDirectories(components));
   ASSIGN_OR_RETURN(const SubmitReply reply,
-                   session().Call(SubmitRequest{
+                   impl_->session.Call(SubmitRequest{
                        .components = std::move(components),
                        .script = std::make_shared<const BatchScript>(std::move(script))}));
   return reply.job;
@@ -93,13 +92,13 @@ absl::StatusOr<GrantedJob> Client::Allocate(std::vector<JobRequest> components,
   RETURN_IF_ERROR(FillDirectories(components));
   ASSIGN_OR_RETURN(
       const SubmitReply reply,
-      session().Call(SubmitRequest{.components = std::move(components), .attached = true}));
+      impl_->session.Call(SubmitRequest{.components = std::move(components), .attached = true}));
   const JobId job = reply.job;
   if (reply.granted) return SummarizeGrant(job, *reply.granted);
 
-  const absl::StatusOr<Notice> news = AwaitNotice(session(), patience, [&](const Notice& notice) {
-    return IsGrantOf(notice, job) || IsEndOf(notice, job);
-  });
+  const absl::StatusOr<Notice> news = AwaitNotice(
+      impl_->session, patience,
+      [&](const Notice& notice) { return IsGrantOf(notice, job) || IsEndOf(notice, job); });
   if (absl::IsDeadlineExceeded(news.status())) {
     RETURN_IF_ERROR(Cancel(job));
     return absl::DeadlineExceededError(
@@ -113,25 +112,25 @@ absl::StatusOr<GrantedJob> Client::Allocate(std::vector<JobRequest> components,
 }
 
 absl::Status Client::Release(JobId job, ExitStatus exit) {
-  return session().Call(ReleaseRequest{.job = job, .exit = exit}).status();
+  return impl_->session.Call(ReleaseRequest{.job = job, .exit = exit}).status();
 }
 
 absl::StatusOr<JobResult> Client::Wait(JobId job, absl::Duration patience) {
   // An end that was heard of earlier may have been undone by a requeue since.
-  while (session().Next(absl::ZeroDuration()).ok()) {
+  while (impl_->session.Next(absl::ZeroDuration()).ok()) {
   }
-  RETURN_IF_ERROR(session().Call(WatchRequest{.job = job}).status());
-  ASSIGN_OR_RETURN(const Notice news, AwaitNotice(session(), patience, [&](const Notice& notice) {
-                     return IsEndOf(notice, job);
-                   }));
+  RETURN_IF_ERROR(impl_->session.Call(WatchRequest{.job = job}).status());
+  ASSIGN_OR_RETURN(const Notice news,
+                   AwaitNotice(impl_->session, patience,
+                               [&](const Notice& notice) { return IsEndOf(notice, job); }));
   const Outcome& outcome = std::get<JobEnded>(news).outcome;
   return JobResult{.state = outcome.state, .exit = outcome.exit};
 }
 
 absl::Status Client::Cancel(JobId job) {
   ASSIGN_OR_RETURN(const JobsReply reply,
-                   session().Call(JobActionRequest{.filter = {.ids = {JobSelector{.id = job}}},
-                                                   .action = JobAction::kCancel}));
+                   impl_->session.Call(JobActionRequest{.filter = {.ids = {JobSelector{.id = job}}},
+                                                        .action = JobAction::kCancel}));
   for (const JobFailure& failure : reply.failures) {
     if (!absl::IsAlreadyExists(failure.status)) return failure.status;
   }
@@ -147,7 +146,7 @@ absl::StatusOr<std::vector<JobListing>> Client::ListJobs(const JobListOptions& o
   }
   std::vector<JobListing> jobs;
   do {  // NOLINT(cppcoreguidelines-avoid-do-while)
-    absl::StatusOr<JobList> page = client::Ask<JobList>(session(), query);
+    absl::StatusOr<JobList> page = client::Ask<JobList>(impl_->session, query);
     if (absl::IsNotFound(page.status())) break;
     if (!page.ok()) return page.status();
     for (JobRow& row : page->jobs) jobs.push_back(ListingOf(std::move(row)));
@@ -158,7 +157,7 @@ absl::StatusOr<std::vector<JobListing>> Client::ListJobs(const JobListOptions& o
 
 absl::StatusOr<std::vector<NodeListing>> Client::ListNodes() {
   ASSIGN_OR_RETURN(const ClusterView view,
-                   client::Ask<ClusterView>(session(), ClusterQuery{.nodes = true}));
+                   client::Ask<ClusterView>(impl_->session, ClusterQuery{.nodes = true}));
   std::vector<NodeListing> nodes;
   nodes.reserve(view.nodes.size());
   for (const NodeRow& row : view.nodes) {

@@ -22,7 +22,7 @@ struct SessionOptions {
   std::string socket;
   // How long a request waits for a controller that is away or silent. What is only being watched
   // waits for as long as the cluster exists. Zero tries once.
-  absl::Duration patience = absl::Seconds(60);
+  absl::Duration patience = kClientPatience;
   // Told once when the controller has been away for a few seconds, so that nothing waits
   // unexplained.
   std::function<void(absl::string_view)> on_delay;

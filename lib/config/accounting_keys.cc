@@ -12,6 +12,7 @@
 
 #include "base/status_macros.h"
 #include "config/purge_age.h"
+#include "config/settings.h"
 #include "config/settings_keys.h"
 
 namespace hpcsched::config {

@@ -3,6 +3,7 @@
 
 #include "base/status_macros.h"
 #include "config/logging.h"
+#include "config/settings.h"
 #include "config/settings_keys.h"
 
 namespace hpcsched::config {

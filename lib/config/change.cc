@@ -1,4 +1,5 @@
-// The changed copies of a Config that scontrol asks for.
+#include "config/change.h"
+
 #include <memory>
 #include <utility>
 
@@ -9,7 +10,6 @@
 #include "config/nodes.h"
 #include "config/partitions.h"
 #include "config/parts.h"
-#include "hpcsched/config.h"
 
 namespace hpcsched {
 namespace {
@@ -20,7 +20,7 @@ absl::Status RefuseNotes(config::Report& report) {
   return notes.empty() ? absl::OkStatus() : absl::InvalidArgumentError(notes.front().message);
 }
 
-absl::StatusOr<ConfigPtr> WithPartitionSet(Config::Parts parts, absl::string_view name,
+absl::StatusOr<ConfigPtr> WithPartitionSet(ConfigParts parts, absl::string_view name,
                                            std::span<const KeyValue> values) {
   std::vector<KeyValue> entries;
   for (const KeyValue& value : values) {
@@ -34,7 +34,7 @@ absl::StatusOr<ConfigPtr> WithPartitionSet(Config::Parts parts, absl::string_vie
   config::Report report;
   RETURN_IF_ERROR(config::SetPartition(name, entries, parts, report));
   RETURN_IF_ERROR(RefuseNotes(report));
-  return std::make_shared<const Config>(std::move(parts));
+  return ConfigAccess::Make(std::move(parts));
 }
 
 absl::Status NoSuchPartition(absl::string_view name) {
@@ -43,33 +43,33 @@ absl::Status NoSuchPartition(absl::string_view name) {
 
 }  // namespace
 
-absl::StatusOr<ConfigPtr> Config::WithNewPartition(absl::string_view name,
-                                                   std::span<const KeyValue> values) const {
-  if (FindPartition(name) != nullptr) {
+absl::StatusOr<ConfigPtr> WithNewPartition(const Config& old, absl::string_view name,
+                                           std::span<const KeyValue> values) {
+  if (old.FindPartition(name) != nullptr) {
     return absl::AlreadyExistsError(absl::StrCat("partition ", name, " exists already"));
   }
   if (absl::EqualsIgnoreCase(name, "DEFAULT")) {
     return absl::InvalidArgumentError("a partition cannot be called DEFAULT");
   }
-  return WithPartitionSet(*parts_, name, values);
+  return WithPartitionSet(ConfigAccess::PartsOf(old), name, values);
 }
 
-absl::StatusOr<ConfigPtr> Config::WithChangedPartition(absl::string_view name,
-                                                       std::span<const KeyValue> values) const {
-  if (FindPartition(name) == nullptr) return NoSuchPartition(name);
-  return WithPartitionSet(*parts_, name, values);
+absl::StatusOr<ConfigPtr> WithChangedPartition(const Config& old, absl::string_view name,
+                                               std::span<const KeyValue> values) {
+  if (old.FindPartition(name) == nullptr) return NoSuchPartition(name);
+  return WithPartitionSet(ConfigAccess::PartsOf(old), name, values);
 }
 
-absl::StatusOr<ConfigPtr> Config::WithoutPartition(absl::string_view name) const {
-  if (FindPartition(name) == nullptr) return NoSuchPartition(name);
-  Parts parts = *parts_;
+absl::StatusOr<ConfigPtr> WithoutPartition(const Config& old, absl::string_view name) {
+  if (old.FindPartition(name) == nullptr) return NoSuchPartition(name);
+  ConfigParts parts = ConfigAccess::PartsOf(old);
   std::erase_if(parts.partitions, [&](const Partition& known) { return known.name == name; });
-  return std::make_shared<const Config>(std::move(parts));
+  return ConfigAccess::Make(std::move(parts));
 }
 
-absl::StatusOr<ConfigPtr> Config::WithChangedNodes(const Bitstring& nodes,
-                                                   std::span<const KeyValue> values) const {
-  std::vector<Node> changed = parts_->node_table->nodes;
+absl::StatusOr<ConfigPtr> WithChangedNodes(const Config& old, const Bitstring& nodes,
+                                           std::span<const KeyValue> values) {
+  std::vector<Node> changed = ConfigAccess::PartsOf(old).node_table->nodes;
   Node current;
   config::KeyTable keys = config::ChangeableNodeKeys(current);
   keys.push_back(config::Text("NodeAddr", current.address));
@@ -83,10 +83,10 @@ absl::StatusOr<ConfigPtr> Config::WithChangedNodes(const Bitstring& nodes,
     std::swap(current, changed[index]);
   }
   const auto table = std::make_shared<NodeTable>(std::move(changed));
-  table->node_sets = parts_->node_table->node_sets;
-  Parts parts = *parts_;
+  table->node_sets = ConfigAccess::PartsOf(old).node_table->node_sets;
+  ConfigParts parts = ConfigAccess::PartsOf(old);
   parts.SetNodes(table);
-  return std::make_shared<const Config>(std::move(parts));
+  return ConfigAccess::Make(std::move(parts));
 }
 
 }  // namespace hpcsched

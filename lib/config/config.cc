@@ -10,11 +10,12 @@
 #include "base/status_macros.h"
 #include "base/version.h"
 #include "config/parts.h"
+#include "config/settings.h"
 #include "hpcsched/hostlist.h"
 
 namespace hpcsched {
 
-Config::NodeTable::NodeTable(std::vector<Node> sorted) : nodes(std::move(sorted)) {
+NodeTable::NodeTable(std::vector<Node> sorted) : nodes(std::move(sorted)) {
   by_name.reserve(nodes.size());
   for (uint32_t index = 0; index < nodes.size(); ++index) {
     by_name.emplace(nodes[index].name, NodeIndex(index));
@@ -24,7 +25,7 @@ Config::NodeTable::NodeTable(std::vector<Node> sorted) : nodes(std::move(sorted)
   }
 }
 
-absl::StatusOr<Bitstring> Config::NodeTable::Parse(absl::string_view hostlist) const {
+absl::StatusOr<Bitstring> NodeTable::Parse(absl::string_view hostlist) const {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(hostlist));
   Bitstring named(nodes.size());
   for (const std::string& name : names) {
@@ -101,7 +102,7 @@ const Partition* Config::default_partition() const {
 }
 
 ResourceDefaults Config::DefaultsOf(const Partition& partition) const {
-  const ResourceDefaults& cluster = settings_->jobs.defaults;
+  const ResourceDefaults& cluster = SettingsOf(*this).jobs.defaults;
   ResourceDefaults own = partition.defaults;
   if (!own.default_memory_per_cpu && !own.default_memory_per_node) {
     own.default_memory_per_cpu = cluster.default_memory_per_cpu;
@@ -117,7 +118,7 @@ ResourceDefaults Config::DefaultsOf(const Partition& partition) const {
 }
 
 PreemptMode Config::PreemptModeOf(const Partition& partition) const {
-  return partition.preempt_mode.value_or(settings_->preemption.mode);
+  return partition.preempt_mode.value_or(SettingsOf(*this).preemption.mode);
 }
 
 const std::string& Config::path() const { return parts_->path; }

@@ -8,6 +8,7 @@
 #include "config/gres.h"
 #include "config/nodes.h"
 #include "config/partitions.h"
+#include "config/settings.h"
 #include "config/settings_keys.h"
 #include "config/topology.h"
 
@@ -37,7 +38,7 @@ std::vector<ConfigKey> ListConfigKeys() {
   Settings settings;
   config::NodeLine node;
   Partition partition;
-  const Config::NodeTable no_nodes({});
+  const NodeTable no_nodes({});
   config::GresLine gres;
   config::SwitchLine link;
   std::vector<ConfigKey> keys;

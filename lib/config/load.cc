@@ -79,7 +79,7 @@ std::string Flatten(const std::vector<Line>& lines) {
   return text;
 }
 
-absl::Status AddTopology(const std::string& name, CompanionReader read, Config::Parts& parts,
+absl::Status AddTopology(const std::string& name, CompanionReader read, ConfigParts& parts,
                          Report& report) {
   bool& use_topology = parts.written.settings.select.use_topology;
   if (!use_topology) return absl::OkStatus();
@@ -93,17 +93,17 @@ absl::Status AddTopology(const std::string& name, CompanionReader read, Config::
   return absl::OkStatus();
 }
 
-absl::StatusOr<Config::Parts> Assemble(const std::string& name, const std::vector<Line>& lines,
-                                       CompanionReader read, Report& report) {
+absl::StatusOr<ConfigParts> Assemble(const std::string& name, const std::vector<Line>& lines,
+                                     CompanionReader read, Report& report) {
   const SortedLines sorted = SortLines(lines, report);
-  Config::Parts parts;
+  ConfigParts parts;
   ASSIGN_OR_RETURN(parts.written, ReadSettings(sorted.settings, report));
   ASSIGN_OR_RETURN(
       std::vector<Node> nodes,
       ReadNodes(sorted.nodes, sorted.down_nodes, parts.written.settings.daemons.node_port, report));
   ASSIGN_OR_RETURN(const std::vector<Line> gres_lines, read("gres.conf"));
   RETURN_IF_ERROR(ApplyGresConf(gres_lines, nodes, report));
-  const auto table = std::make_shared<Config::NodeTable>(std::move(nodes));
+  const auto table = std::make_shared<NodeTable>(std::move(nodes));
   RETURN_IF_ERROR(ReadNodeSets(sorted.node_sets, *table, report));
   parts.SetNodes(table);
   RETURN_IF_ERROR(ReadPartitions(sorted.partitions, parts, report));
@@ -126,11 +126,11 @@ absl::StatusOr<ConfigPtr> LoadConfig(const std::string& path) {
     (name == "gres.conf" ? files.gres : files.topology) = config::Flatten(companion);
     return companion;
   };
-  ASSIGN_OR_RETURN(Config::Parts parts, config::Assemble(path, lines, read, report));
+  ASSIGN_OR_RETURN(ConfigParts parts, config::Assemble(path, lines, read, report));
   parts.path = AbsolutePath(path);
   parts.files = std::make_shared<const config::FlatFiles>(std::move(files));
   parts.written.settings.daemons.socket_dir = SocketDirOf(path);
-  return std::make_shared<const Config>(std::move(parts));
+  return ConfigAccess::Make(std::move(parts));
 }
 
 absl::StatusOr<ConfigPtr> ParseConfig(absl::string_view slurm_conf, absl::string_view gres_conf,
@@ -141,8 +141,8 @@ absl::StatusOr<ConfigPtr> ParseConfig(absl::string_view slurm_conf, absl::string
   const auto read = [&](const std::string& name) {
     return config::SplitLines(name == "gres.conf" ? gres_conf : topology_conf, name, report);
   };
-  ASSIGN_OR_RETURN(Config::Parts parts, config::Assemble("slurm.conf", lines, read, report));
-  return std::make_shared<const Config>(std::move(parts));
+  ASSIGN_OR_RETURN(ConfigParts parts, config::Assemble("slurm.conf", lines, read, report));
+  return ConfigAccess::Make(std::move(parts));
 }
 
 }  // namespace hpcsched

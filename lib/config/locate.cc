@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/path.h"
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 
 namespace hpcsched {
 namespace {

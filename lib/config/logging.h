@@ -7,7 +7,7 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 
 namespace hpcsched {
 

@@ -299,8 +299,7 @@ absl::StatusOr<std::vector<Node>> ReadNodes(const std::vector<const Line*>& node
   return nodes;
 }
 
-absl::Status ReadNodeSets(const std::vector<const Line*>& lines, Config::NodeTable& table,
-                          Report& report) {
+absl::Status ReadNodeSets(const std::vector<const Line*>& lines, NodeTable& table, Report& report) {
   for (const Line* line : lines) {
     report.MoveTo(line->place);
     std::string name;

@@ -10,6 +10,7 @@
 
 #include "config/key_table.h"
 #include "config/lines.h"
+#include "config/parts.h"
 #include "config/report.h"
 #include "hpcsched/cluster.h"
 #include "hpcsched/config.h"
@@ -39,8 +40,7 @@ absl::StatusOr<std::vector<Node>> ReadNodes(const std::vector<const Line*>& node
                                             const std::vector<const Line*>& down_lines,
                                             int default_port, Report& report);
 
-absl::Status ReadNodeSets(const std::vector<const Line*>& lines, Config::NodeTable& table,
-                          Report& report);
+absl::Status ReadNodeSets(const std::vector<const Line*>& lines, NodeTable& table, Report& report);
 
 // The position of the node of that name in a sorted list.
 std::optional<size_t> FindSortedNode(const std::vector<Node>& nodes, absl::string_view name);

@@ -36,8 +36,7 @@ absl::Status ReadOverSubscribe(absl::string_view text, Partition& partition) {
 }
 
 // "n[1-4]" replaces the nodes; "+n5,-n1" changes them.
-absl::Status ReadPartitionNodes(absl::string_view text, const Config::NodeTable& table,
-                                Bitstring& nodes) {
+absl::Status ReadPartitionNodes(absl::string_view text, const NodeTable& table, Bitstring& nodes) {
   if (!absl::StartsWith(text, "+") && !absl::StartsWith(text, "-")) {
     ASSIGN_OR_RETURN(nodes, table.Parse(text));
     return absl::OkStatus();
@@ -90,7 +89,7 @@ absl::Status CheckPartitionName(absl::string_view name) {
 
 }  // namespace
 
-KeyTable PartitionKeys(Partition& partition, const Config::NodeTable& nodes) {
+KeyTable PartitionKeys(Partition& partition, const NodeTable& nodes) {
   KeyTable table = {
       Custom("Nodes",
              [&partition, &nodes](absl::string_view text, Report&) {
@@ -133,7 +132,7 @@ KeyTable PartitionKeys(Partition& partition, const Config::NodeTable& nodes) {
 }
 
 absl::Status SetPartition(absl::string_view name, std::span<const KeyValue> entries,
-                          Config::Parts& parts, Report& report) {
+                          ConfigParts& parts, Report& report) {
   RETURN_IF_ERROR(report.Locate(CheckPartitionName(name)));
   const auto found = std::ranges::find(parts.partitions, name, &Partition::name);
   const bool is_new = found == parts.partitions.end();
@@ -156,7 +155,7 @@ absl::Status SetPartition(absl::string_view name, std::span<const KeyValue> entr
   return absl::OkStatus();
 }
 
-absl::Status ReadPartitions(const std::vector<const Line*>& lines, Config::Parts& parts,
+absl::Status ReadPartitions(const std::vector<const Line*>& lines, ConfigParts& parts,
                             Report& report) {
   parts.partition_template.nodes = Bitstring(parts.node_table->nodes.size());
   parts.partition_template.disable_root_jobs = parts.written.settings.jobs.disable_root_jobs;

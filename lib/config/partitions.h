@@ -14,13 +14,13 @@
 
 namespace hpcsched::config {
 
-KeyTable PartitionKeys(Partition& partition, const Config::NodeTable& nodes);
+KeyTable PartitionKeys(Partition& partition, const NodeTable& nodes);
 
 // Applies `entries` to the partition of that name, which is made first if there is none.
 absl::Status SetPartition(absl::string_view name, std::span<const KeyValue> entries,
-                          Config::Parts& parts, Report& report);
+                          ConfigParts& parts, Report& report);
 
-absl::Status ReadPartitions(const std::vector<const Line*>& lines, Config::Parts& parts,
+absl::Status ReadPartitions(const std::vector<const Line*>& lines, ConfigParts& parts,
                             Report& report);
 
 }  // namespace hpcsched::config

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -15,7 +16,7 @@
 
 namespace hpcsched {
 
-struct Config::NodeTable {
+struct NodeTable {
   // `sorted` is in HostnameLess order.
   explicit NodeTable(std::vector<Node> sorted);
   NodeTable(const NodeTable&) = delete;
@@ -57,5 +58,15 @@ struct Config::Parts {
   std::vector<Switch> switches;
   std::vector<ConfigNote> notes;
 };
+
+class ConfigAccess {
+ public:
+  using Parts = Config::Parts;
+
+  static ConfigPtr Make(Parts parts) { return ConfigPtr(new Config(std::move(parts))); }
+  static const Parts& PartsOf(const Config& config) { return *config.parts_; }
+};
+
+using ConfigParts = ConfigAccess::Parts;
 
 }  // namespace hpcsched

@@ -10,7 +10,9 @@
 #include "base/duration.h"
 #include "base/size.h"
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "config/settings_keys.h"
+#include "config/words.h"
 
 namespace hpcsched::config {
 namespace {

@@ -11,8 +11,8 @@
 #include "config/key_table.h"
 #include "config/lines.h"
 #include "config/report.h"
+#include "config/settings.h"
 #include "hpcsched/config.h"
-#include "hpcsched/settings.h"
 
 namespace hpcsched::config {
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kMaxSwitchLevel = 64;
 
-absl::Status AddLeafNodes(const SwitchLine& line, const Config::NodeTable& table, Switch& leaf,
+absl::Status AddLeafNodes(const SwitchLine& line, const NodeTable& table, Switch& leaf,
                           Report& report) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(line.nodes));
   for (const std::string& name : names) {
@@ -60,7 +60,7 @@ KeyTable SwitchKeys(SwitchLine& line) {
 }
 
 absl::StatusOr<std::vector<Switch>> ReadSwitches(const std::vector<Line>& lines,
-                                                 const Config::NodeTable& table, Report& report) {
+                                                 const NodeTable& table, Report& report) {
   std::vector<SwitchLine> parsed(lines.size());
   std::vector<Switch> switches;
   absl::flat_hash_map<std::string, size_t> by_name;

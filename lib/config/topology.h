@@ -22,6 +22,6 @@ struct SwitchLine {
 KeyTable SwitchKeys(SwitchLine& line);
 
 absl::StatusOr<std::vector<Switch>> ReadSwitches(const std::vector<Line>& lines,
-                                                 const Config::NodeTable& table, Report& report);
+                                                 const NodeTable& table, Report& report);
 
 }  // namespace hpcsched::config

@@ -10,6 +10,8 @@
 
 #include "base/duration.h"
 #include "base/status_macros.h"
+#include "config/settings.h"
+#include "config/words.h"
 #include "core/accounts/account_checks.h"
 #include "core/accounts/authority.h"
 #include "core/accounts/charges.h"

@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "config/settings.h"
 #include "core/accounts/upkeep.h"
 #include "core/records.h"
 #include "core/reservations.h"

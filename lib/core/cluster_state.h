@@ -17,6 +17,7 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/time/time.h>
 
+#include "config/settings.h"
 #include "core/controller.h"
 #include "core/job_index.h"
 #include "core/job_table.h"
@@ -158,7 +159,7 @@ struct ClusterState {
   bool cluster_unsaved = false;
   Effects effects;
 
-  const Settings& settings() const { return config->settings(); }
+  const Settings& settings() const { return SettingsOf(*config); }
 };
 
 }  // namespace hpcsched::core

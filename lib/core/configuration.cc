@@ -11,6 +11,8 @@
 
 #include "base/check.h"
 #include "base/status_macros.h"
+#include "config/change.h"
+#include "config/settings.h"
 #include "core/accounts/accounts.h"
 #include "core/clients.h"
 #include "core/dependencies.h"
@@ -27,8 +29,6 @@ namespace hpcsched::core {
 namespace {
 
 constexpr size_t kMaxConfigEdits = 10'000;
-// A client whose answer was lost in a crash is recognised only by the job that it made.
-constexpr absl::Duration kLongestRetry = absl::Seconds(60);
 
 std::vector<KeyValue> KeyValuesOf(const std::vector<Setting>& settings) {
   std::vector<KeyValue> values;
@@ -38,15 +38,15 @@ std::vector<KeyValue> KeyValuesOf(const std::vector<Setting>& settings) {
 }
 
 absl::StatusOr<ConfigPtr> Edited(const Config& config, const EditPartitionRequest& edit) {
-  if (edit.edit == Edit::kDelete) return config.WithoutPartition(edit.name);
+  if (edit.edit == Edit::kDelete) return WithoutPartition(config, edit.name);
   const std::vector<KeyValue> values = KeyValuesOf(edit.settings);
-  return edit.edit == Edit::kCreate ? config.WithNewPartition(edit.name, values)
-                                    : config.WithChangedPartition(edit.name, values);
+  return edit.edit == Edit::kCreate ? WithNewPartition(config, edit.name, values)
+                                    : WithChangedPartition(config, edit.name, values);
 }
 
 absl::StatusOr<ConfigPtr> Edited(const Config& config, const UpdateNodesRequest& edit) {
   ASSIGN_OR_RETURN(const Bitstring nodes, config.ParseNodes(edit.node_list));
-  return config.WithChangedNodes(nodes, KeyValuesOf(edit.settings));
+  return WithChangedNodes(config, nodes, KeyValuesOf(edit.settings));
 }
 
 // An edit that no longer applies, because the file has changed since, is dropped and logged.
@@ -157,7 +157,7 @@ absl::Status Adopt(ClusterState& state, const ConfigPtr& config, TellNodes tell)
   if (state.options.simulated) return absl::OkStatus();
   if (tell == TellNodes::kYes) {
     ++state.file_generation;
-    state.logging = Logging(config->settings().daemons);
+    state.logging = Logging(SettingsOf(*config).daemons);
   }
   for (uint32_t bit = 0; bit < state.nodes.size(); ++bit) {
     state.links[bit].config_changed |= tell == TellNodes::kYes;
@@ -174,7 +174,9 @@ void RestoreJob(ClusterState& state, const Job& job) {
   if (std::holds_alternative<Pending>(job.phase)) {
     RegisterDependent(state, job);
   } else if (const auto* finished = std::get_if<Finished>(&job.phase)) {
-    const absl::Time kept_for_retry = state.now + kLongestRetry - state.settings().jobs.min_job_age;
+    // A client whose answer was lost in a crash is recognised only by the job that it made.
+    const absl::Time kept_for_retry =
+        state.now + kClientPatience - state.settings().jobs.min_job_age;
     state.finished.emplace_back(std::max(finished->outcome.ended, kept_for_retry), job.run_id());
   } else if (running == nullptr || !running->configuring) {
     AnnounceRun(state, job);
@@ -202,7 +204,7 @@ absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) 
 }
 
 absl::Status Reconfigure(ClusterState& state, const ConfigPtr& config) {
-  if (config->settings().daemons.state_dir != state.settings().daemons.state_dir) {
+  if (SettingsOf(*config).daemons.state_dir != state.settings().daemons.state_dir) {
     return absl::FailedPreconditionError(
         "StateSaveLocation cannot change while the controller runs: stop it, and copy the state "
         "over with hpcsched restore");

@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/accounts/charges.h"
 #include "core/clients.h"
 #include "core/dependencies.h"

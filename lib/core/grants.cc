@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "config/settings.h"
 #include "core/records.h"
 
 namespace hpcsched::core {

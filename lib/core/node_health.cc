@@ -7,6 +7,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "config/settings.h"
 #include "core/ending.h"
 #include "core/reboots.h"
 #include "core/records.h"

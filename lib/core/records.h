@@ -9,6 +9,7 @@
 #include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
+#include "config/settings.h"
 #include "core/cluster_state.h"
 
 namespace hpcsched::core {

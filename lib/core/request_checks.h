@@ -5,8 +5,8 @@
 
 #include <absl/status/status.h>
 
+#include "config/settings.h"
 #include "hpcsched/job.h"
-#include "hpcsched/settings.h"
 
 namespace hpcsched::core {
 

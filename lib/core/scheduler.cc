@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
 #include "core/accounts/standing.h"
@@ -36,7 +37,7 @@ absl::Time ExpectedEnd(const ClusterState& state, const Job& job) {
 
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(const ConfigPtr& config,
                                                          const ControllerOptions& options) {
-  const Settings& settings = config->settings();
+  const Settings& settings = SettingsOf(*config);
   std::shared_ptr<const SelectPlugin> select = options.select;
   if (!select) {
     ASSIGN_OR_RETURN(select, MakeSelectPlugin(settings.select.plugin));

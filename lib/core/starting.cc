@@ -7,6 +7,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "config/settings.h"
 #include "core/accounts/charges.h"
 #include "core/clients.h"
 #include "core/dependencies.h"

@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/grants.h"
 #include "core/records.h"
 #include "core/wanted_state.h"

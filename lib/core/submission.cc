@@ -11,6 +11,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/accounts/authority.h"
 #include "core/accounts/charges.h"
 #include "core/admission.h"

@@ -8,6 +8,7 @@
 
 #include "base/duration.h"
 #include "base/status_macros.h"
+#include "config/settings.h"
 
 namespace hpcsched::core {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "base/status_macros.h"
 #include "launch/launcher.h"
+#include "launch/running_step.h"
 
 namespace hpcsched::launch {
 
@@ -34,7 +35,7 @@ absl::StatusOr<LaunchResult> BroadcastFile(FileToSend file,
   ASSIGN_OR_RETURN(
       std::unique_ptr<Launcher> launcher,
       Launcher::Start(std::move(components), std::move(options), {.file = std::move(file)}));
-  return RunningStep(std::move(launcher)).Wait();
+  return RunningStepAccess::Make(std::move(launcher)).Wait();
 }
 
 }  // namespace hpcsched::launch

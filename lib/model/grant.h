@@ -9,8 +9,8 @@
 
 #include <absl/time/time.h>
 
+#include "config/settings.h"
 #include "hpcsched/allocation.h"
-#include "hpcsched/settings.h"
 #include "model/job.h"
 
 namespace hpcsched {

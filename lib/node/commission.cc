@@ -7,6 +7,7 @@
 #include <absl/strings/str_join.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "model/hook_environment.h"
 
 namespace hpcsched::node {
@@ -26,7 +27,7 @@ void AddHookGpuVariables(const NodeShare& share, std::vector<std::string>& envir
 }
 
 HookAssignment AssignHook(const Site& site, const std::string& node, const StartDuty& start) {
-  const HookSettings& hooks = site.config->settings().hooks;
+  const HookSettings& hooks = SettingsOf(*site.config).hooks;
   const bool prolog = start.duty.kind == DutyKind::kProlog;
   HookAssignment hook{
       .pattern = prolog ? hooks.prolog : hooks.epilog,
@@ -46,7 +47,7 @@ absl::StatusOr<std::optional<os::Cgroup>> ContainStep(const Site& site, const Fi
                                                       const StartDuty& start) {
   const HostedDuty duty{fitted.node.name, start.duty};
   if (!site.containment.limits_anything()) return site.containment.MakeStepGroup(duty, {}, {});
-  const Settings& settings = site.config->settings();
+  const Settings& settings = SettingsOf(*site.config);
   const auto limits_of = [&](const auto& share) {
     // Where memory is not handed out, a job's figure is no promise to the others.
     return LimitsFor(fitted, settings.launch.bind_tasks ? share.cpus : Bitstring(),
@@ -58,7 +59,7 @@ absl::StatusOr<std::optional<os::Cgroup>> ContainStep(const Site& site, const Fi
 }
 
 Assignment AssignStep(const Site& site, const FittedNode& fitted, StartDuty start) {
-  const Settings& settings = site.config->settings();
+  const Settings& settings = SettingsOf(*site.config);
   const bool batch = start.duty.step.is_batch();
   if (!batch) start.setup->batch.reset();
   Assignment step{.node = fitted.node,

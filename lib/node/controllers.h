@@ -12,7 +12,7 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 #include "node/link.h"
 #include "os/log/log.h"
 #include "protocol/network.h"

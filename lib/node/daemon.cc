@@ -15,6 +15,7 @@
 #include "base/status_macros.h"
 #include "base/text_file.h"
 #include "config/locate.h"
+#include "config/settings.h"
 #include "node/hosted_node.h"
 #include "node/network.h"
 #include "node/roster.h"
@@ -37,7 +38,7 @@ constexpr absl::Duration kLongestDialPause = absl::Milliseconds(100);
 constexpr absl::Duration kTeardownPatience = absl::Seconds(10);
 
 absl::Status OpenNodeLog(const Config& config, const Roster& roster, os::Log& log) {
-  const DaemonSettings& daemons = config.settings().daemons;
+  const DaemonSettings& daemons = SettingsOf(config).daemons;
   return log.Configure(PathFor(roster, daemons.node_log_file), daemons.node_log_level);
 }
 
@@ -144,7 +145,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
           absl::StrCat("keeping the configuration as it was: ", roster.status().message()));
       return;
     }
-    const auto interval_before = site_.config->settings().nodes.health_check_interval;
+    const auto interval_before = SettingsOf(*site_.config).nodes.health_check_interval;
     site_.config = *std::move(config);
     if (const absl::Status opened = OpenNodeLog(*site_.config, *roster, site_.log); !opened.ok())
       site_.log.Error(opened.message());
@@ -154,13 +155,13 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     Enrol(*std::move(roster));
     if (const absl::Status adjusted = AdjustNetwork(); !adjusted.ok())
       site_.log.Error(adjusted.message());
-    if (site_.config->settings().nodes.health_check_interval != interval_before) health_.Soon();
+    if (SettingsOf(*site_.config).nodes.health_check_interval != interval_before) health_.Soon();
   }
 
   absl::Status AdjustNetwork() {
     if (network_ == nullptr) return absl::OkStatus();
     const Config& config = *site_.config;
-    network_->controllers().Know(config.settings().daemons);
+    network_->controllers().Know(SettingsOf(config).daemons);
     std::set<int> ports;
     std::string names;
     for (const auto& [name, node] : nodes_) {
@@ -169,7 +170,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
         ports.insert(config.node(*index).port);
     }
     RETURN_IF_ERROR(reception_.OpenPorts(ports, network_->key()));
-    return WriteFile(HostedNodesFile(config.settings().daemons.socket_dir), names);
+    return WriteFile(HostedNodesFile(SettingsOf(config).daemons.socket_dir), names);
   }
 
   void FollowLeader(bool new_term) {
@@ -183,7 +184,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
 
   absl::StatusOr<wire::Channel> CallController() {
     if (network_ != nullptr) return network_->CallForNode();
-    const std::string address = ControllerSocket(site_.config->settings().daemons.socket_dir);
+    const std::string address = ControllerSocket(SettingsOf(*site_.config).daemons.socket_dir);
     ASSIGN_OR_RETURN(os::Fd socket, wire::Connect(address, absl::ZeroDuration()));
     return wire::Channel(std::move(socket));
   }
@@ -208,7 +209,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
   }
 
   void CheckHealth() {
-    const NodeSettings& settings = site_.config->settings().nodes;
+    const NodeSettings& settings = SettingsOf(*site_.config).nodes;
     if (!settings.health_check_interval) return;
     for (auto& [name, node] : nodes_) node.CheckHealth();
     health_.After(std::max(*settings.health_check_interval, absl::Seconds(1)));
@@ -357,12 +358,13 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   RETURN_IF_ERROR(
       os::RaiseOpenFileLimit(roster.nodes.size() * kDescriptorsPerNode + kSpareDescriptors));
   ASSIGN_OR_RETURN(std::string boot_id, os::BootId());
-  ASSIGN_OR_RETURN(Spool spool, Spool::Open(PathFor(roster, config->settings().daemons.spool_dir)));
-  const std::string socket_dir = config->settings().daemons.socket_dir;
+  ASSIGN_OR_RETURN(Spool spool,
+                   Spool::Open(PathFor(roster, SettingsOf(*config).daemons.spool_dir)));
+  const std::string socket_dir = SettingsOf(*config).daemons.socket_dir;
   RETURN_IF_ERROR(os::MakeDirectories(socket_dir, 0755));
   ASSIGN_OR_RETURN(os::Fd listener, wire::Listen(NodeSocket(socket_dir)));
   const std::string pid_file = options.pid_file.empty()
-                                   ? PathFor(roster, config->settings().daemons.node_pid_file)
+                                   ? PathFor(roster, SettingsOf(*config).daemons.node_pid_file)
                                    : options.pid_file;
   if (!pid_file.empty()) RETURN_IF_ERROR(WriteFile(pid_file, absl::StrCat(getpid(), "\n")));
 

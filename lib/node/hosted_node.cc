@@ -8,6 +8,7 @@
 
 #include "base/overloaded.h"
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "node/commission.h"
 #include "os/file.h"
 #include "os/log/log.h"
@@ -42,14 +43,14 @@ HostedNode::HostedNode(Host& host, const Site& site, Reception& reception, Erran
       reception_(reception),
       errands_(errands),
       fitted_(std::move(fitted)),
-      reconciler_(RulesOf(site.config->settings())),
+      reconciler_(RulesOf(SettingsOf(*site.config))),
       redial_(site.loop, [this] { host_.WantsConnection(*this); }),
       settle_(site.loop, [this] { Settle(); }) {}
 
 void HostedNode::Reconfigure(FittedNode fitted) {
   const bool newly_short = fitted.shortfall && fitted.shortfall != fitted_.shortfall;
   fitted_ = std::move(fitted);
-  reconciler_.set_rules(RulesOf(site_.config->settings()));
+  reconciler_.set_rules(RulesOf(SettingsOf(*site_.config)));
   if (newly_short && controller_) {
     controller_->channel().Queue(NodeReport{.drain = fitted_.shortfall}, kNodeReportFrame);
     controller_->Flush();
@@ -266,17 +267,17 @@ void HostedNode::ReportSurvivors(const DutyId& duty) {
   if (!duty.step.is_batch())
     environment.push_back(absl::StrCat("SLURM_STEP_ID=", duty.step.number.value()));
   errands_.Run(what + ": UnkillableStepProgram",
-               site_.config->settings().nodes.unkillable_step_program, std::move(environment));
+               SettingsOf(*site_.config).nodes.unkillable_step_program, std::move(environment));
 }
 
 void HostedNode::Reboot() {
   site_.log.Info(name() + ": running RebootProgram");
-  errands_.Run(name() + ": RebootProgram", site_.config->settings().nodes.reboot_program,
+  errands_.Run(name() + ": RebootProgram", SettingsOf(*site_.config).nodes.reboot_program,
                NodeHookEnvironment(site_, name(), "reboot"));
 }
 
 void HostedNode::CheckHealth() {
-  const NodeSettings& settings = site_.config->settings().nodes;
+  const NodeSettings& settings = SettingsOf(*site_.config).nodes;
   if (!(idle() ? settings.health_check_when_idle : settings.health_check_when_busy)) return;
   errands_.Run(name() + ": HealthCheckProgram", settings.health_check_program,
                NodeHookEnvironment(site_, name(), "health_check"));

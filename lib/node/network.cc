@@ -30,7 +30,7 @@ absl::StatusOr<std::unique_ptr<Network>> Network::Join(EventLoop& loop, os::Log&
   RETURN_IF_ERROR(wire::PrepareTls());
   RETURN_IF_ERROR(os::RaiseOpenFileLimit(0));
   ASSIGN_OR_RETURN(const ConfigPtr config, LoadConfig(config_file));
-  const DaemonSettings& first = config->settings().daemons;
+  const DaemonSettings& first = SettingsOf(*config).daemons;
   if (first.controllers.empty()) {
     return absl::FailedPreconditionError(config_file + " has no SlurmctldHost to join");
   }

@@ -10,6 +10,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "config/settings.h"
 #include "hpcsched/config.h"
 #include "node/controllers.h"
 #include "node/forwarder.h"

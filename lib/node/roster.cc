@@ -8,6 +8,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "os/machine.h"
 
 namespace hpcsched::node {
@@ -45,9 +46,9 @@ absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wan
                                             "; name this machine's nodes with --nodes"));
   }
   Roster roster;
-  if (nodes.size() == 1 && !config.settings().nodes.config_overrides) {
+  if (nodes.size() == 1 && !SettingsOf(config).nodes.config_overrides) {
     ASSIGN_OR_RETURN(Hardware hardware, DiscoverHardware(nodes[0].detect_gpus));
-    hardware.tmp_disk = FileSystemSize(config.settings().launch.tmp_fs);
+    hardware.tmp_disk = FileSystemSize(SettingsOf(config).launch.tmp_fs);
     roster.nodes.push_back(FitNode(std::move(nodes[0]), hardware));
     roster.tenancy = Tenancy::kWholeMachine;
     return roster;

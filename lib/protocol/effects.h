@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 #include "model/accounts.h"
 #include "model/grant.h"
 #include "model/job.h"

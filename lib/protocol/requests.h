@@ -21,6 +21,9 @@
 
 namespace hpcsched {
 
+// How long a client repeats a request while the controller is away or silent.
+inline constexpr absl::Duration kClientPatience = absl::Seconds(60);
+
 inline constexpr size_t kMaxScriptBytes = 4 << 20;
 inline constexpr size_t kMaxEnvironmentBytes = 4 << 20;
 inline constexpr size_t kMaxHetComponents = 128;

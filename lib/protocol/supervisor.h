@@ -12,8 +12,8 @@
 
 #include <absl/time/time.h>
 
+#include "config/settings.h"
 #include "hpcsched/cluster.h"
-#include "hpcsched/settings.h"
 #include "model/ids.h"
 #include "protocol/node.h"
 

@@ -30,7 +30,7 @@ double RequestedCpuCount(const Resources& resources) {
 
 }  // namespace
 
-PriorityFormula::PriorityFormula(const Config& config) : settings_(config.settings().priority) {
+PriorityFormula::PriorityFormula(const Config& config) : settings_(SettingsOf(config).priority) {
   double cpus = 0;
   for (const Node& node : config.nodes()) cpus += node.cpus;
   cpus_ = std::max(cpus, 1.0);

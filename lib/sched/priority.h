@@ -6,6 +6,7 @@
 
 #include <absl/time/time.h>
 
+#include "config/settings.h"
 #include "hpcsched/config.h"
 #include "hpcsched/job.h"
 

@@ -7,6 +7,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "base/check.h"
+#include "config/settings.h"
 #include "hpcsched/hostlist.h"
 #include "sched/pass/outlook.h"
 #include "sched/pass/pass.h"
@@ -230,7 +231,7 @@ void SchedState::Hold(HeldRun run) {
                     .tier = partition->priority_tier,
                     .cpu_sharers = selection::CpuSharersOf(*partition, run.sharing),
                     .exclusive_to_user = selection::IsExclusiveToUser(*partition, run.sharing)};
-    const PreemptBy by = inventory.config().settings().preemption.by;
+    const PreemptBy by = SettingsOf(inventory.config()).preemption.by;
     if (by == PreemptBy::kQos) held.terms = std::move(run.terms);
     if (by == PreemptBy::kPartitionTier || held.terms != nullptr) {
       held.preempt_mode = inventory.config().PreemptModeOf(*partition);

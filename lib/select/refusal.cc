@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "config/words.h"
 #include "select/arithmetic.h"
 
 namespace hpcsched::selection {

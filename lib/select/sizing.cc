@@ -7,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "select/arithmetic.h"
 #include "select/refusal.h"
 
@@ -288,7 +289,7 @@ absl::Status ReadSizes(const Inventory& inventory, bool whole_nodes, Demand& dem
     const int64_t on_others = int64_t{demand.min_nodes - 1} * demand.needs.task_step;
     most.tasks = AsInt(std::min<int64_t>(most.tasks, demand.tasks - on_others));
     if (resources.overcommit) {
-      most.tasks = std::min(most.tasks, inventory.config().settings().jobs.max_tasks_per_node);
+      most.tasks = std::min(most.tasks, SettingsOf(inventory.config()).jobs.max_tasks_per_node);
     }
   }
   if (demand.shared_gres > 0) most.shared_gres -= demand.min_nodes - 1;

@@ -17,6 +17,7 @@
 #include "base/text_file.h"
 #include "base/version.h"
 #include "config/locate.h"
+#include "config/settings.h"
 #include "os/service_manager.h"
 #include "os/signals.h"
 #include "server/gateway.h"
@@ -62,7 +63,8 @@ void FollowSignals(Watch& watch, const os::Fd& signals, Server& server) {
 }
 
 absl::Status WritePidFile(const DaemonOptions& options, const Config& config) {
-  const std::string file = options.pid_file.value_or(config.settings().daemons.controller_pid_file);
+  const std::string file =
+      options.pid_file.value_or(SettingsOf(config).daemons.controller_pid_file);
   return file.empty() ? absl::OkStatus() : WriteFile(file, absl::StrCat(getpid(), "\n"), 0644);
 }
 
@@ -98,7 +100,7 @@ absl::Status Lead(const DaemonOptions& options, const ConfigPtr& config,
   std::optional<Watch> lifeline;
   if (options.lifeline_fd) {
     lifeline.emplace(loop, *options.lifeline_fd).WhenReadable([&] {
-      unlink(ControllerSocket(config->settings().daemons.socket_dir).c_str());
+      unlink(ControllerSocket(SettingsOf(*config).daemons.socket_dir).c_str());
       server.Stop();
     });
   }
@@ -118,7 +120,7 @@ absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& re
   for (const int ignored : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
 
   ASSIGN_OR_RETURN(ConfigPtr config, LoadConfig(options.config_file));
-  const DaemonSettings daemons = config->settings().daemons;
+  const DaemonSettings daemons = SettingsOf(*config).daemons;
   RETURN_IF_ERROR(log.Configure(daemons.controller_log_file, daemons.controller_log_level));
   ASSIGN_OR_RETURN(const std::shared_ptr<const TcpPort> port, OpenTcpPort(*config, log));
   std::optional<StandingBy> standing_by;
@@ -174,7 +176,7 @@ int RunController(const DaemonOptions& options) {
   return 1;
 }
 
-int ControllerMain(int argc, char** argv) {
+int ControllerMain(int argc, char** argv, const std::function<int(const DaemonOptions&)>& run) {
   static constexpr std::array<option, 7> kOptions = {
       {{"config", required_argument, nullptr, 'f'},
        {"pid-file", required_argument, nullptr, 'p'},
@@ -208,7 +210,7 @@ int ControllerMain(int argc, char** argv) {
   if (optind < argc)
     return RefuseArguments(absl::StrCat("unexpected argument '", argv[optind], "'"));
   if (options.config_file.empty()) options.config_file = LocateCluster().config_file;
-  return RunController(options);
+  return run(options);
 }
 
 }  // namespace hpcsched::server

@@ -1,6 +1,7 @@
 // The controller daemon: sockets, clock and store around the core.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,8 +32,9 @@ struct DaemonOptions {
 // wait for a restart.
 int RunController(const DaemonOptions& options);
 
-// The same from the arguments of hpcsched-controller.
-int ControllerMain(int argc, char** argv);
+// Reads the arguments of hpcsched-controller, and hands them to `run`.
+int ControllerMain(int argc, char** argv,
+                   const std::function<int(const DaemonOptions&)>& run = RunController);
 
 }  // namespace server
 }  // namespace hpcsched

@@ -21,7 +21,7 @@ constexpr size_t kGreetingPiece = 16 << 10;
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const TcpPort>> OpenTcpPort(const Config& config, os::Log& log) {
-  const DaemonSettings& daemons = config.settings().daemons;
+  const DaemonSettings& daemons = SettingsOf(config).daemons;
   absl::StatusOr<wire::ClusterKey> key = wire::ClusterKey::Load(KeyFileOf(config.path()));
   if (absl::IsNotFound(key.status())) {
     if (daemons.socket_dir == DaemonSettings().socket_dir) {

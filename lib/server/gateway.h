@@ -13,6 +13,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "config/settings.h"
 #include "hpcsched/config.h"
 #include "os/fd.h"
 #include "os/log/log.h"

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "config/settings.h"
 #include "model/hook_environment.h"
 #include "os/hook.h"
 
@@ -20,7 +21,7 @@ void Hooks::Run(const HookCall& call, const Config& config,
     stop_ = *std::move(pipe);
   }
   const bool prolog = call.kind == HookKind::kProlog;
-  const HookSettings& hooks = config.settings().hooks;
+  const HookSettings& hooks = SettingsOf(config).hooks;
   std::vector<std::string> environment =
       HookEnvironment(prolog ? "prolog_slurmctld" : "epilog_slurmctld", config.path());
   AddJobVariables(call.facts, call.outcome, environment);

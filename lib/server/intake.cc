@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "os/machine.h"
 #include "os/users.h"
 #include "protocol/envelope.h"

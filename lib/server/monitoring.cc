@@ -5,13 +5,14 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
+#include "config/settings.h"
 #include "core/query/metrics.h"
 #include "server/server.h"
 
 namespace hpcsched::server {
 
 void Server::ReopenLog() {
-  const DaemonSettings& daemons = core_->config()->settings().daemons;
+  const DaemonSettings& daemons = SettingsOf(*core_->config()).daemons;
   const absl::Status opened = log_.Configure(daemons.controller_log_file, core_->logging().level());
   if (!opened.ok()) log_.Error(opened.message());
 }
@@ -34,7 +35,7 @@ void Server::CountRequest(uint32_t kind, UserId user, absl::Duration took) {
 }
 
 void Server::SendMail(Letter letter) {
-  const std::string& program = core_->config()->settings().hooks.mail_program;
+  const std::string& program = SettingsOf(*core_->config()).hooks.mail_program;
   Trace(DebugFlag::kScript,
         [&] { return absl::StrCat(program, " -s '", letter.subject, "' ", letter.recipients); });
   postman_.Send(std::move(letter), program);
@@ -52,7 +53,7 @@ DaemonStatistics Server::DescribeDaemon() {
 }
 
 void Server::FollowMetricsPort() {
-  const DaemonSettings& daemons = core_->config()->settings().daemons;
+  const DaemonSettings& daemons = SettingsOf(*core_->config()).daemons;
   const absl::Status listening = metrics_.Listen(daemons.metrics_address, daemons.metrics_port);
   if (!listening.ok()) log_.Error(absl::StrCat("no metrics are served: ", listening.message()));
 }

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "config/settings.h"
 #include "hpcsched/hostlist.h"
 #include "os/machine.h"
 #include "os/users.h"
@@ -20,15 +21,15 @@ RemoteHosts::RemoteHosts(EventLoop& loop, os::Log& log, std::shared_ptr<const Tc
 }
 
 uint64_t RemoteHosts::Share(const Config& config) {
-  if (shared_files_ == config.parts().files) return generation_;
-  shared_files_ = config.parts().files;
+  if (shared_files_ == ConfigAccess::PartsOf(config).files) return generation_;
+  shared_files_ = ConfigAccess::PartsOf(config).files;
   gateway_.Greet(
       {Leadership{.store_id = term_.store_id,
                   .epoch = term_.epoch,
                   .config_generation = ++generation_,
                   .config = {shared_files_->slurm, shared_files_->gres, shared_files_->topology},
                   .host = os::ShortHostName(),
-                  .socket_dir = config.settings().daemons.socket_dir}});
+                  .socket_dir = SettingsOf(config).daemons.socket_dir}});
   return generation_;
 }
 

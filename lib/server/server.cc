@@ -8,6 +8,7 @@
 #include <absl/time/clock.h>
 
 #include "base/overloaded.h"
+#include "config/settings.h"
 #include "os/machine.h"
 #include "protocol/envelope.h"
 #include "wire/codec.h"
@@ -187,7 +188,7 @@ void Server::FollowConfig() {
   const bool changed = std::exchange(followed_config_, core_->config()) != nullptr;
   if (changed) ReopenLog();
   FollowMetricsPort();
-  const absl::Duration timeout = followed_config_->settings().nodes.timeout;
+  const absl::Duration timeout = SettingsOf(*followed_config_).nodes.timeout;
   if (std::exchange(node_timeout_, timeout) != timeout) ScheduleSweep();
 }
 

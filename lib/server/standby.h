@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 #include "os/fd.h"
 #include "os/log/log.h"
 #include "store/store.h"

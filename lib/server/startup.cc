@@ -7,6 +7,7 @@
 
 #include "base/status_macros.h"
 #include "config/locate.h"
+#include "config/settings.h"
 #include "os/file.h"
 #include "os/limits.h"
 #include "os/users.h"
@@ -22,7 +23,7 @@ constexpr uint64_t kSpareDescriptors = 128;
 
 absl::StatusOr<ServerParts> PrepareServer(ConfigPtr config, ControllerOptions options,
                                           std::unique_ptr<store::Store> store) {
-  const DaemonSettings daemons = config->settings().daemons;
+  const DaemonSettings daemons = SettingsOf(*config).daemons;
   ServerParts parts = {.store = std::move(store)};
 
   RETURN_IF_ERROR(os::RaiseOpenFileLimit(config->node_count() + (2 * kSpareDescriptors)));

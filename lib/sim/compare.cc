@@ -65,13 +65,13 @@ class Comparison {
   }
 
   absl::StatusOr<Simulation> RunOne(const NamedPolicy& policy, const Workload& workload) {
-    SimulationOptions options{.select = options_->select, .keep_cpus = options_->keep_jobs};
+    SimulationOptions options{.select = options_->select, .keep_cpu_ranges = options_->keep_jobs};
     ASSIGN_OR_RETURN(options.policy, sim::Instantiate(policy));
-    if (options_->progress) {
-      options.progress = [this](int64_t jobs) {
+    if (options_->on_progress) {
+      options.on_progress = [this](int64_t jobs) {
         const std::scoped_lock lock(progress_mutex_);
         done_jobs_ += static_cast<double>(jobs);
-        options_->progress(done_jobs_ / all_jobs_);
+        options_->on_progress(done_jobs_ / all_jobs_);
       };
     }
     ASSIGN_OR_RETURN(Simulation simulation, Simulate(workload, config_, options));
@@ -98,9 +98,10 @@ absl::StatusOr<std::shared_ptr<SchedulingPolicy>> sim::Instantiate(const NamedPo
   return absl::InvalidArgumentError(absl::StrCat("the maker of ", policy.name, " returned null"));
 }
 
-absl::StatusOr<std::vector<PolicyResult>> Compare(std::span<const Workload> workloads,
-                                                  const ConfigPtr& config,
-                                                  const ComparisonOptions& options) {
+absl::StatusOr<std::vector<PolicyResult>> ComparePolicies(std::span<const Workload> workloads,
+                                                          const ConfigPtr& config,
+                                                          const ComparisonOptions& options) {
+  if (config == nullptr) return absl::InvalidArgumentError("a comparison needs a configuration");
   if (workloads.empty() || options.policies.empty()) {
     return absl::InvalidArgumentError("a comparison needs a workload and a policy");
   }

@@ -50,8 +50,9 @@ std::string FormatJobsCsv(const Workload& workload, const Simulation& simulation
         ExportedSeconds(job.submit), job.cpus, ExportedSeconds(job.time_limit), ran.completed,
         ExportedSeconds(ran.start), ExportedSeconds(ran.end - ran.start), ExportedSeconds(ran.end),
         ExportedSeconds(ran.start - job.submit), ExportedSeconds(turnaround),
-        absl::FDivDuration(turnaround, std::max(ran.end - ran.start, absl::Seconds(1))), ran.cpus,
-        sim::BoundedSlowdown(turnaround, ran.run_time), ran.backfilled, job.user.value(), job.gpus);
+        absl::FDivDuration(turnaround, std::max(ran.end - ran.start, absl::Seconds(1))),
+        ran.cpu_ranges, sim::BoundedSlowdown(turnaround, ran.run_time), ran.backfilled,
+        job.user.value(), job.gpus);
   }
   return csv;
 }
@@ -83,7 +84,7 @@ std::string FormatSwf(const Workload& workload, const Simulation& simulation) {
                                  absl::StrReplaceAll(workload.name, {{"\n", " "}, {"\r", " "}}),
                                  "\n; MaxJobs: ", simulation.jobs.size(),
                                  "\n; MaxRecords: ", simulation.jobs.size(),
-                                 "\n; MaxProcs: ", simulation.processors, "\n");
+                                 "\n; MaxProcs: ", simulation.cpus, "\n");
   const bool keep_ids = std::ranges::all_of(workload.jobs, IsSwfNumber, &WorkloadJob::id);
   int64_t number = 0;
   for (const SimulatedJob& ran : simulation.jobs) {

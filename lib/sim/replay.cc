@@ -80,7 +80,8 @@ class WorkloadReplay final : public sim::JobSource {
     SimulatedJob& record = records_[turn];
     record.start = run.summary.started - kWorkloadOrigin;
     record.backfilled = run.summary.backfilled;
-    if (options_->keep_cpus) record.cpus = sim::FormatCpuRanges(cpu_numbers_.Of(*run.allocation));
+    if (options_->keep_cpu_ranges)
+      record.cpu_ranges = sim::FormatCpuRanges(cpu_numbers_.Of(*run.allocation));
     return {.length = std::min(JobAt(turn).run_time, run.summary.time_limit)};
   }
 
@@ -102,7 +103,7 @@ class WorkloadReplay final : public sim::JobSource {
 
   absl::StatusOr<Simulation> Result(absl::Duration planning_time) && {
     for (size_t left = turns_.size(); left > 0; --left) Drop(sim::kNeverStarted);
-    if (options_->progress) options_->progress(unreported_);
+    if (options_->on_progress) options_->on_progress(unreported_);
     // A job that ran ended after the origin.
     std::erase_if(records_,
                   [](const SimulatedJob& job) { return job.end == absl::ZeroDuration(); });
@@ -113,7 +114,7 @@ class WorkloadReplay final : public sim::JobSource {
                          absl::StrAppend(text, entry.second, " (", entry.first, ")");
                        })));
     }
-    Simulation simulation{.processors = requests_.capacity().cpus,
+    Simulation simulation{.cpus = requests_.capacity().cpus,
                           .metrics = sim::Measure(*workload_, records_, requests_.capacity()),
                           .jobs = std::move(records_),
                           .dropped = std::move(dropped_)};
@@ -130,8 +131,8 @@ class WorkloadReplay final : public sim::JobSource {
   }
 
   void CountOver() {
-    if (++unreported_ >= kJobsBetweenReports && options_->progress) {
-      options_->progress(std::exchange(unreported_, 0));
+    if (++unreported_ >= kJobsBetweenReports && options_->on_progress) {
+      options_->on_progress(std::exchange(unreported_, 0));
     }
   }
 

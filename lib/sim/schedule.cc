@@ -74,7 +74,7 @@ Schedule ScheduleOf(const Workload& workload, const Simulation& simulation, Conf
                              .suspended_for = ran.end - ran.start - ran.run_time,
                              .cpus = job.cpus,
                              .gpus = job.gpus,
-                             .place = ParseCpuRanges(ran.cpus)});
+                             .place = ParseCpuRanges(ran.cpu_ranges)});
   }
   return schedule;
 }

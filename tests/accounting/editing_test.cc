@@ -8,6 +8,7 @@
 #include "accounting/editing/rights.h"
 #include "accounting/entitlement.h"
 #include "base/text_file.h"
+#include "config/settings.h"
 
 namespace hpcsched::accounting {
 namespace {

@@ -9,6 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "accounting/books.h"
+#include "config/settings.h"
 
 namespace hpcsched::accounting {
 namespace {

@@ -5,7 +5,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "config/change.h"
 #include "config/parsed.h"
+#include "config/words.h"
 
 namespace hpcsched {
 namespace {
@@ -135,10 +137,10 @@ TEST(Changes, LeaveTheOriginalAlone) {
   using Values = std::vector<KeyValue>;
   const ConfigPtr first = Parsed("NodeName=n[1-3] CPUs=2\nPartitionName=a Nodes=n1 Default=YES");
   ConfigPtr next =
-      first->WithNewPartition("b", Values{{"nodes", "n2"}, {"Default", "yes"}}).value();
-  next = next->WithChangedPartition("b", Values{{"Nodes+", "n[1,3]"}, {"Nodes-", "n2"}}).value();
-  next = next->WithChangedNodes(Bitstring::Of(3, {2}), Values{{"AvailableFeatures", "x"}}).value();
-  next = next->WithoutPartition("a").value();
+      WithNewPartition(*first, "b", Values{{"nodes", "n2"}, {"Default", "yes"}}).value();
+  next = WithChangedPartition(*next, "b", Values{{"Nodes+", "n[1,3]"}, {"Nodes-", "n2"}}).value();
+  next = WithChangedNodes(*next, Bitstring::Of(3, {2}), Values{{"AvailableFeatures", "x"}}).value();
+  next = WithoutPartition(*next, "a").value();
   EXPECT_EQ(next->FormatNodes(next->default_partition()->nodes), "n[1,3]");
   EXPECT_EQ(next->default_partition()->total_cpus, 4);
   EXPECT_EQ(next->FormatNodes(*next->NodesWithFeature("x")), "n3");
@@ -150,12 +152,12 @@ TEST(Changes, LeaveTheOriginalAlone) {
 TEST(Changes, RefuseWhatAFileWouldGetAwayWith) {
   using Values = std::vector<KeyValue>;
   const ConfigPtr config = Parsed("NodeName=n\nPartitionName=a");
-  EXPECT_EQ(ErrorOf(config->WithChangedPartition("a", Values{{"MaxTiem", "5"}})),
+  EXPECT_EQ(ErrorOf(WithChangedPartition(*config, "a", Values{{"MaxTiem", "5"}})),
             "unknown key MaxTiem; did you mean MaxTime?");
-  EXPECT_THAT(ErrorOf(config->WithChangedPartition("a", Values{{"SuspendTime", "5"}})),
+  EXPECT_THAT(ErrorOf(WithChangedPartition(*config, "a", Values{{"SuspendTime", "5"}})),
               HasSubstr("has no effect"));
-  EXPECT_TRUE(absl::IsAlreadyExists(config->WithNewPartition("a", {}).status()));
-  EXPECT_TRUE(absl::IsNotFound(config->WithoutPartition("b").status()));
+  EXPECT_TRUE(absl::IsAlreadyExists(WithNewPartition(*config, "a", {}).status()));
+  EXPECT_TRUE(absl::IsNotFound(WithoutPartition(*config, "b").status()));
 }
 
 }  // namespace

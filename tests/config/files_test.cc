@@ -8,6 +8,7 @@
 #include "base/text_file.h"
 #include "config/locate.h"
 #include "config/parsed.h"
+#include "config/settings.h"
 #include "os/file.h"
 
 namespace hpcsched {
@@ -36,7 +37,7 @@ TEST_F(ConfigFiles, IncludesAreReadInPlace) {
   Write("gres.conf", "Name=gpu File=/dev/g0");
   const ConfigPtr config = Load().value();
   EXPECT_EQ(config->nodes()[0].gres.at(0).devices.at(0).file, "/dev/g0");
-  EXPECT_EQ(config->settings().jobs.kill_wait, absl::Seconds(2));
+  EXPECT_EQ(SettingsOf(*config).jobs.kill_wait, absl::Seconds(2));
   EXPECT_EQ(config->path(), Path("slurm.conf"));
 }
 

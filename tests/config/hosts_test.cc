@@ -9,6 +9,7 @@
 #include "base/text_file.h"
 #include "config/parsed.h"
 #include "config/parts.h"
+#include "config/settings.h"
 #include "os/scratch_folder.h"
 
 namespace hpcsched {
@@ -16,7 +17,7 @@ namespace {
 
 std::vector<std::string> ControllersOf(absl::string_view slurm_conf) {
   const ConfigPtr config = Parsed(slurm_conf);
-  const DaemonSettings& daemons = config->settings().daemons;
+  const DaemonSettings& daemons = SettingsOf(*config).daemons;
   std::vector<std::string> hosts;
   hosts.reserve(daemons.controllers.size());
   for (const ControllerHost& host : daemons.controllers) {
@@ -60,11 +61,11 @@ TEST(ConfigHosts, TheFlatFilesReadLikeTheOriginals) {
     ASSERT_TRUE(WriteFile(folder.Path(name), text).ok());
   }
   const ConfigPtr original = LoadConfig(folder.Path("slurm.conf")).value();
-  const config::FlatFiles& files = *original->parts().files;
+  const config::FlatFiles& files = *ConfigAccess::PartsOf(*original).files;
   const ConfigPtr copy = Parsed(files.slurm, files.gres, files.topology);
   EXPECT_THAT(copy->nodes(), testing::ElementsAreArray(original->nodes()));
   EXPECT_EQ(copy->nodes()[0].start_reason, "a # b");
-  EXPECT_EQ(copy->settings().hooks.prolog, "/a#b");
+  EXPECT_EQ(SettingsOf(*copy).hooks.prolog, "/a#b");
   EXPECT_EQ(copy->switches().size(), 1);
 }
 

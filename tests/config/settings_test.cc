@@ -1,3 +1,5 @@
+#include "config/settings.h"
+
 #include <map>
 #include <set>
 #include <string>
@@ -29,7 +31,7 @@ TEST(Syntax, TakesCaseSpacesQuotesCommentsAndContinuations) {
       "SchedulerParameters = bf_window=90,\\\r\n"
       "#  bf_max_job_part=1,\\\r\n"
       "   bf_max_job_user=3\r\n");
-  const Settings& settings = config->settings();
+  const Settings& settings = SettingsOf(*config);
   EXPECT_EQ(settings.jobs.kill_wait, absl::Seconds(7));
   EXPECT_EQ(settings.hooks.prolog, "/a b/#1");
   EXPECT_EQ(settings.hooks.epilog, "/c#d");
@@ -51,8 +53,8 @@ TEST(Settings, WhatSlurmLogsAndPassesOverLoadsWithAWarning) {
   const ConfigPtr config = Parsed(
       "TreeWidth=0\nJobRequeue=2\nNodeName=a CoreSpecCount=1 MemSpecLimit=9 "
       "ThreadsPerCore=0\nDownNodes=gone\n");
-  EXPECT_EQ(config->settings().launch.tree_width, 1);
-  EXPECT_TRUE(config->settings().jobs.requeue);
+  EXPECT_EQ(SettingsOf(*config).launch.tree_width, 1);
+  EXPECT_TRUE(SettingsOf(*config).jobs.requeue);
   EXPECT_EQ(config->nodes().front().usable_cpus(), 1);
   EXPECT_EQ(config->nodes().front().reserved_memory, Megabytes());
   EXPECT_EQ(config->notes().size(), 5);
@@ -75,14 +77,14 @@ TEST(Settings, ABadOptionIsSkippedWithAWarning) {
       ElementsAre(
           "slurm.conf:1: SchedulerParameters=bf_max_job_user is ignored: 'x' is not a count"));
   EXPECT_EQ(config->settings().scheduling.bf_window, absl::Minutes(1));
-  EXPECT_EQ(config->settings().jobs.max_job_count, 2048);
+  EXPECT_EQ(SettingsOf(*config).jobs.max_job_count, 2048);
 }
 
 TEST(Settings, TheLaterValueOfAKeyWins) {
   const ConfigPtr config = Parsed(
       "DefMemPerCPU=10\nLicenses=a:1\nSchedulerParameters=bf_window=5\n"
       "DefMemPerNode=20\nLicenses=b:2,c\nSchedulerParameters=bf_max_job_test=9");
-  const Settings& settings = config->settings();
+  const Settings& settings = SettingsOf(*config);
   EXPECT_EQ(settings.jobs.defaults, ResourceDefaults{.default_memory_per_node = Megabytes(20)});
   ASSERT_EQ(settings.licenses.size(), 2U);
   EXPECT_EQ(settings.licenses[0].count, 2);
@@ -108,7 +110,7 @@ TEST(Settings, PluginsAndTheirOptionsAreTyped) {
       "PreemptType=preempt/partition_prio\nPreemptMode=suspend,gang\nMpiDefault=pmix_v4\n"
       "MpiParams=ports=100-199\nPropagateResourceLimits=NOFILE,core\nSlurmdTimeout=0\n"
       "RequeueExit=1-2,9");
-  const Settings& settings = config->settings();
+  const Settings& settings = SettingsOf(*config);
   EXPECT_EQ(settings.scheduling.policy, "adaptive");
   EXPECT_EQ(settings.select.plugin, "cons_tres");
   EXPECT_EQ(settings.select.unit, AllocationUnit::kCpu);
@@ -121,7 +123,7 @@ TEST(Settings, PluginsAndTheirOptionsAreTyped) {
   EXPECT_THAT(settings.launch.propagate_limits, ElementsAre("CORE", "NOFILE"));
   EXPECT_EQ(settings.nodes.timeout, absl::InfiniteDuration());
   EXPECT_THAT(settings.jobs.requeue_exit, ElementsAre(1, 2, 9));
-  EXPECT_EQ(Parsed("PropagateResourceLimitsExcept=AS")->settings().launch.propagate_limits.front(),
+  EXPECT_EQ(SettingsOf(*Parsed("PropagateResourceLimitsExcept=AS")).launch.propagate_limits.front(),
             "CORE");
 }
 

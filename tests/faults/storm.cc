@@ -22,7 +22,6 @@ namespace hpcsched::test {
 namespace {
 
 constexpr int kEventsPerStorm = 400;
-constexpr absl::Duration kClientPatience = absl::Seconds(60);  // As that of the commands.
 
 bool HasAccounts(uint64_t seed) { return seed % 7 < 2; }
 

@@ -31,7 +31,7 @@ WorkloadJob JobOf(int submit, int cpus, int limit, int run, absl::string_view pa
 
 Simulation Replayed(const Workload& workload, absl::string_view policy, int cpus) {
   return Simulate(workload, MakeConfig({.cpus_per_node = cpus}).value(),
-                  {.policy = MakePolicy(policy).value(), .keep_cpus = true})
+                  {.policy = MakePolicy(policy).value(), .keep_cpu_ranges = true})
       .value();
 }
 
@@ -162,9 +162,9 @@ TEST(Replay, AJobGoesToAPartitionThatSuitsItAndIsLetIn) {
           .value();
   const Workload workload{.jobs = {JobOf(0, 1, 9, 9), JobOf(0, 1, 99, 9), JobOf(0, 2, 9, 9),
                                    JobOf(20, 1, 9, 9, "long"), JobOf(20, 1, 9, 9, "gone")}};
-  const Simulation simulation = Simulate(workload, config, {.keep_cpus = true}).value();
+  const Simulation simulation = Simulate(workload, config, {.keep_cpu_ranges = true}).value();
   std::vector<std::string> cpus;
-  for (const SimulatedJob& job : simulation.jobs) cpus.push_back(job.cpus);
+  for (const SimulatedJob& job : simulation.jobs) cpus.push_back(job.cpu_ranges);
   EXPECT_THAT(cpus, ElementsAre("0", "2", "2", "0"));
   EXPECT_THAT(simulation.dropped, ElementsAre(Pair("larger than every partition", 1)));
 }
@@ -242,10 +242,10 @@ TEST(Comparison, ThreadsChangeNothingAndSeedsGiveAnInterval) {
   }
   double done = 0;
   const std::vector<PolicyResult> results =
-      Compare(workloads, MakeConfig({.cpus_per_node = 128}).value(),
-              {.policies = {{"fcfs"}, {"mine", [] { return MakePolicy("easy").value(); }}},
-               .threads = 4,
-               .progress = [&](double share) { done = share; }})
+      ComparePolicies(workloads, MakeConfig({.cpus_per_node = 128}).value(),
+                      {.policies = {{"fcfs"}, {"mine", [] { return MakePolicy("easy").value(); }}},
+                       .threads = 4,
+                       .on_progress = [&](double share) { done = share; }})
           .value();
   EXPECT_EQ(done, 1);
   ASSERT_EQ(results.size(), 2);

@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/check.h"
+#include "config/settings.h"
 #include "model/job_selector.h"
 
 namespace hpcsched::test {
@@ -24,7 +25,7 @@ VirtualCluster::VirtualCluster(absl::string_view slurm_conf) {
   const absl::StatusOr<ConfigPtr> config = ParseConfig(slurm_conf);
   CheckOk(config.status());
   config_ = *config;
-  const Settings& settings = config_->settings();
+  const Settings& settings = SettingsOf(*config_);
   const node::Rules rules{.prolog = !settings.hooks.prolog.empty(),
                           .epilog = !settings.hooks.epilog.empty(),
                           .kill_wait = settings.jobs.kill_wait,

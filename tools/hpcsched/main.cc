@@ -1,3 +1,3 @@
-#include "hpcsched/program.h"
+#include "hpcsched/commands.h"
 
 int main(int argc, char** argv) { return hpcsched::HpcschedMain(argc, argv); }

@@ -19,6 +19,7 @@
 #include "base/duration.h"
 #include "base/size.h"
 #include "base/status_macros.h"
+#include "config/words.h"
 
 namespace hpcsched::accounting {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "accounting/editing/edits.h"
 #include "accounting/records.h"
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 
 namespace hpcsched::accounting {
 

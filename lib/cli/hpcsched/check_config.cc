@@ -8,6 +8,7 @@
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
 #include "config/locate.h"
+#include "config/settings.h"
 #include "hpcsched/config.h"
 #include "hpcsched/policy.h"
 #include "hpcsched/select.h"
@@ -66,7 +67,7 @@ int CheckConfigSubcommand(std::span<const std::string> words, const Program& pro
   const std::string path = call.operands.empty() ? LocateCluster().config_file : call.operands[0];
   const absl::StatusOr<ConfigPtr> config = LoadConfig(path);
   if (!config.ok()) return console.Fail(config.status());
-  const absl::Status plugins = CheckPluginNames((*config)->settings(), program.options);
+  const absl::Status plugins = CheckPluginNames(SettingsOf(**config), program.options);
   if (!plugins.ok()) {
     console.Plain(
         absl::StrCat(path, ": warning: the controller will not start: ", plugins.message(), "\n"));

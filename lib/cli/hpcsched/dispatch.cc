@@ -9,6 +9,7 @@
 #include "base/version.h"
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
+#include "hpcsched/commands.h"
 #include "hpcsched/program.h"
 
 namespace hpcsched {

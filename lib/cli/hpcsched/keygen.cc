@@ -6,7 +6,7 @@
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
 #include "config/locate.h"
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 #include "wire/cluster_key.h"
 
 namespace hpcsched::cli {

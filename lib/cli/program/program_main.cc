@@ -10,13 +10,14 @@
 #include "server/daemon.h"
 
 namespace hpcsched {
+namespace {
 
-int ProgramMain(int argc, char** argv, const ProgramOptions& options) {
-  const auto controller = [&options](server::DaemonOptions daemon) {
+auto ControllerWith(const ProgramOptions& options) {
+  return [&options](server::DaemonOptions daemon) {
     // The controller reports a configuration that does not load.
     const absl::StatusOr<ConfigPtr> config = LoadConfig(daemon.config_file);
     if (config.ok()) {
-      const Settings& settings = (*config)->settings();
+      const ClusterSettings& settings = (*config)->settings();
       const std::string& named = settings.scheduling.policy;
       if (options.make_policy &&
           (named.empty() || absl::EqualsIgnoreCase(named, options.policy_name))) {
@@ -26,7 +27,16 @@ int ProgramMain(int argc, char** argv, const ProgramOptions& options) {
     }
     return server::RunController(daemon);
   };
-  return cli::Dispatch(cli::Arguments(argc, argv), {options, controller});
+}
+
+}  // namespace
+
+int ProgramMain(int argc, char** argv, const ProgramOptions& options) {
+  return cli::Dispatch(cli::Arguments(argc, argv), {options, ControllerWith(options)});
+}
+
+int ControllerMain(int argc, char** argv, const ProgramOptions& options) {
+  return server::ControllerMain(argc, argv, ControllerWith(options));
 }
 
 }  // namespace hpcsched

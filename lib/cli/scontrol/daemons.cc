@@ -9,6 +9,7 @@
 
 #include "cli/scontrol/control.h"
 #include "config/logging.h"
+#include "config/settings.h"
 
 namespace hpcsched::cli::views {
 

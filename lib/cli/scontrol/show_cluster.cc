@@ -14,6 +14,7 @@
 #include "cli/views/documents.h"
 #include "cli/views/node_text.h"
 #include "cli/views/tres.h"
+#include "config/words.h"
 #include "hpcsched/hostlist.h"
 
 namespace hpcsched::cli::views {

@@ -12,6 +12,7 @@
 #include "base/moment.h"
 #include "base/status_macros.h"
 #include "client/ask.h"
+#include "config/settings.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -150,7 +151,7 @@ absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyHistory(const SpanOptions& spa
 }
 
 std::optional<std::string> PrivacyNote(const Config& config) {
-  if (!config.settings().accounting.private_jobs || geteuid() == 0) return std::nullopt;
+  if (!SettingsOf(config).accounting.private_jobs || geteuid() == 0) return std::nullopt;
   return "PrivateData=jobs is set: unless you are an administrator, other users' jobs are missing.";
 }
 

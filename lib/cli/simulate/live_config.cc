@@ -9,6 +9,7 @@
 
 #include "base/status_macros.h"
 #include "cli/views/config_text.h"
+#include "config/change.h"
 #include "hpcsched/hostlist.h"
 
 namespace hpcsched::cli {
@@ -99,7 +100,7 @@ absl::StatusOr<ConfigPtr> ConfigOf(const ClusterView& cluster, const ConfigChang
   for (const std::string& line : changes.lines) {
     const std::optional<std::vector<KeyValue>> values = PartitionChangeOf(line, cluster);
     if (!values) continue;
-    config = (*config)->WithChangedPartition(values->front().value, std::span(*values).subspan(1));
+    config = WithChangedPartition(**config, values->front().value, std::span(*values).subspan(1));
     if (!config.ok()) return BadSetOption(config.status().message());
   }
   return config;

@@ -108,7 +108,7 @@ nlohmann::ordered_json ResultObject(const Experiment& experiment, const PolicyRe
   nlohmann::ordered_json object;
   object["trace"] = experiment.workloads.front().name;
   object["policy"] = result.policy;
-  object["processors"] = result.runs.front().processors;
+  object["processors"] = result.runs.front().cpus;
   AddFigures(figures, result.mean, object);
   object["dropped"] = DroppedInAllRuns(result);
   if (experiment.seeds.size() == 1) object["seed"] = experiment.seeds.front();

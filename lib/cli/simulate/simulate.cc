@@ -78,8 +78,9 @@ absl::StatusOr<std::vector<PolicyResult>> RunExperiment(const Experiment& experi
     ASSIGN_OR_RETURN(comparison.select, MakeSelectPlugin(options.select));
   }
   ProgressLine line(console);
-  if (isatty(STDERR_FILENO) != 0) comparison.progress = [&line](double share) { line.Show(share); };
-  return Compare(experiment.workloads, experiment.config, comparison);
+  if (isatty(STDERR_FILENO) != 0)
+    comparison.on_progress = [&line](double share) { line.Show(share); };
+  return ComparePolicies(experiment.workloads, experiment.config, comparison);
 }
 
 // "out/jobs.csv" with ".easy" is "out/jobs.easy.csv".

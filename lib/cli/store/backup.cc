@@ -6,6 +6,7 @@
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
 #include "config/locate.h"
+#include "config/settings.h"
 #include "hpcsched/config.h"
 #include "store/copy.h"
 
@@ -35,7 +36,7 @@ int CopySubcommand(const CommandSpec& spec, std::span<const std::string> words, 
       LoadConfig(options.config_file.empty() ? LocateCluster().config_file : options.config_file);
   if (!config.ok()) return console.Fail(config.status());
 
-  const std::string& own = (*config)->settings().daemons.state_dir;
+  const std::string& own = SettingsOf(**config).daemons.state_dir;
   const std::string& from = restore ? call.operands[0] : own;
   const std::string& to = restore ? own : call.operands[0];
   const absl::StatusOr<store::CopyReport> report =

@@ -10,6 +10,7 @@
 #include "cli/views/documents.h"
 #include "cli/views/node_text.h"
 #include "cli/views/tres.h"
+#include "config/words.h"
 
 namespace hpcsched::cli::views {
 namespace {

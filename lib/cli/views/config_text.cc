@@ -11,6 +11,7 @@
 
 #include "base/duration.h"
 #include "cli/views/node_text.h"
+#include "config/words.h"
 #include "hpcsched/hostlist.h"
 
 namespace hpcsched::cli::views {

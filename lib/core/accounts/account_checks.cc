@@ -7,6 +7,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include "config/settings.h"
 #include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
 #include "core/scheduler.h"

@@ -17,6 +17,7 @@
 #include "accounting/limit_kinds.h"
 #include "base/printable.h"
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/accounts/accounts.h"
 #include "core/accounts/authority.h"
 #include "core/accounts/upkeep.h"

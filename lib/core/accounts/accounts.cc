@@ -8,6 +8,7 @@
 
 #include "accounting/records.h"
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/accounts/account_checks.h"
 #include "core/accounts/upkeep.h"
 #include "core/records.h"

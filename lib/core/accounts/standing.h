@@ -3,6 +3,7 @@
 #include <string>
 
 #include "accounting/fair_share.h"
+#include "config/settings.h"
 #include "model/job.h"
 #include "sched/priority.h"
 

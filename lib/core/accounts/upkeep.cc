@@ -8,6 +8,7 @@
 
 #include <absl/time/civil_time.h>
 
+#include "config/settings.h"
 #include "core/accounts/accounts.h"
 #include "core/configuration.h"
 #include "core/ending.h"

@@ -10,6 +10,7 @@
 #include "accounting/editing/rights.h"
 #include "accounting/fair_share.h"
 #include "accounting/records.h"
+#include "config/settings.h"
 #include "core/query/answers.h"
 #include "core/query/privacy.h"
 
@@ -31,7 +32,7 @@ PromisedUsage PromisesOfRunningJobs(const QueryContext& context) {
     const absl::Duration left = LimitTime(*running, context.now) - context.now;
     if (left == absl::InfiniteDuration() || left < absl::ZeroDuration()) continue;
     accounting::Billing billing{.largest_only =
-                                    snapshot.config->settings().priority.bill_largest_tres};
+                                    SettingsOf(*snapshot.config).priority.bill_largest_tres};
     if (const Partition* partition = snapshot.config->FindPartition(summary.partition)) {
       billing.weights = partition->billing_weights;
     }
@@ -56,7 +57,7 @@ PromisedUsage PromisesOfRunningJobs(const QueryContext& context) {
 
 absl::StatusOr<AccountsView> AnswerTo(const AccountsQuery& query, const QueryContext& context) {
   const Snapshot& snapshot = context.snapshot;
-  const Settings& settings = snapshot.config->settings();
+  const Settings& settings = SettingsOf(*snapshot.config);
   const accounting::AccountBook visible = accounting::VisiblePart(
       *snapshot.accounts, {context.caller.name, CallerLevel(context)}, settings.accounting);
   AccountsView view{.cluster_name = settings.cluster_name,
@@ -78,7 +79,7 @@ absl::StatusOr<AccountsView> AnswerTo(const AccountsQuery& query, const QueryCon
 
 absl::StatusOr<ShareList> AnswerTo(const SharesQuery& query, const QueryContext& context) {
   const Snapshot& snapshot = context.snapshot;
-  const Settings& settings = snapshot.config->settings();
+  const Settings& settings = SettingsOf(*snapshot.config);
   ShareList list{.cluster_name = settings.cluster_name,
                  .fair_tree = settings.priority.fair_tree,
                  .tres = accounting::TresNamesOf(*snapshot.config)};

@@ -9,6 +9,7 @@
 #include <absl/strings/str_join.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/query/answers.h"
 #include "core/query/selection.h"
 #include "hpcsched/hostlist.h"
@@ -193,7 +194,7 @@ std::vector<Setting> ConfigLines(const Snapshot& snapshot) {
     if (line.key == "DebugFlags") line.value = snapshot.logging.FlagsText();
     lines.push_back({std::move(line.key), std::move(line.value)});
   }
-  const JobId first = snapshot.config->settings().jobs.first_job_id;
+  const JobId first = SettingsOf(*snapshot.config).jobs.first_job_id;
   const JobId next = std::max(first, snapshot.last_job ? snapshot.last_job->next() : first);
   lines.push_back({"NEXT_JOB_ID", absl::StrCat(next.value())});
   return lines;
@@ -204,7 +205,7 @@ std::vector<Setting> ConfigLines(const Snapshot& snapshot) {
 absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryContext& context) {
   const Snapshot& snapshot = context.snapshot;
   const Config& config = *snapshot.config;
-  const Settings& settings = config.settings();
+  const Settings& settings = SettingsOf(config);
   ClusterView view{.now = context.now,
                    .booted = snapshot.booted,
                    .cluster_name = settings.cluster_name,

@@ -11,6 +11,7 @@
 
 #include "accounting/entitlement.h"
 #include "accounting/ledger.h"
+#include "config/settings.h"
 #include "sched/plan.h"
 
 namespace hpcsched::query {
@@ -58,7 +59,7 @@ Holdings CountsAskedBy(const Job& job) {
 std::string CauseOfDenial(const Job& job, const Snapshot& snapshot) {
   const Partition* partition = snapshot.config->FindPartition(job.request->partitions.front());
   if (partition == nullptr) return "";
-  return accounting::CheckEntitlement(*snapshot.accounts, snapshot.config->settings().accounting,
+  return accounting::CheckEntitlement(*snapshot.accounts, SettingsOf(*snapshot.config).accounting,
                                       job.owner->name, *job.request, *partition)
       .value_or(accounting::Denial())
       .cause;
@@ -141,7 +142,7 @@ JobDetail RowMaker::DetailOf(const Job& job) {
                    .requested = CountsAskedBy(job),
                    .memory_per_cpu = asked.memory_per_cpu,
                    .memory_per_node = asked.memory_per_node,
-                   .requeue = job.request->requeue.value_or(config.settings().jobs.requeue)};
+                   .requeue = job.request->requeue.value_or(SettingsOf(config).jobs.requeue)};
 
   Holdings& total = detail.requested;
   total.gres = GresAskedBy(asked, total);

@@ -36,7 +36,7 @@ AdminLevel CallerLevel(const QueryContext& context) {
 }
 
 bool IsPrivate(bool AccountingSettings::* setting, const QueryContext& context) {
-  return context.snapshot.config->settings().accounting.*setting && !CallerIsOperator(context);
+  return SettingsOf(*context.snapshot.config).accounting.*setting && !CallerIsOperator(context);
 }
 
 JobVisibility::JobVisibility(const QueryContext& context)

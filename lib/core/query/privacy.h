@@ -6,6 +6,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "config/settings.h"
 #include "core/query/answer.h"
 #include "model/accounts.h"
 

@@ -6,6 +6,7 @@
 #include <absl/algorithm/container.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "core/accounts/standing.h"
 #include "core/query/alike.h"
 #include "core/query/answers.h"
@@ -111,8 +112,8 @@ absl::StatusOr<StepList> AnswerTo(const StepsQuery& query, const QueryContext& c
 absl::StatusOr<PriorityList> AnswerTo(const PriorityQuery& query, const QueryContext& context) {
   const Config& config = *context.snapshot.config;
   PriorityList list{.cluster_name = config.settings().cluster_name,
-                    .multifactor = config.settings().priority.multifactor,
-                    .weights = WeightsOf(config.settings().priority)};
+                    .multifactor = SettingsOf(config).priority.multifactor,
+                    .weights = WeightsOf(SettingsOf(config).priority)};
   if (!list.multifactor || query.weights_only) return list;
 
   JobFilter filter = query.filter;
@@ -127,7 +128,7 @@ absl::StatusOr<PriorityList> AnswerTo(const PriorityQuery& query, const QueryCon
       if (partition == nullptr) continue;
       if (!filter.partitions.empty() && !absl::c_linear_search(filter.partitions, name)) continue;
       const PriorityStanding standing =
-          core::StandingOf(job, name, *context.snapshot.shares, config.settings().priority);
+          core::StandingOf(job, name, *context.snapshot.shares, SettingsOf(config).priority);
       list.jobs.push_back(PriorityRowOf(
           job, *partition, formula.Compute(*job.request, *partition, standing, context.now)));
     }

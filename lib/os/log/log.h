@@ -7,7 +7,7 @@
 #include <absl/status/status.h>
 #include <absl/strings/string_view.h>
 
-#include "hpcsched/settings.h"
+#include "config/settings.h"
 
 namespace spdlog {
 class logger;  // NOLINT(readability-identifier-naming): spdlog names it.

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "config/settings.h"
+
 namespace hpcsched::planning {
 namespace {
 
@@ -155,7 +157,7 @@ bool Preemptor::IsSuspendedFor(RunIndex index, int tier) const {
 // By tier, and then in the order of preference among equals.
 std::vector<RunIndex> Preemptor::CandidatesFor(const Timeline& timeline, const Way& way) {
   const SharedTable<Run>& runs = view_.holdings.runs();
-  const absl::Duration usual_exempt = view_.inventory->config().settings().preemption.exempt_time;
+  const absl::Duration usual_exempt = SettingsOf(view_.inventory->config()).preemption.exempt_time;
   const int tier = way.demand.partition->priority_tier;
   const auto is_on_its_nodes = [&](const NodeShare& share) {
     const Slot slot = view_.inventory->SlotOf(share.node);
@@ -214,7 +216,7 @@ std::optional<Eviction> Preemptor::Find(const Timeline& timeline, const Way& way
     return std::nullopt;
   }
 
-  const bool by_age = view_.inventory->config().settings().preemption.youngest_first;
+  const bool by_age = SettingsOf(view_.inventory->config()).preemption.youngest_first;
   if (!by_age) {
     const auto cpus_of = [&runs](RunIndex run) { return runs[run].cpus; };
     std::ranges::stable_sort(victims, {}, cpus_of);

@@ -87,6 +87,8 @@ struct PendingJob::Details {
 // The library's way into a PendingJob.
 class PendingJobAccess {
  public:
+  using Details = PendingJob::Details;
+
   static PendingJob Make(const QueuedJob& job, int tier,
                          std::shared_ptr<const PendingJob::Details> details);
   static const PendingJob::Details* DetailsOf(const PendingJob& job) { return job.details_.get(); }
@@ -99,7 +101,7 @@ class PendingJobAccess {
 
 namespace hpcsched::planning {
 
-using JobDetails = PendingJob::Details;
+using JobDetails = PendingJobAccess::Details;
 inline const JobDetails& DetailsOf(const PendingJob& job) {
   return *PendingJobAccess::DetailsOf(job);
 }

@@ -24,7 +24,7 @@ void PrefetchDetails(const PendingJob& job) {
 JobQueue::Position JobQueue::Locate(const QueueKey& key) const {
   const auto chunk = std::partition_point(
       chunks_.begin(), chunks_.end() - 1,
-      [&key](const PendingJobs::Chunk& jobs) { return QueueKey::Of(jobs.back()) < key; });
+      [&key](const PendingJobsAccess::Chunk& jobs) { return QueueKey::Of(jobs.back()) < key; });
   const auto job = std::ranges::lower_bound(*chunk, key, {}, QueueKey::Of);
   return {static_cast<size_t>(chunk - chunks_.begin()), static_cast<size_t>(job - chunk->begin())};
 }
@@ -32,7 +32,7 @@ JobQueue::Position JobQueue::Locate(const QueueKey& key) const {
 const PendingJob* JobQueue::Find(const QueueKey& key) const {
   if (size_ == 0) return nullptr;
   const auto [block, offset] = Locate(key);
-  const PendingJobs::Chunk& jobs = chunks_[block];
+  const PendingJobsAccess::Chunk& jobs = chunks_[block];
   if (offset + 2 < jobs.size()) {
     PrefetchDetails(jobs[offset + 2]);
     __builtin_prefetch(&jobs[offset + 1].request().reservation);

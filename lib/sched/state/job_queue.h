@@ -4,11 +4,23 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "hpcsched/policy.h"
 #include "sched/state/shared_table.h"
+
+namespace hpcsched {
+
+class PendingJobsAccess {
+ public:
+  using Chunk = PendingJobs::Chunk;
+
+  static PendingJobs Make(std::span<const Chunk> chunks, size_t size) { return {chunks, size}; }
+};
+
+}  // namespace hpcsched
 
 namespace hpcsched::planning {
 
@@ -26,7 +38,7 @@ struct QueueKey {
 
 class JobQueue {
  public:
-  PendingJobs jobs() const { return {chunks_, size_}; }
+  PendingJobs jobs() const { return PendingJobsAccess::Make(chunks_, size_); }
   // Null if there is none.
   const PendingJob* Find(const QueueKey& key) const;
 
@@ -45,7 +57,7 @@ class JobQueue {
   Position Locate(const QueueKey& key) const;
 
   std::vector<CopyOnWrite<std::vector<PendingJob>>> blocks_;  // None is empty.
-  std::vector<PendingJobs::Chunk> chunks_;                    // A view of each block.
+  std::vector<PendingJobsAccess::Chunk> chunks_;              // A view of each block.
   size_t size_ = 0;
 };
 

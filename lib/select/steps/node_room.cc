@@ -6,6 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "config/settings.h"
+
 namespace hpcsched::steps {
 namespace {
 
@@ -85,7 +87,7 @@ NodeRoom::NodeRoom(const Config& config, const Shape& shape, const NodeShare& sh
   if (free_cpus_.None()) return;
 
   most_tasks_ = std::min(
-      {int64_t{config.settings().jobs.max_tasks_per_node}, TasksByLimits(), TasksByMemory()});
+      {int64_t{SettingsOf(config).jobs.max_tasks_per_node}, TasksByLimits(), TasksByMemory()});
   for (const GresNeed& need : shape.gres) most_tasks_ = std::min(most_tasks_, TasksByGres(need));
   comfortable_tasks_ = std::min(most_tasks_, TasksByCpus());
   if (!shape.overcommit) most_tasks_ = comfortable_tasks_;

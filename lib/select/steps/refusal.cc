@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/size.h"
+#include "config/settings.h"
 #include "select/steps/fit.h"
 #include "select/steps/node_room.h"
 
@@ -59,7 +60,7 @@ std::string DescribeSupply(const StepInJob& context, const NodeScope& scope, con
 }
 
 absl::Status ExplainCpus(const StepInJob& context, const NodeScope& scope, const Shape& shape) {
-  const int limit = context.config->settings().jobs.max_tasks_per_node;
+  const int limit = SettingsOf(*context.config).jobs.max_tasks_per_node;
   const int64_t nodes = shape.task_rule == TaskRule::kTotal ? shape.max_nodes : 1;
   std::string cause = absl::StrCat("the step asks for ", DescribeTasks(shape), "; ");
   if (shape.tasks > limit * nodes) {

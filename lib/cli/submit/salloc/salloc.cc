@@ -16,6 +16,7 @@
 
 #include "base/status_macros.h"
 #include "cli/submit/submission.h"
+#include "config/settings.h"
 #include "hpcsched/commands.h"
 #include "model/job_environment.h"
 #include "os/fd.h"

@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/size.h"
+#include "config/settings.h"
 #include "core/job_update.h"
 #include "core/planner_copy.h"
 #include "core/query/selection.h"
@@ -31,7 +32,7 @@ std::shared_ptr<SchedulingPolicy> PolicyForTrials(const Config& config) {
 
 // The part of the priority that depends on what the job asks for.
 int64_t PriorityOfRequest(const Config& config, const JobRequest& request, absl::Time now) {
-  if (!config.settings().priority.multifactor) return 0;
+  if (!SettingsOf(config).priority.multifactor) return 0;
   const PriorityFormula formula(config);
   double highest = 0;
   for (const std::string& name : request.partitions) {

@@ -6,7 +6,7 @@ using import "/common.capnp".Time;
 using import "/common.capnp".header;
 using import "/hpcsched/allocation.capnp".GresShare;
 using import "/hpcsched/job.capnp".JobRequest;
-using import "/hpcsched/settings.capnp".LaunchSettings;
+using import "/model/settings.capnp".LaunchSettings;
 using import "/model/ids.capnp".Identity;
 using import "/model/ids.capnp".RunId;
 using import "/model/job.capnp".ArrayPart;

@@ -5,7 +5,7 @@ using import "/common.capnp".Optional;
 using import "/common.capnp".header;
 using import "/common.capnp".root;
 using import "/hpcsched/cluster.capnp".Node;
-using import "/hpcsched/settings.capnp".LaunchSettings;
+using import "/model/settings.capnp".LaunchSettings;
 using import "/model/ids.capnp".RunId;
 using import "/model/ids.capnp".StepId;
 using import "/model/step.capnp".EndCause;

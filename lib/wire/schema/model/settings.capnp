@@ -4,7 +4,7 @@ using import "/common.capnp".Duration;
 using import "/common.capnp".Optional;
 using import "/common.capnp".header;
 
-$header("hpcsched/settings.h");
+$header("config/settings.h");
 
 struct PortRange {
   first @0 :Int32;

@@ -1,0 +1,28 @@
+// The changed copies of a Config that scontrol asks for. Every node keeps its index.
+//
+// The keys are those of slurm.conf, in any letter case; the keys Nodes+ and Nodes- (from Nodes+=n3)
+// add and remove. A key that is unknown, has no effect or has a bad value is InvalidArgument.
+#pragma once
+
+#include <span>
+
+#include <absl/status/statusor.h>
+#include <absl/strings/string_view.h>
+
+#include "hpcsched/bitstring.h"
+#include "hpcsched/config.h"
+
+namespace hpcsched {
+
+// AlreadyExists or NotFound for the name.
+absl::StatusOr<ConfigPtr> WithNewPartition(const Config& old, absl::string_view name,
+                                           std::span<const KeyValue> values);
+absl::StatusOr<ConfigPtr> WithChangedPartition(const Config& old, absl::string_view name,
+                                               std::span<const KeyValue> values);
+absl::StatusOr<ConfigPtr> WithoutPartition(const Config& old, absl::string_view name);
+
+// Features (or AvailableFeatures, ActiveFeatures), Weight, Gres, CpuBind, NodeAddr, NodeHostname.
+absl::StatusOr<ConfigPtr> WithChangedNodes(const Config& old, const Bitstring& nodes,
+                                           std::span<const KeyValue> values);
+
+}  // namespace hpcsched
