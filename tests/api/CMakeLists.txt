@@ -1,0 +1,10 @@
+# Built as an outside program is: see main.cc.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(api_test ${sources})
+target_link_libraries(api_test PRIVATE hpcsched::hpcsched)
+target_compile_options(api_test PRIVATE -O0)
+
+add_test(NAME api COMMAND api_test library)
+add_test(NAME api.on_cluster COMMAND ${PROJECT_SOURCE_DIR}/tests/e2e/run ${PROJECT_BINARY_DIR}
+                                     ${CMAKE_CURRENT_SOURCE_DIR}/on_cluster.sh)
+set_tests_properties(api api.on_cluster PROPERTIES TIMEOUT 300)
