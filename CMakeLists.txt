@@ -1,10 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-# Cap'n Proto's package runs C checks, so C is enabled too.
-project(hpcsched VERSION 0.1.0 LANGUAGES C CXX)
+project(hpcsched VERSION 0.1.0 DESCRIPTION "Slurm-compatible workload manager" LANGUAGES CXX)
 
-option(HPCSCHED_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(HPCSCHED_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(HPCSCHED_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(HPCSCHED_BUILD_DAEMONS "Build the daemons and the commands; OFF builds only the library" ON)
+cmake_dependent_option(HPCSCHED_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
+                       HPCSCHED_BUILD_DAEMONS OFF)
+cmake_dependent_option(HPCSCHED_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL}
+                       HPCSCHED_BUILD_DAEMONS OFF)
+cmake_dependent_option(HPCSCHED_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL}
+                       HPCSCHED_BUILD_DAEMONS OFF)
 option(HPCSCHED_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(HPCSCHED_UNITY "Compile the files of a folder together, which is faster from cold" ON)
 set(HPCSCHED_UNITY_BATCH 24 CACHE STRING "How many files are compiled together")
@@ -21,9 +25,14 @@ include(cmake/Targets.cmake)
 # From the bottom up: a layer includes only those before it (tests/layering holds that).
 set(HPCSCHED_LAYERS base config model select accounting sched protocol core os wire store client
                     launch step node server sim report local cli)
+if(NOT HPCSCHED_BUILD_DAEMONS)
+  list(REMOVE_ITEM HPCSCHED_LAYERS store step node server report local cli)
+endif()
 
 add_subdirectory(lib)
-add_subdirectory(tools)
+if(HPCSCHED_BUILD_DAEMONS)
+  add_subdirectory(tools)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Install.cmake)
 endif()

@@ -31,14 +31,17 @@ list(TRANSFORM absl_parts PREPEND absl_)
 hpcsched_import(absl HEADER absl/status/status.h ARCHIVES ${absl_parts})
 hpcsched_import(capnp HEADER capnp/message.h ARCHIVES capnp kj)
 hpcsched_import(zlib HEADER zlib.h ARCHIVES z)
-hpcsched_import(asio HEADER asio.hpp)
 hpcsched_import(openssl HEADER openssl/ssl.h)  # Loaded at run time, and only for TCP.
+target_link_libraries(hpcsched_dep::absl INTERFACE Threads::Threads)
+
+if(NOT HPCSCHED_BUILD_DAEMONS)
+  return()
+endif()
+hpcsched_import(asio HEADER asio.hpp)
 hpcsched_import(json HEADER nlohmann/json.hpp)
 hpcsched_import(sqlite HEADER sqlite3.h SHARED sqlite3)
 hpcsched_import(hwloc HEADER hwloc.h SHARED hwloc)
 hpcsched_import(spdlog HEADER spdlog/spdlog.h SHARED spdlog fmt)
-
-target_link_libraries(hpcsched_dep::absl INTERFACE Threads::Threads)
 target_compile_definitions(hpcsched_dep::asio INTERFACE ASIO_STANDALONE ASIO_SEPARATE_COMPILATION
                            ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
 target_compile_definitions(hpcsched_dep::spdlog INTERFACE SPDLOG_COMPILED_LIB SPDLOG_SHARED_LIB

@@ -1,15 +1,35 @@
-# The programs lie together in libexec, where they find each other, and are linked into bin.
+# What `cmake --install` and `cpack` put where. The components are library, programs and links.
 include(GNUInstallDirs)
+set(templates ${PROJECT_SOURCE_DIR}/cmake/install)
+set(generated ${PROJECT_BINARY_DIR}/installed)
 set(programs_dir ${CMAKE_INSTALL_LIBEXECDIR}/hpcsched)
+set(data_dir ${CMAKE_INSTALL_DATADIR}/hpcsched)
 
-get_target_property(programs commands MANUALLY_ADDED_DEPENDENCIES)
-install(TARGETS ${programs} RUNTIME DESTINATION ${programs_dir})
-list(TRANSFORM programs REPLACE "_program$" "")
-list(REMOVE_ITEM programs hpcsched-step)
-file(RELATIVE_PATH bin_to_programs /${CMAKE_INSTALL_BINDIR} /${programs_dir})
-configure_file(cmake/LinkCommands.cmake.in LinkCommands.cmake @ONLY)
-install(SCRIPT ${PROJECT_BINARY_DIR}/LinkCommands.cmake)
+# Installed files find each other by relative paths, so that a prefix can be moved.
+foreach(folder IN ITEMS BINDIR DATADIR INCLUDEDIR LIBDIR LIBEXECDIR MANDIR)
+  if(IS_ABSOLUTE ${CMAKE_INSTALL_${folder}})
+    message(FATAL_ERROR "CMAKE_INSTALL_${folder} must be relative to the prefix")
+  endif()
+endforeach()
 
-install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
-install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
-include(cmake/Manual.cmake)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
+include(${templates}/Library.cmake)
+
+if(HPCSCHED_BUILD_DAEMONS)
+  set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME programs)
+  # The programs lie together in libexec, where they find each other.
+  get_target_property(programs hpcsched_programs MANUALLY_ADDED_DEPENDENCIES)
+  install(TARGETS ${programs} RUNTIME DESTINATION ${programs_dir})
+  install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
+  install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+  include(cmake/Manual.cmake)
+
+  file(RELATIVE_PATH data_to_prefix /${data_dir} /)
+  configure_file(${templates}/link-commands.in ${generated}/link-commands @ONLY)
+  install(PROGRAMS ${generated}/link-commands DESTINATION ${data_dir})
+  configure_file(${templates}/LinkCommands.cmake.in ${generated}/LinkCommands.cmake @ONLY)
+  # Last, when all that it links to is there.
+  install(SCRIPT ${generated}/LinkCommands.cmake COMPONENT links)
+
+  include(${templates}/Debian.cmake)
+endif()

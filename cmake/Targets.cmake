@@ -22,18 +22,23 @@ function(hpcsched_layer name)
                                                      ${PROJECT_SOURCE_DIR}/lib)
   target_link_libraries(hpcsched_${name} PUBLIC ${ARG_LAYERS} ${ARG_USES} hpcsched_dep::absl)
   target_sources(hpcsched PRIVATE $<TARGET_OBJECTS:hpcsched_${name}>)
-  target_link_libraries(hpcsched PRIVATE ${ARG_USES})
+  target_link_libraries(hpcsched PRIVATE "$<BUILD_INTERFACE:${ARG_USES}>")
 endfunction()
 
-add_custom_target(commands)
+# Targets share one namespace with a parent project, which may well have its own `commands`.
+add_custom_target(hpcsched_programs)
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(commands)
+  add_dependencies(commands hpcsched_programs)
+endif()
 
 # hpcsched_program(NAME LAYER): this folder's main.cc, as bin/NAME.
 function(hpcsched_program name layer)
   add_executable(${name}_program main.cc)
   target_link_libraries(${name}_program PRIVATE hpcsched_${layer})
-  add_dependencies(commands ${name}_program)
+  add_dependencies(hpcsched_programs ${name}_program)
   set_target_properties(${name}_program PROPERTIES OUTPUT_NAME ${name} UNITY_BUILD OFF
-                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+                        RUNTIME_OUTPUT_DIRECTORY ${HPCSCHED_PROGRAMS_DIR})
   if(NOT HPCSCHED_SANITIZE)
     # Halves a command's start-up time. glibc stays shared, or getpwnam would crash.
     target_link_options(${name}_program PRIVATE -static-libstdc++ -static-libgcc)

@@ -2,4 +2,6 @@ hpcsched_layer(os LAYERS base)
 
 # A target of its own, so that the user commands do not link spdlog.
 set_source_files_properties(log/log.cc PROPERTIES HEADER_FILE_ONLY ON)
-add_subdirectory(log)
+if(HPCSCHED_BUILD_DAEMONS)
+  add_subdirectory(log)
+endif()

@@ -3,7 +3,9 @@ target_link_libraries(hpcsched_wire PUBLIC ${CMAKE_DL_LIBS})
 
 # These two files belong to the targets of their own folders.
 set_source_files_properties(asio/asio.cc binder/binder.cc PROPERTIES HEADER_FILE_ONLY ON)
-add_subdirectory(asio)
+if(HPCSCHED_BUILD_DAEMONS)
+  add_subdirectory(asio)
+endif()
 add_subdirectory(binder)
 
 find_program(HPCSCHED_CAPNP capnp REQUIRED)
