@@ -1,6 +1,4 @@
 // NVML is declared here and loaded at run time, so that neither building nor running needs it.
-#include <dlfcn.h>
-
 #include <array>
 #include <climits>
 
@@ -9,6 +7,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "node/hardware.h"
+#include "os/shared_library.h"
 
 namespace hpcsched::node {
 namespace {
@@ -18,12 +17,12 @@ using NvmlCpuWord = unsigned long;
 
 // False if the function is missing or fails.
 template <typename... Arguments>
-bool CallNvml(void* library, const char* name, Arguments... arguments) {
-  const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name));
+bool CallNvml(const os::SharedLibrary& library, const char* name, Arguments... arguments) {
+  auto* const function = library.Find<int(Arguments...)>(name);
   return function != nullptr && function(arguments...) == 0;
 }
 
-std::optional<Gpu> DescribeNvidiaGpu(void* library, unsigned index) {
+std::optional<Gpu> DescribeNvidiaGpu(const os::SharedLibrary& library, unsigned index) {
   NvmlDevice device = nullptr;
   unsigned minor = 0;
   if (!CallNvml(library, "nvmlDeviceGetHandleByIndex_v2", index, &device) ||
@@ -48,16 +47,15 @@ std::optional<Gpu> DescribeNvidiaGpu(void* library, unsigned index) {
 }  // namespace
 
 std::vector<Gpu> FindNvidiaGpus(const std::string& library) {
-  // Never unloaded: the driver's library does not expect to be.
-  void* nvml = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (nvml == nullptr || !CallNvml(nvml, "nvmlInit_v2")) return {};
+  const absl::StatusOr<os::SharedLibrary> nvml = os::SharedLibrary::Open(library, "GPUs need NVML");
+  if (!nvml.ok() || !CallNvml(*nvml, "nvmlInit_v2")) return {};
   unsigned count = 0;
-  if (!CallNvml(nvml, "nvmlDeviceGetCount_v2", &count)) count = 0;
+  if (!CallNvml(*nvml, "nvmlDeviceGetCount_v2", &count)) count = 0;
   std::vector<Gpu> gpus;
   for (unsigned index = 0; index < count; ++index) {
-    if (std::optional<Gpu> gpu = DescribeNvidiaGpu(nvml, index)) gpus.push_back(*std::move(gpu));
+    if (std::optional<Gpu> gpu = DescribeNvidiaGpu(*nvml, index)) gpus.push_back(*std::move(gpu));
   }
-  CallNvml(nvml, "nvmlShutdown");
+  CallNvml(*nvml, "nvmlShutdown");
   return gpus;
 }
 

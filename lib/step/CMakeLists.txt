@@ -3,4 +3,3 @@ find_path(HPCSCHED_pmix_INCLUDE pmix_server.h REQUIRED
           PATH_SUFFIXES pmix lib/${CMAKE_LIBRARY_ARCHITECTURE}/pmix2/include)
 hpcsched_layer(step LAYERS launch wire protocol os model)
 target_include_directories(hpcsched_step SYSTEM PRIVATE ${HPCSCHED_pmix_INCLUDE})
-target_link_libraries(hpcsched_step PUBLIC ${CMAKE_DL_LIBS})

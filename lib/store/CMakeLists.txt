@@ -2,4 +2,3 @@
 find_path(HPCSCHED_LIBPQ_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
 hpcsched_layer(store LAYERS core wire USES sqlite zlib)
 target_include_directories(hpcsched_store SYSTEM PRIVATE ${HPCSCHED_LIBPQ_INCLUDE})
-target_link_libraries(hpcsched_store PUBLIC ${CMAKE_DL_LIBS})

@@ -1,5 +1,4 @@
 hpcsched_layer(wire LAYERS protocol os USES capnp openssl)
-target_link_libraries(hpcsched_wire PUBLIC ${CMAKE_DL_LIBS})
 
 # These two files belong to the targets of their own folders.
 set_source_files_properties(asio/asio.cc binder/binder.cc PROPERTIES HEADER_FILE_ONLY ON)

@@ -1,31 +1,20 @@
 #include "wire/openssl.h"
 
-#include <dlfcn.h>
-
-#include <absl/strings/str_cat.h>
+#include "base/status_macros.h"
+#include "os/shared_library.h"
 
 namespace hpcsched::wire {
 namespace {
 
 absl::StatusOr<OpenSsl> BindOpenSsl() {
-  void* handle = dlopen("libssl.so.3", RTLD_LAZY | RTLD_LOCAL);
-  if (handle == nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the text for each thread.
-    return absl::FailedPreconditionError(absl::StrCat("TCP needs OpenSSL 3: ", dlerror()));
-  }
+  ASSIGN_OR_RETURN(os::SharedLibrary shared,
+                   os::SharedLibrary::Open("libssl.so.3", "TCP needs OpenSSL 3"));
   OpenSsl library;
-  const char* missing = nullptr;
-  const auto find = [&]<typename Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(handle, name));
-    if (function == nullptr) missing = name;
-  };
 // NOLINTNEXTLINE(cppcoreguidelines-macro-usage): it needs each name as a string too.
-#define HPCSCHED_OPENSSL_FIND(name) find(library.name, #name);
+#define HPCSCHED_OPENSSL_FIND(name) shared.Bind(library.name, #name);
   HPCSCHED_OPENSSL_FUNCTIONS(HPCSCHED_OPENSSL_FIND)
 #undef HPCSCHED_OPENSSL_FIND
-  if (missing != nullptr) {
-    return absl::FailedPreconditionError(absl::StrCat("libssl.so.3 has no ", missing));
-  }
+  RETURN_IF_ERROR(shared.CheckBound());
   // Its handler at exit would pull the library from under threads that still run.
   if (library.OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr) != 1) {
     return absl::InternalError("cannot start OpenSSL: " + library.TakeError());

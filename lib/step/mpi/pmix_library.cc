@@ -1,35 +1,28 @@
 #include "step/mpi/pmix_library.h"
 
-#include <dlfcn.h>
-
 #include <utility>
 
 #include <absl/strings/str_cat.h>
+
+#include "base/status_macros.h"
+#include "os/shared_library.h"
 
 namespace hpcsched::step {
 
 absl::StatusOr<PmixLibrary> PmixLibrary::Load() {
   // Its plugins look for its symbols among the global ones.
-  void* handle = dlopen("libpmix.so.2", RTLD_LAZY | RTLD_GLOBAL);
-  if (handle == nullptr) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): the supervisor has one thread until libpmix starts.
-    return absl::FailedPreconditionError(absl::StrCat("PMIx needs libpmix: ", dlerror()));
-  }
-  const char* missing = nullptr;
-  const auto find = [&]<typename Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(dlsym(handle, name));
-    if (function == nullptr) missing = name;
-  };
+  ASSIGN_OR_RETURN(
+      os::SharedLibrary shared,
+      os::SharedLibrary::Open("libpmix.so.2", "PMIx needs libpmix", os::SymbolScope::kGlobal));
   PmixLibrary library;
-  find(library.server_init, "PMIx_server_init");
-  find(library.server_finalize, "PMIx_server_finalize");
-  find(library.register_nspace, "PMIx_server_register_nspace");
-  find(library.register_client, "PMIx_server_register_client");
-  find(library.setup_fork, "PMIx_server_setup_fork");
-  find(library.dmodex_request, "PMIx_server_dmodex_request");
-  find(library.error_string, "PMIx_Error_string");
-  if (missing != nullptr)
-    return absl::FailedPreconditionError(absl::StrCat("libpmix has no ", missing));
+  shared.Bind(library.server_init, "PMIx_server_init");
+  shared.Bind(library.server_finalize, "PMIx_server_finalize");
+  shared.Bind(library.register_nspace, "PMIx_server_register_nspace");
+  shared.Bind(library.register_client, "PMIx_server_register_client");
+  shared.Bind(library.setup_fork, "PMIx_server_setup_fork");
+  shared.Bind(library.dmodex_request, "PMIx_server_dmodex_request");
+  shared.Bind(library.error_string, "PMIx_Error_string");
+  RETURN_IF_ERROR(shared.CheckBound());
   return library;
 }
 
