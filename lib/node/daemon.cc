@@ -357,6 +357,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   RETURN_IF_ERROR(OpenNodeLog(*config, roster, log));
   RETURN_IF_ERROR(
       os::RaiseOpenFileLimit(roster.nodes.size() * kDescriptorsPerNode + kSpareDescriptors));
+  RETURN_IF_ERROR(os::RaiseProcessLimit(0));
   ASSIGN_OR_RETURN(std::string boot_id, os::BootId());
   ASSIGN_OR_RETURN(Spool spool,
                    Spool::Open(PathFor(roster, SettingsOf(*config).daemons.spool_dir)));

@@ -22,6 +22,8 @@ expect_eq "inside a job of another cluster" n2 \
   "$(srun hpcsched run -- srun -w n2 printenv SLURMD_NODENAME)"
 expect_eq "input and other descriptors reach the command" "in three" \
   "$(inner -- sh -c 'cat - /dev/fd/3' <<<in 3<<<three | xargs)"
+expect_eq "the daemons raise their limit on processes" "$(ulimit -Hu)" \
+  "$(ulimit -Su 2000 && inner -- srun --propagate=NONE bash -c 'ulimit -Su')"
 
 expect_exit "the command's status" 7 '^$' inner -- sh -c 'exit 7'
 expect_exit "a command that is killed" 137 '^$' inner -- sh -c 'kill -9 $$'

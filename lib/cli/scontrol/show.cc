@@ -1,14 +1,10 @@
 // `scontrol show`, and those of its subjects that need no file of their own.
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
@@ -19,18 +15,12 @@
 #include "cli/scontrol/control.h"
 #include "config/locate.h"
 #include "hpcsched/hostlist.h"
+#include "os/machine.h"
 
 namespace hpcsched::cli::views {
 namespace {
 
 constexpr size_t kMaxHostFileBytes = 64 << 20;
-
-std::string ThisHost() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  const absl::string_view full = name.data();
-  return std::string(full.substr(0, full.find('.')));
-}
 
 int ShowHostnames(Control& control, Words words) {
   const char* list = words.empty() ? std::getenv("SLURM_JOB_NODELIST") : words.front().c_str();
@@ -64,7 +54,8 @@ std::vector<KnownController> ControllersToList(Control& control,
   std::vector<KnownController> known = control.view.link.Controllers().controllers;
   if (known.empty()) {
     const bool named = cluster.ok() && !cluster->controller_host.empty();
-    known.push_back({named ? cluster->controller_host : ThisHost(), ControllerRole::kLeading});
+    known.push_back(
+        {named ? cluster->controller_host : os::ShortHostName(), ControllerRole::kLeading});
   }
   for (KnownController& controller : known) {
     if (controller.role == ControllerRole::kLeading && !cluster.ok())
@@ -178,7 +169,7 @@ int ShowAliases(Control& control, Words words) {
   const absl::StatusOr<ClusterView> cluster =
       control.view.Ask<ClusterView>(ClusterQuery{.nodes = true});
   if (!cluster.ok()) return control.Complain("slurm_load_node error", cluster.status());
-  const std::string host = words.empty() ? ThisHost() : words.front();
+  const std::string host = words.empty() ? os::ShortHostName() : words.front();
   std::vector<absl::string_view> names;
   for (const NodeRow& node : cluster->nodes) {
     if (node.hostname == host) names.emplace_back(node.status.record.name);
