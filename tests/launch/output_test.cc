@@ -24,6 +24,15 @@ TEST(LineLabeler, ALineThatAnotherRankLeftOpenIsEndedFirst) {
   EXPECT_EQ(labeler.Label(99, "d\n"), "\n99: d\n");
 }
 
+TEST(LineLabeler, ALineIsEndedOnlyOnce) {
+  LineLabeler labeler(2);
+  EXPECT_EQ(labeler.Label(0, "a"), "0: a");
+  EXPECT_EQ(labeler.Label(1, "b"), "\n1: b");
+  EXPECT_EQ(labeler.Label(0, "\n"), "");
+  EXPECT_EQ(labeler.Label(1, "\n"), "\n");
+  EXPECT_EQ(labeler.Label(0, "\n"), "0: \n");
+}
+
 TEST(OutputWriter, ItNeverWaitsForItsReaderAndKeepsTheOrder) {
   const os::Pipe pipe = os::MakePipe().value();
   OutputWriter writer(1);
