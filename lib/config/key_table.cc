@@ -11,6 +11,7 @@
 #include <absl/strings/strip.h>
 
 #include "base/duration.h"
+#include "base/keywords.h"
 #include "base/size.h"
 #include "base/status_macros.h"
 #include "base/suggest.h"
@@ -104,9 +105,7 @@ const Key* FindKey(const KeyTable& table, absl::string_view name) {
   for (const Key& key : table) {
     if (absl::EqualsIgnoreCase(key.name, name)) return &key;
     if (key.aliases.empty()) continue;
-    for (const absl::string_view alias : absl::StrSplit(key.aliases, ' ')) {
-      if (absl::EqualsIgnoreCase(alias, name)) return &key;
-    }
+    if (IsNamed(name, key.aliases)) return &key;
   }
   return nullptr;
 }

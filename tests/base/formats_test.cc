@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "base/duration.h"
+#include "base/keywords.h"
 #include "base/moment.h"
 #include "base/run_length.h"
 #include "base/signal_name.h"
@@ -121,6 +122,17 @@ TEST(RunLengths, GoBothWays) {
   EXPECT_EQ(ParseRunLengths("2(x3),1,2").value(), counts);
   EXPECT_FALSE(ParseRunLengths("2(x").ok());
   EXPECT_FALSE(ParseRunLengths("2(x99999999999)").ok());
+}
+
+TEST(Keywords, MatchInAnyCaseAndCutShort) {
+  EXPECT_TRUE(IsNamed("acct", "Accounts Acct"));
+  EXPECT_FALSE(IsNamed("acc", "Accounts Acct"));
+  EXPECT_TRUE(Abbreviates("acc", "Accounts Acct", 3));
+  EXPECT_FALSE(Abbreviates("ac", "Accounts Acct", 3));
+  EXPECT_TRUE(Abbreviates("se", "SpecialExit SE", 5));
+  EXPECT_FALSE(Abbreviates("accountss", "Accounts"));
+  EXPECT_FALSE(Abbreviates("", "Accounts"));
+  EXPECT_FALSE(IsNamed("", ""));
 }
 
 TEST(Suggest, OffersOnlyWhatIsClose) {

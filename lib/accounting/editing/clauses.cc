@@ -7,7 +7,6 @@
 #include <absl/algorithm/container.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
@@ -81,18 +80,6 @@ Clause Clause::Of(absl::string_view word) {
 std::string Clause::ToString() const {
   constexpr std::array kSigns = {"=", "+=", "-="};
   return key.empty() ? value : absl::StrCat(key, kSigns.at(static_cast<size_t>(assignment)), value);
-}
-
-bool IsNamed(absl::string_view typed, absl::string_view names) {
-  return absl::c_any_of(absl::StrSplit(names, ' ', absl::SkipEmpty()), [&](absl::string_view name) {
-    return absl::EqualsIgnoreCase(name, typed);
-  });
-}
-
-bool Abbreviates(absl::string_view typed, absl::string_view names) {
-  return !typed.empty() && absl::c_any_of(absl::StrSplit(names, ' '), [&](absl::string_view name) {
-    return absl::StartsWithIgnoreCase(name, typed);
-  });
 }
 
 std::vector<std::string> ItemsOf(absl::string_view list) {

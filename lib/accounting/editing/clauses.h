@@ -10,6 +10,7 @@
 #include <absl/strings/string_view.h>
 
 #include "accounting/book.h"
+#include "base/keywords.h"
 
 namespace hpcsched::accounting {
 
@@ -24,18 +25,14 @@ struct Clause {
   std::string ToString() const;
 };
 
-// Whether `typed` is one of `names`, which are separated by spaces, in any letter case.
-bool IsNamed(absl::string_view typed, absl::string_view names);
-// The same for any beginning of one.
-bool Abbreviates(absl::string_view typed, absl::string_view names);
-
 // The first row that `typed` names, or else the first that it abbreviates. Null if there is none.
 template <typename Rows>
 const typename Rows::value_type* FindRow(const Rows& rows, absl::string_view typed) {
-  for (const auto matches : {IsNamed, Abbreviates}) {
-    for (const auto& row : rows) {
-      if (matches(typed, row.names)) return &row;
-    }
+  for (const auto& row : rows) {
+    if (IsNamed(typed, row.names)) return &row;
+  }
+  for (const auto& row : rows) {
+    if (Abbreviates(typed, row.names)) return &row;
   }
   return nullptr;
 }

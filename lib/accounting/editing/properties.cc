@@ -115,14 +115,17 @@ absl::Status SetLimits(const LimitShorthand& key, absl::string_view text,
 }
 
 std::optional<LimitShorthand> FindLimitKey(absl::string_view typed) {
-  for (const auto matches : {IsNamed, Abbreviates}) {
+  for (const bool whole : {true, false}) {
+    const auto matches = [&](absl::string_view names) {
+      return whole ? IsNamed(typed, names) : Abbreviates(typed, names);
+    };
     for (const LimitTraits& traits : AllLimitKinds()) {
-      if (matches(typed, traits.name) || matches(typed, traits.aliases)) {
+      if (matches(traits.name) || matches(traits.aliases)) {
         return LimitShorthand{traits.name, traits.kind, {}};
       }
     }
     for (const LimitShorthand& shorthand : kShorthands) {
-      if (matches(typed, shorthand.names)) return shorthand;
+      if (matches(shorthand.names)) return shorthand;
     }
   }
   return std::nullopt;

@@ -4,11 +4,9 @@
 #include <limits>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-#include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 
 #include "base/duration.h"
+#include "base/keywords.h"
 
 namespace hpcsched::cli {
 
@@ -48,10 +46,7 @@ std::optional<size_t> FindFieldByLetter(std::span<const FieldLabel> fields, char
 
 std::optional<size_t> FindFieldByName(std::span<const FieldLabel> fields, absl::string_view name) {
   for (size_t field = 0; field < fields.size(); ++field) {
-    for (const absl::string_view known :
-         absl::StrSplit(fields[field].names, ' ', absl::SkipEmpty())) {
-      if (absl::EqualsIgnoreCase(known, name)) return field;
-    }
+    if (IsNamed(name, fields[field].names)) return field;
   }
   return std::nullopt;
 }

@@ -7,20 +7,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
 namespace hpcsched::cli::views {
-
-bool Abbreviates(absl::string_view typed, absl::string_view keywords, size_t least) {
-  for (const absl::string_view keyword : absl::StrSplit(keywords, ' ')) {
-    if (typed.size() >= std::min(least, keyword.size()) &&
-        absl::StartsWithIgnoreCase(keyword, typed)) {
-      return true;
-    }
-  }
-  return false;
-}
 
 std::string KeyedValue::Spelling() const {
   const absl::string_view sign = op == Operator::kAdd ? "+" : "-";

@@ -10,18 +10,17 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "base/keywords.h"
+
 namespace hpcsched::cli::views {
 
 using Words = std::span<const std::string>;
-
-// Whether `typed` is one of `keywords` (separated by spaces), or at least `least` of its letters.
-bool Abbreviates(absl::string_view typed, absl::string_view keywords, size_t least);
 
 // The first row whose `keywords` the word abbreviates, if none spells it out; or null.
 template <typename Rows>
 auto FindKeyword(const Rows& rows, absl::string_view typed) -> decltype(&*std::begin(rows)) {
   for (const auto& row : rows) {
-    if (Abbreviates(typed, row.keywords, absl::string_view::npos)) return &row;
+    if (IsNamed(typed, row.keywords)) return &row;
   }
   for (const auto& row : rows) {
     if (Abbreviates(typed, row.keywords, row.least)) return &row;

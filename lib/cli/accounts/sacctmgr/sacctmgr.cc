@@ -13,6 +13,7 @@
 #include "accounting/editing/clauses.h"
 #include "accounting/editing/dump.h"
 #include "accounting/records.h"
+#include "base/keywords.h"
 #include "base/printable.h"
 #include "base/status_macros.h"
 #include "base/text_file.h"
@@ -28,7 +29,6 @@ namespace cli {
 namespace accounts {
 namespace {
 
-using accounting::Abbreviates;
 using accounting::Clause;
 using Words = std::span<const std::string>;
 
@@ -138,7 +138,7 @@ absl::StatusOr<FileWords> ParseFileWords(Words words, std::string FileWords::* a
       parsed.file = clause.value;
     } else if (Abbreviates(clause.key, "Cluster")) {
       parsed.cluster = clause.value;
-    } else if (accounting::IsNamed(word, "clean")) {
+    } else if (IsNamed(word, "clean")) {
       return absl::UnimplementedError("clean is not supported: delete what is no longer wanted");
     } else if (clause.key.empty() && (parsed.*alone).empty()) {
       parsed.*alone = clause.value;

@@ -15,6 +15,7 @@
 
 #include "accounting/editing/clauses.h"
 #include "accounting/records.h"
+#include "base/keywords.h"
 #include "base/printable.h"
 #include "base/status_macros.h"
 #include "cli/accounts/sacctmgr/fields.h"
@@ -243,13 +244,13 @@ absl::StatusOr<ShowRequest> ParseShowRequest(std::span<const std::string> words,
   ShowRequest request;
   for (const std::string& word : words) {
     const accounting::Clause clause = accounting::Clause::Of(word);
-    const bool may_be_flag = clause.key.empty() && word.size() >= kShortestFlag &&
-                             !accounting::IsNamed(word, "only with");
+    const bool may_be_flag =
+        clause.key.empty() && word.size() >= kShortestFlag && !IsNamed(word, "only with");
     if (const ShowFlag* flag = may_be_flag ? accounting::FindRow(kShowFlags, word) : nullptr) {
       request.*flag->flag = true;
-    } else if (accounting::Abbreviates(clause.key, "Format")) {
+    } else if (Abbreviates(clause.key, "Format")) {
       absl::StrAppend(&request.format, ",", clause.value);
-    } else if (!accounting::IsNamed(word, "where")) {
+    } else if (!IsNamed(word, "where")) {
       if (listing.rows == &Lister::TresList) return accounting::UnknownOption(clause);
       RETURN_IF_ERROR(request.where.Add(clause, listing.entity));
     }
@@ -312,8 +313,8 @@ absl::Status ShowConfiguration(views::View& view) {
   view.out.Line(absl::StrCat("Configuration data as of ", view.display.Moment(cluster.now)));
   for (const auto& line : cluster.config) {
     if (absl::StartsWith(line.key, "AccountingStor") ||
-        accounting::IsNamed(
-            line.key, "ClusterName PrivateData PurgeJobAfter SLURM_CONF SLURM_VERSION SlurmUser")) {
+        IsNamed(line.key,
+                "ClusterName PrivateData PurgeJobAfter SLURM_CONF SLURM_VERSION SlurmUser")) {
       view.out.Line(Printable(absl::StrFormat("%-22s = %s", line.key, line.value)));
     }
   }
@@ -328,16 +329,15 @@ absl::Status ShowEntities(std::span<const std::string> words, const ManagerOptio
   if (const Listing* listing = accounting::FindRow(kListings, entity)) {
     return ShowListing(*listing, words.subspan(1), options, view);
   }
-  if (accounting::Abbreviates(entity, "Configuration")) return ShowConfiguration(view);
-  if (accounting::Abbreviates(entity, "RunawayJobs")) {
+  if (Abbreviates(entity, "Configuration")) return ShowConfiguration(view);
+  if (Abbreviates(entity, "RunawayJobs")) {
     // A job's history is the very record that the controller works with.
     ASSIGN_OR_RETURN(const ClusterView cluster, view.Ask<ClusterView>(ClusterQuery{}));
     view.out.Line(
         absl::StrCat("Runaway Jobs: No runaway jobs found on cluster ", cluster.cluster_name));
     return absl::OkStatus();
   }
-  if (accounting::Abbreviates(
-          entity, "Events Federations Resources Reservations Stats Transactions WCKeys")) {
+  if (Abbreviates(entity, "Events Federations Resources Reservations Stats Transactions WCKeys")) {
     return absl::UnimplementedError(
         absl::StrCat("show ", entity, " is not supported: no such records are kept"));
   }
