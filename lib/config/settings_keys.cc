@@ -10,7 +10,9 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 
+#include "base/digits.h"
 #include "base/index_set.h"
+#include "base/keywords.h"
 #include "base/size.h"
 #include "base/status_macros.h"
 #include "hpcsched/bitstring.h"
@@ -286,6 +288,17 @@ bool IsOutshone(absl::string_view key, const ResourceDefaults& defaults) {
   return key == "MaxMemPerNode" && defaults.max_memory_per_cpu.has_value();
 }
 
+// As Slurm prints it: some lists in capitals, and a number with the unit that the key's default
+// has.
+std::string ShownAsWritten(const Key& key, const std::string& text) {
+  if (IsNamed(key.name, "SelectTypeParameters PriorityFlags HealthCheckNodeState")) {
+    return absl::AsciiStrToUpper(text);
+  }
+  const absl::string_view unset = key.unset.value_or("");
+  const absl::string_view unit = unset.substr(LeadingDigits(unset).size());
+  return ParseDigits(text) && absl::StartsWith(unit, " ") ? absl::StrCat(text, unit) : text;
+}
+
 }  // namespace
 
 KeyTable SettingsKeys(Settings& settings) {
@@ -362,9 +375,9 @@ std::vector<KeyValue> DescribeSettings(const WrittenSettings& written) {
     } else if (text != written.values.end()) {
       // Any user may ask for these lines.
       if (absl::EndsWith(name, "Pass")) continue;
-      const bool shouted = name == "SelectTypeParameters";
-      lines.push_back(
-          {std::move(name), shouted ? absl::AsciiStrToUpper(text->second) : text->second});
+      lines.push_back({std::move(name), ShownAsWritten(key, text->second)});
+    } else if (name == "PropagateResourceLimits" && written.values.contains(name + "Except")) {
+      lines.push_back({std::move(name), "(null)"});
     } else if (key.unset) {
       lines.push_back({std::move(name), std::string(*key.unset)});
     }

@@ -145,6 +145,17 @@ TEST(ShowConfig, GivesTheValuesThatScriptsCompare) {
               testing::IsSupersetOf(wanted));
 }
 
+TEST(ShowConfig, GivesWrittenValuesSlurmsUnitsAndCapitals) {
+  const std::map<std::string, std::string> wanted = {{"CompleteWait", "3 sec"},
+                                                     {"EioTimeout", "9"},
+                                                     {"PriorityFlags", "MAX_TRES"},
+                                                     {"PropagateResourceLimits", "(null)"},
+                                                     {"VSizeFactor", "110 percent"}};
+  EXPECT_THAT(Shown("CompleteWait=3\nEioTimeout=9\nPriorityFlags=max_tres\nVSizeFactor=110\n"
+                    "PropagateResourceLimitsExcept=MEMLOCK"),
+              testing::IsSupersetOf(wanted));
+}
+
 TEST(ShowConfig, KeepsPasswordsToItself) {
   EXPECT_FALSE(Shown("AccountingStoragePass=secret").contains("AccountingStoragePass"));
 }
