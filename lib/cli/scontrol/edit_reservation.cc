@@ -65,6 +65,8 @@ class ReservationEditor {
       request_.partition = given.value;
     } else if (is("Licenses", 1)) {
       ASSIGN_OR_RETURN(request_.licenses, ParseLicenses(given.value));
+    } else if (is("TRES", 1)) {
+      return ReadTres(given.value);
     } else if (!is("ReservationName", 3)) {
       return Unsupported(given);
     }
@@ -139,6 +141,28 @@ class ReservationEditor {
     return absl::OkStatus();
   }
 
+  // "node=2,license/solver=1" is NodeCnt=2 Licenses=solver:1.
+  absl::Status ReadTres(absl::string_view text) {
+    std::string licenses;
+    for (const absl::string_view item : absl::StrSplit(text, ',')) {
+      const std::pair<std::string, std::string> parts =
+          absl::StrSplit(item, absl::MaxSplits('=', 1));
+      const std::pair<std::string, std::string> kind =
+          absl::StrSplit(parts.first, absl::MaxSplits('/', 1));
+      if (IsNamed(parts.first, "node")) {
+        ASSIGN_OR_RETURN(request_.node_count, ParseInt<1>(parts.second));
+      } else if (IsNamed(kind.first, "license") && !kind.second.empty()) {
+        absl::StrAppend(&licenses, licenses.empty() ? "" : ",", kind.second, ":", parts.second);
+      } else {
+        return absl::InvalidArgumentError(
+            absl::StrCat("TRES=", item, " is not supported; there are node and license/NAME."));
+      }
+    }
+    if (licenses.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(request_.licenses, ParseLicenses(licenses));
+    return absl::OkStatus();
+  }
+
   absl::Status ReadDuration(const KeyedValue& given) {
     ASSIGN_OR_RETURN(absl::Duration duration, ParseDuration(given.value));
     if (duration == absl::InfiniteDuration()) duration = kEndlessReservation;
@@ -166,7 +190,8 @@ class ReservationEditor {
       } else if (on && Abbreviates(flag, "PART_NODES", 2)) {
         view_.console.Warning(
             "PART_NODES has no effect: the reservation keeps the nodes that the partition has now");
-      } else if (!on || !Abbreviates(flag, "SPEC_NODES STATIC_ALLOC ALL_NODES LICENSE_ONLY", 2)) {
+      } else if (!on || !Abbreviates(
+                            flag, "SPEC_NODES STATIC_ALLOC ALL_NODES LICENSE_ONLY ANY_NODES", 2)) {
         // Those say that it has just the nodes that were asked for, which always holds here.
         return absl::InvalidArgumentError(
             absl::StrCat("The flag ", flag,
