@@ -3,16 +3,9 @@
 
 #include <span>
 #include <string>
-#include <vector>
-
-#include <absl/status/statusor.h>
-#include <absl/strings/string_view.h>
 
 namespace hpcsched {
 
 std::string FormatRunLengths(std::span<const int> counts);
-
-// Refuses more values than a hostlist may have names.
-absl::StatusOr<std::vector<int>> ParseRunLengths(absl::string_view text);
 
 }  // namespace hpcsched

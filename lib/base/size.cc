@@ -62,8 +62,11 @@ std::string FormatScaledCount(int64_t count) { return FormatWithUnit(count, 0); 
 absl::StatusOr<int64_t> ParseInteger(absl::string_view text, int64_t min, int64_t max) {
   int64_t value = 0;
   if (absl::SimpleAtoi(text, &value) && value >= min && value <= max) return value;
+  // The end of a type's range is of no interest, unless it was passed.
+  const std::string range =
+      max >= INT32_MAX && value <= max ? absl::StrCat(min, " up") : absl::StrCat(min, " to ", max);
   return absl::InvalidArgumentError(
-      absl::StrCat("'", text, "' is not a whole number from ", min, " to ", max));
+      absl::StrCat("'", text, "' is not a whole number from ", range));
 }
 
 }  // namespace hpcsched

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 
 #include "os/fd.h"
@@ -37,7 +38,7 @@ User ToUser(const passwd& entry) {
           .shell = entry.pw_shell};
 }
 
-std::vector<gid_t> RawGroupsOf(const std::string& user_name, GroupId primary) {
+std::vector<gid_t> GroupsOf(const std::string& user_name, GroupId primary) {
   int count = 32;
   std::vector<gid_t> groups(count);
   while (getgrouplist(user_name.c_str(), primary.value(), groups.data(), &count) < 0)
@@ -54,9 +55,17 @@ std::optional<User> FindUser(const std::string& name) {
   return LookUpEntry(getpwnam_r, name.c_str(), ToUser);
 }
 
-std::optional<GroupId> FindGroup(const std::string& name) {
-  return LookUpEntry(getgrnam_r, name.c_str(),
-                     [](const group& entry) { return GroupId(entry.gr_gid); });
+std::optional<UserId> ResolveUser(const std::string& name) {
+  if (const std::optional<User> found = FindUser(name)) return found->uid;
+  if (uint32_t number = 0; absl::SimpleAtoi(name, &number)) return UserId(number);
+  return std::nullopt;
+}
+
+std::optional<GroupId> ResolveGroup(const std::string& name) {
+  const std::optional<GroupId> found = LookUpEntry(
+      getgrnam_r, name.c_str(), [](const group& entry) { return GroupId(entry.gr_gid); });
+  if (uint32_t number = 0; !found && absl::SimpleAtoi(name, &number)) return GroupId(number);
+  return found;
 }
 
 std::string UserName(UserId uid) {
@@ -70,11 +79,6 @@ std::string GroupName(GroupId gid) {
       .value_or(absl::StrCat(gid.value()));
 }
 
-std::vector<GroupId> GroupsOf(const std::string& user_name, GroupId primary) {
-  const std::vector<gid_t> groups = RawGroupsOf(user_name, primary);
-  return {groups.begin(), groups.end()};
-}
-
 UserId CurrentUser() { return UserId(geteuid()); }
 
 GroupId CurrentGroup() { return GroupId(getegid()); }
@@ -84,7 +88,7 @@ absl::Status BecomeUser(UserId uid, GroupId gid) {
   if (uid == CurrentUser() && (gid == CurrentGroup() || uid != UserId(0))) return absl::OkStatus();
   std::vector<gid_t> groups{gid.value()};
   if (const std::optional<User> user = FindUser(uid)) {
-    groups = RawGroupsOf(user->name, user->gid);
+    groups = GroupsOf(user->name, user->gid);
     if (user->gid != gid) groups.push_back(gid.value());
   }
   if (setgroups(groups.size(), groups.data()) != 0 ||

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include <absl/status/status.h>
 
@@ -21,14 +20,14 @@ struct User {
 
 std::optional<User> FindUser(UserId uid);
 std::optional<User> FindUser(const std::string& name);
-std::optional<GroupId> FindGroup(const std::string& name);
+
+// The id for a name, or for a number, which need not have an entry.
+std::optional<UserId> ResolveUser(const std::string& name);
+std::optional<GroupId> ResolveGroup(const std::string& name);
 
 // The name, or the number as text where there is none.
 std::string UserName(UserId uid);
 std::string GroupName(GroupId gid);
-
-// `primary` and every group that lists the user.
-std::vector<GroupId> GroupsOf(const std::string& user_name, GroupId primary);
 
 // The effective ids of this process.
 UserId CurrentUser();

@@ -84,7 +84,6 @@ class Inventory {
   NodeSet SetOf(Bitstring slots) const;
 
   const Shape& shape(uint32_t index) const { return shapes_[index]; }
-  uint32_t ShapeIndexOf(Slot slot) const { return shape_of_[slot]; }
   const Shape& ShapeOf(Slot slot) const { return shapes_[shape_of_[slot]]; }
   std::span<const Pool> pools() const { return pools_; }
   uint32_t PoolOf(Slot slot) const { return pool_of_[slot]; }

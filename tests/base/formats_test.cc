@@ -116,12 +116,9 @@ TEST(Signal, IsKnownByNameOrNumber) {
   EXPECT_FALSE(ParseSignal("SIG").ok());
 }
 
-TEST(RunLengths, GoBothWays) {
+TEST(RunLengths, CountRepeats) {
   const std::vector<int> counts = {2, 2, 2, 1, 2};
   EXPECT_EQ(FormatRunLengths(counts), "2(x3),1,2");
-  EXPECT_EQ(ParseRunLengths("2(x3),1,2").value(), counts);
-  EXPECT_FALSE(ParseRunLengths("2(x").ok());
-  EXPECT_FALSE(ParseRunLengths("2(x99999999999)").ok());
 }
 
 TEST(Keywords, MatchInAnyCaseAndCutShort) {

@@ -8,18 +8,17 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "base/size.h"
+
 namespace hpcsched::cli {
 
 // "a,b" as its items, without empty ones.
 absl::StatusOr<std::vector<std::string>> ParseList(absl::string_view text);
 
-// A whole number from `min` to `max`.
-absl::StatusOr<int64_t> ParseBetween(absl::string_view text, int64_t min, int64_t max);
-
 // For Assign<&Options::nodes, ParseInt<1>>.
 template <int kMin, int kMax = INT32_MAX>
 absl::StatusOr<int> ParseInt(absl::string_view text) {
-  const absl::StatusOr<int64_t> number = ParseBetween(text, kMin, kMax);
+  const absl::StatusOr<int64_t> number = ParseInteger(text, kMin, kMax);
   if (!number.ok()) return number.status();
   return static_cast<int>(*number);
 }

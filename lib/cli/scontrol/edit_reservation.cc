@@ -14,8 +14,8 @@
 #include "cli/options/values.h"
 #include "cli/scontrol/control.h"
 #include "cli/submit/job_values.h"
-#include "cli/views/filters.h"
 #include "hpcsched/hostlist.h"
+#include "os/users.h"
 
 namespace hpcsched::cli::views {
 namespace {
@@ -227,7 +227,7 @@ int EditReservation(Control& control, Edit edit, std::span<const KeyedValue> ass
 
   // A mistyped name would make a reservation that nobody can use.
   for (const std::string& user : editor.request().users.value_or(std::vector<std::string>())) {
-    if (ResolveUser(std::string(absl::StripPrefix(user, "-")))) continue;
+    if (os::ResolveUser(std::string(absl::StripPrefix(user, "-")))) continue;
     return view.Complain(absl::StrCat("Error ", edit == Edit::kCreate ? "creating" : "updating",
                                       " the reservation: Invalid user id\nthere is no user ",
                                       user));

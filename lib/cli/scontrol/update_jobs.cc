@@ -17,7 +17,7 @@
 #include "cli/options/values.h"
 #include "cli/scontrol/control.h"
 #include "cli/submit/job_values.h"
-#include "cli/views/filters.h"
+#include "os/users.h"
 
 namespace hpcsched::cli::views {
 namespace {
@@ -107,7 +107,7 @@ absl::Status SelectIds(const JobEdit& edit) {
 }
 
 absl::Status SelectUser(const JobEdit& edit) {
-  const std::optional<UserId> user = ResolveUser(edit.given.value);
+  const std::optional<UserId> user = os::ResolveUser(edit.given.value);
   if (!user) return absl::InvalidArgumentError("there is no such user");
   edit.request.filter.users = {*user};
   return absl::OkStatus();

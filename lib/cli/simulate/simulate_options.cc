@@ -24,7 +24,7 @@ absl::StatusOr<double> ParseLoad(absl::string_view text) {
 }
 
 absl::StatusOr<int64_t> ParseSeed(absl::string_view text) {
-  return ParseBetween(text, 0, INT64_MAX);
+  return ParseInteger(text, 0, INT64_MAX);
 }
 
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): OptionTable views an array.

@@ -1,6 +1,5 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
@@ -43,9 +42,8 @@ absl::StatusOr<absl::Duration> ParseLoginPatience(absl::string_view text) {
 }
 
 absl::Status SetRunAsUser(JobOptions& options, absl::string_view value) {
-  uint32_t number = 0;
-  std::optional<os::User> user = os::FindUser(std::string(value));
-  if (!user && absl::SimpleAtoi(value, &number)) user = os::FindUser(UserId(number));
+  const std::optional<UserId> uid = os::ResolveUser(std::string(value));
+  const std::optional<os::User> user = uid ? os::FindUser(*uid) : std::nullopt;
   if (!user) return InvalidSpecification("uid", absl::StrCat("There is no user \"", value, "\""));
   options.user = user->uid;
   if (!options.group) options.group = user->gid;
@@ -53,9 +51,7 @@ absl::Status SetRunAsUser(JobOptions& options, absl::string_view value) {
 }
 
 absl::Status SetRunAsGroup(JobOptions& options, absl::string_view value) {
-  uint32_t number = 0;
-  options.group =
-      absl::SimpleAtoi(value, &number) ? GroupId(number) : os::FindGroup(std::string(value));
+  options.group = os::ResolveGroup(std::string(value));
   if (options.group) return absl::OkStatus();
   return InvalidSpecification("gid", absl::StrCat("There is no group \"", value, "\""));
 }

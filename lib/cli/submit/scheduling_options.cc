@@ -8,6 +8,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/duration.h"
+#include "base/size.h"
 #include "base/status_macros.h"
 #include "cli/options/values.h"
 #include "cli/submit/job_options.h"
@@ -46,7 +47,7 @@ absl::StatusOr<int> ParseNice(absl::string_view text) {
 absl::StatusOr<uint32_t> ParsePriority(absl::string_view text) {
   ASSIGN_OR_RETURN(const int64_t priority, absl::EqualsIgnoreCase(text, "top")
                                                ? kTopPriority
-                                               : ParseBetween(text, 0, kTopPriority));
+                                               : ParseInteger(text, 0, kTopPriority));
   return static_cast<uint32_t>(priority);
 }
 
@@ -82,7 +83,7 @@ absl::Status SetArray(JobOptions& options, absl::string_view value) {
   if (array.empty()) {
     return absl::OutOfRangeError("Invalid job array specification\n--array names no index");
   }
-  if (ParseBetween(parts.second, 0, INT32_MAX).ok()) {
+  if (ParseInteger(parts.second, 0, INT32_MAX).ok()) {
     absl::StrAppend(&array, "%", parts.second);
   } else if (absl::StrContains(compact, '%')) {
     options.warnings.push_back(

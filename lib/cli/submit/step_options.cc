@@ -1,6 +1,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
+#include "base/size.h"
 #include "base/status_macros.h"
 #include "cli/options/values.h"
 #include "cli/submit/job_options.h"
@@ -32,7 +33,7 @@ absl::Status EnableInForeground(JobOptions& options, absl::string_view value) {
 }
 
 absl::StatusOr<JobId> ParseJobNumber(absl::string_view text) {
-  ASSIGN_OR_RETURN(const int64_t number, ParseBetween(text, 1, UINT32_MAX));
+  ASSIGN_OR_RETURN(const int64_t number, ParseInteger(text, 1, UINT32_MAX));
   return JobId(static_cast<uint32_t>(number));
 }
 

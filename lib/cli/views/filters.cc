@@ -4,12 +4,9 @@
 #include <cstdint>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
-
-#include "os/users.h"
 
 namespace hpcsched::cli::views {
 namespace {
@@ -59,18 +56,6 @@ absl::StatusOr<std::vector<JobSelector>> ParseJobIds(absl::string_view text) {
   if (ids.ok()) return ids;
   return Verbatim(absl::StrCat("Invalid job id: ",
                                absl::StripPrefix(ids.status().message(), "Invalid job id ")));
-}
-
-std::optional<UserId> ResolveUser(const std::string& user) {
-  if (const std::optional<os::User> found = os::FindUser(user)) return found->uid;
-  if (uint32_t number = 0; absl::SimpleAtoi(user, &number)) return UserId(number);
-  return std::nullopt;
-}
-
-std::optional<GroupId> ResolveGroup(const std::string& group) {
-  if (const std::optional<GroupId> found = os::FindGroup(group)) return found;
-  if (uint32_t number = 0; absl::SimpleAtoi(group, &number)) return GroupId(number);
-  return std::nullopt;
 }
 
 absl::Status RefuseOperands(std::span<const std::string> operands) {

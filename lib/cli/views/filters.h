@@ -32,10 +32,6 @@ absl::StatusOr<StateChoice> ParseJobStates(absl::string_view text);
 // ParseJobSelectors, with the commands' words for a bad id.
 absl::StatusOr<std::vector<JobSelector>> ParseJobIds(absl::string_view text);
 
-// A name or a number.
-std::optional<UserId> ResolveUser(const std::string& user);
-std::optional<GroupId> ResolveGroup(const std::string& group);
-
 // Fails if there is an operand.
 absl::Status RefuseOperands(std::span<const std::string> operands);
 

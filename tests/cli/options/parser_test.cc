@@ -119,7 +119,7 @@ TEST_F(OptionParserTest, ABadValueNamesItsOptionAndItsVariable) {
   const std::vector<std::string> environment = {"STOY_HOLD=0", "STOY_TIME=soon"};
   CommonOptions common;
   EXPECT_EQ(parser.Apply(parser.ScanEnvironment(environment), options_, common, console_).message(),
-            "--time: \"soon\" is not a whole number from 1 up\nThat comes from STOY_TIME");
+            "--time: 'soon' is not a whole number from 1 up\nThat comes from STOY_TIME");
   EXPECT_FALSE(options_.hold);
 }
 

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
@@ -58,14 +57,9 @@ absl::StatusOr<std::vector<std::string>> ParseOneJobName(absl::string_view text)
 absl::StatusOr<std::vector<UserId>> ParseCancelUsers(absl::string_view text) {
   std::vector<UserId> users;
   for (const absl::string_view name : absl::StrSplit(text, ',', absl::SkipEmpty())) {
-    uint32_t number = 0;
-    if (const std::optional<os::User> user = os::FindUser(std::string(name))) {
-      users.push_back(user->uid);
-    } else if (absl::SimpleAtoi(name, &number)) {
-      users.emplace_back(number);
-    } else {
-      return Verbatim(absl::StrCat("Invalid user name: ", name));
-    }
+    const std::optional<UserId> user = os::ResolveUser(std::string(name));
+    if (!user) return Verbatim(absl::StrCat("Invalid user name: ", name));
+    users.push_back(*user);
   }
   return users;
 }

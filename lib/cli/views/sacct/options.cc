@@ -5,13 +5,13 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
-#include <absl/strings/strip.h>
 
 #include "base/duration.h"
 #include "base/size.h"
 #include "base/status_macros.h"
 #include "cli/options/values.h"
 #include "cli/views/commands.h"
+#include "os/users.h"
 
 namespace hpcsched::cli {
 namespace views {
@@ -68,7 +68,7 @@ absl::Status AddUsers(AccountOptions& options, absl::string_view value) {
   if (value == "-1") return Enable<&AccountOptions::all_users>(options, value);
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ParseList(value));
   for (const std::string& name : names) {
-    const std::optional<UserId> user = ResolveUser(name);
+    const std::optional<UserId> user = os::ResolveUser(name);
     if (!user) return Verbatim(absl::StrCat("Invalid user id: ", name));
     options.filter.users.push_back(*user);
   }
@@ -78,7 +78,7 @@ absl::Status AddUsers(AccountOptions& options, absl::string_view value) {
 absl::Status AddGroups(AccountOptions& options, absl::string_view value) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ParseList(value));
   for (const std::string& name : names) {
-    const std::optional<GroupId> group = ResolveGroup(name);
+    const std::optional<GroupId> group = os::ResolveGroup(name);
     if (!group) return Verbatim(absl::StrCat("Invalid group id: ", name));
     options.groups.push_back(*group);
   }
