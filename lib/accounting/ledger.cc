@@ -73,6 +73,13 @@ std::string Breach::Explain() const {
                       FormatLoad(limit, wanted));
 }
 
+bool Breach::IsUsedUpBy(const Terms& other, const JobSize& size) const {
+  // What was spent does not come back.
+  if (!rule->counter || (IsBudget(rule->limit) && !terms->safe)) return false;
+  return std::ranges::count(other.rules, rule->counter, &Rule::counter) > 0 &&
+         WeightOf(other, *rule, size) > 0;
+}
+
 double Ledger::Counter::PromisedAt(absl::Time now) const {
   return jobs == 0 ? 0 : promised - (held * absl::ToDoubleMinutes(now - as_of));
 }
@@ -205,6 +212,13 @@ std::optional<Breach> Ledger::CheckBudgets(const TermsPtr& terms, const JobSize&
     return load;
   }
   return std::nullopt;
+}
+
+std::optional<std::vector<NodeIndex>> Ledger::NodesUnder(const Rule& rule) const {
+  if (!CountsDistinctNodes(rule)) return std::nullopt;
+  std::vector<NodeIndex> nodes;
+  for (const auto& [node, jobs] : Read(rule.counter).nodes) nodes.push_back(node);
+  return nodes;
 }
 
 std::optional<Breach> CheckAlone(const TermsPtr& terms, const JobSize& size) {

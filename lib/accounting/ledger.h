@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/time/time.h>
@@ -26,6 +27,8 @@ struct Breach {
   std::string Name() const;
   // "QOS debug has MaxTRESPerUser cpu=4; 3 in use, and the job needs 2"
   std::string Explain() const;
+  // Whether the end of a run with those terms and that size would leave more of the limit.
+  bool IsUsedUpBy(const Terms& other, const JobSize& size) const;
 };
 
 // A run, as limits see it.
@@ -64,6 +67,8 @@ class Ledger {
   // A budget that has run out, so that a running job of that size has to end.
   std::optional<Breach> CheckBudgets(const TermsPtr& terms, const JobSize& size,
                                      absl::Time now) const;
+  // For a limit on a group's nodes, those that the group has, in no order. Unset for any other.
+  std::optional<std::vector<NodeIndex>> NodesUnder(const Rule& rule) const;
 
  private:
   struct Counter {

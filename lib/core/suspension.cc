@@ -16,8 +16,8 @@ namespace {
 
 // A node that is away for more signals than this misses the oldest.
 constexpr size_t kMaxKeptSignals = 32;
-// A job may be unable to use the room that it makes, as when a limit on nodes rules out the place
-// that it is then offered. Its victim would start again and be preempted for ever.
+// A job may be unable to use the room that it makes: once its victim has gone it may be offered a
+// larger node, which breaks a limit. The victim would start again and be preempted for ever.
 constexpr int kMostPreemptionsInVain = 3;
 
 const Running* RunningAs(const ClusterState& state, RunId run) {

@@ -1,7 +1,9 @@
 #include "sched/limits/limit_plan.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "sched/pass/draft.h"
 
@@ -53,6 +55,26 @@ accounting::Stint StintOf(const Inventory& inventory, const Fit::Part& part, abs
   }
   const absl::Time end = now + size.time_limit;
   return {.size = std::move(size), .end = end};
+}
+
+// Those that the job can least do without come first: what it names, and then where it has most
+// tasks.
+std::vector<Slot> SlotsByNeed(const Fit& fit) {
+  std::vector<std::tuple<bool, int, Slot>> ranked;
+  for (const Fit::Part& part : fit.parts) {
+    const selection::NodeRules* rules = part.way->demand.rules.get();
+    for (const selection::PlacedNode& node : part.placement) {
+      const bool named =
+          rules != nullptr &&
+          std::ranges::count(rules->required, node.slot, &selection::NodeRules::Required::slot) > 0;
+      ranked.emplace_back(!named, -node.tasks, node.slot);
+    }
+  }
+  std::ranges::sort(ranked);
+  std::vector<Slot> slots;
+  slots.reserve(ranked.size());
+  for (const auto& entry : ranked) slots.push_back(std::get<2>(entry));
+  return slots;
 }
 
 }  // namespace
@@ -131,6 +153,21 @@ bool LimitPlan::CheckFit(const PendingJob& job, const Fit& fit) {
   }
   refused_.erase(job.id());
   return true;
+}
+
+std::optional<Bitstring> LimitPlan::SlotsWithinLimit(const PendingJob& job, const Fit& fit) const {
+  const accounting::Rule& rule = *refused_.at(job.id()).rule;
+  const std::optional<std::vector<NodeIndex>> own = started_.NodesUnder(rule);
+  if (!own) return std::nullopt;
+  Bitstring slots(inventory_.size());
+  for (const NodeIndex node : *own) slots.Set(inventory_.SlotOf(node));
+  int64_t spare = rule.limit.value - std::ssize(*own);
+  for (const Slot slot : SlotsByNeed(fit)) {
+    if (slots.Test(slot)) continue;
+    if (spare-- <= 0) return slots;
+    slots.Set(slot);
+  }
+  return std::nullopt;
 }
 
 void LimitPlan::Enter(const Fit& fit, Ledger& ledger) const {

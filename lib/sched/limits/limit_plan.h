@@ -35,6 +35,10 @@ class LimitPlan {
   bool MayStart(const PendingJob& job, const Fit& fit) {
     return !DetailsOf(job).is_limited || CheckFit(job, fit);
   }
+  // If MayStart has just refused `fit` for a limit on a group's nodes, the slots to try instead:
+  // the group's own, and as many of the fit's others as it may add. At least one of those is left
+  // out.
+  std::optional<Bitstring> SlotsWithinLimit(const PendingJob& job, const Fit& fit) const;
   // Nothing is reserved for a job that a limit holds, nor for more jobs than a limit lets run.
   bool MayReserve(const PendingJob& job) const {
     return !DetailsOf(job).is_limited || (!refused_.contains(job.id()) && !BreachIn(planned_, job));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 
 #include "sched/limits/limit_plan.h"
 #include "sched/pass/node_search.h"
@@ -73,10 +74,16 @@ class Draft {
   NodeSearch& SearchOf(const Component& component);
   Tick EarliestLicenses(const JobDetails& job, Tick from, Tick length);
 
+  // `find` keeps to the slots that it is given, unless those are null.
+  std::optional<Fit> FitWithinLimits(const PendingJob& job,
+                                     absl::FunctionRef<std::optional<Fit>(const Bitstring*)> find);
+  using WayFitter = std::optional<Fit> (Draft::*)(const PendingJob&, const Way&);
+  std::optional<Fit> FitFirstWay(const PendingJob& job, WayFitter fit_way);
   std::optional<Fit> FitWayNow(const PendingJob& job, const Way& way);
   std::optional<Fit> FitByForce(const PendingJob& job, const Way& way);
   std::optional<Fit> FitWayLater(const JobDetails& job, const Way& way, Window starts);
-  std::optional<Fit> FitComponentsAt(const PendingJob& job, Tick start);
+  std::optional<Fit> FitComponentsAt(const PendingJob& job, Tick start,
+                                     const Bitstring* within = nullptr);
   std::optional<Fit> FitComponentsLater(const PendingJob& job, Window starts);
 
   ComponentStart Allocate(const Fit::Part& part, Fit::Means means, UserId user);

@@ -25,6 +25,14 @@ Tick StartsEnd(Tick deadline, Tick length) {
   return deadline >= kNever ? kNever : deadline - length + 1;
 }
 
+// It has no class, since a refusal on fewer nodes says nothing of other jobs.
+Way Confined(const Inventory& inventory, Way way, const Bitstring& within) {
+  way.demand.nodes =
+      std::make_shared<const selection::NodeSet>(inventory.SetOf(way.demand.nodes->slots & within));
+  way.demand_class.reset();
+  return way;
+}
+
 }  // namespace
 
 Draft::Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* standing)
@@ -94,21 +102,40 @@ std::optional<Fit> Draft::FitNow(const PendingJob& job) {
   const Window starts = StartsOf(details);
   if (starts.start > now_ || starts.end <= now_) return std::nullopt;
   if (details.components.size() > 1) {
-    std::optional<Fit> fit = FitComponentsAt(job, now_);
-    return fit && limits_.MayStart(job, *fit) ? std::move(fit) : std::nullopt;
+    return FitWithinLimits(
+        job, [&](const Bitstring* within) { return FitComponentsAt(job, now_, within); });
   }
-  const auto& ways = details.components.front().ways;
-  for (const Way& way : ways) {
-    if (!limits_.MightStart(way)) continue;
-    if (std::optional<Fit> fit = FitWayNow(job, way); fit && limits_.MayStart(job, *fit))
-      return fit;
-  }
+  if (std::optional<Fit> fit = FitFirstWay(job, &Draft::FitWayNow)) return fit;
   if (takes_only_free_ || (!occupancy_.has_cpu_sharers() && !view_.MayTakeBusyCpus()))
     return std::nullopt;
-  for (const Way& way : ways) {
+  return FitFirstWay(job, &Draft::FitByForce);
+}
+
+// A plugin knows nothing of a group's nodes, so where it adds too many it is offered fewer.
+std::optional<Fit> Draft::FitWithinLimits(
+    const PendingJob& job, absl::FunctionRef<std::optional<Fit>(const Bitstring*)> find) {
+  std::optional<Fit> fit = find(nullptr);
+  std::optional<Bitstring> within;
+  while (fit && !limits_.MayStart(job, *fit)) {
+    std::optional<Bitstring> fewer = limits_.SlotsWithinLimit(job, *fit);
+    if (!fewer) return std::nullopt;
+    if (within) *fewer &= *within;
+    within = std::move(fewer);
+    fit = find(&*within);
+  }
+  return fit;
+}
+
+std::optional<Fit> Draft::FitFirstWay(const PendingJob& job, WayFitter fit_way) {
+  for (const Way& way : DetailsOf(job).components.front().ways) {
     if (!limits_.MightStart(way)) continue;
-    if (std::optional<Fit> fit = FitByForce(job, way); fit && limits_.MayStart(job, *fit))
-      return fit;
+    const auto find = [&](const Bitstring* within) {
+      if (within == nullptr) return (this->*fit_way)(job, way);
+      std::optional<Fit> found = (this->*fit_way)(job, Confined(inventory_, way, *within));
+      if (found) found->parts.front().way = &way;
+      return found;
+    };
+    if (std::optional<Fit> fit = FitWithinLimits(job, find)) return fit;
   }
   return std::nullopt;
 }
@@ -195,7 +222,8 @@ std::optional<Fit> Draft::FitWayLater(const JobDetails& job, const Way& way, Win
   return std::nullopt;
 }
 
-std::optional<Fit> Draft::FitComponentsAt(const PendingJob& job, Tick start) {
+std::optional<Fit> Draft::FitComponentsAt(const PendingJob& job, Tick start,
+                                          const Bitstring* within) {
   const JobDetails& details = DetailsOf(job);
   Fit fit{.start = start};
   fit.parts.resize(details.components.size());
@@ -207,9 +235,12 @@ std::optional<Fit> Draft::FitComponentsAt(const PendingJob& job, Tick start) {
       const Tick length =
           details.deadline < kNever ? std::min(way.length, details.deadline - start) : way.length;
       if (length < way.least_length || !limits_.MightStart(way)) continue;
+      std::optional<Way> confined;
+      const Way& tried =
+          within != nullptr ? confined.emplace(Confined(inventory_, way, *within)) : way;
       std::optional<selection::Placement> placement =
-          start == now_ ? search.PlaceNow(way, job.user(), length, &siblings)
-                        : search.PlaceAt(way, Window::Of(start, length), siblings);
+          start == now_ ? search.PlaceNow(tried, job.user(), length, &siblings)
+                        : search.PlaceAt(tried, Window::Of(start, length), siblings);
       if (!placement) continue;
       part = {.way = &way, .length = length, .placement = *std::move(placement)};
       break;
