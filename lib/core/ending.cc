@@ -81,7 +81,9 @@ void FinishCleanup(ClusterState& state, Job& job) {
 void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome outcome) {
   auto& running = std::get<Running>(job.phase);
   if (running.suspension) {
-    running.run.summary.suspended_for += state.now - running.suspension->since;
+    // Its end may have been reported late, and even lie before the suspension.
+    running.run.summary.suspended_for +=
+        std::max(outcome.ended - running.suspension->since, absl::ZeroDuration());
   }
   const bool announced = !running.configuring && !state.options.simulated;
   SetPhase(state, job,

@@ -164,6 +164,36 @@ TEST(Lifecycle, AHeterogeneousJobStartsIsRequeuedAndEndsAsAWhole) {
   EXPECT_EQ(cluster.State(leader.next()), "COMPLETED");
 }
 
+SubmitRequest Components(JobRequest first, JobRequest second) {
+  SubmitRequest request = Batch(std::move(first));
+  request.components.push_back(std::move(second));
+  return request;
+}
+
+TEST(Lifecycle, ComponentsThatNeverFitTogetherAreRefusedAlsoBesideAWarning) {
+  Operator cluster;
+  JobRequest too_late = WholeNodes(1);
+  too_late.deadline = cluster.now() + absl::Minutes(30);
+  const Ticket warned = cluster.Ask(Batch(too_late));
+  ASSERT_EQ(std::get<SubmitReply>(*cluster.ReplyTo(warned)).warnings.size(), 1);
+  for (const JobRequest& second : {WholeNodes(1), too_late}) {
+    EXPECT_THAT(std::string(cluster.Do(Components(WholeNodes(2), second)).message()),
+                testing::HasSubstr("the components do not fit together"));
+  }
+  EXPECT_EQ(cluster.stored_jobs().size(), 1);
+}
+
+TEST(Lifecycle, ComponentsThatABusyClusterOrAPartitionsLimitHoldsBackWait) {
+  Operator cluster("PartitionName=short Nodes=ALL MaxTime=10");
+  cluster.Submit(WholeNodes(2));
+  EXPECT_EQ(cluster.Do(Components(WholeNodes(1), WholeNodes(1))), absl::OkStatus());
+  JobRequest too_long = WholeNodes(1);
+  too_long.partitions = {"short"};
+  const Ticket ticket = cluster.Ask(Components(WholeNodes(1), too_long));
+  EXPECT_EQ(cluster.State(cluster.IdFrom(ticket)), "PENDING");
+  EXPECT_EQ(std::get<SubmitReply>(*cluster.ReplyTo(ticket)).warnings.size(), 1);
+}
+
 TEST(Lifecycle, APreemptedJobHasItsGraceTimeAndIsRequeued) {
   Operator cluster(
       "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"

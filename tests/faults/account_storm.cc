@@ -125,15 +125,12 @@ absl::Status AccountStorm::CheckAtRest() const {
     }
   }
   absl::Duration ran;
-  // A job whose end is heard of only after its suspension was charged until then.
-  bool exact = true;
   for (const auto& [run, job] : cluster_->stored_jobs()) {
     ran += RunTime(job, cluster_->controller_now());
-    exact &= SummaryOf(job) == nullptr || SummaryOf(job)->suspended_for == absl::ZeroDuration();
   }
   const double charged = accounting::SecondsOf(snapshot->shares->rows().front().used, "");
   const double excess = charged - absl::ToDoubleSeconds(ran);
-  if (excess > -1 && (excess < 1 || !exact)) return absl::OkStatus();
+  if (excess > -1 && excess < 1) return absl::OkStatus();
   return absl::InternalError(absl::StrCat("jobs ran for ", absl::ToDoubleSeconds(ran),
                                           " s and were charged for ", charged));
 }

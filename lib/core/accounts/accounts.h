@@ -32,6 +32,7 @@ struct RunCharge {
   accounting::TermsPtr terms;
   std::shared_ptr<const Allocation> allocation;  // The stint points into it.
   accounting::Stint stint;
+  absl::Duration ran_before;  // The run's time when the stint began.
 };
 
 struct Accounts {

@@ -73,9 +73,6 @@ bool Describes(const RunCharge& charge, const Running& running) {
 void EndCharge(ClusterState& state, const RunCharge& charge, absl::Time ended) {
   Accounts& accounts = *state.accounts;
   accounts.shares_outdated = true;
-  // Also a suspended job may turn out to have ended earlier, and gets the difference back.
-  if (charge.stint.suspended)
-    accounts.usage.Begin(*charge.terms, charge.stint.size.total, state.now);
   accounts.usage.End(*charge.terms, charge.stint.size.total, ended, state.now);
   if (charge.terms->rules.empty()) return;
   state.scheduler->state.ledger().Remove(*charge.terms, charge.stint, ended, state.now);
@@ -90,12 +87,30 @@ absl::Time EndOfUse(const Job& job, absl::Time now) {
   return std::min(now, run->started + run->suspended_for + RunTime(job, now));
 }
 
+// A suspended job may turn out to have ended before that. It gets the difference back, as if it
+// were resumed now and had ended that long ago.
+void EndSuspendedCharge(ClusterState& state, RunCharge charge, const Job& job) {
+  Ledger& ledger = state.scheduler->state.ledger();
+  ledger.Remove(*charge.terms, charge.stint, state.now, state.now);
+  charge.stint.suspended = false;
+  ledger.Add(*charge.terms, charge.stint, state.now);
+  state.accounts->usage.Begin(*charge.terms, charge.stint.size.total, state.now);
+  const bool has_ended = SummaryOf(job) != nullptr && OutcomeOf(job) != nullptr;
+  const absl::Duration excess =
+      has_ended ? charge.ran_before - RunTime(job, state.now) : absl::ZeroDuration();
+  EndCharge(state, charge, state.now - std::max(excess, absl::ZeroDuration()));
+}
+
 void RechargeRun(ClusterState& state, const Job& job) {
   Accounts& accounts = *state.accounts;
   const auto* running = std::get_if<Running>(&job.phase);
   if (const auto old = accounts.run_charges.find(job.id); old != accounts.run_charges.end()) {
     if (running != nullptr && Describes(old->second, *running)) return;
-    EndCharge(state, old->second, EndOfUse(job, state.now));
+    if (old->second.stint.suspended) {
+      EndSuspendedCharge(state, old->second, job);
+    } else {
+      EndCharge(state, old->second, EndOfUse(job, state.now));
+    }
     accounts.run_charges.erase(old);
   }
   if (running == nullptr) return;
@@ -104,7 +119,8 @@ void RechargeRun(ClusterState& state, const Job& job) {
                    .allocation = run.allocation,
                    .stint = {.size = accounting::SizeOf(*run.allocation, run.summary.time_limit),
                              .end = LimitTime(*running, state.now),
-                             .suspended = running->suspension.has_value()}};
+                             .suspended = running->suspension.has_value()},
+                   .ran_before = RunTime(job, state.now)};
   state.scheduler->state.ledger().Add(*charge.terms, charge.stint, state.now);
   if (!charge.stint.suspended)
     accounts.usage.Begin(*charge.terms, charge.stint.size.total, state.now);
