@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/accounts/account_checks.h"
+#include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
 #include "core/admission.h"
 #include "core/cluster_state.h"
@@ -59,6 +60,9 @@ std::shared_ptr<const PlannerCopy> CopyPlanner(ClusterState& state,
     }
   }
   if (copy.partitions.empty()) return nullptr;
+  for (const auto& [job, charge] : state.accounts->run_charges) {
+    if (!charge.terms->rules.empty()) copy.limited_runs.push_back({job, charge.terms});
+  }
   copy.view = state.scheduler->state.Copy();
   return std::make_shared<const PlannerCopy>(std::move(copy));
 }

@@ -21,7 +21,13 @@ struct PlannerCopy {
     accounting::TermsPtr terms;  // Null without accounts.
   };
 
+  struct LimitedRun {
+    JobId job;
+    accounting::TermsPtr terms;
+  };
+
   std::shared_ptr<const SchedView> view;
+  std::vector<LimitedRun> limited_runs;  // Those that count against some limit, in no order.
   // For each waiting job that was asked about, the partitions that it is in or could be moved to.
   std::map<JobId, std::vector<OpenPartition>> partitions;
 };

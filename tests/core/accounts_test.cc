@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "config/purge_age.h"
-#include "core/operator.h"
+#include "core/inquirer.h"
 #include "core/query/answer.h"
 #include "support/account_commands.h"
 
@@ -15,10 +15,10 @@ using ::testing::HasSubstr;
 constexpr UserId kThirdUser{1002};
 
 // Both ordinary users are in account lab, below science; the third is in arts.
-class AccountedCluster : public Operator {
+class AccountedCluster : public Inquirer {
  public:
   explicit AccountedCluster(absl::string_view commands, absl::string_view lines = "")
-      : Operator(absl::StrCat("AccountingStorageEnforce=limits,qos\n", lines)) {
+      : Inquirer(absl::StrCat("AccountingStorageEnforce=limits,qos\n", lines)) {
     Manage(
         absl::StrCat("add account science,arts; add account lab Parent=science;"
                      "add user user1000,user1001 Account=lab; add user user1002 Account=arts;",
@@ -27,9 +27,6 @@ class AccountedCluster : public Operator {
 
   absl::Status TryToManage(absl::string_view commands, UserId user = kRoot) {
     return Do(EditAccountsRequest{.edits = EditsOf(commands)}, user);
-  }
-  void Manage(absl::string_view commands) {
-    EXPECT_EQ(TryToManage(commands), absl::OkStatus()) << commands;
   }
   std::string RefusalOf(JobRequest request, UserId user = kUser) {
     return std::string(Do(Batch(std::move(request)), user).message());
@@ -114,7 +111,12 @@ TEST(Limits, EachHoldsTheFirstJobTooManyWithSlurmsReason) {
                                "Licenses=solver:9");
       for (int job = 0; job < one.running; ++job)
         EXPECT_EQ(cluster.Fate(cluster.Submit(one.request)), "RUNNING");
-      EXPECT_EQ(cluster.Fate(cluster.Submit(one.request)), reason);
+      const JobId held = cluster.Submit(one.request);
+      EXPECT_EQ(cluster.Fate(held), reason);
+      const Explanation why = cluster.Why(held);
+      EXPECT_EQ(why.reason + "/" + why.cause, reason + "/limit");
+      EXPECT_THAT(why.findings.at(0), HasSubstr(cluster.Row(held).cause));
+      EXPECT_EQ(why.in_the_way_count, one.running);
     }
   }
 }
@@ -193,6 +195,74 @@ TEST(Limits, AJobGetsTheTimeAndTheNodesThatItMayHave) {
   EXPECT_EQ(cluster.Row(cluster.Submit()).time_limit, absl::Minutes(30));
   EXPECT_EQ(cluster.Row(cluster.Submit({.resources = {.min_nodes = 1, .max_nodes = 2}})).nodes, 1);
   EXPECT_EQ(cluster.Row(cluster.Submit({.resources = {.tasks = 2}})).time_limit, absl::Minutes(20));
+}
+
+JobRequest OnNodes(const std::string& nodes, JobRequest request = Tasks(1)) {
+  request.resources.required_nodes = nodes;
+  return request;
+}
+
+TEST(GroupNodeLimit, AJobIsPlacedOnTheNodesThatItsGroupHas) {
+  AccountedCluster cluster("modify account lab set GrpTRES=node=2",
+                           "NodeName=n[3-4] CPUs=2 RealMemory=1000 Weight=9");
+  cluster.Submit(OnNodes("n4"));
+  const JobId wide = cluster.Submit({.resources = {.min_nodes = 2}}, kOtherUser);
+  EXPECT_EQ(cluster.Row(wide).node_list, "n[1,4]");
+  EXPECT_EQ(cluster.Row(cluster.Submit(Tasks(1))).node_list, "n1");
+  EXPECT_EQ(cluster.Fate(cluster.Submit(Tasks(1))), "AssocGrpNodeLimit");
+}
+
+TEST(GroupNodeLimit, NestedOnesAreAllKeptAndSoIsANamedNode) {
+  AccountedCluster cluster(
+      "modify account science set GrpTRES=node=3; modify qos normal set MaxTRESPU=node=2",
+      "NodeName=n[3-4] CPUs=2 RealMemory=1000 Weight=9");
+  cluster.Submit(OnNodes("n3"), kOtherUser);
+  cluster.Submit(OnNodes("n4"));
+  const JobId job = cluster.Submit(OnNodes("n2", {.resources = {.min_nodes = 2}}));
+  EXPECT_EQ(cluster.Row(job).node_list, "n[2,4]");
+}
+
+TEST(GroupNodeLimit, SoAreTheComponentsOfAHeterogeneousJob) {
+  AccountedCluster cluster("modify account lab set GrpTRES=node=2",
+                           "NodeName=n[3-4] CPUs=2 RealMemory=1000 Weight=9");
+  cluster.Submit(OnNodes("n4"));
+  SubmitRequest het = Batch(Tasks(1));
+  het.components.push_back(Tasks(1));
+  const JobId leader = cluster.IdFrom(cluster.Ask(het));
+  EXPECT_EQ(cluster.Row(leader).node_list, "n1");
+  EXPECT_EQ(cluster.Row(leader.next()).node_list, "n4");
+}
+
+constexpr absl::string_view kUrgentPartition =
+    "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
+    "PartitionName=high Nodes=ALL PriorityTier=2\n";
+
+JobRequest Urgent(JobRequest request) {
+  request.partitions = {"high"};
+  return request;
+}
+
+TEST(GroupNodeLimit, APreemptorGetsTheRoomThatItMadeThoughOtherRoomComesFreeWithIt) {
+  AccountedCluster cluster("modify account lab set GrpTRES=node=1",
+                           absl::StrCat(kUrgentPartition, "SelectTypeParameters=CR_CPU,CR_LLN"));
+  cluster.Submit(Urgent(OnNodes("n2")));
+  const JobId victim = cluster.Submit(Tasks(3), kThirdUser);
+  const JobId preemptor = cluster.Submit(Urgent(Tasks(1)));
+  EXPECT_EQ(cluster.Row(preemptor).node_list, "n2");
+  EXPECT_EQ(cluster.job(victim).run_number, RunNumber().next());
+}
+
+TEST(Limits, AJobThatCannotUseTheRoomThatItMakesSparesItsVictimInTheEnd) {
+  // The victim takes its other component with it. That one's node is then chosen, and is too large.
+  AccountedCluster cluster(
+      "modify account lab set MaxTRES=cpu=2",
+      absl::StrCat("NodeName=big CPUs=4 RealMemory=1000 Weight=0\n", kUrgentPartition));
+  cluster.Submit(Urgent(OnNodes("n2", WholeNodes(1))), kThirdUser);
+  const JobId victim = cluster.Queue("exclusive nodelist=n1 : exclusive nodelist=big", kThirdUser);
+  const JobId preemptor = cluster.Submit(Urgent(WholeNodes(1)));
+  EXPECT_EQ(cluster.State(preemptor), "PENDING");
+  EXPECT_EQ(cluster.State(victim), "RUNNING");
+  EXPECT_EQ(cluster.job(victim).run_number, RunNumber(3));
 }
 
 TEST(Limits, AQosMayLiftThePartitions) {
@@ -291,6 +361,27 @@ TEST(Usage, AnOutageThatOutlastsAJobsLimitIsNotCharged) {
   cluster.Restart();
   EXPECT_EQ(cluster.State(job), "COMPLETED");
   EXPECT_NEAR(cluster.UsageOf("lab"), 100, 1e-6);
+}
+
+TEST(Usage, AJobThatWasSuspendedAfterItsUnheardEndIsChargedUntilThatEnd) {
+  AccountedCluster cluster("modify account lab set GrpTRESMins=cpu=2", "PriorityDecayHalfLife=0");
+  const JobId job = cluster.Submit(OnNodes("n1"));
+  cluster.Pass(absl::Seconds(30));
+  cluster.Cut(0);
+  cluster.Exit(job);
+  cluster.Pass(absl::Seconds(40));
+  ASSERT_TRUE(cluster.Act(JobAction::kSuspend, job, kRoot).ok());
+  cluster.Pass(absl::Seconds(20));
+  EXPECT_EQ(cluster.State(job), "SUSPENDED");
+  cluster.Heal(0);
+  cluster.Settle();
+  EXPECT_EQ(cluster.State(job), "COMPLETED");
+  EXPECT_EQ(RunTime(cluster.job(job), cluster.now()), absl::Seconds(30));
+  EXPECT_NEAR(cluster.UsageOf("lab"), 30, 1e-6);
+  // The budget has the other 90 seconds left.
+  const JobId next = cluster.Submit(Tasks(1));
+  cluster.Pass(absl::Seconds(80));
+  EXPECT_EQ(cluster.State(next), "RUNNING");
 }
 
 TEST(Usage, GoesByTheBillingWeightsAndNotByAJumpOfTheClock) {

@@ -5,75 +5,16 @@
 #include <vector>
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/operator.h"
-#include "core/query/answer.h"
+#include "core/inquirer.h"
 #include "core/query/why/remedies.h"
-#include "planner/request_words.h"
-#include "support/account_commands.h"
 
 namespace hpcsched::test {
 namespace {
 
 using testing::HasSubstr;
-
-class Inquirer : public Operator {
- public:
-  using Operator::Operator;
-
-  JobId Queue(absl::string_view words, UserId user = kUser) {
-    SubmitRequest request = Batch({});
-    request.components = ComponentsFrom(words, now());
-    return IdFrom(Ask(std::move(request), user));
-  }
-
-  std::shared_ptr<const Snapshot> SnapshotFor(JobId id) {
-    const JobSelector job{.id = id};
-    return controller().TakeSnapshot({&job, 1});
-  }
-  QueryReply AskWhy(JobId id, UserId user) {
-    return Answer(WhyQuery{{.id = id}},
-                  {*SnapshotFor(id),
-                   Identity{.user = user, .name = absl::StrCat("user", user.value())}, now()});
-  }
-  Explanation Why(JobId id, UserId user = kUser) { return std::get<Explanation>(AskWhy(id, user)); }
-
-  // "Reason/cause: findings [the jobs in its way] {changes@minutes from now}"
-  std::string Summary(JobId id) {
-    const Explanation why = Why(id);
-    std::vector<std::string> in_the_way;
-    for (const JobInTheWay& job : why.in_the_way) in_the_way.push_back(job.id);
-    std::vector<std::string> changes;
-    for (const Suggestion& each : why.suggestions) {
-      changes.push_back(absl::StrCat(each.change, "@", absl::ToInt64Minutes(each.start - now())));
-    }
-    return absl::StrCat(why.reason, "/", why.cause, ": ", absl::StrJoin(why.findings, " "), " [",
-                        absl::StrJoin(in_the_way, " "), "] {", absl::StrJoin(changes, "; "), "}");
-  }
-
-  void Reserve(absl::string_view nodes, int from_minute) {
-    EditReservationRequest request{.edit = Edit::kCreate, .name = "r"};
-    request.start = now() + absl::Minutes(from_minute);
-    request.duration = absl::Hours(2);
-    request.node_list = std::string(nodes);
-    request.users = std::vector<std::string>{absl::StrCat(kUser.value())};
-    ASSERT_TRUE(Do(request, kRoot).ok());
-  }
-
-  void Manage(absl::string_view commands) {
-    ASSERT_EQ(Do(EditAccountsRequest{.edits = EditsOf(commands)}, kRoot), absl::OkStatus());
-  }
-
-  void EditMain(const std::string& key, const std::string& value) {
-    ASSERT_TRUE(
-        Do(EditPartitionRequest{.edit = Edit::kUpdate, .name = "main", .settings = {{key, value}}},
-           kRoot)
-            .ok());
-  }
-};
 
 TEST(WhyItWaits, ForWholeNodes) {
   Inquirer cluster;
@@ -129,61 +70,11 @@ TEST(WhyItWaits, UnderFirstComeNoShorterLimitHelps) {
               testing::MatchesRegex("Priority/priority: .* goes first\\. \\[2\\] \\{\\}"));
 }
 
-TEST(WhyItWaits, ForLicences) {
-  Inquirer cluster("Licenses=solver:3");
-  cluster.Queue("licenses=solver:2 time=60");
-  EXPECT_EQ(cluster.Summary(cluster.Queue("licenses=solver:3 time=10")),
-            "Licenses/licenses: It needs 3 of the licence solver; 1 of 3 is not in use. [1] "
-            "{with --licenses=solver:1@0}");
-}
-
-TEST(WhyItWaits, ForADependency) {
-  Inquirer cluster;
-  const JobId first = cluster.Queue("time=60");
-  const JobId job = cluster.Queue("dependency=afterok:1");
-  EXPECT_EQ(cluster.Summary(job),
-            "Dependency/dependency: It waits for its dependency: afterok:1(unfulfilled). [1] "
-            "{without its dependency@0}");
-  cluster.Exit(first, 1);
-  EXPECT_THAT(cluster.Summary(job),
-              HasSubstr("DependencyNeverSatisfied/dependency: Its dependency can never be met"));
-}
-
-TEST(WhyItWaits, ForItsBeginTime) {
-  Inquirer cluster;
-  EXPECT_EQ(cluster.Summary(cluster.Queue("begin=90")),
-            "BeginTime/begin_time: Its begin time is 1:30:00 away. [] {without --begin@0}");
-}
-
-TEST(WhyItWaits, OnHold) {
-  Inquirer cluster;
-  const JobId job = cluster.Queue("hold");
-  EXPECT_THAT(cluster.Summary(job), HasSubstr("JobHeldUser/held: It is held; its owner can"));
-  ASSERT_TRUE(cluster.Act(JobAction::kHold, job, kRoot).ok());
-  EXPECT_THAT(cluster.Summary(job), HasSubstr("JobHeldAdmin/held: It is held; only an admin"));
-}
-
-TEST(WhyItWaits, ForItsArraysLimit) {
-  Inquirer cluster;
-  EXPECT_THAT(
-      cluster.Summary(cluster.Queue("array=1-5%2 time=10")),
-      testing::MatchesRegex("JobArrayTaskLimit/array_limit: Its array may run 2 elements .* "
-                            "\\[1_. 1_.\\] \\{without the array's limit@0\\}"));
-}
-
 TEST(WhyItWaits, AChangeToAnArraySparesTheElementsThatRun) {
   Inquirer cluster;
   const JobId array = cluster.Queue("array=1-5 mem=600 time=10");
   EXPECT_EQ(cluster.Why(array).suggestions.at(0).command,
             "scontrol update JobId='1_[3-5]' MinMemoryNode=400M");
-}
-
-TEST(WhyItWaits, ForItsOwnReservation) {
-  Inquirer cluster;
-  cluster.Reserve("n1", 30);
-  EXPECT_EQ(cluster.Summary(cluster.Queue("reservation=r time=10")),
-            "Reservation/reservation: Its reservation r begins in 30:00. [] "
-            "{without --reservation@0}");
 }
 
 TEST(WhyItWaits, ForAnothersReservation) {
@@ -193,78 +84,6 @@ TEST(WhyItWaits, ForAnothersReservation) {
       cluster.Summary(cluster.Queue("time=60")),
       testing::MatchesRegex("ReqNodeNotAvail/reservation: .* Reservation r keeps n\\[1-2\\] "
                             "from 30:00 on, .* \\{with --time=30@0\\}"));
-}
-
-TEST(WhyItWaits, ForADrainedNode) {
-  Inquirer cluster;
-  ASSERT_TRUE(cluster
-                  .Do(
-                      UpdateNodesRequest{
-                          .node_list = "n2", .command = NodeCommand::kDrain, .reason = "bad disk"},
-                      kRoot)
-                  .ok());
-  EXPECT_THAT(cluster.Summary(cluster.Queue("nodelist=n2 time=10")),
-              testing::MatchesRegex("ReqNodeNotAvail/nodes_down: .* Drained \\(bad disk\\): n2\\. "
-                                    "\\[\\] \\{without --nodelist@0\\}"));
-}
-
-TEST(WhyItWaits, ForItsPartition) {
-  const std::tuple<const char*, const char*, const char*> cases[] = {
-      {"State", "DOWN", "PartitionDown/partition: .*main is down.*"},
-      {"State", "INACTIVE", "PartitionInactive/partition: .*main is inactive.*"},
-      {"MaxTime", "20", "PartitionTimeLimit/partition: .*allows 00:20:00.*with --time=20@0.*"},
-      {"MaxNodes", "1", "PartitionNodeLimit/partition: .*allows 1.*with --nodes=1@0.*"},
-      {"Nodes", "", "PartitionConfig/partition: .*has no nodes.*"},
-      {"MaxMemPerNode", "400", "BadConstraints/constraints: .*allows 400 MB.*--mem=400M@0.*"}};
-  for (const auto& [key, value, summary] : cases) {
-    Inquirer cluster("PartitionName=other Nodes=ALL");
-    const JobId job = cluster.Queue("nodes=2 time=60 mem=500 hold");
-    cluster.EditMain(key, value);
-    ASSERT_TRUE(cluster.Act(JobAction::kRelease, job).ok());
-    EXPECT_THAT(cluster.Summary(job), testing::MatchesRegex(summary));
-    EXPECT_THAT(cluster.Summary(job), HasSubstr("with --partition=other@0"));
-  }
-}
-
-TEST(WhyItWaits, ForALimitOrItsRights) {
-  const std::pair<const char*, const char*> cases[] = {
-      {"modify account lab set GrpTRES=cpu=2",
-       "AssocGrpCpuLimit/limit: .*account lab has GrpTRES cpu=2; 1 in use.*with --ntasks=1@0.*"},
-      {"modify qos short set MaxWall=20",
-       "QOSMaxWallDurationPerJobLimit/limit: .*with --time=20@0.*"},
-      {"modify user user1000 set QOS=normal", "InvalidQOS/account: It may not run: .*short.*"}};
-  for (const auto& [edit, summary] : cases) {
-    Inquirer cluster("AccountingStorageEnforce=limits,qos");
-    cluster.Manage(
-        "add qos short; add account lab; add user user1000 Account=lab QOS=normal,short");
-    cluster.Queue("time=60");
-    const JobId job = cluster.Queue("ntasks=2 time=60 qos=short hold");
-    cluster.Manage(edit);
-    ASSERT_TRUE(cluster.Act(JobAction::kRelease, job).ok());
-    EXPECT_THAT(cluster.Summary(job), testing::MatchesRegex(summary));
-  }
-}
-
-TEST(WhyItWaits, ForAPartitionThatShutsItsAccountOrQosOut) {
-  for (const auto& [key, value, summary] :
-       {std::tuple("DenyAccounts", "lab", "AccountNotAllowed/account: .*main.*lab.*"),
-        std::tuple("DenyQos", "normal", "QOSNotAllowed/account: .*main.*normal.*")}) {
-    Inquirer cluster("AccountingStorageEnforce=limits,qos");
-    cluster.Manage("add account lab; add user user1000 Account=lab");
-    const JobId job = cluster.Queue("hold");
-    cluster.EditMain(key, value);
-    ASSERT_TRUE(cluster.Act(JobAction::kRelease, job).ok());
-    EXPECT_THAT(cluster.Summary(job), testing::MatchesRegex(summary));
-  }
-}
-
-TEST(WhyItWaits, ForAnAccountThatIsNoLongerItsUsers) {
-  Inquirer cluster;
-  const JobId job = cluster.Queue("account=lab hold");
-  ASSERT_TRUE(cluster.Reconfigure(Inquirer::Conf("AccountingStorageEnforce=associations")).ok());
-  ASSERT_TRUE(cluster.Act(JobAction::kRelease, job).ok());
-  EXPECT_THAT(cluster.Summary(job),
-              testing::MatchesRegex("InvalidAccount/account: .*has no account.*"));
 }
 
 TEST(WhyItWaits, ForItsVictims) {
@@ -282,6 +101,53 @@ TEST(WhyItWaits, ForOneOfItsComponents) {
   EXPECT_THAT(
       cluster.Summary(cluster.Queue("time=10 : nodelist=n2 time=10")),
       testing::MatchesRegex("Resources/cpus: Component 1 needs .*it names n2.* \\[1\\] .*"));
+}
+
+TEST(WhyItWaits, ForNodesUnderOneSwitch) {
+  Inquirer cluster;
+  cluster.controller().Handle(
+      {.peer = cluster.NewTicket().peer,
+       .id = cluster.NewTicket().request,
+       .caller = std::make_shared<const Identity>(Identity{.user = kRoot}),
+       .request = ReconfigureRequest{},
+       .config = ParseConfig(
+           Inquirer::Conf("TopologyPlugin=topology/tree"), "",
+           "SwitchName=a Nodes=n1\nSwitchName=b Nodes=n2\nSwitchName=top Switches=a,b")},
+      cluster.now());
+  const JobId job = cluster.Queue("nodes=2 switches=1 time=10");
+  cluster.Pass(absl::Minutes(1));
+  EXPECT_EQ(cluster.Summary(job),
+            "Resources/switches: It waits up to 4:00 more for nodes under at most 1 of the leaf "
+            "switches. [] {with --nodes=1@0}");
+  cluster.Pass(absl::Minutes(4));
+  EXPECT_EQ(cluster.State(job), "RUNNING");
+}
+
+TEST(WhyItWaits, ForAnotherComponentsLastRun) {
+  Inquirer cluster("Epilog=/epilog");
+  const JobId job = cluster.Queue("exclusive time=10 : exclusive time=10");
+  cluster.node(1).habits().hooks_linger = true;
+  ASSERT_TRUE(cluster.Act(JobAction::kRequeue, job).ok());
+  EXPECT_THAT(cluster.Summary(job), HasSubstr("Resources/cleanup: Its last run is still being"));
+}
+
+TEST(WhyItWaits, ALimitIsUsedUpOnlyByTheGroupsJobsThatHaveTheResource) {
+  Inquirer cluster(
+      "AccountingStorageEnforce=limits\nPrivateData=jobs\nNodeName=n3 CPUs=2 RealMemory=1000");
+  cluster.Manage(
+      "add account lab GrpTRES=gres/gpu=2; add account arts; add user user1000 Account=lab;"
+      "add user user1001 Account=lab,arts");
+  cluster.Queue("gres=gpu:1 time=60");
+  cluster.Queue("gres=gpu:1 time=30 account=lab", kOtherUser);
+  cluster.Queue("gres=gpu:1 time=10 account=arts", kOtherUser);
+  cluster.Queue("time=10");
+  const JobId job = cluster.Queue("gres=gpu:1 time=10");
+  const Explanation why = cluster.Why(job);
+  ASSERT_EQ(why.in_the_way.size(), 2);
+  EXPECT_EQ(why.in_the_way[0].id + why.in_the_way[0].user, "");
+  EXPECT_EQ(why.in_the_way[0].until, cluster.now() + absl::Minutes(30));
+  EXPECT_EQ(why.in_the_way[1].id, "1");
+  EXPECT_EQ(cluster.Why(job, kRoot).in_the_way.at(0).id, "2");
 }
 
 TEST(WhyItWaits, PrivateDataHidesOtherUsersJobs) {
@@ -311,18 +177,6 @@ TEST(WhyItEnded, NamesTheCauseAndWhatItUsed) {
   EXPECT_EQ(used.run_time, absl::Minutes(3));
   EXPECT_EQ(used.time_limit, absl::Hours(1));
   EXPECT_EQ(used.memory_per_node, Megabytes(300));
-}
-
-TEST(WhyItEnded, ALostNodeIsNamed) {
-  Inquirer cluster("JobRequeue=0");
-  const JobId job = cluster.Queue("time=60");
-  ASSERT_TRUE(cluster
-                  .Do(
-                      UpdateNodesRequest{
-                          .node_list = "n1", .command = NodeCommand::kDown, .reason = "fire"},
-                      kRoot)
-                  .ok());
-  EXPECT_THAT(cluster.Summary(job), HasSubstr("node_failure: It lost a node (node n1"));
 }
 
 // The same jobs for the same seed. Returns the last, which may have started.

@@ -10,6 +10,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "accounting/entitlement.h"
+#include "accounting/ledger.h"
 #include "base/status_macros.h"
 #include "core/planner_copy.h"
 #include "core/query/answers.h"
@@ -152,6 +153,23 @@ class WaitExplainer {
     });
   }
 
+  // The one that ends first comes first, as that may be enough.
+  void AddUsersOf(const accounting::Breach& breach) {
+    std::vector<std::pair<absl::Time, JobId>> users;
+    for (const PlannerCopy::LimitedRun& each : context_.snapshot.planner->limited_runs) {
+      const Job* job = context_.snapshot.jobs.Find(each.job);
+      const auto* running = job != nullptr ? std::get_if<Running>(&job->phase) : nullptr;
+      if (running == nullptr) continue;
+      const Run& run = running->run;
+      if (breach.IsUsedUpBy(*each.terms,
+                            accounting::SizeOf(*run.allocation, run.summary.time_limit))) {
+        users.emplace_back(LimitTime(*running, context_.now), each.job);
+      }
+    }
+    std::ranges::sort(users);
+    for (const auto& [end, id] : users) AddInTheWay(*context_.snapshot.jobs.Find(id));
+  }
+
   void ExplainQueued(const Trial& trial) {
     Diagnosis diagnosis = Diagnose(trial, context_.now, [this](const std::string& name) {
       const std::vector<Reservation>& all = context_.snapshot.reservations;
@@ -162,6 +180,7 @@ class WaitExplainer {
     for (std::string& sentence : diagnosis.findings) Find(diagnosis.cause, std::move(sentence));
     ExplainOutages(diagnosis.missed_nodes);
     for (const Obstacle& obstacle : diagnosis.obstacles) AddInTheWay(obstacle);
+    if (const accounting::Breach* breach = trial.plan.BreachOf(leader_.id)) AddUsersOf(*breach);
 
     explanation_.start = trial.start;
     if (const std::optional<Forecast> forecast = trial.plan.ForecastOf(leader_.id)) {
