@@ -14,6 +14,19 @@
 namespace hpcsched::core {
 namespace {
 
+// A job's nodes come back moments apart. A pass in between would give the first of them to small
+// jobs that a larger one should precede, and the order of starts would be a matter of luck.
+constexpr absl::Duration kQuietCleanup = absl::Milliseconds(250);
+
+bool AwaitsOtherComponents(const ClusterState& state, const Job& job) {
+  return job.het && std::ranges::any_of(ComponentsOf(job), [&](JobId id) {
+           const Job* other = state.jobs.Find(id);
+           return id != job.id && other != nullptr &&
+                  std::holds_alternative<Completing>(other->phase) &&
+                  state.now < QuietCleanupEnd(*other);
+         });
+}
+
 std::shared_ptr<const Allocation> HeldPart(const Run& run) {
   if (run.held.All()) return run.allocation;
   Allocation held{.licenses = run.allocation->licenses};
@@ -145,7 +158,11 @@ void RetimeRun(ClusterState& state, const Job& job) {
 
 void MarkEnding(ClusterState& state, const Job& job) {
   state.scheduler->state.MarkEnding(job.run_id(), ExpectedEnd(state, job));
-  state.scheduler->forecast_due = true;
+  if (std::holds_alternative<Running>(job.phase)) state.scheduler->forecast_due = true;
+}
+
+absl::Time QuietCleanupEnd(const Job& job) {
+  return std::get<Completing>(job.phase).outcome.ended + kQuietCleanup;
 }
 
 void FreeShare(ClusterState& state, const Job& job, uint32_t position) {
@@ -155,12 +172,13 @@ void FreeShare(ClusterState& state, const Job& job, uint32_t position) {
     return;
   }
   state.scheduler->state.ReleaseNode(job.run_id(), run.allocation->nodes[position].node);
-  RequestPass(state);
 }
 
 void FreeRun(ClusterState& state, const Job& job) {
   state.scheduler->state.Release(job.run_id());
-  RequestPass(state);
+  if (!std::holds_alternative<Completing>(job.phase) || !AwaitsOtherComponents(state, job)) {
+    RequestPass(state);
+  }
 }
 
 void SetNodeUsable(ClusterState& state, NodeIndex node, bool usable) {

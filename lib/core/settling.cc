@@ -177,6 +177,8 @@ void SettleJob(ClusterState& state, JobId id) {
     SettlePending(state, id, look);
   } else if (std::holds_alternative<Running>(job.phase)) {
     SettleRunning(state, job, look);
+  } else if (std::holds_alternative<Completing>(job.phase) && look.Reached(QuietCleanupEnd(job))) {
+    RequestPass(state);
   }
   Recharge(state, *state.jobs.Find(id));
   state.timers.Set({TimerKind::kJob, id.value()}, look.time());

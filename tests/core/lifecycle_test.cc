@@ -113,9 +113,27 @@ TEST(Lifecycle, NodesAreGivenBackOneByOne) {
   const JobId next = cluster.Submit(WholeNodes(1));
   cluster.node(0).habits().hooks_linger = true;
   cluster.Exit(wide);
+  cluster.Pass(absl::Milliseconds(250));
+  EXPECT_EQ(cluster.State(next), "RUNNING");
   cluster.Restart();
   EXPECT_EQ(cluster.State(wide), "COMPLETING");
   EXPECT_EQ(SummaryOf(cluster.job(next))->holdings.node_list, "n2");
+}
+
+TEST(Lifecycle, TheFirstNodeToComeBackIsNotGivenToAJobWhoseTurnItIsNot) {
+  Operator cluster("Epilog=/epilog\nSchedulerType=sched/easy\nNodeName=n3 CPUs=2 RealMemory=1000");
+  const JobId wide = cluster.Submit(WholeNodes(3));
+  JobRequest on_first = WholeNodes(1);
+  on_first.resources.required_nodes = "n1";
+  cluster.Submit(on_first);
+  const JobId second = cluster.Submit(WholeNodes(2));
+  const JobId third = cluster.Submit(WholeNodes(1));
+  cluster.node(0).habits().hooks_linger = cluster.node(1).habits().hooks_linger = true;
+  cluster.Exit(wide);
+  cluster.Pass(absl::Milliseconds(100));
+  cluster.Exit(wide, 0, {}, DutyKind::kEpilog);
+  EXPECT_EQ(cluster.State(second), "RUNNING");
+  EXPECT_EQ(cluster.State(third), "PENDING");
 }
 
 TEST(Lifecycle, AFailedPrologDrainsTheNodeAndRequeuesTheJobHeld) {

@@ -77,7 +77,6 @@ void EndCharge(ClusterState& state, const RunCharge& charge, absl::Time ended) {
   if (charge.terms->rules.empty()) return;
   state.scheduler->state.ledger().Remove(*charge.terms, charge.stint, ended, state.now);
   state.scheduler->state.NoteLimitsEased();
-  RequestPass(state);
 }
 
 // A node may report an end late. Whatever its clock says, no more is taken back than this run cost.
@@ -110,6 +109,10 @@ void RechargeRun(ClusterState& state, const Job& job) {
       EndSuspendedCharge(state, old->second, job);
     } else {
       EndCharge(state, old->second, EndOfUse(job, state.now));
+    }
+    // A cleanup calls for its own pass.
+    if (!old->second.terms->rules.empty() && !std::holds_alternative<Completing>(job.phase)) {
+      RequestPass(state);
     }
     accounts.run_charges.erase(old);
   }
