@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 
 #include <absl/strings/match.h>
 #include <absl/time/clock.h>
@@ -46,9 +47,11 @@ absl::Status CopyTables(Database& from, Database& to, std::deque<std::string>& s
       return true;
     };
     RETURN_IF_ERROR(from.Scan(select.c_str(), {}, copy_row));
-    if (table.name == "runs") report.runs = rows;
-    if (table.name == "live_jobs") report.live_jobs = rows;
+    if (table.name == "runs" || table.name == "live_runs") report.runs += rows;
   }
+  ASSIGN_OR_RETURN(const std::optional<int64_t> live_jobs,
+                   from.FindInteger("SELECT live_jobs FROM store"));
+  report.live_jobs = live_jobs.value_or(0);
   // Nodes refuse an epoch below one that they have seen, and the original's may rise after this
   // copy. It rises by less than one a second.
   return to.Run("UPDATE store SET epoch = ?1 WHERE epoch < ?1", {absl::ToUnixSeconds(absl::Now())});

@@ -1,7 +1,5 @@
 #include "store/format.h"
 
-#include <zlib.h>
-
 #include <cstring>
 #include <optional>
 #include <random>
@@ -9,23 +7,19 @@
 #include <absl/strings/str_format.h>
 
 #include "base/status_macros.h"
+#include "store/checksum.h"
 
 namespace hpcsched::store {
-namespace {
 
-uint32_t ChecksumOf(absl::string_view bytes) {
-  return static_cast<uint32_t>(
-      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
-
-}  // namespace
-
-std::string TableDefinitions(absl::string_view suffix) {
+std::string TableDefinitions(absl::string_view suffix, absl::string_view compound_suffix) {
   std::string script;
   for (const Table& table : kTables) {
-    absl::StrAppend(&script, "CREATE TABLE ", table.name, " (", table.columns, ")", suffix, ";");
+    absl::StrAppend(&script, "CREATE TABLE ", table.name, " (", table.columns, ")", suffix,
+                    table.compound_key ? compound_suffix : "", ";");
   }
-  return script + "CREATE INDEX runs_by_family ON runs (family) WHERE family IS NOT NULL;";
+  return script +
+         "CREATE INDEX live_runs_by_family ON live_runs (family) WHERE family IS NOT NULL;"
+         "CREATE INDEX runs_by_family ON runs (family) WHERE family IS NOT NULL;";
 }
 
 absl::Status StartStore(Database& database) {
@@ -46,18 +40,19 @@ absl::Status CheckFormat(Database& database) {
   return format == kFormatVersion ? absl::OkStatus() : database.Damaged("it has no format version");
 }
 
-void AppendChecksum(std::string& message) {
-  const uint32_t checksum = ChecksumOf(message);
-  message.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
+std::string WithChecksum(std::string body) {
+  const uint32_t checksum = Crc32c(body);
+  body.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
+  return body;
 }
 
 absl::StatusOr<absl::string_view> VerifyChecksum(absl::string_view record) {
   uint32_t checksum = 0;
-  if (record.size() < sizeof checksum) return absl::DataLossError("its record is missing");
-  const absl::string_view message = record.substr(0, record.size() - sizeof checksum);
-  std::memcpy(&checksum, record.data() + message.size(), sizeof checksum);
-  if (checksum != ChecksumOf(message)) return absl::DataLossError("its checksum is wrong");
-  return message;
+  if (record.size() <= sizeof checksum) return absl::DataLossError("its record is missing");
+  const absl::string_view body = record.substr(0, record.size() - sizeof checksum);
+  std::memcpy(&checksum, record.data() + body.size(), sizeof checksum);
+  if (checksum != Crc32c(body)) return absl::DataLossError("its checksum is wrong");
+  return body;
 }
 
 }  // namespace hpcsched::store

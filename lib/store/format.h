@@ -12,6 +12,7 @@
 #include "model/ids.h"
 #include "store/database.h"
 #include "wire/codec.h"
+#include "wire/packing.h"
 
 namespace hpcsched::store {
 
@@ -20,26 +21,32 @@ inline constexpr int64_t kFormatVersion = 1;
 struct Table {
   absl::string_view name;
   absl::string_view columns;  // A sealed record, if there is one, is the last.
+  bool compound_key = false;
 };
 
-// Records lie apart from the narrow rows that are searched, which so stay dense.
+// All that changes with a live job is one row, so that a commit writes few pages. In history the
+// records lie apart from the narrow rows that are searched, which so stay dense.
 inline constexpr std::array kTables = {
     Table{"store",
           "format INTEGER NOT NULL, id BLOB NOT NULL, epoch INTEGER NOT NULL, last_job INTEGER, "
           "live_jobs INTEGER NOT NULL"},
     Table{"records", "name BLOB PRIMARY KEY, record BLOB NOT NULL"},
+    Table{"live_runs",
+          "run INTEGER PRIMARY KEY, family INTEGER, owner INTEGER NOT NULL, "
+          "submitted INTEGER NOT NULL, ended INTEGER, request INTEGER, script INTEGER, "
+          "environment INTEGER, record BLOB NOT NULL"},
     Table{"runs",
           "run INTEGER PRIMARY KEY, family INTEGER, owner INTEGER NOT NULL, "
-          "submitted INTEGER NOT NULL, ended INTEGER"},
+          "submitted INTEGER NOT NULL, ended INTEGER, request INTEGER"},
     Table{"run_records", "run INTEGER PRIMARY KEY, record BLOB NOT NULL"},
-    Table{"steps", "run INTEGER, step INTEGER, record BLOB NOT NULL, PRIMARY KEY (run, step)"},
-    Table{"live_jobs",
-          "job INTEGER PRIMARY KEY, run INTEGER NOT NULL, script INTEGER, environment INTEGER"},
+    Table{"steps", "run INTEGER, step INTEGER, record BLOB NOT NULL, PRIMARY KEY (run, step)",
+          /*compound_key=*/true},
     Table{"texts", "id INTEGER PRIMARY KEY, record BLOB NOT NULL"},
 };
 
-// The statements that make them, in SQLite's types. `suffix` ends each table's.
-std::string TableDefinitions(absl::string_view suffix);
+// The statements that make them, in SQLite's types. `suffix` ends each table's, and then
+// `compound_suffix` those with a compound key.
+std::string TableDefinitions(absl::string_view suffix, absl::string_view compound_suffix);
 // Gives new tables their first row.
 absl::Status StartStore(Database& database);
 // FailedPrecondition for a newer format.
@@ -55,22 +62,29 @@ inline int64_t LastKeyOf(JobId job) {
 }
 inline int64_t JobNumberOf(int64_t key) { return key >> kRunNumberBits; }
 inline int64_t KeyOf(StepId step) { return step.is_batch() ? -1 : int64_t{step.number.value()}; }
+inline int64_t KeyOf(RequestId request) { return static_cast<int64_t>(request.value()); }
 
-// A record is a message and then its checksum, since a database may not notice a changed byte.
-void AppendChecksum(std::string& message);
+// A record is a packed message and then its checksum, since a database may not notice a changed
+// byte.
+std::string WithChecksum(std::string body);
+// Gives the body.
 absl::StatusOr<absl::string_view> VerifyChecksum(absl::string_view record);
 
 template <typename T>
 std::string Seal(const T& value) {
-  std::string record = wire::Encode(value);
-  AppendChecksum(record);
-  return record;
+  return WithChecksum(wire::Pack(wire::Encode(value)));
+}
+
+template <typename T>
+absl::Status UnpackInto(absl::string_view packed, T& value) {
+  const absl::StatusOr<std::string> message = wire::Unpack(packed);
+  return message.ok() ? wire::Codec<T>::Read(*message, value) : message.status();
 }
 
 template <typename T>
 absl::Status UnsealInto(absl::string_view record, T& value) {
-  const absl::StatusOr<absl::string_view> message = VerifyChecksum(record);
-  return message.ok() ? wire::Codec<T>::Read(*message, value) : message.status();
+  const absl::StatusOr<absl::string_view> body = VerifyChecksum(record);
+  return body.ok() ? UnpackInto(*body, value) : body.status();
 }
 
 // The parts of `name` say which record is damaged.

@@ -1,11 +1,13 @@
 #include "store/history.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/status_macros.h"
 #include "store/format.h"
+#include "store/job_record.h"
 #include "store/scripts.h"
 
 namespace hpcsched::store {
@@ -44,7 +46,42 @@ class StoredHistory final : public HistorySource {
     return script;
   }
 
+  absl::StatusOr<std::optional<JobId>> FindForgotten(const Repetition& request) override {
+    std::optional<JobId> made;
+    const auto note = [&](const Row& row) -> absl::StatusOr<bool> {
+      if (row.Integer(1) == KeyOf(request.id)) {
+        made = JobId(static_cast<uint32_t>(JobNumberOf(row.Integer(0))));
+      }
+      return false;
+    };
+    // An index would cost each job a random page. Instead it reads back from the newest submission,
+    // which is later than the one sought by no more than that has been waiting.
+    const auto search_back = [&](const Row& newest) -> absl::StatusOr<bool> {
+      const int64_t oldest_time = newest.Integer(1) - kSpareSeconds -
+                                  absl::ToInt64Seconds(std::clamp(request.age, absl::ZeroDuration(),
+                                                                  absl::Hours(1'000'000)));
+      RETURN_IF_ERROR(database_->ForEachRow(
+          "SELECT run, request FROM runs WHERE request IS NOT NULL AND ((request = ?1 AND"
+          " owner = ?2) OR (request <> ?1 AND submitted < ?3 AND run < ?4))"
+          " ORDER BY run DESC LIMIT 1",
+          {KeyOf(request.id), int64_t{request.user.value()}, oldest_time,
+           newest.Integer(0) - (kSpareJobs << kRunNumberBits)},
+          note));
+      return false;
+    };
+    RETURN_IF_ERROR(InTransaction([&] {
+      return database_->ForEachRow(
+          "SELECT run, submitted FROM runs WHERE request IS NOT NULL ORDER BY run DESC LIMIT 1", {},
+          search_back);
+    }));
+    return made;
+  }
+
  private:
+  // For delays on the way, and for clocks that differ or are set.
+  static constexpr int64_t kSpareSeconds = 60;
+  static constexpr int64_t kSpareJobs = 10'000;
+
   absl::Status InTransaction(Database::Work work) {
     if (std::exchange(reading_, true)) return work();
     absl::Status outcome = database_->Read(work);
@@ -64,6 +101,8 @@ class StoredHistory final : public HistorySource {
     return database_->Scan(
         "SELECT run, owner, record FROM runs LEFT JOIN run_records USING (run) WHERE run > ?1 AND"
         " (ended IS NULL OR ended >= ?2) AND submitted <= ?3 AND owner BETWEEN ?4 AND ?5"
+        " UNION ALL SELECT run, owner, record FROM live_runs WHERE run > ?1 AND"
+        " (ended IS NULL OR ended >= ?2) AND submitted <= ?3 AND owner BETWEEN ?4 AND ?5"
         " ORDER BY run",
         {after, absl::ToUnixSeconds(scope.from), absl::ToUnixSeconds(scope.to), first_user,
          last_user},
@@ -80,11 +119,13 @@ class StoredHistory final : public HistorySource {
     ASSIGN_OR_RETURN(const std::vector<int64_t> keys, KeysOfFamilies(ids, after));
     for (const int64_t key : keys) {
       absl::StatusOr<Job> job = RunFrom(key, "");
-      RETURN_IF_ERROR(database_->ForEachRow("SELECT record FROM run_records WHERE run = ?1", {key},
-                                            [&](const Row& row) -> absl::StatusOr<bool> {
-                                              job = RunFrom(key, row.Bytes(0));
-                                              return false;
-                                            }));
+      RETURN_IF_ERROR(
+          database_->ForEachRow("SELECT record FROM run_records WHERE run = ?1 UNION ALL"
+                                " SELECT record FROM live_runs WHERE run = ?1",
+                                {key}, [&](const Row& row) -> absl::StatusOr<bool> {
+                                  job = RunFrom(key, row.Bytes(0));
+                                  return false;
+                                }));
       RETURN_IF_ERROR(job.status());
       if (!visit(*std::move(job))) break;
     }
@@ -92,7 +133,9 @@ class StoredHistory final : public HistorySource {
   }
 
   absl::StatusOr<Job> RunFrom(int64_t key, absl::string_view record) const {
-    return Unseal<Job>(*database_, record, "job ", JobNumberOf(key));
+    absl::StatusOr<Job> job = UnsealJob(*database_, record, JobNumberOf(key));
+    if (job.ok()) job->script = nullptr;  // It has only the arguments.
+    return job;
   }
 
   absl::StatusOr<std::vector<int64_t>> KeysOfFamilies(std::vector<JobId> ids, int64_t after) {
@@ -102,7 +145,9 @@ class StoredHistory final : public HistorySource {
     for (const JobId id : ids) {
       RETURN_IF_ERROR(database_->ForEachRow(
           "SELECT run FROM runs WHERE run BETWEEN ?1 AND ?2 UNION ALL"
-          " SELECT run FROM runs WHERE family = ?3 AND run > ?4",
+          " SELECT run FROM runs WHERE family = ?3 AND run > ?4 UNION ALL"
+          " SELECT run FROM live_runs WHERE run BETWEEN ?1 AND ?2 UNION ALL"
+          " SELECT run FROM live_runs WHERE family = ?3 AND run > ?4",
           {std::max(KeyOf(RunId{.job = id}), after + 1), LastKeyOf(id), int64_t{id.value()}, after},
           [&](const Row& row) -> absl::StatusOr<bool> {
             keys.push_back(row.Integer(0));

@@ -1,11 +1,20 @@
 #include "store/jobs.h"
 
+#include <algorithm>
+#include <array>
+#include <memory>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "base/status_macros.h"
+#include "core/job_digest.h"
 #include "model/common_parts.h"
 #include "store/format.h"
+#include "store/job_record.h"
 #include "store/scan_ahead.h"
 
 namespace hpcsched::store {
@@ -23,89 +32,138 @@ SqlValue EndOf(const Job& job) {
   return absl::ToUnixSeconds(finished->outcome.ended);
 }
 
-absl::Status WriteRun(Database& database, const Job& job) {
-  const int64_t key = KeyOf(job.run_id());
-  Job record = job;
-  record.script = nullptr;
-  RETURN_IF_ERROR(database.Run(
-      "INSERT INTO run_records VALUES (?1, ?2) ON CONFLICT (run) DO UPDATE SET record = ?2",
-      {key, Seal(record)}));
-  return database.Run(
-      "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (run) DO UPDATE SET "
-      "submitted = ?4, ended = ?5",
-      {key, FamilyOf(job), int64_t{job.owner->user.value()}, absl::ToUnixSeconds(job.submitted),
-       EndOf(job)});
+// Only for the job whose id the submitter was given.
+SqlValue RequestOf(const Job& job) {
+  if (SubmissionIdOf(job) != job.id) return {};
+  return KeyOf(job.created_by);
 }
+
+SqlValue TextKey(int64_t key) { return key != 0 ? SqlValue(key) : SqlValue(); }
+
+absl::Status MoveToHistory(Database& database, JobId first, JobId last) {
+  static constexpr std::array kStatements = {
+      "INSERT INTO runs SELECT run, family, owner, submitted, ended, request FROM live_runs"
+      " WHERE run BETWEEN ?1 AND ?2",
+      "INSERT INTO run_records SELECT run, record FROM live_runs WHERE run BETWEEN ?1 AND ?2",
+      "DELETE FROM live_runs WHERE run BETWEEN ?1 AND ?2"};
+  for (const char* sql : kStatements) {
+    RETURN_IF_ERROR(database.Run(sql, {KeyOf(RunId{.job = first}), LastKeyOf(last)}));
+  }
+  return absl::OkStatus();
+}
+
+// Reads the records of live jobs, and gives those that were submitted alike one copy of it all.
+class LiveJobReader {
+ public:
+  LiveJobReader(const Database& database, Scripts& scripts)
+      : database_(database), scripts_(scripts) {}
+
+  absl::Status Read(int64_t id, ScriptKeys keys, absl::string_view record, Job& job) {
+    const absl::StatusOr<JobRecordParts> parts = SplitJobRecord(record);
+    const absl::Status read = parts.ok() ? UnpackInto(parts->progress, job) : parts.status();
+    if (!read.ok()) return Damaged("job ", id, read);
+    if (job.id.value() != id) {
+      return database_.Damaged(absl::StrCat("job ", id, " has the record of job ", job.id.value()));
+    }
+    if (known_.size() >= kMostKnown) known_.clear();
+    Submission& known = known_[parts->submission];
+    if (known.request == nullptr || known.keys != keys) {
+      ASSIGN_OR_RETURN(known, Decode(id, keys, parts->submission));
+    }
+    job.owner = known.owner;
+    job.request = known.request;
+    job.script = known.script;
+    return absl::OkStatus();
+  }
+
+ private:
+  static constexpr size_t kMostKnown = 10'000;
+
+  struct Submission {
+    ScriptKeys keys;
+    std::shared_ptr<const Identity> owner;
+    std::shared_ptr<const JobRequest> request;
+    ScriptPtr script;
+  };
+
+  absl::StatusOr<Submission> Decode(int64_t id, ScriptKeys keys, absl::string_view packed) {
+    Job job;
+    if (const absl::Status read = UnpackInto(packed, job); !read.ok()) {
+      return Damaged("job ", id, read);
+    }
+    const ScriptPtr arguments = std::exchange(job.script, nullptr);
+    absl::StatusOr<ScriptPtr> script = keys ? scripts_.Join(keys, arguments) : ScriptPtr();
+    if (!script.ok()) return Damaged("the script of job ", id, script.status());
+    parts_.Share(job);
+    return Submission{keys, std::move(job.owner), std::move(job.request), *std::move(script)};
+  }
+
+  absl::Status Damaged(absl::string_view what, int64_t id, const absl::Status& cause) const {
+    return database_.Damaged(absl::StrCat(what, id, ": ", cause.message()));
+  }
+
+  const Database& database_;
+  Scripts& scripts_;
+  absl::flat_hash_map<std::string, Submission> known_;  // By their bytes.
+  CommonParts parts_;
+};
 
 }  // namespace
 
 absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
   ASSIGN_OR_RETURN(const std::optional<int64_t> expected,
                    database.FindInteger("SELECT live_jobs FROM store"));
-  ASSIGN_OR_RETURN(const std::optional<int64_t> listed,
-                   database.FindInteger("SELECT count(*) FROM live_jobs"));
-  if (listed != expected) {
-    return database.Damaged(absl::StrCat("it lists ", listed.value_or(0),
-                                         " live jobs, and should have ", expected.value_or(0)));
-  }
-  std::deque<Job> jobs;
   RETURN_IF_ERROR(scripts_.Load(database));
-  CommonParts parts;
+  std::deque<Job> jobs;
+  LiveJobReader reader(database, scripts_);
+  const auto load = [&](const Row& row) -> absl::StatusOr<bool> {
+    const int64_t id = JobNumberOf(row.Integer(0));
+    const ScriptKeys keys = {.script = row.Integer(1), .environment = row.Integer(2)};
+    const bool later_run = !jobs.empty() && jobs.back().id.value() == id;
+    if (later_run) jobs.pop_back();
+    // In place, since moving a million of these takes most of a second.
+    RETURN_IF_ERROR(reader.Read(id, keys, row.Bytes(3), jobs.emplace_back()));
+    if (later_run) return true;
+    live_.try_emplace(live_.end(), jobs.back().id, keys);
+    if (keys) scripts_.Count(keys);
+    return true;
+  };
   RETURN_IF_ERROR(ScanAhead(
-      database,
-      "SELECT job, script, environment, record FROM live_jobs LEFT JOIN run_records USING (run)"
-      " ORDER BY job",
-      [&](const Row& row) -> absl::StatusOr<bool> {
-        const int64_t id = row.Integer(0);
-        // In place, since moving a million of these takes most of a second.
-        Job& job = jobs.emplace_back();
-        if (const absl::Status read = UnsealInto(row.Bytes(3), job); !read.ok()) {
-          return database.Damaged(absl::StrCat("job ", id, ": ", read.message()));
-        }
-        if (job.id.value() != id) {
-          return database.Damaged(
-              absl::StrCat("job ", id, " has the record of job ", job.id.value()));
-        }
-        const ScriptKeys keys = {.script = row.Integer(1), .environment = row.Integer(2)};
-        absl::StatusOr<ScriptPtr> script = keys ? scripts_.Adopt(keys) : ScriptPtr();
-        if (!script.ok()) {
-          return database.Damaged(
-              absl::StrCat("the script of job ", id, ": ", script.status().message()));
-        }
-        parts.Share(job);
-        job.script = *std::move(script);
-        live_.try_emplace(live_.end(), job.id, Entry{.run = job.run_number, .keys = keys});
-        return true;
-      }));
+      database, "SELECT run, script, environment, record FROM live_runs ORDER BY run", load));
   scripts_.FinishLoading();
-  return jobs;
+  if (std::ssize(jobs) == expected) return jobs;
+  return database.Damaged(
+      absl::StrCat("it lists ", jobs.size(), " live jobs, and should have ", expected.value_or(0)));
 }
 
 absl::Status LiveJobs::Write(Database& database, const Job& job) {
-  RETURN_IF_ERROR(WriteRun(database, job));
-  const int64_t id = job.id.value();
-  const int64_t key = KeyOf(job.run_id());
-  const auto [place, is_new] = live_.try_emplace(job.id, Entry{.run = job.run_number});
-  Entry& entry = place->second;
-  if (!is_new) {
-    if (job.run_number <= entry.run) return absl::OkStatus();
-    entry.run = job.run_number;
-    return database.Run("UPDATE live_jobs SET run = ?2 WHERE job = ?1", {id, key});
+  const auto [entry, is_new] = live_.try_emplace(job.id);
+  ScriptKeys& keys = entry->second;
+  if (is_new && job.script != nullptr) {
+    ASSIGN_OR_RETURN(keys, scripts_.Retain(database, job.script));
   }
-  if (job.script == nullptr) {
-    return database.Run("INSERT INTO live_jobs VALUES (?1, ?2, NULL, NULL)", {id, key});
-  }
-  ASSIGN_OR_RETURN(entry.keys, scripts_.Retain(database, job.script));
-  return database.Run("INSERT INTO live_jobs VALUES (?1, ?2, ?3, ?4)",
-                      {id, key, entry.keys.script, entry.keys.environment});
+  return database.Run(
+      "INSERT INTO live_runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (run)"
+      " DO UPDATE SET submitted = ?4, ended = ?5, record = ?9",
+      {KeyOf(job.run_id()), FamilyOf(job), int64_t{job.owner->user.value()},
+       absl::ToUnixSeconds(job.submitted), EndOf(job), RequestOf(job), TextKey(keys.script),
+       TextKey(keys.environment), SealJob(job)});
 }
 
-absl::Status LiveJobs::Forget(Database& database, JobId job) {
-  const auto entry = live_.find(job);
-  if (entry == live_.end()) return absl::OkStatus();
-  if (entry->second.keys) RETURN_IF_ERROR(scripts_.Release(database, entry->second.keys));
-  live_.erase(entry);
-  return database.Run("DELETE FROM live_jobs WHERE job = ?1", {int64_t{job.value()}});
+absl::Status LiveJobs::Forget(Database& database, std::vector<JobId> jobs) {
+  for (const JobId job : jobs) {
+    const auto entry = live_.extract(job);
+    if (entry && entry.mapped()) RETURN_IF_ERROR(scripts_.Release(database, entry.mapped()));
+  }
+  std::ranges::sort(jobs);
+  const auto has_gap = [](JobId one, JobId next) { return one.next() != next; };
+  for (auto first = jobs.begin(); first != jobs.end();) {
+    const auto last = std::adjacent_find(first, jobs.end(), has_gap);
+    const auto end = last == jobs.end() ? last : last + 1;
+    RETURN_IF_ERROR(MoveToHistory(database, *first, *(end - 1)));
+    first = end;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace hpcsched::store

@@ -1,8 +1,9 @@
-// Jobs in the store: every run as history, and which jobs are live.
+// Jobs in the store: the runs of live ones, which move to history when they are forgotten.
 #pragma once
 
 #include <cstddef>
 #include <deque>
+#include <vector>
 
 #include <absl/container/btree_map.h>
 #include <absl/status/statusor.h>
@@ -20,17 +21,12 @@ class LiveJobs {
   absl::StatusOr<std::deque<Job>> Load(Database& database);
 
   absl::Status Write(Database& database, const Job& job);
-  absl::Status Forget(Database& database, JobId job);
+  absl::Status Forget(Database& database, std::vector<JobId> jobs);
 
   size_t size() const { return live_.size(); }
 
  private:
-  struct Entry {
-    RunNumber run;
-    ScriptKeys keys;
-  };
-
-  absl::btree_map<JobId, Entry> live_;
+  absl::btree_map<JobId, ScriptKeys> live_;
   Scripts scripts_;
 };
 

@@ -8,11 +8,9 @@
 namespace hpcsched::store {
 namespace {
 
-static_assert(kRunNumberBits == 31);
 #define HPCSCHED_OLD_RUNS                                                                         \
-  " WHERE run IN (SELECT old.run FROM runs old WHERE old.run > ?1 AND"                            \
-  " old.run <= ?2 AND ended < ?3 AND NOT EXISTS (SELECT 1 FROM live_jobs WHERE job = old.run >> " \
-  "31))"
+  " WHERE run IN (SELECT old.run FROM runs old WHERE old.run > ?1 AND old.run <= ?2 AND ended < " \
+  "?3)"
 constexpr std::array kPurgeStatements = {"DELETE FROM steps" HPCSCHED_OLD_RUNS,
                                          "DELETE FROM run_records" HPCSCHED_OLD_RUNS,
                                          "DELETE FROM runs" HPCSCHED_OLD_RUNS};

@@ -82,7 +82,7 @@ class SqlStore final : public Store {
           "INSERT INTO steps VALUES (?1, ?2, ?3) ON CONFLICT (run, step) DO UPDATE SET record = ?3",
           {KeyOf(step.run), KeyOf(step.id), Seal(step)}));
     }
-    for (const JobId job : changes.forgotten) RETURN_IF_ERROR(jobs_.Forget(writer_, job));
+    RETURN_IF_ERROR(jobs_.Forget(writer_, changes.forgotten));
     const std::optional<JobId> last_job =
         std::max(changes.last_job, changes.cluster ? changes.cluster->last_job : std::nullopt);
     if (last_job) last_job_ = last_job;

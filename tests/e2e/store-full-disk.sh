@@ -19,7 +19,9 @@ up
 
 before=$(sbatch --parsable -H --wrap true)
 cat /dev/zero >disk/ballast 2>/dev/null
-sbatch --parsable -H --wrap true >during.id &
+# More than the room that the store's log keeps.
+{ echo '#!/bin/sh' && head -c 600000 /dev/zero | tr '\0' '#'; } >large.sh
+sbatch --parsable -H large.sh >during.id &
 during=$!
 eventually "the controller stops" gone is_alive "$(<"$dir/controller.pid")"
 expect_match "the log says why" 'store.db: database or disk is full' "$(tail -n 3 "$dir/log/controller.log")"

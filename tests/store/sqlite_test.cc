@@ -5,6 +5,11 @@
 #include <fstream>
 #include <string>
 
+#include <absl/strings/str_cat.h>
+
+#include "base/text_file.h"
+#include "os/file.h"
+#include "store/sqlite/log_check.h"
 #include "store/store_fixture.h"
 
 namespace hpcsched::store {
@@ -13,6 +18,27 @@ namespace {
 class SqliteTest : public StoreFixture {
  protected:
   void SetUp() override { Start(Engine::kSqlite); }
+
+  std::string LogBytes() const { return ReadFile(folder_ + "/store.db-wal", 1 << 30).value(); }
+  // Until the first checkpoint, only zeros follow them.
+  size_t LogFrames() const {
+    return ((LogBytes().find_last_not_of('\0') - kLogHeaderBytes) / kLogFrameBytes) + 1;
+  }
+  static size_t StartOfFrame(size_t frame) { return kLogHeaderBytes + (frame * kLogFrameBytes); }
+
+  // Starts from the files as a crash would leave them, but with `log`.
+  absl::StatusOr<size_t> CountJobsAfterCrash(const std::string& log) {
+    const std::string copy = absl::StrCat(folder_, "/crash", ++crashes_);
+    EXPECT_EQ(os::MakeDirectories(copy, 0700), absl::OkStatus());
+    std::ofstream(copy + "/store.db") << FileBytes();
+    std::ofstream(copy + "/store.db-wal") << log;
+    const absl::StatusOr<std::unique_ptr<Store>> opened = OpenStore(copy);
+    if (!opened.ok()) return opened.status();
+    return (*opened)->Load().value().jobs.size();
+  }
+
+ private:
+  int crashes_ = 0;
 };
 
 TEST_F(SqliteTest, ACommitThatTheDiskCannotHoldFailsWholeAndKeepsEarlierOnes) {
@@ -31,6 +57,58 @@ TEST_F(SqliteTest, ACommitThatTheDiskCannotHoldFailsWholeAndKeepsEarlierOnes) {
 
   EXPECT_THAT(std::string(outcome.message()), testing::HasSubstr(folder_ + "/store.db"));
   EXPECT_EQ(Reopen().jobs.size(), 1);
+}
+
+TEST_F(SqliteTest, ASubmissionWritesAboutTwoPagesToALogThatHasRoomForThem) {
+  constexpr uint32_t kJobs = 30;
+  const size_t frames = LogFrames();
+  const size_t size = LogBytes().size();
+  for (uint32_t id = 1; id <= kJobs; ++id) Commit({.jobs = {StoredJob(id)}, .last_job = JobId(id)});
+  EXPECT_LT(LogFrames() - frames, 2.5 * kJobs);
+  EXPECT_EQ(LogBytes().size(), size);
+}
+
+TEST_F(SqliteTest, NamesDamageToTheLogThatWouldCostSyncedCommits) {
+  Commit({.jobs = {StoredJob(1)}});
+  const size_t damaged_frame = LogFrames() - 1;
+  Commit({.jobs = {StoredJob(2)}});
+  Commit({.jobs = {StoredJob(3)}});
+  const std::string whole = LogBytes();
+  ASSERT_EQ(CountJobsAfterCrash(whole).value(), 3);
+  for (const size_t part : {size_t{0}, StartOfFrame(0), StartOfFrame(damaged_frame)}) {
+    for (const size_t byte : {0, 5, 9, 17, 30}) {
+      std::string log = whole;
+      log[part + byte] ^= 1;
+      EXPECT_THAT(std::string(CountJobsAfterCrash(log).status().message()),
+                  testing::HasSubstr(absl::StrCat("its log is bad at byte ", part, ",")))
+          << byte;
+    }
+  }
+  EXPECT_EQ(CountJobsAfterCrash(whole.substr(0, StartOfFrame(damaged_frame))).value(), 0);
+}
+
+TEST_F(SqliteTest, TakesAnyUnwrittenSectorOfTheLastCommitForACrash) {
+  Commit({.jobs = {StoredJob(1)}});
+  // Past a checkpoint, so that older commits lie beyond the log's end.
+  Changes large = {.jobs = {StoredJob(2)}};
+  large.jobs[0].script = ScriptWith(std::string(5 << 20, '#'), "A=1");
+  Commit(large);
+  Commit({.forgotten = {JobId(2)}});
+  const std::string before = LogBytes();
+  Commit({.jobs = {StoredJob(3)}});
+  const std::string after = LogBytes();
+  ASSERT_EQ(before.size(), after.size());
+
+  constexpr size_t kSector = 512;
+  int tried = 0;
+  for (size_t at = 0; at < after.size() && tried < 20; at += kSector) {
+    if (before.compare(at, kSector, after, at, kSector) == 0) continue;
+    ++tried;
+    std::string torn = after;
+    torn.replace(at, kSector, before, at, kSector);
+    EXPECT_EQ(CountJobsAfterCrash(torn).value_or(0), 1) << at;
+  }
+  EXPECT_GT(tried, 2);
 }
 
 TEST_F(SqliteTest, NamesAJobWhoseRecordHasOneChangedByte) {

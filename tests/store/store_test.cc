@@ -82,10 +82,64 @@ TEST_P(StoreTest, KeepsEachScriptAndEnvironmentOnceUntilItsLastJobIsForgotten) {
   EXPECT_EQ(Count("SELECT count(*) FROM texts"), 0);
 }
 
+TEST_P(StoreTest, JobsThatDifferOnlyInTheirArgumentsShareAScript) {
+  BatchScript script = {
+      .text = "#!a", .environment = {"A=1"}, .limits = {{.resource = 1, .soft = 2}}, .umask = 7};
+  std::vector<Job> jobs = {StoredJob(1), StoredJob(2), StoredJob(3), StoredJob(4)};
+  for (Job& job : jobs) {
+    if (job.id == JobId(4)) script.limits[0].resource = 2;
+    job.script = std::make_shared<BatchScript>(script);
+    script.arguments.push_back(job.request->name);
+  }
+  Commit({.jobs = jobs});
+  EXPECT_EQ(Count("SELECT count(*) FROM texts"), 3);
+  const StoredState state = Reopen();
+  const std::unique_ptr<HistorySource> history = store_->OpenHistory().value();
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    EXPECT_TRUE(*state.jobs.at(i).script == *jobs[i].script) << i;
+    EXPECT_TRUE(*history->ScriptOf(jobs[i].id).value() == *jobs[i].script) << i;
+  }
+}
+
+TEST_P(StoreTest, ARequeuedJobTakesAllItsRunsToHistoryAndLetsGoOfItsScript) {
+  Job job = StoredJob(2);
+  job.script = ScriptWith("#!a", "A=1");
+  Commit({.jobs = {StoredJob(1), EndedAt(job, 250), StoredJob(3), StoredJob(4)}});
+  job.run_number = RunNumber(1);
+  Commit({.jobs = {job}});
+  Reopen();
+  Commit({.forgotten = {JobId(4), JobId(2), JobId(1)}});
+  EXPECT_EQ(Count("SELECT count(*) FROM texts"), 0);
+  EXPECT_EQ(Reopen().jobs.at(0).id, JobId(3));
+  EXPECT_THAT(History({}), ElementsAre("1.0", "2.0", "2.1", "3.0", "4.0"));
+}
+
+TEST_P(StoreTest, FindsTheForgottenJobOfARepeatedSubmissionAsFarBackAsItHasWaited) {
+  Changes past;
+  for (const uint32_t id : {1, 2, 3, 20'000, 20'001, 20'002}) {
+    Job& job = past.jobs.emplace_back(StoredJob(id));
+    job.created_by = RequestId(UINT64_MAX - std::min(id, 20'001U));
+    if (id > 20'000) job.array = ArrayPart{.array = JobId(20'001)};
+    past.forgotten.push_back(job.id);
+  }
+  Commit(past);
+  const auto find = [&](uint32_t id, int64_t age, uint32_t user = 1000) {
+    const Repetition request = {RequestId(UINT64_MAX - id), UserId(user), absl::Seconds(age)};
+    return store_->OpenHistory().value()->FindForgotten(request).value();
+  };
+  EXPECT_EQ(find(20'001, 0), JobId(20'001));
+  EXPECT_EQ(find(20'000, 0), JobId(20'000));
+  EXPECT_EQ(find(20'000, 0, /*user=*/2000), std::nullopt);
+  EXPECT_EQ(find(1, 2'000'000), JobId(1));
+  EXPECT_EQ(find(1, 1000), std::nullopt);
+  EXPECT_EQ(find(4, INT64_MAX), std::nullopt);
+}
+
 TEST_P(StoreTest, NarrowsHistoryByIdFamilyUserAndTime) {
   Job element = EndedAt(StoredJob(4, 2000), 450);
   element.array = ArrayPart{.array = JobId(2)};
-  Commit({.jobs = {EndedAt(StoredJob(1), 150), StoredJob(2), EndedAt(StoredJob(3), 350), element}});
+  Commit({.jobs = {EndedAt(StoredJob(1), 150), StoredJob(2), EndedAt(StoredJob(3), 350), element},
+          .forgotten = {JobId(1), JobId(4)}});
 
   EXPECT_THAT(History({.ids = {JobId(2), JobId(1), JobId(4)}}), ElementsAre("1.0", "2.0", "4.0"));
   EXPECT_THAT(History({.ids = {JobId(2)}, .after = JobId(2)}), ElementsAre("4.0"));
@@ -142,7 +196,7 @@ TEST_P(StoreTest, APurgeTakesOldForgottenRunsWithTheirStepsOverSeveralCommits) {
 
   EXPECT_THAT(History({}), ElementsAre("1.0", "2.0", "1299.0", "1300.0"));
   EXPECT_EQ(Count("SELECT count(*) FROM steps"), 4);
-  EXPECT_EQ(Count("SELECT count(*) FROM run_records"), 4);
+  EXPECT_EQ(Count("SELECT count(*) FROM run_records"), 3);
   EXPECT_EQ(Reopen().jobs.size(), 1);
 }
 
@@ -171,7 +225,7 @@ TEST_P(StoreTest, ACommitAndASearchMayBeLargerThanOneMessage) {
   Commit(many);
   EXPECT_EQ(History({}).size(), 2000);
   EXPECT_EQ(Reopen().jobs.at(1999).script->text.size(), 4 << 20);
-  Tamper("DELETE FROM run_records WHERE run >> 31 = ?1", {int64_t{500}});
+  Tamper("UPDATE live_runs SET record = ?2 WHERE run >> 31 = ?1", {int64_t{500}, ""});
   EXPECT_THAT(Refusal(), HasSubstr("job 500: its record is missing"));
 }
 
@@ -226,7 +280,7 @@ TEST_P(StoreTest, NamesAJobWhoseScriptIsMissing) {
 
 TEST_P(StoreTest, NamesADamagedJobOrNode) {
   Commit({.jobs = {StoredJob(1)}, .nodes = {{.name = "n7"}}});
-  Tamper("UPDATE run_records SET record = ?1", {"rubbish"});
+  Tamper("UPDATE live_runs SET record = ?1", {"rubbish"});
   EXPECT_THAT(Refusal(), HasSubstr("is damaged: job 1: its checksum is wrong"));
   Tamper("UPDATE records SET record = ?1", {"rubbish"});
   EXPECT_THAT(Refusal(), HasSubstr("is damaged: the record 'node n7': its checksum is wrong"));
@@ -234,7 +288,7 @@ TEST_P(StoreTest, NamesADamagedJobOrNode) {
 
 TEST_P(StoreTest, NoticesALiveJobThatHasVanished) {
   Commit({.jobs = {StoredJob(1), StoredJob(2)}});
-  Tamper("DELETE FROM live_jobs WHERE job = 2");
+  Tamper("DELETE FROM live_runs WHERE run >> 31 = 2");
   EXPECT_THAT(Refusal(), HasSubstr("it lists 1 live jobs, and should have 2"));
 }
 

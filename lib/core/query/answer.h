@@ -25,6 +25,13 @@ struct HistoryScope {
   std::optional<JobId> after;              // Only higher ids.
 };
 
+// A submission that its client has sent again, for want of an answer.
+struct Repetition {
+  RequestId id;
+  UserId user;
+  absl::Duration age;  // Since it was first sent.
+};
+
 // The committed records of every job, forgotten or not.
 class HistorySource {
  public:
@@ -36,6 +43,8 @@ class HistorySource {
   virtual absl::StatusOr<std::vector<StepRecord>> StepsOf(RunId run) = 0;
   // Null if the job had none, or if it is no longer kept.
   virtual absl::StatusOr<std::shared_ptr<const BatchScript>> ScriptOf(JobId job) = 0;
+  // The job that it made, if the controller has forgotten that since.
+  virtual absl::StatusOr<std::optional<JobId>> FindForgotten(const Repetition& request) = 0;
 };
 
 struct QueryContext {

@@ -93,7 +93,7 @@ class DatabaseSite final : public Site {
 
   absl::Status Create(Filler fill) override {
     const std::string tables =
-        absl::StrReplaceAll(TableDefinitions(""), {{"INTEGER", "BIGINT"}, {"BLOB", "BYTEA"}});
+        absl::StrReplaceAll(TableDefinitions("", ""), {{"INTEGER", "BIGINT"}, {"BLOB", "BYTEA"}});
     return session_.Write([&] {
       RETURN_IF_ERROR(session_.RunScript("CREATE SCHEMA IF NOT EXISTS hpcsched;" + tables));
       return fill(session_);

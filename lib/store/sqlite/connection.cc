@@ -11,12 +11,17 @@
 
 #include "base/overloaded.h"
 #include "base/status_macros.h"
+#include "store/sqlite/log_check.h"
 
 namespace hpcsched::store {
 namespace {
 
 // Only a reader's recovery of the log, or somebody's sqlite3 shell, ever holds a lock.
 constexpr int kBusyMilliseconds = 30'000;
+// SQLite's own default. The log is then written from its start again.
+constexpr int kFramesPerCheckpoint = 1000;
+constexpr int64_t kLeastRoomInLog = 64 << 10;
+constexpr int64_t kLogGrowth = 512 << 10;
 
 SqlValue ColumnOf(sqlite3_stmt* statement, int column) {
   const int type = sqlite3_column_type(statement, column);
@@ -47,7 +52,39 @@ absl::StatusOr<std::unique_ptr<SqliteConnection>> SqliteConnection::Open(const s
   if (opened != SQLITE_OK) return database->LastError();
   sqlite3_busy_timeout(connection, kBusyMilliseconds);
   sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  sqlite3_wal_hook(connection, AfterCommit, database.get());
   return database;
+}
+
+int SqliteConnection::AfterCommit(void* self, sqlite3* connection, const char* schema,
+                                  int log_frames) {
+  if (log_frames >= kFramesPerCheckpoint) {
+    sqlite3_wal_checkpoint(connection, schema);
+  } else {
+    static_cast<SqliteConnection*>(self)->MakeRoomInLog(kLogHeaderBytes +
+                                                        (int64_t{log_frames} * kLogFrameBytes));
+  }
+  return SQLITE_OK;
+}
+
+// Syncing a file that has grown takes twice as long, since the file system's journal is synced too.
+// So does one whose room came from fallocate. A full disk is left for a commit to find.
+void SqliteConnection::MakeRoomInLog(int64_t used) {
+  if (log_bytes_ - used >= kLeastRoomInLog) return;
+  sqlite3_file* log = nullptr;
+  sqlite3_int64 size = 0;
+  if (sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER,
+                           static_cast<void*>(&log)) != SQLITE_OK ||
+      log->pMethods == nullptr || log->pMethods->xFileSize(log, &size) != SQLITE_OK) {
+    return;
+  }
+  const std::string zeros(kPageBytes * size_t{8}, '\0');
+  const int piece = static_cast<int>(zeros.size());
+  log_bytes_ = size;
+  while (log_bytes_ < used + kLogGrowth &&
+         log->pMethods->xWrite(log, zeros.data(), piece, log_bytes_) == SQLITE_OK) {
+    log_bytes_ += piece;
+  }
 }
 
 absl::Status SqliteConnection::Write(Work work) {

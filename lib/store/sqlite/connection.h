@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -37,11 +38,15 @@ class SqliteConnection final : public Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  static int AfterCommit(void* self, sqlite3* connection, const char* schema, int log_frames);
+
+  void MakeRoomInLog(int64_t used);
   absl::Status LastError() const;
   absl::StatusOr<sqlite3_stmt*> Prepare(const char* sql, SqlValues values);
 
   std::unique_ptr<sqlite3, Closer> connection_;
   absl::flat_hash_map<const void*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
+  int64_t log_bytes_ = 0;  // The file has at least this size.
 };
 
 }  // namespace hpcsched::store

@@ -20,6 +20,7 @@
 #include "os/file.h"
 #include "store/format.h"
 #include "store/sqlite/connection.h"
+#include "store/sqlite/log_check.h"
 
 namespace hpcsched::store {
 namespace {
@@ -37,9 +38,10 @@ absl::Status SyncPath(const std::string& path) {
 absl::Status FillDraft(const std::string& draft, Site::Filler fill) {
   ASSIGN_OR_RETURN(const auto database,
                    SqliteConnection::Open(draft, SqliteConnection::Access::kWrite));
-  RETURN_IF_ERROR(database->RunScript(
-      absl::StrCat("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = ",
-                   kApplicationId, ";", TableDefinitions(" STRICT"))));
+  RETURN_IF_ERROR(database->RunScript(absl::StrCat(
+      "PRAGMA page_size = ", kPageBytes,
+      "; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = ",
+      kApplicationId, ";", TableDefinitions(" STRICT", ", WITHOUT ROWID"))));
   RETURN_IF_ERROR(database->Write([&] { return fill(*database); }));
   return database->RunScript("PRAGMA journal_mode = WAL");
 }
@@ -64,7 +66,7 @@ class FolderSite final : public Site {
     if (ftruncate(lock.get(), 0) == 0)
       os::WriteAll(lock.get(), absl::StrCat(getpid())).IgnoreError();
     lock_ = std::move(lock);
-    return absl::OkStatus();
+    return CheckLogOf(path_);
   }
 
   // Nothing takes a file's lock from a living process.

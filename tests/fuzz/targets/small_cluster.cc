@@ -44,6 +44,9 @@ class SmallCluster::History final : public HistorySource {
   absl::StatusOr<std::shared_ptr<const BatchScript>> ScriptOf(JobId /*job*/) override {
     return nullptr;
   }
+  absl::StatusOr<std::optional<JobId>> FindForgotten(const Repetition& /*request*/) override {
+    return std::nullopt;
+  }
 
  private:
   const std::vector<Job>& runs_;
