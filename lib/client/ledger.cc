@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/check.h"
+#include "os/machine.h"
 #include "wire/codec.h"
 
 namespace hpcsched::client {
@@ -23,6 +24,18 @@ std::optional<WatchRequest> WatchAfter(const Request& request) {
     return WatchRequest{.job = step->job};
   if (const auto* watch = std::get_if<WatchRequest>(&request)) return *watch;
   return std::nullopt;
+}
+
+// The controller then looks in history too, in case it has made the job and forgotten it.
+void AppendAsRepeated(absl::string_view frame, absl::Duration age, std::string& frames) {
+  absl::StatusOr<RequestEnvelope> envelope =
+      wire::Decode<RequestEnvelope>(frame.substr(wire::kFrameHeaderBytes));
+  if (envelope.ok()) {
+    envelope->repeated_after = age;
+    wire::AppendMessage(*envelope, frames, kRequestFrame);
+  } else {
+    absl::StrAppend(&frames, frame);  // For the controller to refuse.
+  }
 }
 
 }  // namespace
@@ -40,6 +53,7 @@ absl::StatusOr<std::string> Ledger::Open(RequestId id, Request request) {
   Unanswered entry = {.id = id,
                       .then = WatchAfter(request),
                       .standing = std::holds_alternative<CreateStepRequest>(request)};
+  if (std::holds_alternative<SubmitRequest>(request)) entry.submitted = os::SteadyNow();
   wire::AppendMessage(RequestEnvelope{.id = id, .request = std::move(request)}, entry.frame,
                       kRequestFrame);
   if (const size_t size = entry.frame.size() - wire::kFrameHeaderBytes; size > kMaxRequestBytes) {
@@ -76,7 +90,14 @@ std::string Ledger::Replay() {
     wire::AppendMessage(RequestEnvelope{.id = *watch.renewal, .request = watch.request}, frames,
                         kRequestFrame);
   }
-  for (const Unanswered& entry : unanswered_) frames += entry.frame;
+  for (const Unanswered& entry : unanswered_) {
+    if (connected_before_ && entry.submitted) {
+      AppendAsRepeated(entry.frame, os::SteadyNow() - *entry.submitted, frames);
+    } else {
+      frames += entry.frame;
+    }
+  }
+  connected_before_ = true;
   return frames;
 }
 

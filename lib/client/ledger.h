@@ -38,6 +38,7 @@ class Ledger {
     // What to watch if the request succeeds. The reply gives a new job's or step's number.
     std::optional<WatchRequest> then;
     bool standing = false;
+    std::optional<absl::Time> submitted;  // On the steady clock, and for a submission alone.
   };
   struct Watch {
     WatchRequest request;
@@ -53,6 +54,7 @@ class Ledger {
 
   std::vector<Unanswered> unanswered_;
   std::vector<Watch> watches_;
+  bool connected_before_ = false;
 };
 
 RequestId NewRequestId();

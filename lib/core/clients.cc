@@ -65,6 +65,20 @@ const Job* AnyRecordOf(const ClusterState& state, JobId id) {
   return array != nullptr ? state.jobs.Find(array->Members().front()) : nullptr;
 }
 
+// From memory and history together. `job` is any record that memory has of it, or null.
+std::optional<JobEnded> EndAnywhere(const ClusterState& state, JobId submission, const Job* job,
+                                    std::span<const Job> history) {
+  std::optional<JobEnded> stored = EndInHistory(submission, history);
+  if (job == nullptr) return stored;
+  std::optional<JobEnded> remembered = EndOfSubmission(state, *job);
+  if (remembered && stored && job->array) {
+    std::optional<Outcome> worst = remembered->outcome;
+    KeepWorst(worst, stored->outcome);
+    remembered->outcome = *worst;
+  }
+  return remembered;
+}
+
 std::optional<OpenSubmission> TakeOpenSubmission(ClusterState& state, JobId id) {
   auto entry = state.open_submissions.extract(id);
   if (entry.empty()) return std::nullopt;
@@ -137,20 +151,20 @@ void WatchUntilEnd(ClusterState& state, PeerId peer, const Job& job, bool attach
   }
 }
 
+void WatchForgotten(ClusterState& state, const Call& call, JobId submission) {
+  const Job* element = AnyRecordOf(state, submission);
+  if (const std::optional<JobEnded> ended = EndAnywhere(state, submission, element, call.history)) {
+    SendNotice(state, call.peer, *ended);
+  } else if (element != nullptr) {
+    AddWatcher(state, submission, {.peer = call.peer});
+  }
+}
+
 absl::Status Watch(ClusterState& state, const Call& call, const WatchRequest& request) {
   const Job* job = AnyRecordOf(state, request.job);
   if (job == nullptr && call.history.empty()) return UnknownJob();
   RETURN_IF_ERROR(CheckOwner(state, *call.caller, job != nullptr ? *job : call.history.front()));
-  std::optional<JobEnded> ended = EndInHistory(request.job, call.history);
-  if (job != nullptr) {
-    std::optional<JobEnded> remembered = EndOfSubmission(state, *job);
-    if (remembered && ended && job->array) {
-      std::optional<Outcome> worst = remembered->outcome;
-      KeepWorst(worst, ended->outcome);
-      remembered->outcome = *worst;
-    }
-    ended = std::move(remembered);
-  }
+  const std::optional<JobEnded> ended = EndAnywhere(state, request.job, job, call.history);
   SendReply(state, call.peer, call.id, DoneReply{});
   if (ended) SendNotice(state, call.peer, *ended);
   if (ended || job == nullptr) return absl::OkStatus();

@@ -174,10 +174,7 @@ void RestoreJob(ClusterState& state, const Job& job) {
   if (std::holds_alternative<Pending>(job.phase)) {
     RegisterDependent(state, job);
   } else if (const auto* finished = std::get_if<Finished>(&job.phase)) {
-    // A client whose answer was lost in a crash is recognised only by the job that it made.
-    const absl::Time kept_for_retry =
-        state.now + kClientPatience - state.settings().jobs.min_job_age;
-    state.finished.emplace_back(std::max(finished->outcome.ended, kept_for_retry), job.run_id());
+    state.finished.emplace_back(finished->outcome.ended, job.run_id());
   } else if (running == nullptr || !running->configuring) {
     AnnounceRun(state, job);
   } else if (LeaderOf(job) == job.id) {

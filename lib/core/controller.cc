@@ -202,6 +202,10 @@ std::vector<JobId> Controller::HistoryNeeded(const Request& request) const {
   return ids;
 }
 
+bool Controller::RemembersSubmission(RequestId request) const {
+  return state_->index.FindCreatedBy(request).has_value();
+}
+
 void Controller::Handle(Call call, absl::Time now) {
   const core::Turn turn(*state_, now);
   const absl::Status status = std::visit(core::Dispatcher(*state_, call), call.request);

@@ -48,6 +48,8 @@ struct Call {
   std::vector<Job> history;
   // For a ReconfigureRequest by an administrator: the file as it reads now.
   std::optional<absl::StatusOr<std::shared_ptr<const Config>>> config;
+  // For a repeated SubmitRequest: the forgotten job that it made. `history` is then that job's.
+  std::optional<JobId> made;
 };
 
 // A scheduling pass over a copy of the state. Run may be called on any thread, once.
@@ -67,6 +69,8 @@ class Controller {
 
   // The jobs that the request depends on and that memory may no longer tell all about.
   std::vector<JobId> HistoryNeeded(const Request& request) const;
+  // Whether a job that this request made is in memory. If not, history may have one.
+  bool RemembersSubmission(RequestId request) const;
   // Every call gets exactly one reply, now or later, unless its peer goes first.
   void Handle(Call call, absl::Time now);
 

@@ -16,6 +16,9 @@ namespace {
 
 // Bounds the controller's memory however fast jobs pass through. History has the rest.
 constexpr size_t kMaxRememberedFinishedJobs = 50'000;
+// Jobs are forgotten many at a time, so that few commits have to move any to history.
+constexpr size_t kForgottenTogether = 500;
+constexpr absl::Duration kForgettingPeriod = absl::Seconds(1);
 
 void NoteChanged(ClusterState& state, JobId id) {
   state.unsettled.Add(id);
@@ -46,13 +49,12 @@ void ForgetJob(ClusterState& state, const Job& job) {
   state.jobs.Erase(id);
 }
 
-// A job that is forgotten in the commit that first stores it could not be found by a retry.
-void AgeFromThisCommit(ClusterState& state) {
-  auto entry = state.finished.rbegin();
-  for (const Job& job : state.effects.changes.jobs) {
-    if (entry == state.finished.rend()) break;
-    if (std::holds_alternative<Finished>(job.phase)) (entry++)->first = state.now;
-  }
+absl::Time TimeToForget(const ClusterState& state, absl::Time ended) {
+  if (state.options.simulated) return ended;
+  const absl::Duration age = state.settings().jobs.min_job_age;
+  // MinJobAge=0 means that age is no reason to forget.
+  if (age <= absl::ZeroDuration()) return absl::InfiniteFuture();
+  return absl::UnixEpoch() + absl::Ceil(ended + age - absl::UnixEpoch(), kForgettingPeriod);
 }
 
 }  // namespace
@@ -138,20 +140,18 @@ void ArchiveRun(ClusterState& state, Job job) {
 }
 
 void ForgetOldJobs(ClusterState& state) {
-  AgeFromThisCommit(state);
-  const absl::Duration age =
-      state.options.simulated ? absl::ZeroDuration() : state.settings().jobs.min_job_age;
-  // MinJobAge=0 means that age is no reason to forget.
-  const bool by_age = state.options.simulated || age > absl::ZeroDuration();
+  const size_t most = state.finished.size() > kMaxRememberedFinishedJobs
+                          ? kMaxRememberedFinishedJobs - kForgottenTogether
+                          : kMaxRememberedFinishedJobs;
   const auto is_finished = [&](JobId id) {
     return std::holds_alternative<Finished>(state.jobs.Find(id)->phase);
   };
   absl::Time next = absl::InfiniteFuture();
   for (; !state.finished.empty(); state.finished.pop_front()) {
     const auto& [ended, run] = state.finished.front();
-    if (state.finished.size() <= kMaxRememberedFinishedJobs &&
-        !(by_age && ended + age <= state.now)) {
-      if (by_age) next = ended + age;
+    if (const absl::Time due = TimeToForget(state, ended);
+        state.finished.size() <= most && due > state.now) {
+      next = due;
       break;
     }
     const Job* job = state.jobs.Find(run.job);

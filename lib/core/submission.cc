@@ -232,6 +232,11 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
     AnswerSubmission(state, call, request, *known, {});
     return absl::OkStatus();
   }
+  if (call.made) {
+    SendReply(state, call.peer, call.id, SubmitReply{.job = *call.made});
+    if (request.watch || request.attached) WatchForgotten(state, call, *call.made);
+    return absl::OkStatus();
+  }
   RETURN_IF_ERROR(CheckShape(state, request));
   std::vector<Job> drafts;
   std::vector<std::string> warnings;

@@ -4,6 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+
+#include <absl/time/time.h>
 
 #include "model/ids.h"
 #include "protocol/requests.h"
@@ -42,6 +45,8 @@ inline constexpr size_t kMaxRequestBytes = size_t{16} << 20;
 struct RequestEnvelope {
   RequestId id;
   Request request;
+  // Of a submission that may have been sent before: how long ago that was.
+  std::optional<absl::Duration> repeated_after;
 };
 
 struct ReplyEnvelope {

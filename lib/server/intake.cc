@@ -114,10 +114,15 @@ absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame)
       core_->MayAdminister(*sender.identity)) {
     tallies_ = {};
   }
-  Dispatch({.peer = sender.peer,
-            .id = envelope.id,
-            .caller = sender.identity,
-            .request = std::move(envelope.request)});
+  Call call = {.peer = sender.peer,
+               .id = envelope.id,
+               .caller = sender.identity,
+               .request = std::move(envelope.request)};
+  if (envelope.repeated_after && !core_->RemembersSubmission(call.id)) {
+    DispatchRepeated(std::move(call), *envelope.repeated_after);
+  } else {
+    Dispatch(std::move(call));
+  }
   CountRequest(kind, user, os::SteadyNow() - start);
   return absl::OkStatus();
 }
@@ -140,7 +145,8 @@ void Server::Dispatch(Call call, const std::vector<JobId>& known) {
     return;
   }
   // More may have been forgotten while history was being read.
-  std::vector<JobId> needed = core_->HistoryNeeded(call.request);
+  std::vector<JobId> needed =
+      call.made ? std::vector{*call.made} : core_->HistoryNeeded(call.request);
   std::ranges::sort(needed);
   needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
   if (std::ranges::includes(known, needed)) {
@@ -149,6 +155,14 @@ void Server::Dispatch(Call call, const std::vector<JobId>& known) {
   }
   Prepare(std::move(call), needed, [this, needed](Call& waiting) -> absl::Status {
     ASSIGN_OR_RETURN(waiting.history, readers_.HistoryOf(needed));
+    return absl::OkStatus();
+  });
+}
+
+void Server::DispatchRepeated(Call call, absl::Duration age) {
+  Prepare(std::move(call), {}, [this, age](Call& waiting) -> absl::Status {
+    const Repetition request = {.id = waiting.id, .user = waiting.caller->user, .age = age};
+    ASSIGN_OR_RETURN(waiting.made, readers_.FindForgotten(request));
     return absl::OkStatus();
   });
 }

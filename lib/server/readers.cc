@@ -38,6 +38,15 @@ absl::StatusOr<std::vector<Job>> Readers::HistoryOf(const std::vector<JobId>& jo
   return records;
 }
 
+absl::StatusOr<std::optional<JobId>> Readers::FindForgotten(const Repetition& request) {
+  std::optional<JobId> made;
+  RETURN_IF_ERROR(WithHistory([&](HistorySource& history) -> absl::Status {
+    ASSIGN_OR_RETURN(made, history.FindForgotten(request));
+    return absl::OkStatus();
+  }));
+  return made;
+}
+
 absl::Status Readers::WithHistory(absl::FunctionRef<absl::Status(HistorySource&)> read) {
   std::unique_ptr<HistorySource> history;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {

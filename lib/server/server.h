@@ -79,6 +79,8 @@ class Server final : private Connections::Owner {
   // Hands a call to the core, once what it needs from files has been read. `known` are the jobs
   // that its history already covers.
   void Dispatch(Call call, const std::vector<JobId>& known = {});
+  // The same for a submission that was first sent `age` ago, and may have made a job then.
+  void DispatchRepeated(Call call, absl::Duration age);
   // Runs `read` on a worker when all earlier changes are stored, and dispatches the call again.
   void Prepare(Call call, std::vector<JobId> jobs, std::function<absl::Status(Call&)> read);
   void SendReply(PeerId peer, RequestId request, Reply reply);

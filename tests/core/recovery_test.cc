@@ -103,6 +103,22 @@ TEST(Recovery, IdsAreNotReusedAfterTheirJobsAreForgotten) {
   EXPECT_EQ(cluster.Submit(), JobId(2));
 }
 
+TEST(Recovery, ARetryHearsOfItsJobsEndAfterThatIsForgotten) {
+  Operator cluster("MinJobAge=1");
+  SubmitRequest request = Batch({});
+  request.watch = true;
+  const Ticket first = cluster.Ask(request);
+  cluster.Exit(JobId(1), 3);
+  cluster.Pass(absl::Minutes(1));
+  cluster.Restart();
+  const Ticket retry{cluster.NewTicket().peer, first.request};
+  cluster.Send(retry, request, kUser);
+  cluster.Pass(absl::Seconds(1));
+  EXPECT_EQ(std::get<SubmitReply>(*cluster.ReplyTo(retry)).job, JobId(1));
+  EXPECT_EQ(cluster.Heard<JobEnded>(retry).at(0).outcome.exit.code, 3);
+  EXPECT_EQ(cluster.Submit(), JobId(2));
+}
+
 TEST(Recovery, ARetriedStepTakesThePlaceOfItsWaitingFirstTry) {
   Operator cluster;
   const JobId job = cluster.Submit({});

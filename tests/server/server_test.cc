@@ -9,6 +9,7 @@
 #include <thread>
 
 #include <absl/synchronization/mutex.h>
+#include <absl/time/clock.h>
 #include <gmock/gmock.h>
 
 #include "client/ask.h"
@@ -193,6 +194,23 @@ TEST_F(ServerTest, AFailedCommitStopsItAndTheRetryMakesOneJobWhetherOrNotItWasSt
     EXPECT_TRUE(session_.Next(kAmpleTime).ok());
     EXPECT_EQ(CountJobs(), ++expected);
   }
+}
+
+TEST_F(ServerTest, ARetryMakesNoSecondJobAlthoughTheFirstIsForgotten) {
+  WriteConfig("MinJobAge=1\nNodeName=n[1-2] CPUs=4");
+  gate_.Set(CommitGate::Mode::kFailAfter);
+  ASSERT_TRUE(session_.Send(HeldJob()).ok());
+  ASSERT_FALSE(server_->AwaitEnd().ok());
+  gate_.Set(CommitGate::Mode::kOpen);
+  Start();
+  client::Session other({.socket = socket_});
+  const JobActionRequest cancel = {.filter = {.ids = {{.id = JobId(1)}}}};
+  ASSERT_TRUE(other.Call(cancel).ok());
+  while (!client::Ask<JobList>(other, JobsQuery{}).value().jobs.empty()) absl::SleepFor(kGlance);
+
+  const client::Event answer = session_.Next(kAmpleTime).value();
+  EXPECT_EQ(std::get<SubmitReply>(std::get<ReplyEnvelope>(answer).reply).job, JobId(1));
+  EXPECT_EQ(other.Call(HeldJob()).value().job, JobId(2));
 }
 
 TEST_F(ServerTest, ReconfigureReadsTheFileAndABrokenOneChangesNothing) {

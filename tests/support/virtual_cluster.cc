@@ -51,12 +51,19 @@ std::vector<Job> VirtualCluster::History(const std::vector<JobId>& ids) const {
 }
 
 void VirtualCluster::Send(Ticket ticket, Request request, UserId user) {
-  std::vector<Job> history = History(controller_->HistoryNeeded(request));
+  std::optional<JobId> made;
+  if (const auto known = submissions_.find({ticket.request, user});
+      known != submissions_.end() && !controller_->RemembersSubmission(ticket.request)) {
+    made = known->second;
+  }
+  std::vector<Job> history =
+      History(made ? std::vector{*made} : controller_->HistoryNeeded(request));
   controller_->Handle({.peer = ticket.peer,
                        .id = ticket.request,
                        .caller = IdentityOf(user),
                        .request = std::move(request),
-                       .history = std::move(history)},
+                       .history = std::move(history),
+                       .made = made},
                       controller_now());
 }
 
@@ -73,7 +80,10 @@ void VirtualCluster::SendReconfigure(Ticket ticket, absl::string_view slurm_conf
 }
 
 void VirtualCluster::Store(const Changes& changes) {
-  for (const Job& job : changes.jobs) stored_jobs_.insert_or_assign(job.run_id(), job);
+  for (const Job& job : changes.jobs) {
+    stored_jobs_.insert_or_assign(job.run_id(), job);
+    submissions_.try_emplace({job.created_by, job.owner->user}, SubmissionIdOf(job));
+  }
   stored_steps_.insert(stored_steps_.end(), changes.steps.begin(), changes.steps.end());
   forgotten_.insert(changes.forgotten.begin(), changes.forgotten.end());
   for (const NodeRecord& record : changes.nodes) stored_nodes_[record.name] = record;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -102,6 +103,7 @@ class VirtualCluster {
   Ticket last_ticket_;
 
   std::map<RunId, Job> stored_jobs_;
+  std::map<std::pair<RequestId, UserId>, JobId> submissions_;
   std::set<JobId> forgotten_;
   std::vector<StepRecord> stored_steps_;
   std::map<std::string, NodeRecord> stored_nodes_;
