@@ -2,6 +2,8 @@
 // subject each; they change jobs through records.h alone.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -36,19 +38,37 @@ template <typename Id>
 class WorkList {
  public:
   void Add(Id id) {
-    if (listed_.insert(id).second) order_.push_back(id);
+    if (ascending_ == order_.size() && (order_.empty() || order_.back() < id)) {
+      ++ascending_;
+    } else if (IsAmongAscending(id) || !listed_.insert(id).second) {
+      return;
+    }
+    order_.push_back(id);
   }
   bool empty() const { return order_.empty(); }
+  size_t size() const { return order_.size(); }
+  Id operator[](size_t position) const { return order_[position]; }
   Id Pop() {
     const Id id = order_.front();
     order_.pop_front();
-    listed_.erase(id);
+    if (ascending_ > 0) {
+      --ascending_;
+    } else {
+      listed_.erase(id);
+    }
     return id;
   }
 
  private:
+  bool IsAmongAscending(Id id) const {
+    return std::binary_search(order_.begin(), order_.begin() + static_cast<ptrdiff_t>(ascending_),
+                              id);
+  }
+
   std::deque<Id> order_;
-  absl::flat_hash_set<Id> listed_;
+  // So many at the front are in order, as when a whole queue is listed, and need no hashing.
+  size_t ascending_ = 0;
+  absl::flat_hash_set<Id> listed_;  // The others.
 };
 
 // A step that a node has not finished, and the node's position in its layout.

@@ -41,7 +41,7 @@ void JobIndex::Add(const Job& job) {
   if (std::holds_alternative<Completing>(job.phase)) ++completing_;
   if (HasNamesakes(job)) {
     Namesakes& namesakes = names_[{job.owner->user, job.request->name}];
-    namesakes.live.insert(job.id);
+    namesakes.live.insert(namesakes.live.end(), job.id);
     if (active) ++namesakes.active;
   }
 }

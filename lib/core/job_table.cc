@@ -12,8 +12,20 @@ namespace {
 constexpr size_t kPrefetchDistance = 6;
 
 template <typename... Parts>
-void Prefetch(const Parts&... parts) {
+void PrefetchParts(const Parts&... parts) {
   (__builtin_prefetch(&parts), ...);
+}
+
+// The middle of a record is for runs, which few jobs of a deep queue have.
+void PrefetchWaiting(const Job* job) {
+  if (job == nullptr) return;
+  constexpr size_t kCacheLine = 64;
+  const auto* first = reinterpret_cast<const char*>(job);
+  const char* last = reinterpret_cast<const char*>(&job->phase) + sizeof(Pending);
+  for (const char* line = first; line < last + kCacheLine; line += kCacheLine) {
+    __builtin_prefetch(line);
+  }
+  __builtin_prefetch(first + sizeof(Job) - 1);
 }
 
 // A listing of a deep queue would otherwise spend most of its time waiting for memory. Each stage
@@ -28,12 +40,13 @@ bool VisitWithPrefetch(const std::vector<const Job*>& jobs,
     if (const Job* job = at_stage(0)) {
       // A variant keeps its index at its end.
       const char& last_byte = reinterpret_cast<const char*>(job)[sizeof(Job) - 1];
-      Prefetch(job->id, job->request, job->het, job->demand, job->priority, job->phase, last_byte);
+      PrefetchParts(job->id, job->request, job->het, job->demand, job->priority, job->phase,
+                    last_byte);
     }
     if (const Job* job = at_stage(1)) {
       const JobRequest& request = *job->request;
-      Prefetch(request.name, request.resources.tasks, request.resources.min_cpus_per_node,
-               request.resources.overcommit, request.partitions);
+      PrefetchParts(request.name, request.resources.tasks, request.resources.min_cpus_per_node,
+                    request.resources.overcommit, request.partitions);
     }
     if (const Job* job = at_stage(2)) __builtin_prefetch(job->request->partitions.data());
     if (const Job* job = at_stage(3); job != nullptr && !visit(*job)) return false;
@@ -46,6 +59,11 @@ bool VisitWithPrefetch(const std::vector<const Job*>& jobs,
 size_t JobTable::PositionOf(uint32_t number) const {
   // Most look-ups are for the newest jobs.
   if (!chunks_.empty() && chunks_.back().number == number) return chunks_.size() - 1;
+  // A deep queue has no gaps.
+  if (const size_t guess = chunks_.empty() ? 0 : number - chunks_.front().number;
+      guess < chunks_.size() && chunks_[guess].number == number) {
+    return guess;
+  }
   return std::ranges::lower_bound(chunks_, number, {}, &NumberedChunk::number) - chunks_.begin();
 }
 
@@ -67,11 +85,16 @@ const Job* JobTable::Find(JobId id) const {
 
 void JobTable::ForEach(absl::FunctionRef<void(const Job&)> visit) const {
   for (const NumberedChunk& entry : chunks_) {
-    for (const Slot& slot : entry.chunk->slots) {
-      if (slot.job) visit(*slot.job);
+    const std::array<Slot, kChunkSize>& slots = entry.chunk->slots;
+    for (size_t at = 0; at < kChunkSize; ++at) {
+      if (at + kPrefetchDistance < kChunkSize)
+        PrefetchWaiting(slots[at + kPrefetchDistance].job.get());
+      if (slots[at].job) visit(*slots[at].job);
     }
   }
 }
+
+void JobTable::Prefetch(JobId id) const { PrefetchWaiting(Find(id)); }
 
 void JobTable::Search(JobId first, const JobPattern& pattern,
                       absl::FunctionRef<bool(const Job&)> visit) const {
@@ -139,6 +162,10 @@ JobTable JobTable::Snapshot() {
     for (size_t at = 0; at < kChunkSize; ++at) {
       const Slot& slot = chunk.slots[at];
       if (!slot.job) continue;
+      if (const Slot& ahead = chunk.slots[(at + kPrefetchDistance) % kChunkSize];
+          ahead.generation == generation_) {
+        PrefetchWaiting(ahead.job.get());
+      }
       if (slot.generation == generation_) chunk.digests[at] = DigestOf(*slot.job);
       chunk.filter.Add(chunk.digests[at]);
     }
