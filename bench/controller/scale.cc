@@ -1,6 +1,7 @@
 // Every node runs a job, a deep queue waits behind them, and the controller is killed and started.
 #include <algorithm>
 #include <cstdio>
+#include <vector>
 
 #include <absl/strings/str_format.h>
 
@@ -32,16 +33,33 @@ JobRow RowOf(const TestBed& bed, int64_t id) {
   return client::Ask<JobList>(session, query).value().jobs.at(0);
 }
 
+// Meanwhile a user keeps asking.
+void AwaitNodes(const TestBed& bed, const StandInNodes& stand_ins, int nodes) {
+  std::vector<absl::Duration> waits;
+  AwaitCondition([&] {
+    const absl::Time asked = os::SteadyNow();
+    client::Session session = bed.Connect();
+    const JobsQuery query = {.filter = {.names = {"none"}, .states = {JobState::kRunning}}};
+    HPCSCHED_CHECK(client::Ask<JobList>(session, query).ok());
+    waits.push_back(os::SteadyNow() - asked);
+    return stand_ins.connected() == nodes;
+  });
+  std::ranges::sort(waits);
+  absl::PrintF("%d queries while nodes connected: median %.1f ms, longest %.1f ms\n", waits.size(),
+               absl::ToDoubleMilliseconds(waits[waits.size() / 2]),
+               absl::ToDoubleMilliseconds(waits.back()));
+}
+
 }  // namespace
 
-bool RunScale(int nodes, int64_t jobs, int64_t kinds) {
+bool RunScale(Transport transport, int nodes, int64_t jobs, int64_t kinds) {
   const int64_t total = nodes + jobs;
   absl::PrintF("%d nodes, each running a job; %d jobs of %d kinds queued\n", nodes, jobs, kinds);
   absl::PrintF("%-28s %8s %8s %10s %8s\n", "", "wall s", "CPU s", "memory MB", "peak MB");
   absl::Time start = os::SteadyNow();
-  TestBed bed(nodes);
-  const StandInNodes stand_ins(bed.socket(), nodes, StandInNodes::Jobs::kRunForEver);
-  AwaitCondition([&] { return stand_ins.connected() == nodes; });
+  TestBed bed(transport, nodes);
+  const StandInNodes stand_ins(bed, nodes, StandInNodes::Jobs::kRunForEver);
+  AwaitNodes(bed, stand_ins, nodes);
   Milestone("nodes connected", bed, start);
 
   const auto whole_node_job = [kinds](int64_t number) {
@@ -64,7 +82,7 @@ bool RunScale(int nodes, int64_t jobs, int64_t kinds) {
   bed.Start();
   HPCSCHED_CHECK(RowOf(bed, total).state == JobState::kPending);
   Milestone("answers a query", bed, start);
-  AwaitCondition([&] { return stand_ins.connected() == nodes; });
+  AwaitNodes(bed, stand_ins, nodes);
   const absl::Duration restart = os::SteadyNow() - start;
   Milestone("nodes connected again", bed, start);
   AwaitCondition(is_planned);

@@ -33,8 +33,8 @@ void AskAsUsersDo(const TestBed& bed, int64_t submitted) {
 }  // namespace
 
 bool RunSoak(int64_t jobs) {
-  const TestBed bed(kSoakNodes);
-  const StandInNodes nodes(bed.socket(), kSoakNodes, StandInNodes::Jobs::kEndAtOnce);
+  const TestBed bed(Transport::kUnix, kSoakNodes);
+  const StandInNodes nodes(bed, kSoakNodes, StandInNodes::Jobs::kEndAtOnce);
   absl::PrintF("%10s %10s %10s %10s %10s\n", "jobs", "memory MB", "open files", "CPU s",
                "store MB");
   ProcessFigures warm;

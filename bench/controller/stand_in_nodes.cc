@@ -14,8 +14,9 @@
 
 namespace hpcsched::bench {
 
-StandInNodes::StandInNodes(std::string socket, int count, Jobs jobs)
-    : socket_(std::move(socket)),
+StandInNodes::StandInNodes(const TestBed& bed, int count, Jobs jobs)
+    : socket_(bed.socket()),
+      port_(bed.port()),
       jobs_(jobs),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
       nodes_(count),
@@ -27,12 +28,18 @@ void StandInNodes::Run(const std::stop_token& stop) {
   for (uint32_t index = 0; index < nodes_.size(); ++index) away.push_back(index);
   std::array<epoll_event, 256> events = {};
   while (!stop.stop_requested()) {
-    while (!away.empty() && Connect(away.back()).ok()) away.pop_back();
-    const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), kRetryMilliseconds);
+    // Real hosts would answer their handshakes while the others are still calling.
+    size_t called = 0;
+    for (; called < events.size() / 4 && !away.empty() && Connect(away.back()).ok(); ++called)
+      away.pop_back();
+    const int ready =
+        epoll_wait(epoll_.get(), events.data(), events.size(), called > 0 ? 0 : kRetryMilliseconds);
     for (int i = 0; i < ready; ++i) {
       const uint32_t index = events[i].data.u32;
       Node& node = nodes_[index];
-      if (Serve(node).ok()) continue;
+      if (!node.follower && !node.channel) continue;
+      if (HearGreeting(index).ok() && Serve(node).ok()) continue;
+      node.follower.reset();
       node.channel.reset();
       if (std::exchange(node.told, false)) --connected_;
       away.push_back(index);
@@ -41,22 +48,56 @@ void StandInNodes::Run(const std::stop_token& stop) {
 }
 
 absl::Status StandInNodes::Connect(uint32_t index) {
-  ASSIGN_OR_RETURN(os::Fd socket, wire::Connect(socket_));
+  if (!port_) return Join(index);
+  ASSIGN_OR_RETURN(nodes_[index].follower, Call(index, CallPurpose::kFollow));
+  return absl::OkStatus();
+}
+
+absl::Status StandInNodes::Join(uint32_t index) {
+  ASSIGN_OR_RETURN(wire::Channel channel, Call(index, CallPurpose::kNode));
   Node& node = nodes_[index];
-  wire::Channel channel(std::move(socket));
   channel.Queue(NodeHello{.node = absl::StrCat("n", index + 1),
                           .boot_id = "boot",
                           .runs = {node.runs.begin(), node.runs.end()}},
                 kNodeHelloFrame);
-  RETURN_IF_ERROR(channel.Flush());
-  epoll_event event = {.events = EPOLLIN, .data = {.u32 = index}};
-  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, channel.fd(), &event) != 0)
-    return os::ErrnoError("epoll");
+  RETURN_IF_ERROR(channel.TryFlush());
   node.channel.emplace(std::move(channel));
   return absl::OkStatus();
 }
 
+absl::StatusOr<wire::Channel> StandInNodes::Call(uint32_t index, CallPurpose purpose) const {
+  std::optional<wire::Channel> channel;
+  if (port_) {
+    ASSIGN_OR_RETURN(channel, wire::CallOverTls(port_->address, port_->credential,
+                                                wire::Liveness::kReplaceable));
+    channel->Queue(Introduction{.purpose = purpose}, kIntroductionFrame);
+    // On the loopback interface, a refusal shows at once.
+    RETURN_IF_ERROR(channel->tls()->Handshake().status());
+  } else {
+    ASSIGN_OR_RETURN(os::Fd socket, wire::Connect(socket_));
+    channel.emplace(std::move(socket));
+  }
+  epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET, .data = {.u32 = index}};
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, channel->fd(), &event) != 0)
+    return os::ErrnoError("epoll");
+  return *std::move(channel);
+}
+
+absl::Status StandInNodes::HearGreeting(uint32_t index) {
+  Node& node = nodes_[index];
+  if (!node.follower) return absl::OkStatus();
+  while (true) {
+    ASSIGN_OR_RETURN(const std::optional<wire::Frame> greeting, node.follower->TryReceiveFrame());
+    if (!greeting) break;
+    if (!node.channel) RETURN_IF_ERROR(Join(index));
+  }
+  RETURN_IF_ERROR(node.follower->TryFlush());
+  node.follower->Trim();
+  return absl::OkStatus();
+}
+
 absl::Status StandInNodes::Serve(Node& node) {
+  if (!node.channel) return absl::OkStatus();
   wire::Channel& channel = *node.channel;
   while (true) {
     ASSIGN_OR_RETURN(const std::optional<wire::Frame> frame, channel.TryReceiveFrame());
@@ -67,7 +108,7 @@ absl::Status StandInNodes::Serve(Node& node) {
     const NodeReport report = Follow(update, node);
     if (!report.runs.empty()) channel.Queue(report, kNodeReportFrame);
   }
-  RETURN_IF_ERROR(channel.Flush());
+  RETURN_IF_ERROR(channel.TryFlush());
   channel.Trim();
   return absl::OkStatus();
 }

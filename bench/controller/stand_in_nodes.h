@@ -9,18 +9,21 @@
 #include <vector>
 
 #include "os/fd.h"
+#include "protocol/network.h"
 #include "protocol/node.h"
+#include "test_bed.h"
 #include "wire/channel.h"
 
 namespace hpcsched::bench {
 
 // Nodes n1, n2 and so on, on one thread. Each has its own connection and speaks the node protocol,
-// but starts no process. They connect again whenever the controller is back.
+// but starts no process. They connect again whenever the controller is back. Over TLS each first
+// follows the controller on another connection, and is sent its configuration.
 class StandInNodes {
  public:
   enum class Jobs { kEndAtOnce, kRunForEver };
 
-  StandInNodes(std::string socket, int count, Jobs jobs);
+  StandInNodes(const TestBed& bed, int count, Jobs jobs);
 
   // Those that the present controller has sent their wanted state.
   int connected() const { return connected_; }
@@ -30,6 +33,7 @@ class StandInNodes {
 
  private:
   struct Node {
+    std::optional<wire::Channel> follower;
     std::optional<wire::Channel> channel;
     bool told = false;
     std::set<RunId> runs;
@@ -37,10 +41,14 @@ class StandInNodes {
 
   void Run(const std::stop_token& stop);
   absl::Status Connect(uint32_t index);
+  absl::Status Join(uint32_t index);
+  absl::StatusOr<wire::Channel> Call(uint32_t index, CallPurpose purpose) const;
+  absl::Status HearGreeting(uint32_t index);
   absl::Status Serve(Node& node);
   NodeReport Follow(const NodeUpdate& update, Node& node);
 
   const std::string socket_;
+  const std::optional<TlsPort> port_;
   const Jobs jobs_;
   const os::Fd epoll_;
   std::vector<Node> nodes_;

@@ -1,5 +1,6 @@
 #include "test_bed.h"
 
+#include <netinet/in.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@
 #include "os/file.h"
 #include "os/limits.h"
 #include "os/spawn.h"
+#include "wire/cluster_key.h"
 
 namespace hpcsched::bench {
 namespace {
@@ -30,18 +32,33 @@ int64_t MegabytesAfter(const std::string& status, const std::string& label) {
   return std::stoll(status.substr(status.find(label) + label.size())) * 1024 / 1'000'000;
 }
 
+int FreePort() {
+  const os::Fd listener = wire::ListenTcp(wire::ParseAddress("127.0.0.1", 0).value()).value();
+  sockaddr_in address = {};
+  socklen_t size = sizeof address;
+  HPCSCHED_CHECK(getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
+  return ntohs(address.sin_port);
+}
+
 }  // namespace
 
-TestBed::TestBed(int nodes)
+TestBed::TestBed(Transport transport, int nodes)
     : folder_(os::MakeTemporaryDirectory("controller-benchmark").value()),
       lifeline_(os::MakePipe().value()) {
-  Must(os::RaiseOpenFileLimit(nodes + 256));
+  Must(os::RaiseOpenFileLimit((transport == Transport::kTls ? 2 * nodes : nodes) + 256));
+  const int port = FreePort();
+  if (transport == Transport::kTls) {
+    const std::string key = KeyFileOf(folder_ + "/slurm.conf");
+    Must(wire::ClusterKey::Generate(key));
+    port_ = {wire::ParseAddress("127.0.0.1", port).value(),
+             wire::ClusterKey::Load(key).value().daemon()};
+  }
   Must(os::MakeDirectories(JoinPath(folder_, kSocketFolder), 0700));
   Must(WriteFile(
       folder_ + "/slurm.conf",
       absl::StrCat("StateSaveLocation=", folder_, "/state\nSlurmctldDebug=error\n",
-                   "MaxJobCount=100000000\nNodeName=n[1-", nodes, "] CPUs=32 RealMemory=128000\n",
-                   "PartitionName=main Nodes=ALL Default=YES\n")));
+                   "SlurmctldPort=", port, "\nMaxJobCount=100000000\nNodeName=n[1-", nodes,
+                   "] CPUs=32 RealMemory=128000\n", "PartitionName=main Nodes=ALL Default=YES\n")));
   Start();
 }
 

@@ -4,12 +4,14 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include <absl/functional/function_ref.h>
 
 #include "client/session.h"
 #include "os/fd.h"
+#include "wire/tcp.h"
 
 namespace hpcsched::bench {
 
@@ -20,10 +22,17 @@ struct ProcessFigures {
   double cpu_seconds = 0;
 };
 
+enum class Transport { kUnix, kTls };
+
+struct TlsPort {
+  wire::TcpAddress address;
+  wire::Credential credential;
+};
+
 // Any failure aborts.
 class TestBed {
  public:
-  explicit TestBed(int nodes);
+  TestBed(Transport transport, int nodes);
   ~TestBed();
 
   // Returns when the controller says that it serves.
@@ -32,6 +41,7 @@ class TestBed {
   ProcessFigures Measure() const;
   int64_t StoreMegabytes() const;
   std::string socket() const;
+  const std::optional<TlsPort>& port() const { return port_; }
   client::Session Connect() const;
 
   // Sends the requests for `first` up to `end` on a new connection, and waits for the job ids.
@@ -40,6 +50,7 @@ class TestBed {
  private:
   const std::string folder_;
   os::Pipe lifeline_;
+  std::optional<TlsPort> port_;
   pid_t controller_ = 0;
 };
 
@@ -50,6 +61,6 @@ void AwaitCondition(absl::FunctionRef<bool()> condition);
 
 // Each prints its figures, and says whether the target held.
 bool RunSoak(int64_t jobs);
-bool RunScale(int nodes, int64_t jobs, int64_t kinds);
+bool RunScale(Transport transport, int nodes, int64_t jobs, int64_t kinds);
 
 }  // namespace hpcsched::bench

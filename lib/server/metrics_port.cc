@@ -1,10 +1,6 @@
 #include "server/metrics_port.h"
 
-#include <netdb.h>
-#include <sys/socket.h>
-
 #include <array>
-#include <cerrno>
 #include <utility>
 #include <vector>
 
@@ -13,8 +9,8 @@
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
-#include "base/text_file.h"
 #include "wire/socket.h"
+#include "wire/tcp.h"
 
 namespace hpcsched::server {
 namespace {
@@ -23,22 +19,12 @@ constexpr absl::Duration kVisitorRetryPause = absl::Milliseconds(250);
 
 absl::StatusOr<os::Fd> ListenForVisitors(const std::string& address, int port) {
   const std::string where = absl::StrCat("MetricsPort ", port, " on ", address);
-  addrinfo hints{};
-  hints.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV;
-  hints.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  if (getaddrinfo(address.c_str(), absl::StrCat(port).c_str(), &hints, &found) != 0) {
-    return absl::InvalidArgumentError(absl::StrCat(where, ": MetricsAddr is not an IP address"));
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> place(found, freeaddrinfo);
-  os::Fd listener(socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const int on = 1;
-  if (!listener || setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-      bind(listener.get(), place->ai_addr, place->ai_addrlen) != 0 ||
-      listen(listener.get(), MetricsPort::kMaxVisitors) != 0) {
-    return ErrnoError(errno, where);
-  }
-  return listener;
+  const absl::StatusOr<wire::TcpAddress> place = wire::ParseAddress(address, port);
+  if (!place.ok()) return absl::InvalidArgumentError(where + ": MetricsAddr is not an IP address");
+  absl::StatusOr<os::Fd> listener = wire::ListenTcp(*place);
+  if (listener.ok()) return listener;
+  return absl::Status(listener.status().code(),
+                      absl::StrCat(where, ": ", listener.status().message()));
 }
 
 }  // namespace

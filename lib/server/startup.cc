@@ -26,7 +26,10 @@ absl::StatusOr<ServerParts> PrepareServer(ConfigPtr config, ControllerOptions op
   const DaemonSettings daemons = SettingsOf(*config).daemons;
   ServerParts parts = {.store = std::move(store)};
 
-  RETURN_IF_ERROR(os::RaiseOpenFileLimit(config->node_count() + (2 * kSpareDescriptors)));
+  const uint64_t descriptors = config->node_count() + (2 * kSpareDescriptors);
+  // Each node daemon has one more connection, but it may host many nodes.
+  if (options.over_tcp) os::RaiseOpenFileLimit(descriptors + config->node_count()).IgnoreError();
+  RETURN_IF_ERROR(os::RaiseOpenFileLimit(descriptors));
   parts.limits.connections = os::OpenFileLimit() - kSpareDescriptors;
 
   options.administrators.push_back(os::CurrentUser());

@@ -50,6 +50,24 @@ std::string NumericHost(const TcpAddress& address) {
   return std::string(absl::StripPrefix(host.data(), "::ffff:"));
 }
 
+absl::StatusOr<std::vector<TcpAddress>> LookUpTcp(const std::string& host, const std::string& port,
+                                                  int flags) {
+  const addrinfo wanted = {.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), port.c_str(), &wanted, &found); error != 0) {
+    const std::string why = absl::StrCat("cannot look up ", host, ": ", gai_strerror(error));
+    return error == EAI_NONAME ? absl::NotFoundError(why) : absl::UnavailableError(why);
+  }
+  std::vector<TcpAddress> addresses;
+  for (const addrinfo* one = found; one != nullptr; one = one->ai_next) {
+    TcpAddress& address = addresses.emplace_back();
+    address.size = one->ai_addrlen;
+    std::memcpy(&address.storage, one->ai_addr, one->ai_addrlen);
+  }
+  freeaddrinfo(found);
+  return addresses;
+}
+
 }  // namespace
 
 std::string JoinHostPort(absl::string_view host, int port) {
@@ -62,21 +80,13 @@ absl::StatusOr<std::vector<TcpAddress>> Resolve(const std::string& host_and_port
   if (colon == std::string::npos) return absl::InvalidArgumentError(host_and_port + " has no port");
   const std::string host(absl::StripSuffix(
       absl::StripPrefix(absl::string_view(host_and_port).substr(0, colon), "["), "]"));
-  const addrinfo wanted = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), &host_and_port[colon + 1], &wanted, &found);
-      error != 0) {
-    const std::string why = absl::StrCat("cannot look up ", host, ": ", gai_strerror(error));
-    return error == EAI_NONAME ? absl::NotFoundError(why) : absl::UnavailableError(why);
-  }
-  std::vector<TcpAddress> addresses;
-  for (const addrinfo* one = found; one != nullptr; one = one->ai_next) {
-    TcpAddress& address = addresses.emplace_back();
-    address.size = one->ai_addrlen;
-    std::memcpy(&address.storage, one->ai_addr, one->ai_addrlen);
-  }
-  freeaddrinfo(found);
-  return addresses;
+  return LookUpTcp(host, host_and_port.substr(colon + 1), 0);
+}
+
+absl::StatusOr<TcpAddress> ParseAddress(const std::string& host, int port) {
+  ASSIGN_OR_RETURN(const std::vector<TcpAddress> found,
+                   LookUpTcp(host, absl::StrCat(port), AI_NUMERICHOST));
+  return found.front();
 }
 
 absl::StatusOr<os::Fd> ListenTcp(const TcpAddress& address) {

@@ -1,4 +1,4 @@
-// TCP, over IPv4 and IPv6. Nothing but TLS is ever spoken on it.
+// TCP, over IPv4 and IPv6. But for the metrics port, nothing but TLS is spoken on it.
 #pragma once
 
 #include <sys/socket.h>
@@ -31,6 +31,8 @@ enum class Liveness {
 std::string JoinHostPort(absl::string_view host, int port);
 // All the addresses of such a text. A name may make it wait for the name service.
 absl::StatusOr<std::vector<TcpAddress>> Resolve(const std::string& host_and_port);
+// For a numeric host alone, so it never waits.
+absl::StatusOr<TcpAddress> ParseAddress(const std::string& host, int port);
 
 // A non-blocking listener for Accept, on every address of this host unless one is given.
 absl::StatusOr<os::Fd> ListenTcp(int port);

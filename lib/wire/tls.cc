@@ -16,6 +16,8 @@ namespace {
 // The one suite that every TLS 1.3 has, and its number.
 constexpr const char* kTlsSuite = "TLS_AES_128_GCM_SHA256";
 constexpr std::array<unsigned char, 2> kTlsSuiteId = {0x13, 0x01};
+// The first is the quickest; a system may prefer P-384, which takes ten times as long.
+constexpr const char* kKeyExchanges = "X25519:P-256:P-384";
 constexpr size_t kEncryptedAtOnce = 128 << 10;
 
 }  // namespace
@@ -45,6 +47,11 @@ struct Tls::State {
             1 ||
         library->SSL_CTX_set_ciphersuites(context, kTlsSuite) != 1) {
       return absl::InternalError("cannot set up TLS 1.3: " + library->TakeError());
+    }
+    // A system that lacks one of them, as in FIPS mode, keeps its own list.
+    if (std::string groups = kKeyExchanges;
+        library->SSL_CTX_ctrl(context, SSL_CTRL_SET_GROUPS_LIST, 0, groups.data()) != 1) {
+      library->ERR_clear_error();
     }
     library->SSL_CTX_ctrl(context, SSL_CTRL_MODE, SSL_MODE_RELEASE_BUFFERS, nullptr);
     library->SSL_CTX_ctrl(context, SSL_CTRL_SET_READ_AHEAD, 1, nullptr);

@@ -72,6 +72,15 @@ absl::StatusOr<std::string> Carry(Channel& from, Channel& to) {
   }
 }
 
+TEST(Tls, OffersAnX25519ShareWhateverTheSystemPrefers) {
+  const SocketPair ends = MakeSocketPair().value();
+  ASSERT_TRUE(Tls::Call(ends.first.get(), TestCredential()).value()->Flush().ok());
+  std::string hello(4096, '\0');
+  hello.resize(ReceiveSome(ends.second.get(), hello).value());
+  // RFC 8446, 4.2.8: key_share, its two sizes, the group, and the size of the key.
+  EXPECT_THAT(absl::BytesToHexString(hello), HasSubstr("003300260024001d0020"));
+}
+
 TEST(Tls, CarriesFramesOfAnySizeBothWaysOverIpv4AndIpv6) {
   for (const char* host : {"127.0.0.1", "::1"}) {
     const Loopback port(host);
