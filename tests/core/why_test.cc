@@ -73,8 +73,24 @@ TEST(WhyItWaits, UnderFirstComeNoShorterLimitHelps) {
 TEST(WhyItWaits, AChangeToAnArraySparesTheElementsThatRun) {
   Inquirer cluster;
   const JobId array = cluster.Queue("array=1-5 mem=600 time=10");
+  EXPECT_THAT(cluster.Summary(array), HasSubstr("the first of 3 waiting elements"));
   EXPECT_EQ(cluster.Why(array).suggestions.at(0).command,
             "scontrol update JobId='1_[3-5]' MinMemoryNode=400M");
+}
+
+TEST(WhyItWaits, AJobThatCannotRunIsAlsoOfferedTheLeastChangeThatLetsIt) {
+  Inquirer cluster("PartitionName=short Nodes=ALL MaxTime=30");
+  cluster.Queue("exclusive time=10");
+  cluster.Queue("nodes=2 exclusive time=60");
+  EXPECT_THAT(cluster.Summary(cluster.Queue("partition=short time=60")),
+              HasSubstr("{with --time=10@0; with --time=30@70; with --partition=main@70}"));
+}
+
+TEST(WhyItWaits, LeavingOutTheBeginTimeIsOfferedOnlyIfThatIsSooner) {
+  Inquirer cluster;
+  cluster.Queue("nodes=2 exclusive time=60");
+  EXPECT_THAT(cluster.Summary(cluster.Queue("begin=30 time=10")), testing::EndsWith("{}"));
+  EXPECT_THAT(cluster.Summary(cluster.Queue("begin=90 time=10")), HasSubstr("without --begin@60"));
 }
 
 TEST(WhyItWaits, ForAnothersReservation) {

@@ -154,10 +154,12 @@ std::string Census::InWords(const selection::Demand& demand) const {
     if (count > 0) parts.push_back(absl::StrCat(count, count == 1 ? " is " : " are ", state));
   };
   add(in_use, "in use");
-  add(short_of_gres, absl::StrCat("short of GPUs or other GRES (at most ", most_gres, " free)"));
-  add(short_of_cpus, absl::StrCat("short of CPUs (at most ", most_cpus, " free)"));
-  add(short_of_memory,
-      absl::StrCat("short of memory (at most ", FormatMegabytes(Megabytes(most_memory)), " free)"));
+  const auto short_of = [](absl::string_view what, int64_t most, const std::string& amount) {
+    return absl::StrCat("short of ", what, " (", most > 0 ? "at most " + amount : "none", " free)");
+  };
+  add(short_of_gres, short_of("GPUs or other GRES", most_gres, absl::StrCat(most_gres)));
+  add(short_of_cpus, short_of("CPUs", most_cpus, absl::StrCat(most_cpus)));
+  add(short_of_memory, short_of("memory", most_memory, FormatMegabytes(Megabytes(most_memory))));
   add(set_aside, "reserved");
   add(down, "out of service");
   return absl::StrCat("Of the ", Counted(static_cast<int64_t>(suitable.Count()), "node"),

@@ -95,23 +95,31 @@ std::optional<Remedy> WaitingJob::Checked(Remedy remedy) {
   return remedy;
 }
 
-// The highest value that starts the job as early as the lowest that can run at all.
-std::optional<Remedy> WaitingJob::TurnDown(const Dial& dial) {
-  std::optional<Remedy> best;
-  int64_t good = 1;
-  for (; good < dial.value; good *= 2) {
-    Remedy remedy = dial.set_to(good);
-    remedy.suggestion.start = StartWith(remedy.update);
-    if (remedy.suggestion.start == absl::InfiniteFuture()) continue;
-    if (remedy.suggestion.start < to_beat_) best = std::move(remedy);
-    break;
+// The highest value that starts the job as early as the lowest that can run at all. If the job
+// cannot run as it is, then also the highest that lets it.
+std::vector<Remedy> WaitingJob::TurnDown(const Dial& dial) {
+  for (int64_t good = 1; good < dial.value; good *= 2) {
+    Remedy lowest = dial.set_to(good);
+    const absl::Time start = lowest.suggestion.start = StartWith(lowest.update);
+    if (start == absl::InfiniteFuture()) continue;
+    if (start >= to_beat_) break;
+    std::vector<Remedy> found = {TurnUp(dial, good, lowest, start)};
+    if (to_beat_ != absl::InfiniteFuture()) return found;
+    Remedy highest = TurnUp(dial, good, std::move(lowest), absl::InfiniteFuture());
+    if (highest.suggestion.start > start) found.push_back(std::move(highest));
+    return found;
   }
-  for (int64_t too_high = dial.value; best && too_high - good > 1;) {
+  return {};
+}
+
+// The highest value that starts the job by `latest`. `best` does, and is for the value `good`.
+Remedy WaitingJob::TurnUp(const Dial& dial, int64_t good, Remedy best, absl::Time latest) {
+  for (int64_t too_high = dial.value; too_high - good > 1;) {
     const int64_t middle = good + ((too_high - good) / 2);
     std::optional<Remedy> remedy = Checked(dial.set_to(middle));
-    const bool is_as_good = remedy && remedy->suggestion.start <= best->suggestion.start;
+    const bool is_as_good = remedy && remedy->suggestion.start <= latest;
     (is_as_good ? good : too_high) = middle;
-    if (is_as_good) best = std::move(remedy);
+    if (is_as_good) best = *std::move(remedy);
   }
   return best;
 }
@@ -273,8 +281,10 @@ std::vector<Remedy> WaitingJob::FindRemedies() {
     return found;
   }
   if (to_beat_ <= context_.now || baseline_.awaits_victims) return found;
+  // It has no planned start before its begin time, but a later one would be no gain.
+  if (leader_.request->begin > context_.now) to_beat_ = std::min(to_beat_, *leader_.request->begin);
   for (const Dial& dial : Dials()) {
-    if (std::optional<Remedy> remedy = TurnDown(dial)) found.push_back(*std::move(remedy));
+    for (Remedy& remedy : TurnDown(dial)) found.push_back(std::move(remedy));
   }
   for (Remedy& alternative : Alternatives()) {
     if (std::optional<Remedy> remedy = Checked(std::move(alternative))) {

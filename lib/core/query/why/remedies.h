@@ -41,7 +41,8 @@ class WaitingJob {
   QueuedJob Changed(const UpdateJobRequest& update) const;
   absl::Time StartWith(const UpdateJobRequest& update);
   std::optional<Remedy> Checked(Remedy remedy);
-  std::optional<Remedy> TurnDown(const Dial& dial);
+  std::vector<Remedy> TurnDown(const Dial& dial);
+  Remedy TurnUp(const Dial& dial, int64_t good, Remedy best, absl::Time latest);
 
   Remedy Make(std::string change, absl::string_view assignment, UpdateJobRequest update) const;
   std::optional<Remedy> Unblocking() const;

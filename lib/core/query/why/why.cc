@@ -73,6 +73,10 @@ class WaitExplainer {
     } else {
       ExplainQueued(waiting.trial());
     }
+    if (!pending.blocked && ElementCount(leader_) > 1) {
+      Find("", absl::StrCat("That is the first of ", ElementCount(leader_),
+                            " waiting elements; the others follow it."));
+    }
     if (!pending.detail.empty()) Find("", absl::StrCat("Earlier: ", pending.detail, "."));
     for (Remedy& remedy : waiting.FindRemedies()) {
       explanation_.suggestions.push_back(std::move(remedy.suggestion));
