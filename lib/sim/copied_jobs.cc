@@ -5,7 +5,14 @@
 #include <utility>
 #include <variant>
 
+#include <absl/strings/str_cat.h>
+
+#include "accounting/ledger.h"
+#include "core/planner_copy.h"
+#include "core/records.h"
 #include "hpcsched/hostlist.h"
+#include "sched/planner.h"
+#include "sim/requests.h"
 
 namespace hpcsched::sim {
 namespace {
@@ -85,6 +92,34 @@ absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, co
                              .zone = copy.zone,
                              .simulated = true},
                             std::move(stored), now);
+}
+
+std::string NeverStarted(absl::string_view reason) {
+  if (reason.empty() || reason == ReasonName(Reason::kNone)) return std::string(kNeverStarted);
+  return absl::StrCat(kNeverStarted, " (", reason, ")");
+}
+
+std::map<std::string, int64_t> JobsLeftWaiting(Controller& controller, absl::Time now) {
+  std::vector<JobSelector> first;
+  controller.TakeSnapshot()->jobs.ForEach([&](const Job& job) {
+    if (first.empty() && std::holds_alternative<Pending>(job.phase))
+      first.push_back({.id = job.id});
+  });
+  const std::shared_ptr<const Snapshot> left = controller.TakeSnapshot(first);
+  if (left->planner == nullptr) return {};
+  // A simulated core makes no forecast of its own. Any policy gives the reasons.
+  const Plan plan = MakePlan(*left->planner->view, now, **MakePolicy("fcfs"), {.forecast = true});
+  std::map<std::string, int64_t> counts;
+  left->jobs.ForEach([&](const Job& job) {
+    const auto* pending = std::get_if<Pending>(&job.phase);
+    if (pending == nullptr) return;
+    const JobId leader = core::LeaderOf(job);
+    const Reason reason = pending->blocked.value_or(plan.ReasonOf(leader).value_or(Reason::kNone));
+    const accounting::Breach* breach = plan.BreachOf(leader);
+    counts[breach != nullptr ? NeverStarted(breach->Name()) : NeverStarted(ReasonName(reason))] +=
+        ElementCount(job);
+  });
+  return counts;
 }
 
 RunRecorder::RunRecorder(const ClusterCopy& copy, const SetUp& set_up)

@@ -1,6 +1,7 @@
 // What the ways of scheduling a copy of a cluster share.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -31,6 +32,11 @@ void FitRequestTo(const Config& config, JobRequest& request);
 absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, const SetUp& set_up,
                                                      StoredState stored, absl::Time now,
                                                      std::vector<UserId> administrators);
+
+// "never started", and the reason as squeue shows it unless that is empty or "None".
+std::string NeverStarted(absl::string_view reason);
+// How many jobs still wait in a core that can do no more, by their NeverStarted.
+std::map<std::string, int64_t> JobsLeftWaiting(Controller& controller, absl::Time now);
 
 // Enters the runs of a simulated core into a schedule.
 class RunRecorder {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstddef>
 #include <string>
 #include <utility>
 #include <variant>
@@ -118,12 +119,14 @@ class ScheduleFromRecords {
     ScheduledJob entry = DescribeJob(job, history_->begin);
     const Outcome* outcome = OutcomeOf(job);
     const auto planned = planned_.find(job.id);
+    // A job that waits for its begin time has a start, but nothing is kept for it.
+    std::string node_list = planned != planned_.end() ? PlannedNodesOf(job) : "";
     uint32_t elements = ElementCount(job);
     // Of an array, the plan has the next element.
-    if (outcome == nullptr && planned != planned_.end()) {
+    if (outcome == nullptr && !node_list.empty()) {
       entry.gpus = GpusIn(planned->second->requested);
       AddPlanned(entry, std::max(planned->second->start - history_->begin, now_),
-                 job.demand.time_limit, planned->second->node_list);
+                 job.demand.time_limit, std::move(node_list));
       --elements;
     }
     entry.role = ScheduledJob::Role::kUnstarted;
@@ -132,6 +135,21 @@ class ScheduleFromRecords {
     entry.end = entry.start;
     entry.count = elements;
     if (elements > 0) entries_.push_back({.job = std::move(entry)});
+  }
+
+  // The plan has the nodes of all components under the first, so they are dealt out in turn.
+  std::string PlannedNodesOf(const Job& job) {
+    if (!job.het) return planned_.at(job.id)->node_list;
+    const auto leader = planned_.find(job.het->leader);
+    if (leader == planned_.end()) return "";
+    std::vector<std::string> names =
+        ExpandHostlist(leader->second->node_list).value_or(std::vector<std::string>());
+    const auto wanted = std::min<std::ptrdiff_t>(job.demand.nodes, std::ssize(names));
+    std::ptrdiff_t& dealt = nodes_dealt_[job.het->leader];
+    // Components may share nodes.
+    const auto first = names.begin() + std::min(dealt, std::ssize(names) - wanted);
+    dealt += wanted;
+    return CompressHostlist(std::vector<std::string>(first, first + wanted));
   }
 
   void AddPlanned(ScheduledJob entry, absl::Duration start, absl::Duration length,
@@ -147,6 +165,7 @@ class ScheduleFromRecords {
   absl::Duration now_;
   bool shows_plan_;
   absl::flat_hash_map<JobId, const PlannedJob*> planned_;
+  absl::flat_hash_map<JobId, std::ptrdiff_t> nodes_dealt_;  // By leader.
   std::vector<Entry> entries_;
 };
 

@@ -1,6 +1,7 @@
 // A cluster's own history as the users of a simulated one.
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -139,7 +140,11 @@ class HistoryReplay final : public JobSource {
     if (awaited_turns_.contains(turn)) ended_[turn].push_back(job);
   }
 
-  Schedule Finish() && {
+  Schedule Finish(const std::map<std::string, int64_t>& left_waiting) && {
+    for (const auto& [reason, jobs] : left_waiting) {
+      recorder_.Drop(reason, jobs);
+      unfinished_ -= jobs;
+    }
     recorder_.Drop(kNeverStarted, unfinished_);
     return std::move(recorder_).Finish();
   }
@@ -283,8 +288,9 @@ absl::StatusOr<Schedule> ReplayHistory(const ClusterCopy& history, const SetUp& 
   const absl::Time begin = std::min(replay.NextCall(), history.begin);
   ASSIGN_OR_RETURN(const std::unique_ptr<Controller> core,
                    MakeCore(history, set_up, {}, begin, AdministratorsIn(history)));
-  Driver(*core, replay, begin).Run();
-  return std::move(replay).Finish();
+  Driver driver(*core, replay, begin);
+  driver.Run();
+  return std::move(replay).Finish(JobsLeftWaiting(*core, driver.now()));
 }
 
 }  // namespace hpcsched::sim

@@ -1,19 +1,19 @@
 // The live queue, restored into a simulated core as a restart would restore it.
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
 #include "core/rebinding.h"
 #include "sim/copied_jobs.h"
 #include "sim/driver.h"
-#include "sim/requests.h"
 
 namespace hpcsched::sim {
 namespace {
@@ -98,16 +98,14 @@ class QueueAhead final : public JobSource {
 
   void Ended(const Job& job) override {
     const auto& finished = std::get<Finished>(job.phase);
-    if (!recorder_.Ended(job)) DropWaiting(job, finished.outcome.reason);
+    if (!recorder_.Ended(job)) {
+      recorder_.Drop(NeverStarted(ReasonName(finished.outcome.reason)), ElementCount(job));
+    }
     if (!finished.requeued) unfinished_ -= ElementCount(job);
   }
 
-  Schedule Finish(const Snapshot& left) && {
-    left.jobs.ForEach([&](const Job& job) {
-      if (const auto* pending = std::get_if<Pending>(&job.phase)) {
-        DropWaiting(job, pending->blocked.value_or(Reason::kNone));
-      }
-    });
+  Schedule Finish(const std::map<std::string, int64_t>& left_waiting) && {
+    for (const auto& [reason, jobs] : left_waiting) recorder_.Drop(reason, jobs);
     return std::move(recorder_).Finish();
   }
 
@@ -121,13 +119,6 @@ class QueueAhead final : public JobSource {
     return {.length =
                 ran + (limit == absl::InfiniteDuration() ? guess_.without_limit
                                                          : (limit - ran) * guess_.share_of_limit)};
-  }
-
-  void DropWaiting(const Job& job, Reason reason) {
-    recorder_.Drop(reason == Reason::kNone
-                       ? absl::StrCat(kNeverStarted)
-                       : absl::StrCat(kNeverStarted, " (", ReasonName(reason), ")"),
-                   ElementCount(job));
   }
 
   absl::Time now_;
@@ -153,7 +144,7 @@ absl::StatusOr<Schedule> RunAhead(const ClusterCopy& queue, const SetUp& set_up,
   Driver driver(*core, ahead, queue.now);
   for (const Job& job : jobs) ahead.TakeOn(job, driver);
   driver.Run();
-  return std::move(ahead).Finish(*core->TakeSnapshot());
+  return std::move(ahead).Finish(JobsLeftWaiting(*core, driver.now()));
 }
 
 }  // namespace hpcsched::sim

@@ -193,13 +193,13 @@ TEST(HistoryReplay, AnotherPolicyOrMachineGivesOtherStarts) {
               ElementsAre(Pair("1", 0), Pair("2", 30), Pair("3", 40)));
   EXPECT_THAT(starts(SetUpOf(3)), ElementsAre(Pair("1", 0), Pair("2", 0), Pair("3", 10)));
   EXPECT_THAT(ReplayHistory(history, SetUpOf(1)).value().dropped,
-              ElementsAre(Pair("never started", 1)));
+              ElementsAre(Pair("never started (PartitionNodeLimit)", 1)));
 
   sim::SetUp drained = SetUpOf(2);
   drained.outages = {{.node = "n2", .since = history.begin + absl::Minutes(1)}};
   const Schedule schedule = ReplayHistory(history, drained).value();
   EXPECT_THAT(StartsIn(schedule), ElementsAre(Pair("1", 0), Pair("3", 30)));
-  EXPECT_THAT(schedule.dropped, ElementsAre(Pair("never started", 1)));
+  EXPECT_THAT(schedule.dropped, ElementsAre(Pair("never started (ReqNodeNotAvail)", 1)));
 }
 
 TEST(HistoryReplay, JobsThatWereRunningWhenTheSpanBeganKeepTheirNodes) {
@@ -273,6 +273,8 @@ TEST(RunAhead, JobsRunToTheirLimitsOrTheGivenShare) {
   EXPECT_THAT(StartsIn(RunAhead(queue, SetUpOf(2), {.share_of_limit = 0.2}).value()),
               ElementsAre(Pair("2", 11)));
   EXPECT_THAT(StartsIn(RunAhead(queue, SetUpOf(4), {}).value()), ElementsAre(Pair("2", 0)));
+  EXPECT_THAT(RunAhead(queue, SetUpOf(1), {}).value().dropped,
+              ElementsAre(Pair("never started (PartitionNodeLimit)", 1)));
 }
 
 TEST(RunAhead, KeepsArraysDependenciesAndHolds) {
@@ -313,6 +315,24 @@ TEST(RecordedSchedule, ShowsWhatRunsUntilItsLimitAndWhatIsPlanned) {
   }
   EXPECT_THAT(jobs, ElementsAre("1 0-5 on 0-1", "1 planned 5-60 on 0-1", "3 5-5 on 2-3",
                                 "3 planned 5-25 on 2-3", "2 planned 60-120 on 0-3"));
+}
+
+TEST(RecordedSchedule, GivesEachComponentItsOwnNodesAndPlansNoJobThatHasNone) {
+  Site site(3);
+  const absl::Time begin = site.now();
+  site.Submit({NodesFor(3, 60)});
+  site.Submit({NodesFor(1, 10), NodesFor(2, 10)});
+  site.Submit({NodesFor(1, 10)});
+  const absl::Time start = begin + absl::Hours(1);
+  const std::vector<PlannedJob> plan = {{.id = JobId(2), .start = start, .node_list = "n[1-3]"},
+                                        {.id = JobId(3), .start = start},
+                                        {.id = JobId(4), .start = start}};
+  std::vector<std::string> planned;
+  for (const ScheduledJob& job : RecordedSchedule(site.Copy(begin), SetUpOf(3), &plan).jobs) {
+    if (job.role != ScheduledJob::Role::kPlanned) continue;
+    planned.push_back(absl::StrCat(job.id, " on ", FormatCpuRanges(job.place)));
+  }
+  EXPECT_THAT(planned, ElementsAre("1 on 0-5", "2+0 on 0-1", "2+1 on 2-5"));
 }
 
 }  // namespace

@@ -146,7 +146,7 @@ absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyHistory(const SpanOptions& spa
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(ForEachPage<HistoryPage>(session_, query, add_page));
-  history.begin = std::max(history.begin, query.from);
+  history.begin = history.jobs.empty() ? query.from : std::max(history.begin, query.from);
   return history;
 }
 

@@ -66,6 +66,7 @@ absl::Status WriteClusterReport(const ReportOptions& options) {
       .origin = history.begin,
       .now = history.now,
       .by_group = true};
+  if (history.jobs.empty()) page.notes.emplace_back("There is no job in that span.");
   page.schedules.push_back(RecordedSchedule(history, present, with_plan ? &plan : nullptr));
   if (const auto note = PrivacyNote(*present.config)) page.notes.push_back(*note);
   RETURN_IF_ERROR(WriteFile(options.file, RenderHtml(page)));

@@ -50,7 +50,9 @@ std::string DescribeChanges(const WhatIfOptions& options) {
   if (!options.config.empty()) changes.push_back(options.config);
   if (options.added_nodes) changes.push_back(absl::StrCat(*options.added_nodes, " more nodes"));
   if (!options.drained_nodes.empty()) changes.push_back("without " + options.drained_nodes);
-  if (!options.resumed_nodes.empty()) changes.push_back("with " + options.resumed_nodes);
+  if (!options.resumed_nodes.empty()) {
+    changes.push_back(options.resumed_nodes + " back in service");
+  }
   return absl::StrJoin(changes, "; ");
 }
 
@@ -162,6 +164,7 @@ absl::StatusOr<report::Report> CompareSetUps(const WhatIfOptions& options,
   if (options.replays()) {
     result.notes.push_back(absl::StrCat("History from ", FormatMoment(copy.begin, copy.zone),
                                         ", as it was recorded and as it is replayed."));
+    if (copy.jobs.empty()) result.notes.emplace_back("There is no job in that span.");
     result.schedules.push_back(RecordedSchedule(copy, set_ups.front()));
     result.schedules.back().title = "recorded";
   } else {

@@ -25,7 +25,8 @@ function sizeClasses(schedules) {
   const factor = largest > 32 ? 4 : 2;
   const classes = [];
   for (let low = 1, high = 1; low <= largest; low = high + 1, high *= factor) {
-    classes.push([high + 1, low === high ? `${high}` : `${low}–${high}`]);
+    const last = Math.min(high, largest);
+    classes.push([high + 1, low === last ? `${last}` : `${low}–${last}`]);
   }
   return classes;
 }
