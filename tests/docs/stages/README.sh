@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# cluster: --nodes 1
+at_exit hpcsched down

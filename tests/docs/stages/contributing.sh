@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+ln -s "$SOURCE_DIR/tests/e2e/lib.bash" .

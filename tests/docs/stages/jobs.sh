@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+stand_in train summarise job.sh

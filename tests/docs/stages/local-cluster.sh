@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+at_exit hpcsched down

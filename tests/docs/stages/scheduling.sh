@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# cluster: --nodes 4
+stand_in job.sh
