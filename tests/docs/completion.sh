@@ -6,6 +6,7 @@ need script
 completions=$BUILD_DIR/manual/completions
 
 job=$(sbatch --parsable --hold --wrap true)
+scontrol create ReservationName=course StartTime=now+1day Duration=5 Users=root Nodes=n2
 mkdir 'my results'
 touch train.sh
 
@@ -18,7 +19,11 @@ cases=(
   'squeue --partition main,sh' 'squeue --partition main,short '
   'sbatch --chdir=my' 'sbatch --chdir=my\ results/'
   'sbatch --time=5 -N 2 tra' 'sbatch --time=5 -N 2 train.sh '
+  'sbatch --time=1:00:00 --gres gpu:2 --parsa' 'sbatch --time=1:00:00 --gres gpu:2 --parsable '
   'sbatch --kill-on-invalid-dep=y' 'sbatch --kill-on-invalid-dep=yes '
+  'sbatch --reservation=' 'sbatch --reservation=course '
+  'sbatch -q nor' 'sbatch -q normal '
+  'sbatch -A ro' 'sbatch -A root '
   'srun -w ' 'srun -w n'
   'srun -N2 sacctm' 'srun -N2 sacctmgr '
   'srun cat --parti' 'srun cat --parti'
@@ -62,7 +67,6 @@ expect_eq "complaints of the shell" "" "$(grep -a 'bash: ' ../screen)"
 for program in "$BUILD_DIR"/bin/*; do
   name=${program##*/}
   [[ $name != hpcsched-step ]] || continue
-  # shellcheck disable=SC2016
   check "$name's file works alone" bash -c 'source "$0" && complete -p "$1" >/dev/null' \
     "$completions/$name" "$name"
 done

@@ -6,7 +6,6 @@ checks=$SOURCE_DIR/tests/docs
 
 # refused LANGUAGE TEXT COMPLAINT
 refused() {
-  # shellcheck disable=SC2016
   printf '# A page\n\n```%s\n%s\n```\n' "$1" "$2" >page.md
   expect_exit "$2" 1 "page.md:3.*$3" "$checks/run_page.py" "$BUILD_DIR" page.md
 }

@@ -50,16 +50,16 @@ _hpcsched_offer() {
   return 0
 }
 
-# Sets `words` to those before the cursor and `current` to the last, with bash's cuts at = undone.
+# Sets `words` to those before the cursor and `current` to the last, with bash's cuts at = and : undone.
 _hpcsched_split() {
-  local index word
+  local index word rest=${COMP_LINE:0:COMP_POINT}
+  rest=${rest#*"${COMP_WORDS[0]}"}
   for ((index = 1; index <= COMP_CWORD; index++)); do
-    word=${COMP_WORDS[index]-}
-    if ((index > 1)) && [[ $word == = || (${COMP_WORDS[index - 1]} == = && $word) ]]; then
-      words[-1]+=$word
-    else
-      words+=("$word")
-    fi
+    if [[ $rest == [[:space:]]* || ${#words[@]} == 0 ]]; then words+=(''); fi
+    rest=${rest#"${rest%%[![:space:]]*}"}
+    word=${rest:0:${#COMP_WORDS[index]}}
+    words[-1]+=$word
+    rest=${rest:${#word}}
   done
   current=${words[-1]}
   unset 'words[-1]'
@@ -71,7 +71,7 @@ _hpcsched_complete() {
   _hpcsched_split
   if [[ ${FUNCNAME[2]-} == _hpcsched_complete ]]; then
     words=("${words[@]:1}") # The subcommand.
-  elif ((${#words[@]} > 0)) && declare -F "${FUNCNAME[1]}_${words[0]//-/_}" >/dev/null; then
+  elif [[ ${words[0]-} =~ ^[a-z-]+$ ]] && declare -F "${FUNCNAME[1]}_${words[0]//-/_}" >/dev/null; then
     "${FUNCNAME[1]}_${words[0]//-/_}"
     return
   fi

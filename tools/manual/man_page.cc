@@ -108,7 +108,7 @@ std::string Notes(const Command& command) {
 }
 
 std::string Synopsis(const Command& command) {
-  return absl::StrCat(Bold(command.name), " [", Italic("OPTION"), "...]",
+  return absl::StrCat(Bold(command.name), " [", Italic("OPTIONS"), "...]",
                       command.operands.empty() ? "" : " " + Italic(command.operands), "\n");
 }
 
