@@ -65,25 +65,29 @@ class Spawner {
         cluster_cgroup_(std::move(cluster_cgroup)) {}
 
   void Run() {
+    bool more_requests = false;
     while (requests_ || lifeline_ || !supervisors_.empty()) {
       std::array<pollfd, 3> events = {{{.fd = lifeline_.get(), .events = POLLIN},
                                        {.fd = requests_ ? requests_->fd() : -1, .events = POLLIN},
                                        {.fd = ended_children_.get(), .events = POLLIN}}};
-      if (poll(events.data(), events.size(), -1) < 0) continue;
+      if (poll(events.data(), events.size(), more_requests ? 0 : -1) < 0) continue;
       if (events[0].revents != 0) {
         EndEverything();
         return;
       }
-      if (events[1].revents != 0) ServeRequests();
+      if (events[1].revents != 0 || more_requests) more_requests = ServeRequests();
       if (events[2].revents != 0) Reap();
     }
   }
 
  private:
-  void ServeRequests() {
-    while (requests_) {
+  // Returns whether more may wait. A long burst is served in rounds, or the supervisors that ended
+  // meanwhile would keep their process ids until none was left.
+  bool ServeRequests() {
+    constexpr int kForksPerRound = 32;
+    for (int count = 0; count < kForksPerRound && requests_; ++count) {
       const absl::StatusOr<std::optional<wire::Frame>> request = requests_->TryReceiveFrame();
-      if (request.ok() && !request->has_value()) return;
+      if (request.ok() && !request->has_value()) return false;
       absl::StatusOr<os::Fd> link = request.ok() ? requests_->TakeDescriptor() : request.status();
       if (link.ok()) {
         StartSupervisor(std::string((*request)->payload), *std::move(link));
@@ -91,6 +95,7 @@ class Spawner {
         requests_.reset();
       }
     }
+    return requests_.has_value();
   }
 
   void StartSupervisor(const std::string& cgroup, os::Fd link) {
