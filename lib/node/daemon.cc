@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <deque>
 #include <map>
 #include <set>
 #include <utility>
@@ -71,6 +72,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
 
   absl::Status Run(Roster roster) {
     tenancy_ = roster.tenancy;
+    site_.spawner.set_on_progress([this] { ServeWaitingNodes(); });
     Enrol(std::move(roster));
     RETURN_IF_ERROR(RecoverClaims());
     RETURN_IF_ERROR(AdjustNetwork());
@@ -208,6 +210,15 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     if (!to_dial_.empty()) dial_.Soon();
   }
 
+  void ServeWaitingNodes() {
+    while (!awaiting_spawner_.empty()) {
+      HostedNode* node = Find(awaiting_spawner_.front());
+      awaiting_spawner_.pop_front();
+      if (node != nullptr) node->BeginWaitingRuns();
+      if (site_.spawner.is_behind()) return;
+    }
+  }
+
   void CheckHealth() {
     const NodeSettings& settings = SettingsOf(*site_.config).nodes;
     if (!settings.health_check_interval) return;
@@ -280,6 +291,8 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
     to_dial_.insert(node.name());
   }
 
+  void WantsSpawner(HostedNode& node) override { awaiting_spawner_.push_back(node.name()); }
+
   void Refused(HostedNode& node, const absl::Status& why) override {
     const std::string message = absl::StrCat(node.name(), ": ", why.message());
     if (unregistered_.contains(node.name())) {
@@ -329,6 +342,7 @@ class Daemon final : private HostedNode::Host, private Reception::Handler {
   std::set<std::string> unregistered_;  // Of those it started with, until it is ready.
   std::set<std::string> to_dial_;
   std::set<std::string> retiring_;
+  std::deque<std::string> awaiting_spawner_;
   std::pair<uint64_t, uint64_t> config_version_;  // The controller's epoch and generation.
   absl::Duration dial_pause_ = kFirstDialPause;
   absl::Time last_refusal_ = absl::InfinitePast();

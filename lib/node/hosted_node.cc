@@ -43,7 +43,7 @@ HostedNode::HostedNode(Host& host, const Site& site, Reception& reception, Erran
       reception_(reception),
       errands_(errands),
       fitted_(std::move(fitted)),
-      reconciler_(RulesOf(SettingsOf(*site.config))),
+      reconciler_(RulesOf(SettingsOf(*site.config)), Admission::kPaced),
       redial_(site.loop, [this] { host_.WantsConnection(*this); }),
       settle_(site.loop, [this] { Settle(); }) {}
 
@@ -169,16 +169,31 @@ void HostedNode::SendNews() {
 
 void HostedNode::Settle() {
   if (reconciler_.next_wake() <= os::SteadyNow()) reconciler_.Tick(PresentMoment());
-  for (std::vector<Action> actions; !(actions = reconciler_.TakeActions()).empty();) {
-    for (Action& action : actions) Perform(std::move(action));
+  PerformActions();
+  while (reconciler_.has_waiting_runs() && !site_.spawner.is_behind()) {
+    reconciler_.BeginNextRun(PresentMoment());
+    PerformActions();
   }
+  if (reconciler_.has_waiting_runs() && !std::exchange(awaits_spawner_, true))
+    host_.WantsSpawner(*this);
   SendNews();
   settle_.At(reconciler_.next_wake());
 }
 
-void HostedNode::RemoveOrLog(const std::string& path) const {
-  if (const absl::Status removed = os::RemoveTree(path); !removed.ok())
-    site_.log.Error(removed.message());
+void HostedNode::BeginWaitingRuns() {
+  awaits_spawner_ = false;
+  reconciler_.BeginNextRun(PresentMoment());
+  Settle();
+}
+
+void HostedNode::PerformActions() {
+  for (std::vector<Action> actions; !(actions = reconciler_.TakeActions()).empty();) {
+    for (Action& action : actions) Perform(std::move(action));
+  }
+}
+
+void HostedNode::LogFailure(const absl::Status& outcome) const {
+  if (!outcome.ok()) site_.log.Error(outcome.message());
 }
 
 SupervisorHandle* HostedNode::Find(const DutyId& duty) {
@@ -188,28 +203,29 @@ SupervisorHandle* HostedNode::Find(const DutyId& duty) {
 
 void HostedNode::Perform(Action action) {
   std::visit(
-      Overloaded{
-          [&](StartDuty& start) { Start(std::move(start)); },
-          [&](SendOrder& send) {
-            if (SupervisorHandle* supervisor = Find(send.duty)) supervisor->Send(send.order);
-          },
-          [&](HandOver& hand) {
-            if (SupervisorHandle* supervisor = Find(hand.duty)) {
-              if (std::optional<Reception::Caller> caller = reception_.Take(hand.caller))
-                supervisor->HandOver(std::move(caller->socket), std::move(caller->order));
-            } else {
-              reception_.Refuse(
-                  hand.caller,
-                  DescribeDuty(hand.duty) + " could not be started; the node's reason says why");
-            }
-          },
-          [&](RefuseCaller& refusal) { reception_.Refuse(refusal.caller, refusal.reason); },
-          [&](ForceDuty& force) {
-            if (SupervisorHandle* supervisor = Find(force.duty)) supervisor->Force();
-          },
-          [&](NoteSurvivors& note) { ReportSurvivors(note.duty); },
-          [&](ReleaseDuty& release) { RemoveOrLog(site_.spool.ClaimFile({name(), release.duty})); },
-          [&](ClearRun& clear) { site_.containment.RemoveRunGroup(name(), clear.run); }},
+      Overloaded{[&](StartDuty& start) { Start(std::move(start)); },
+                 [&](SendOrder& send) {
+                   if (SupervisorHandle* supervisor = Find(send.duty)) supervisor->Send(send.order);
+                 },
+                 [&](HandOver& hand) {
+                   if (SupervisorHandle* supervisor = Find(hand.duty)) {
+                     if (std::optional<Reception::Caller> caller = reception_.Take(hand.caller))
+                       supervisor->HandOver(std::move(caller->socket), std::move(caller->order));
+                   } else {
+                     reception_.Refuse(hand.caller,
+                                       DescribeDuty(hand.duty) +
+                                           " could not be started; the node's reason says why");
+                   }
+                 },
+                 [&](RefuseCaller& refusal) { reception_.Refuse(refusal.caller, refusal.reason); },
+                 [&](ForceDuty& force) {
+                   if (SupervisorHandle* supervisor = Find(force.duty)) supervisor->Force();
+                 },
+                 [&](NoteSurvivors& note) { ReportSurvivors(note.duty); },
+                 [&](ReleaseDuty& release) {
+                   LogFailure(site_.spool.ReleaseClaim({name(), release.duty}));
+                 },
+                 [&](ClearRun& clear) { site_.containment.RemoveRunGroup(name(), clear.run); }},
       action);
 }
 
@@ -227,6 +243,8 @@ void HostedNode::Start(StartDuty start) {
                  .result = {.failure = std::string(link.status().message())}});
     return;
   }
+  // While the spawner forks: the commission leaves only with the handle.
+  site_.spool.OfferBlankClaim({name(), duty});
   traces.claim_file = commission->claim_file;
   if (const auto* step = std::get_if<Assignment>(&commission->work)) {
     traces.scratch_dir = step->scratch_dir;
@@ -253,9 +271,9 @@ void HostedNode::Ended(const DutyId& duty, DutyEnd end) {
   const auto ended = supervisors_.extract(duty);  // `duty` may lie within it.
   if (ended.empty()) return;
   const DutyTraces& traces = ended.mapped().traces();
-  if (!traces.scratch_dir.empty()) RemoveOrLog(traces.scratch_dir);
+  if (!traces.scratch_dir.empty()) LogFailure(os::RemoveTree(traces.scratch_dir));
   if (duty.kind == DutyKind::kStep && duty.step.is_batch())
-    RemoveOrLog(site_.spool.ScriptFile({name(), duty}));
+    LogFailure(os::RemoveTree(site_.spool.ScriptFile({name(), duty})));
   if (traces.cgroup) TidyFormerRoot(*traces.cgroup, site_.containment.root());
 }
 

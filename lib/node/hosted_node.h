@@ -36,6 +36,8 @@ class HostedNode final : private SupervisorHandle::Observer {
     virtual void Registered(HostedNode& node) = 0;
     // The node asks for Connect to be called.
     virtual void WantsConnection(HostedNode& node) = 0;
+    // The node asks for BeginWaitingRuns to be called when the spawner has caught up.
+    virtual void WantsSpawner(HostedNode& node) = 0;
     // One side will not have the other, and trying again is unlikely to help.
     virtual void Refused(HostedNode& node, const absl::Status& why) = 0;
   };
@@ -52,6 +54,8 @@ class HostedNode final : private SupervisorHandle::Observer {
   // For a controller that has been succeeded.
   void Reconnect();
   void FollowHeldUpdates();
+  // At least one, so that no flood of steps can keep a new job from beginning.
+  void BeginWaitingRuns();
   void CheckHealth();
 
   void CallerArrived(CallerId caller, const StepHello& hello, UserId user);
@@ -77,11 +81,12 @@ class HostedNode final : private SupervisorHandle::Observer {
   void SendNews();
 
   void Settle();
+  void PerformActions();
   void Perform(Action action);
   void Start(StartDuty start);
   void ReportSurvivors(const DutyId& duty);
   void Reboot();
-  void RemoveOrLog(const std::string& path) const;
+  void LogFailure(const absl::Status& outcome) const;
   SupervisorHandle* Find(const DutyId& duty);
 
   Host& host_;
@@ -95,6 +100,7 @@ class HostedNode final : private SupervisorHandle::Observer {
   std::optional<Link> controller_;
   std::vector<NodeUpdate> held_updates_;
   bool registered_ = false;
+  bool awaits_spawner_ = false;
   absl::Duration redial_pause_;
   absl::Time machine_described_;
   std::optional<absl::Time> reboot_obeyed_;

@@ -11,12 +11,27 @@ RunTracker* Reconciler::Find(RunId id) {
   return found == runs_.end() ? nullptr : &found->second;
 }
 
+RunTracker& Reconciler::Track(RunId id, Admission admission) {
+  const bool held = admission == Admission::kPaced;
+  const auto [run, is_new] = runs_.try_emplace(id, id, held);
+  if (is_new && held) waiting_.insert(id);
+  return run->second;
+}
+
+void Reconciler::BeginNextRun(Moment now) {
+  if (waiting_.empty()) return;
+  const RunId id = waiting_.extract(waiting_.begin()).value();
+  runs_.at(id).LetGo();
+  Advance(id, TurnAt(now));
+}
+
 void Reconciler::Advance(RunId id, const Turn& turn) {
   RunTracker* run = Find(id);
   if (run == nullptr) return;
   run->Advance(turn);
   if (run->over()) {
     runs_.erase(id);
+    waiting_.erase(id);
     touched_.erase(id);
   } else {
     touched_.insert(id);
@@ -24,7 +39,7 @@ void Reconciler::Advance(RunId id, const Turn& turn) {
 }
 
 void Reconciler::Recover(const DutyId& duty, Moment now) {
-  Track(duty.run).Recover(duty, TurnAt(now));
+  Track(duty.run, Admission::kAtOnce).Recover(duty, TurnAt(now));
   wake_ = now.steady;
 }
 
@@ -32,7 +47,7 @@ void Reconciler::Update(const NodeUpdate& update, Moment now) {
   const Turn turn = TurnAt(now);
   std::set<RunId> changed;
   for (const WantedRun& wanted : update.runs) {
-    Track(wanted.id).Want(wanted, update.sent, turn);
+    Track(wanted.id, admission_).Want(wanted, update.sent, turn);
     changed.insert(wanted.id);
   }
   if (update.complete) {

@@ -21,11 +21,19 @@ namespace hpcsched::node {
 // How long a caller waits for the controller to authorise its step.
 inline constexpr absl::Duration kCallerPatience = absl::Seconds(120);
 
+enum class Admission {
+  kAtOnce,
+  // New runs wait for BeginNextRun. So a machine that is behind finishes what it has begun, and the
+  // runs that are cancelled meanwhile cost it nothing.
+  kPaced,
+};
+
 // After any number of inputs, the driver carries out TakeActions in order, sends TakeReport if it
 // is connected, and calls Tick no later than next_wake.
 class Reconciler {
  public:
-  explicit Reconciler(Rules rules) : rules_(rules) {}
+  explicit Reconciler(Rules rules, Admission admission = Admission::kAtOnce)
+      : rules_(rules), admission_(admission) {}
   void set_rules(const Rules& rules) { rules_ = rules; }
 
   // First of all, for each claim that an earlier daemon left. It counts as running until DutyEnded.
@@ -33,6 +41,10 @@ class Reconciler {
 
   // From the controller.
   void Update(const NodeUpdate& update, Moment now);
+
+  bool has_waiting_runs() const { return !waiting_.empty(); }
+  // That of the oldest job, if any waits.
+  void BeginNextRun(Moment now);
 
   // From callers. Each is handed over or refused in the end, unless it leaves.
   void CallerArrived(CallerId caller, const StepHello& hello, UserId user, Moment now);
@@ -67,14 +79,16 @@ class Reconciler {
   };
 
   Turn TurnAt(Moment now) { return {rules_, now, actions_, wake_, drain_}; }
-  RunTracker& Track(RunId id) { return runs_.try_emplace(id, id).first->second; }
+  RunTracker& Track(RunId id, Admission admission);
   RunTracker* Find(RunId id);
   void Advance(RunId id, const Turn& turn);
   bool Admit(CallerId caller, const EarlyCaller& waiting, const Turn& turn);
   void SortEarlyCallers(const Turn& turn);
 
   Rules rules_;
+  Admission admission_;
   std::map<RunId, RunTracker> runs_;
+  std::set<RunId> waiting_;
   // Those that have overtaken the wanted state.
   std::map<CallerId, EarlyCaller> early_callers_;
   std::set<RunId> touched_;

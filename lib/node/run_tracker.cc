@@ -237,7 +237,7 @@ void RunTracker::Advance(const Turn& turn) {
 
 void RunTracker::AdvanceProlog(const Turn& turn) {
   const DutyId id{id_, DutyKind::kProlog};
-  if (prolog_.stage == Stage::kWaiting && heard_of_) {
+  if (prolog_.stage == Stage::kWaiting && heard_of_ && (!held_ || ending_)) {
     const bool overtaken = epilog_.claimed || std::ranges::any_of(steps_, [](const auto& entry) {
                              return entry.second.claimed;
                            });

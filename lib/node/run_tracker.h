@@ -50,7 +50,9 @@ struct Turn {
 // any time and any number of times.
 class RunTracker {
  public:
-  explicit RunTracker(RunId id) : id_(id) {}
+  // Nothing of a `held` run is begun until it is let go, though it may end.
+  RunTracker(RunId id, bool held) : id_(id), held_(held) {}
+  void LetGo() { held_ = false; }
 
   // `sent` is the controller's time, so that this machine's time of day has no say in a deadline.
   void Want(const WantedRun& wanted, absl::Time sent, const Turn& turn);
@@ -117,6 +119,7 @@ class RunTracker {
   void ReleaseAll(const Turn& turn);
 
   RunId id_;
+  bool held_;
   std::optional<RunSetup> setup_;
   bool heard_of_ = false;   // The controller has spoken since this daemon started.
   bool recovered_ = false;  // An earlier daemon began something of it.

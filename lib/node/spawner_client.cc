@@ -1,6 +1,7 @@
 #include "node/spawner_client.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/status_macros.h"
@@ -14,6 +15,10 @@ namespace hpcsched::node {
 absl::Status SpawnerClient::Start() {
   if (requests_) return absl::OkStatus();
   ASSIGN_OR_RETURN(wire::SocketPair ends, wire::MakeSocketPair());
+  // Room for about 40 requests; past them it counts as behind.
+  constexpr int kRequestBufferBytes = 16 << 10;
+  setsockopt(ends.first.get(), SOL_SOCKET, SO_SNDBUF, &kRequestBufferBytes,
+             sizeof kRequestBufferBytes);
   ASSIGN_OR_RETURN(const os::Fd nothing, os::Open("/dev/null", O_RDWR));
   os::SpawnOptions spawn{.program = options_.program,
                          .arguments = {options_.over_tcp ? "serve-tcp" : "serve"},
@@ -35,8 +40,10 @@ absl::StatusOr<wire::Channel> SpawnerClient::Fork(const Commission& commission) 
   RETURN_IF_ERROR(Start());
   ASSIGN_OR_RETURN(wire::SocketPair ends, wire::MakeSocketPair());
   requests_->channel().Attach(std::move(ends.second));
+  const bool was_behind = is_behind();
   requests_->channel().QueueFrame(wire::kMessageFrame, commission.cgroup);
-  requests_->Flush();
+  // Otherwise Pump is due, and must not be kept from it by ever new requests.
+  if (!was_behind) requests_->Flush();
   wire::Channel link(std::move(ends.first));
   link.Queue(commission);
   return link;
@@ -44,10 +51,12 @@ absl::StatusOr<wire::Channel> SpawnerClient::Fork(const Commission& commission) 
 
 void SpawnerClient::Pump() {
   requests_->Flush();
-  if (requests_->channel().TryReceiveFrame().ok()) return;
-  log_.Error("the spawner has gone; another is started when one is needed");
-  Close();
-  AwaitExit(absl::Milliseconds(100));
+  if (!requests_->channel().TryReceiveFrame().ok()) {
+    log_.Error("the spawner has gone; another is started when one is needed");
+    Close();
+    AwaitExit(absl::Milliseconds(100));
+  }
+  if (on_progress_) on_progress_();
 }
 
 void SpawnerClient::AwaitExit(absl::Duration patience) {

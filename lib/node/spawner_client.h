@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -35,6 +36,10 @@ class SpawnerClient {
   // The link to a new supervisor, with the commission queued on it. The fork itself comes later: if
   // it never does, the link closes.
   absl::StatusOr<wire::Channel> Fork(const Commission& commission);
+  // Whether some dozens of forks are outstanding, as when the machine is overloaded.
+  bool is_behind() { return requests_ && requests_->channel().unsent_bytes() > 0; }
+  // Called each time it has worked some of those off, or has gone.
+  void set_on_progress(std::function<void()> handler) { on_progress_ = std::move(handler); }
   // Asks for no more supervisors.
   void Close() { requests_.reset(); }
   void AwaitExit(absl::Duration patience);
@@ -47,6 +52,7 @@ class SpawnerClient {
   SpawnerOptions options_;
   std::optional<pid_t> process_;
   std::optional<Link> requests_;
+  std::function<void()> on_progress_;
 };
 
 }  // namespace hpcsched::node

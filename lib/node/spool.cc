@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <span>
 
 #include <absl/strings/ascii.h>
@@ -20,6 +22,7 @@ namespace hpcsched::node {
 namespace {
 
 constexpr size_t kLargestSpoolFile = 4096;
+constexpr size_t kMostBlankClaims = 4096;
 
 std::vector<std::string> WordsOfSpoolFile(const std::string& path) {
   return absl::StrSplit(ReadTextFile(path, kLargestSpoolFile).value_or(""),
@@ -66,6 +69,8 @@ absl::StatusOr<Spool> Spool::Open(const std::string& directory) {
   if (!locked)
     return absl::FailedPreconditionError(absl::StrCat("another node daemon is using ", directory));
   RETURN_IF_ERROR(os::MakeDirectories(directory + "/claims", 0700));
+  RETURN_IF_ERROR(os::RemoveTree(directory + "/blanks"));
+  RETURN_IF_ERROR(os::MakeDirectories(directory + "/blanks", 0700));
   RETURN_IF_ERROR(os::MakeDirectories(directory + "/scripts", 0711));
   RETURN_IF_ERROR(os::MakeDirectories(directory + "/scratch", 01733));
 
@@ -81,6 +86,32 @@ absl::StatusOr<Spool> Spool::Open(const std::string& directory) {
 
 std::string Spool::ClaimFile(const HostedDuty& duty) const {
   return absl::StrCat(directory_, "/claims/", DutyName(duty));
+}
+
+std::string Spool::BlankClaimFile(size_t number) const {
+  return absl::StrCat(directory_, "/blanks/", number);
+}
+
+// It is moved before it is emptied: an empty claim would say that its work had never begun.
+absl::Status Spool::ReleaseClaim(const HostedDuty& duty) {
+  const std::string claim = ClaimFile(duty);
+  const std::string blank = BlankClaimFile(blank_claims_);
+  if (blank_claims_ == kMostBlankClaims || std::rename(claim.c_str(), blank.c_str()) != 0)
+    return os::RemoveTree(claim);
+  // Unlike truncate, this does not make ext4 write the file out when its next user closes it.
+  if (!os::Open(blank, O_WRONLY | O_TRUNC | O_NOFOLLOW).ok()) return os::RemoveTree(blank);
+  ++blank_claims_;
+  return absl::OkStatus();
+}
+
+void Spool::OfferBlankClaim(const HostedDuty& duty) {
+  if (blank_claims_ == 0) return;
+  const std::string blank = BlankClaimFile(blank_claims_ - 1);
+  if (renameat2(AT_FDCWD, blank.c_str(), AT_FDCWD, ClaimFile(duty).c_str(), RENAME_NOREPLACE) ==
+          0 ||
+      errno == ENOENT) {
+    --blank_claims_;
+  }
 }
 
 std::string Spool::ScriptFile(const HostedDuty& duty) const {

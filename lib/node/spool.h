@@ -42,6 +42,12 @@ class Spool {
   std::string NewScratchDir() const;
   absl::StatusOr<std::vector<HostedDuty>> Claims() const;
 
+  // A released claim's file is emptied and used again. Making a file can cost more than all the
+  // rest of a launch, since ext4 searches past every inode that was freed in the last minutes.
+  absl::Status ReleaseClaim(const HostedDuty& duty);
+  // If there is none to spare, the supervisor makes the file. One that is there is left alone.
+  void OfferBlankClaim(const HostedDuty& duty);
+
   // Records that this controller is obeyed from now on. PermissionDenied for the controller of
   // another store, or for one that has been succeeded.
   absl::Status Obey(const std::string& store_id, uint64_t epoch);
@@ -49,8 +55,10 @@ class Spool {
  private:
   Spool() = default;
   std::string ControllerFile() const { return directory_ + "/controller"; }
+  std::string BlankClaimFile(size_t number) const;
 
   std::string directory_;
+  size_t blank_claims_ = 0;
   os::Fd lock_;
   std::string cluster_id_;
   std::string store_id_;

@@ -130,6 +130,27 @@ TEST_F(NodeReconciler, ACancelThatOvertakesTheLaunchLeavesNothingToDo) {
   EXPECT_TRUE(report.steps.at(0).killed);
 }
 
+TEST_F(NodeReconciler, APacedRunWaitsForItsTurnAndThenNeverAgain) {
+  node_ = Reconciler({.prolog = true, .epilog = true}, Admission::kPaced);
+  EXPECT_THAT(Want(RunWith({kBatch, kStep})), IsEmpty());
+  EXPECT_THAT(Call(), IsEmpty());
+  ASSERT_TRUE(node_.has_waiting_runs());
+  node_.BeginNextRun(now_);
+  EXPECT_THAT(Actions(), ElementsAre("start prolog"));
+  EXPECT_FALSE(node_.has_waiting_runs());
+  EXPECT_THAT(End(kProlog),
+              testing::UnorderedElementsAre("start step", "hand over to step", "start batch"));
+}
+
+TEST_F(NodeReconciler, ARunThatIsCancelledBeforeItsTurnCostsNoProcess) {
+  node_ = Reconciler({.prolog = true, .epilog = true}, Admission::kPaced);
+  Want(RunWith({kBatch}));
+  EXPECT_THAT(Want(Cancelled(RunWith({kBatch}))), ElementsAre("clear"));
+  EXPECT_TRUE(Report().clean);
+  node_.Update({.forget = {kRun}}, now_);
+  EXPECT_FALSE(node_.has_waiting_runs());
+}
+
 TEST_F(NodeReconciler, ACancelDuringThePrologSkipsTheScriptButNotTheEpilog) {
   node_.set_rules({.prolog = true, .epilog = true});
   Want(RunWith({kBatch}));

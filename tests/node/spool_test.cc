@@ -21,6 +21,23 @@ TEST(Spool, NamesSurviveDotsInANodesName) {
     EXPECT_EQ(ParseDutyName(stray), std::nullopt);
 }
 
+TEST(Spool, AReleasedClaimServesTheNextDutyEmptyAndReplacesNone) {
+  const os::ScratchFolder scratch;
+  Spool spool = Spool::Open(scratch.path()).value();
+  const auto duty = [](uint32_t job) { return HostedDuty{"n1", {.run = {JobId(job)}}}; };
+  for (const uint32_t job : {1U, 2U})
+    ASSERT_TRUE(step::Claim::Lock(spool.ClaimFile(duty(job)))->Begin({.boot_id = "boot"}).ok());
+
+  ASSERT_TRUE(spool.ReleaseClaim(duty(1)).ok());
+  ASSERT_TRUE(spool.ReleaseClaim(duty(9)).ok());
+  spool.OfferBlankClaim(duty(2));
+  EXPECT_TRUE(step::ReadClaim(spool.ClaimFile(duty(2)))->begun);
+  spool.OfferBlankClaim(duty(3));
+  EXPECT_FALSE(step::ReadClaim(spool.ClaimFile(duty(3)))->begun);
+  spool.OfferBlankClaim(duty(4));
+  EXPECT_THAT(spool.Claims().value(), testing::UnorderedElementsAre(duty(2), duty(3)));
+}
+
 TEST(Spool, RefusesAnotherStoreAndAnOlderEpochEvenAfterARestart) {
   const os::ScratchFolder scratch;
   std::string id;
