@@ -5,13 +5,19 @@
 #include "os/machine.h"
 
 namespace hpcsched::server {
+namespace {
+
+// Long enough for a script to start its next srun.
+constexpr absl::Duration kLongestLinger = absl::Milliseconds(4);
+
+}  // namespace
 
 CommitQueue::CommitQueue(EventLoop& loop, store::Store& store,
                          std::function<void(const absl::Status&)> on_failure)
     : loop_(loop), store_(store), on_failure_(std::move(on_failure)) {}
 
-void CommitQueue::Commit(Changes changes, Backlog cause, Task then) {
-  if (changes.empty() && !writing_) {
+void CommitQueue::Commit(Changes changes, Backlog cause, Task then, Urgency urgency) {
+  if (changes.empty() && idle()) {
     then();
     return;
   }
@@ -20,7 +26,19 @@ void CommitQueue::Commit(Changes changes, Backlog cause, Task then) {
   group.tasks.push_back(std::move(then));
   group.backlog.requests += cause.requests;
   group.backlog.bytes += cause.bytes;
-  if (!writing_) WriteNext();
+  group.due = group.due || urgency == Urgency::kAwaited;
+  WriteWhenDue();
+}
+
+void CommitQueue::WriteWhenDue() {
+  if (writing_ || next_.batches.empty()) return;
+  if (next_.due) return WriteNext();
+  if (std::exchange(lingering_, true)) return;
+  linger_.After(kLongestLinger, [this] {
+    lingering_ = false;
+    next_.due = !next_.batches.empty();
+    WriteWhenDue();
+  });
 }
 
 Backlog CommitQueue::backlog() const {
@@ -47,7 +65,8 @@ void CommitQueue::Written(const absl::Status& outcome) {
   total_time_ += os::SteadyNow() - write_began_;
   const Group stored = std::exchange(current_, {});
   writing_ = false;
-  if (!next_.batches.empty() || store_.IsPurging()) WriteNext();
+  if (store_.IsPurging()) WriteNext();
+  WriteWhenDue();
   for (const Task& task : stored.tasks) task();
 }
 

@@ -19,6 +19,12 @@ struct Backlog {
   size_t bytes = 0;
 };
 
+enum class Urgency {
+  kAwaited,
+  // It may wait a few milliseconds to share the next commit, and so not be in that one's way.
+  kUnhurried,
+};
+
 // Holds back what must not happen before a change is stored. Changes that arrive during one commit
 // share the next. For the loop's thread; the store is written on another.
 class CommitQueue {
@@ -29,21 +35,23 @@ class CommitQueue {
 
   // Runs `then` on the loop once `changes` and all before them are stored, and after every earlier
   // task: within this call, if nothing is outstanding. A task must not call Commit.
-  void Commit(Changes changes, Backlog cause, Task then);
+  void Commit(Changes changes, Backlog cause, Task then, Urgency urgency = Urgency::kAwaited);
 
   Backlog backlog() const;
   // Of the commits so far.
   uint64_t count() const { return count_; }
   absl::Duration total_time() const { return total_time_; }
-  bool idle() const { return !writing_; }
+  bool idle() const { return !writing_ && next_.batches.empty(); }
 
  private:
   struct Group {
     std::vector<Changes> batches;
     std::vector<Task> tasks;
     Backlog backlog;
+    bool due = false;
   };
 
+  void WriteWhenDue();
   void WriteNext();
   void Written(const absl::Status& outcome);
 
@@ -56,6 +64,8 @@ class CommitQueue {
   absl::Time write_began_;
   Group current_;  // Its batches belong to the writer's thread.
   Group next_;
+  bool lingering_ = false;
+  Timer linger_{loop_};
   WorkerPool writer_{1, 1};
 };
 

@@ -110,6 +110,7 @@ absl::Status Server::TakeRequest(const Sender& sender, const wire::Frame& frame)
   }
   const UserId user = sender.identity->user;
   const uint32_t kind = KindNumber(envelope.request);
+  reply_awaited_ = reply_awaited_ || !std::holds_alternative<FinishStepRequest>(envelope.request);
   if (std::holds_alternative<ResetStatisticsRequest>(envelope.request) &&
       core_->MayAdminister(*sender.identity)) {
     tallies_ = {};

@@ -28,6 +28,25 @@ std::string FrameOf(const Message& message, wire::FrameKind kind) {
   return frame;
 }
 
+bool TellsOnlyOfAnEnd(const ClientMessage& message) {
+  if (const auto* reply = std::get_if<ReplyTo>(&message))
+    return std::holds_alternative<DoneReply>(reply->reply);
+  const auto* ended = std::get_if<StepEnded>(&std::get<NoticeTo>(message).notice);
+  return ended != nullptr && ended->cause == EndCause::kFinished;
+}
+
+bool BeginsOrEndsARun(const UpdateTo& message) {
+  return message.update.complete ||
+         std::ranges::any_of(message.update.runs,
+                             [](const WantedRun& run) { return run.setup || run.ending; });
+}
+
+// As when a step has ended by itself, or a node has cleaned up, and nothing waited for either.
+bool IsBookkeeping(const Effects& effects) {
+  return effects.hooks.empty() && std::ranges::all_of(effects.to_clients, TellsOnlyOfAnEnd) &&
+         std::ranges::none_of(effects.to_nodes, BeginsOrEndsARun);
+}
+
 }  // namespace
 
 Server::Server(EventLoop& loop, os::Log& log, ServerParts parts)
@@ -85,6 +104,8 @@ void Server::Publish() {
   }
   const std::shared_ptr<const Snapshot> snapshot =
       questions_.empty() ? nullptr : core_->TakeSnapshot(to_explain);
+  const bool awaited = std::exchange(reply_awaited_, false) || !questions_.empty() ||
+                       !after_commit_.empty() || !IsBookkeeping(*effects);
   Task then = [this, effects, snapshot, questions = std::exchange(questions_, {}),
                tasks = std::exchange(after_commit_, {})]() mutable {
     Release(*effects);
@@ -92,7 +113,8 @@ void Server::Publish() {
     for (const Task& task : tasks) task();
   };
   const bool was_full = !MayAdmit() && !stopping_;
-  commits_.Commit(std::move(effects->changes), std::exchange(admitted_, {}), std::move(then));
+  commits_.Commit(std::move(effects->changes), std::exchange(admitted_, {}), std::move(then),
+                  awaited ? Urgency::kAwaited : Urgency::kUnhurried);
   if (was_full && !std::exchange(awaiting_room_, true)) {
     commits_.Commit({}, {}, [this] {
       awaiting_room_ = false;

@@ -116,6 +116,7 @@ class Server final : private Connections::Owner {
   bool awaiting_room_ = false;  // A turn will come when the backlog has been stored.
   // Of this turn.
   Backlog admitted_;
+  bool reply_awaited_ = false;
   std::vector<Question> questions_;
   std::vector<Task> after_commit_;
 
