@@ -27,6 +27,8 @@ constexpr absl::Duration kCancelGrace = absl::Seconds(2);
 constexpr absl::Duration kReportPatience = absl::Seconds(10);
 // How long output may trail the last task's end when some node will never finish.
 constexpr absl::Duration kTrailingOutputPatience = absl::Seconds(1);
+// After a longer wait for resources, the program may have been built or rebuilt.
+constexpr absl::Duration kProgramMayHaveChanged = absl::Milliseconds(100);
 
 }  // namespace
 
@@ -37,8 +39,11 @@ absl::StatusOr<std::unique_ptr<Launcher>> Launcher::Start(std::vector<StepCompon
   ASSIGN_OR_RETURN(StepDraft draft,
                    DraftStep(components, launcher->options_, std::move(context.file)));
   launcher->clock_.EndStage("preparing the request");
+  const auto look = [&] { LookForOpenMpi(launcher->options_.mpi, draft); };
+  const absl::Time asked = os::SteadyNow();
   ASSIGN_OR_RETURN(const StepGrant grant,
-                   launcher->controller_.Acquire(components, context.interrupter));
+                   launcher->controller_.Acquire(components, context.interrupter, look));
+  if (os::SteadyNow() - asked > kProgramMayHaveChanged) look();
   launcher->clock_.EndStage("waiting for the controller to grant the step and commit that");
   if (absl::Status launched = launcher->Launch(components, grant, std::move(draft), context);
       !launched.ok()) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -84,13 +85,13 @@ bool DescribesEnclosingTask(absl::string_view name) {
          absl::StartsWith(name, "SLURM_MEM_BIND_") || absl::StartsWith(name, "SLURM_PTY_");
 }
 
-// Unlike umask(2), this does not change it for a moment under other threads.
 uint32_t ReadUmask() {
-  const absl::StatusOr<std::string> status = ReadFile("/proc/self/status", size_t{1} << 20);
-  constexpr absl::string_view kKey = "Umask:";
-  if (const size_t found = status.ok() ? status->find(kKey.data()) : std::string::npos;
-      found != std::string::npos) {
-    return static_cast<uint32_t>(std::strtoul(status->c_str() + found + kKey.size(), nullptr, 8));
+  // umask(2) is far quicker, but changes it for a moment under other threads.
+  if (__libc_single_threaded == 0) {
+    const std::string status = ReadFile("/proc/self/status", size_t{1} << 20).value_or("");
+    constexpr absl::string_view kKey = "Umask:";
+    if (const size_t found = status.find(kKey.data()); found != std::string::npos)
+      return static_cast<uint32_t>(std::strtoul(&status[found + kKey.size()], nullptr, 8));
   }
   const mode_t mask = umask(022);
   umask(mask);
@@ -291,7 +292,8 @@ bool AnyRunsOpenMpi(const ComponentPlan& plan) {
 }
 
 void ChooseMpi(std::span<const StepComponent> components, MpiSupport asked,
-               absl::string_view site_default, StepPlan& plan) {
+               absl::string_view site_default, StepDraft& draft) {
+  StepPlan& plan = draft.plan;
   const bool automatic = asked == MpiSupport::kAutomatic;
   // What a user runs in a shell is no rank of the step, and its MPI_Abort must not end the shell.
   const bool runs_others = components.front().request.hosts_launcher ||
@@ -300,7 +302,7 @@ void ChooseMpi(std::span<const StepComponent> components, MpiSupport asked,
   plan.pmi = true;
   plan.pmix = asked == MpiSupport::kPmix || (automatic && absl::StartsWith(site_default, "pmix"));
   if (plan.pmix || !automatic) return;
-  plan.pmix = plan.pmix_guessed = std::ranges::any_of(plan.components, AnyRunsOpenMpi);
+  plan.pmix = plan.pmix_guessed = draft.runs_open_mpi;
 }
 
 absl::Status CheckStreamRanks(const StepPlan& plan) {
@@ -359,6 +361,11 @@ absl::StatusOr<StepDraft> DraftStep(std::span<StepComponent> components,
   return draft;
 }
 
+void LookForOpenMpi(MpiSupport asked, StepDraft& draft) {
+  draft.runs_open_mpi =
+      asked == MpiSupport::kAutomatic && std::ranges::any_of(draft.plan.components, AnyRunsOpenMpi);
+}
+
 absl::Status CompleteDraft(std::span<const StepComponent> components, const LaunchOptions& options,
                            const StepGrant& grant, StepDraft& draft) {
   if (grant.components.size() != components.size()) {
@@ -388,7 +395,7 @@ absl::Status CompleteDraft(std::span<const StepComponent> components, const Laun
   const uint64_t wanted = options.survive_node_failure ? plan.nodes : grant.site.launch.tree_width;
   const uint64_t possible = std::max(os::OpenFileLimit(), kSpareDescriptors) - kSpareDescriptors;
   plan.tree_width = static_cast<uint32_t>(std::max<uint64_t>(std::min(wanted, possible), 2));
-  ChooseMpi(components, options.mpi, grant.site.launch.mpi_default, plan);
+  ChooseMpi(components, options.mpi, grant.site.launch.mpi_default, draft);
   return CheckStreamRanks(plan);
 }
 

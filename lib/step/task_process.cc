@@ -89,8 +89,8 @@ class TaskImage {
     for (const ProcessLimit& wanted : spec_.limits) {
       rlimit limit{};
       getrlimit(wanted.resource, &limit);
-      limit.rlim_cur = std::min<rlim_t>(wanted.soft, limit.rlim_max);
-      setrlimit(wanted.resource, &limit);
+      const rlim_t soft = std::min<rlim_t>(wanted.soft, limit.rlim_max);
+      if (std::exchange(limit.rlim_cur, soft) != soft) setrlimit(wanted.resource, &limit);
     }
     int error = ENOENT;
     absl::string_view hint = SearchHint();
