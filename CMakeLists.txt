@@ -21,6 +21,7 @@ endif()
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/QuickStart.cmake)
 
 # From the bottom up: a layer includes only those before it (tests/layering holds that).
 set(HPCSCHED_LAYERS base config model select accounting sched protocol core os wire store client

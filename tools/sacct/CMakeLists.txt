@@ -1,1 +1,2 @@
 hpcsched_program(sacct cli)
+hpcsched_quick_start(sacct_program)

@@ -1,1 +1,2 @@
 hpcsched_program(salloc cli)
+hpcsched_quick_start(salloc_program)

@@ -1,1 +1,2 @@
 hpcsched_program(scancel cli)
+hpcsched_quick_start(scancel_program)

@@ -1,1 +1,2 @@
 hpcsched_program(scontrol cli)
+hpcsched_quick_start(scontrol_program)

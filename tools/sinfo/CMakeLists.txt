@@ -1,1 +1,2 @@
 hpcsched_program(sinfo cli)
+hpcsched_quick_start(sinfo_program)

@@ -1,1 +1,2 @@
 hpcsched_program(squeue cli)
+hpcsched_quick_start(squeue_program)
