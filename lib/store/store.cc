@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "base/check.h"
 #include "base/status_macros.h"
 #include "store/format.h"
@@ -15,6 +17,17 @@
 
 namespace hpcsched::store {
 namespace {
+
+// A busy job is in several batches of one commit, and only its last record need be written.
+using LastRecords = absl::flat_hash_map<RunId, const Job*>;
+
+LastRecords LastRecordsIn(std::span<const Changes> batches) {
+  LastRecords last;
+  for (const Changes& changes : batches) {
+    for (const Job& job : changes.jobs) last[job.run_id()] = &job;
+  }
+  return last;
+}
 
 class SqlStore final : public Store {
  public:
@@ -54,7 +67,8 @@ class SqlStore final : public Store {
     HPCSCHED_CHECK(term_.has_value(), "the store is not loaded");
     return writer_.Write([&]() -> absl::Status {
       const auto before = std::pair(last_job_, jobs_.size());
-      for (const Changes& changes : batches) RETURN_IF_ERROR(Write(changes));
+      const LastRecords last_records = LastRecordsIn(batches);
+      for (const Changes& changes : batches) RETURN_IF_ERROR(Write(changes, last_records));
       RETURN_IF_ERROR(purge_.Continue(writer_));
       if (before == std::pair(last_job_, jobs_.size())) return absl::OkStatus();
       const SqlValue last = last_job_ ? SqlValue(int64_t{last_job_->value()}) : SqlValue();
@@ -75,8 +89,10 @@ class SqlStore final : public Store {
   }
 
  private:
-  absl::Status Write(const Changes& changes) {
-    for (const Job& job : changes.jobs) RETURN_IF_ERROR(jobs_.Write(writer_, job));
+  absl::Status Write(const Changes& changes, const LastRecords& last_records) {
+    for (const Job& job : changes.jobs) {
+      if (last_records.at(job.run_id()) == &job) RETURN_IF_ERROR(jobs_.Write(writer_, job));
+    }
     for (const StepRecord& step : changes.steps) {
       RETURN_IF_ERROR(writer_.Run(
           "INSERT INTO steps VALUES (?1, ?2, ?3) ON CONFLICT (run, step) DO UPDATE SET record = ?3",
