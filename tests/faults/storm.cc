@@ -287,8 +287,10 @@ class Storm {
     const int fault = Below(6);
     Trace(node.name(), ": fault ", fault);
     if (fault == 0) {
-      node.habits() = {
-          .ignores_sigterm = OneIn(2), .hooks_linger = OneIn(2), .prolog_fails = OneIn(6)};
+      node.habits() = {.ignores_sigterm = OneIn(2),
+                       .hooks_linger = OneIn(2),
+                       .prolog_fails = OneIn(6),
+                       .overloaded = OneIn(3)};
       return;
     }
     cluster_.Disconnect(index);

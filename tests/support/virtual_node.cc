@@ -11,7 +11,9 @@
 namespace hpcsched::test {
 
 VirtualNode::VirtualNode(std::string name, node::Rules rules)
-    : name_(std::move(name)), rules_(rules), daemon_(rules) {}
+    : name_(std::move(name)),
+      rules_(rules),
+      daemon_(std::in_place, rules, node::Admission::kPaced) {}
 
 NodeHello VirtualNode::Hello() const {
   return {.node = name_, .boot_id = absl::StrCat("boot-", boots_), .runs = daemon_->Runs()};
@@ -29,7 +31,7 @@ void VirtualNode::Call(RunId run, StepId step, UserId user, absl::Time now) {
 }
 
 void VirtualNode::Tick(absl::Time now) {
-  if (next_wake() > now) return;
+  if (next_wake() > now && !MayBeginRun()) return;
   daemon_->Tick({now, now});
   CarryOut(now);
 }
@@ -40,7 +42,7 @@ void VirtualNode::Exit(const DutyId& duty, ExitStatus exit, absl::Time now) {
 }
 
 void VirtualNode::StartDaemon(absl::Time now) {
-  daemon_.emplace(rules_);
+  daemon_.emplace(rules_, node::Admission::kPaced);
   for (const auto& [duty, process] : processes_) daemon_->Recover(duty, {now, now});
   for (const auto& [duty, process] : processes_) {
     if (process.running) {
@@ -98,6 +100,10 @@ void VirtualNode::Begin(const DutyId& duty, absl::Time now) {
 }
 
 void VirtualNode::CarryOut(absl::Time now) {
+  for (PerformActions(now); MayBeginRun(); PerformActions(now)) daemon_->BeginNextRun({now, now});
+}
+
+void VirtualNode::PerformActions(absl::Time now) {
   for (auto actions = daemon_->TakeActions(); !actions.empty(); actions = daemon_->TakeActions()) {
     for (const node::Action& action : actions) {
       if (const auto* start = std::get_if<node::StartDuty>(&action)) {

@@ -29,6 +29,7 @@ class VirtualNode {
     bool ignores_sigkill = false;
     bool hooks_linger = false;  // Prolog and epilog last until Exit is called.
     bool prolog_fails = false;
+    bool overloaded = false;  // It begins no new run.
   };
 
   VirtualNode(std::string name, node::Rules rules);
@@ -61,7 +62,9 @@ class VirtualNode {
   void End(const DutyId& duty, StepResult result, absl::Time now);
   void Obey(const DutyId& duty, const Order& order, absl::Time now);
   void Begin(const DutyId& duty, absl::Time now);
+  bool MayBeginRun() const { return daemon_ && !habits_.overloaded && daemon_->has_waiting_runs(); }
   void CarryOut(absl::Time now);
+  void PerformActions(absl::Time now);
 
   std::string name_;
   node::Rules rules_;
