@@ -42,3 +42,19 @@ await() {
 drain() { await '' squeue -h -o %i; }
 
 script() { printf '%s\n' '#!/bin/sh' "${@:2}" >"$1" && chmod +x "$1"; }
+
+# sample_memory REGEX: the bytes of the cluster's processes of those names, idle after one job.
+# They descend from the process ANCESTOR.
+sample_memory() {
+  srun -N "$(sinfo -h -o %D)" true
+  drain
+  sleep 2
+  ps -e -o pid=,ppid=,comm= | awk -v top="${ANCESTOR:?}" -v names="^($1)\$" '
+    { parent[$1] = $2; name[$1] = $3 }
+    END {
+      for (pid in name) {
+        for (above = pid; above > 1 && above != top;) above = parent[above]
+        if (above == top && name[pid] ~ names) print "/proc/" pid "/smaps_rollup"
+      }
+    }' | xargs cat | awk '/^Pss:/ { kb += $2 } END { print "sample", kb * 1024 }' >&9
+}
