@@ -49,6 +49,8 @@ void JobQueue::Insert(PendingJob job) {
     at = Locate(QueueKey::Of(job));
   }
   std::vector<PendingJob>& jobs = blocks_[at.block].Mutable();
+  // Doubling would leave every block of a deep queue half empty.
+  if (jobs.size() == kMaxQueueBlock) jobs.reserve(kMaxQueueBlock + 1);
   jobs.insert(jobs.begin() + static_cast<std::ptrdiff_t>(at.offset), std::move(job));
   if (jobs.size() > kMaxQueueBlock) {
     // Most jobs join the end of the queue, which leaves full blocks behind.
