@@ -29,6 +29,9 @@ std::optional<Forecast> Plan::ForecastOf(JobId job) const {
 }
 
 std::optional<Reason> Plan::ReasonOf(JobId job) const {
+  // A listing asks in the order of the ids, and would wait for memory at each.
+  constexpr uint32_t kAhead = 8;
+  if (outlook != nullptr) outlook->waiting.prefetch(JobId(job.value() + kAhead));
   const Outlook::Waiting* waiting = FindWaiting(*this, job);
   if (waiting == nullptr) return std::nullopt;
   return waiting->reason;

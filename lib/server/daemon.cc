@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -159,6 +160,13 @@ int RefuseArguments(absl::string_view cause) {
   return 2;
 }
 
+// Otherwise each listing of a deep queue gets its megabytes anew from the kernel, page by page.
+void KeepRoomForReplies() {
+  constexpr int kLargestReplyBytes = 4 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestReplyBytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * kLargestReplyBytes);
+}
+
 }  // namespace
 
 int RunController(const DaemonOptions& options) {
@@ -177,6 +185,7 @@ int RunController(const DaemonOptions& options) {
 }
 
 int ControllerMain(int argc, char** argv, const std::function<int(const DaemonOptions&)>& run) {
+  KeepRoomForReplies();
   static constexpr std::array<option, 7> kOptions = {
       {{"config", required_argument, nullptr, 'f'},
        {"pid-file", required_argument, nullptr, 'p'},
