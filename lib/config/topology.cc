@@ -53,10 +53,8 @@ absl::Status WorkOutLevels(const std::vector<Line>& lines, std::vector<Switch>& 
 }  // namespace
 
 KeyTable SwitchKeys(SwitchLine& line) {
-  KeyTable table = {Text("SwitchName", line.name), Text("Nodes", line.nodes),
-                    Text("Switches", line.switches)};
-  AddWithoutEffect(table, "Slurm does not use it either", "LinkSpeed");
-  return table;
+  return {Text("SwitchName", line.name), Text("Nodes", line.nodes), Text("Switches", line.switches),
+          Number("LinkSpeed", line.link_speed).Remark("only shown, as in Slurm")};
 }
 
 absl::StatusOr<std::vector<Switch>> ReadSwitches(const std::vector<Line>& lines,
@@ -72,7 +70,8 @@ absl::StatusOr<std::vector<Switch>> ReadSwitches(const std::vector<Line>& lines,
     if (!by_name.emplace(line.name, index).second) {
       return report.Error(absl::StrCat("switch ", line.name, " is defined twice"));
     }
-    switches.push_back({.name = line.name, .nodes = Bitstring(table.nodes.size())});
+    switches.push_back(
+        {.name = line.name, .nodes = Bitstring(table.nodes.size()), .link_speed = line.link_speed});
     RETURN_IF_ERROR(report.Locate(AddLeafNodes(line, table, switches.back(), report)));
   }
   for (size_t index = 0; index < lines.size(); ++index) {

@@ -17,6 +17,7 @@ struct SwitchLine {
   std::string name;
   std::string nodes;
   std::string switches;
+  int64_t link_speed = 1;
 };
 
 KeyTable SwitchKeys(SwitchLine& line);
