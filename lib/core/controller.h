@@ -29,6 +29,7 @@ struct ControllerOptions {
   // Null for the ones that the configuration names.
   std::shared_ptr<SchedulingPolicy> policy;
   std::shared_ptr<const SelectPlugin> select;
+  std::string policy_name;  // What SchedulerType=sched/NAME calls `policy`.
   std::vector<UserId> administrators = {UserId(0)};
   absl::TimeZone zone = absl::UTCTimeZone();  // For recurring reservations.
   // For a simulator: nodes are always up and clean up at once, jobs start in whole passes only,

@@ -4,6 +4,8 @@
 #include <utility>
 #include <variant>
 
+#include <absl/strings/match.h>
+
 #include "base/status_macros.h"
 #include "config/settings.h"
 #include "core/accounts/accounts.h"
@@ -58,7 +60,8 @@ absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(const ConfigPtr& config
   // A program's own policy is the default, which a line in slurm.conf overrides.
   const std::string& name = settings.scheduling.policy;
   std::shared_ptr<SchedulingPolicy> policy = options.policy;
-  if (!policy || (!name.empty() && !options.simulated)) {
+  const bool names_another = !name.empty() && !absl::EqualsIgnoreCase(name, options.policy_name);
+  if (!policy || (names_another && !options.simulated)) {
     ASSIGN_OR_RETURN(policy, MakePolicy(name.empty() ? "backfill" : name));
   }
   return std::make_unique<Scheduler>(Scheduler{.select = select,

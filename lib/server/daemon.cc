@@ -73,11 +73,12 @@ absl::Status WritePidFile(const DaemonOptions& options, const Config& config) {
 absl::Status Lead(const DaemonOptions& options, const ConfigPtr& config,
                   std::unique_ptr<store::Store> store, const std::shared_ptr<const TcpPort>& port,
                   const os::Fd& signals, os::Log& log, os::Fd& ready) {
-  ASSIGN_OR_RETURN(
-      ServerParts parts,
-      PrepareServer(
-          config, {.policy = options.policy, .select = options.select, .over_tcp = port != nullptr},
-          std::move(store)));
+  ASSIGN_OR_RETURN(ServerParts parts, PrepareServer(config,
+                                                    {.policy = options.policy,
+                                                     .select = options.select,
+                                                     .policy_name = options.policy_name,
+                                                     .over_tcp = port != nullptr},
+                                                    std::move(store)));
   parts.port = port;
   RETURN_IF_ERROR(WritePidFile(options, *config));
   for (const ConfigNote& note : config->notes()) {

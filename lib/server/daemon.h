@@ -24,6 +24,7 @@ struct DaemonOptions {
   // Null for the ones that the configuration names.
   std::shared_ptr<SchedulingPolicy> policy;
   std::shared_ptr<const SelectPlugin> select;
+  std::string policy_name;  // What SchedulerType=sched/NAME calls `policy`.
 };
 
 // Serves until SIGTERM, SIGINT, `scontrol shutdown` or the lifeline's end, and returns the exit

@@ -1,8 +1,4 @@
 // In a folder of its own, so that `hpcsched` is not linked with the controller.
-#include <string>
-
-#include <absl/strings/match.h>
-
 #include "cli/hpcsched/subcommands.h"
 #include "cli/options/parser.h"
 #include "hpcsched/config.h"
@@ -14,16 +10,12 @@ namespace {
 
 auto ControllerWith(const ProgramOptions& options) {
   return [&options](server::DaemonOptions daemon) {
+    if (options.make_policy) daemon.policy = options.make_policy();
+    daemon.policy_name = options.policy_name;
     // The controller reports a configuration that does not load.
     const absl::StatusOr<ConfigPtr> config = LoadConfig(daemon.config_file);
-    if (config.ok()) {
-      const ClusterSettings& settings = (*config)->settings();
-      const std::string& named = settings.scheduling.policy;
-      if (options.make_policy &&
-          (named.empty() || absl::EqualsIgnoreCase(named, options.policy_name))) {
-        daemon.policy = options.make_policy();
-      }
-      if (settings.select.plugin == SelectSettings().plugin) daemon.select = options.select;
+    if (config.ok() && (*config)->settings().select.plugin == SelectSettings().plugin) {
+      daemon.select = options.select;
     }
     return server::RunController(daemon);
   };
