@@ -26,6 +26,7 @@ during=$!
 eventually "the controller stops" gone is_alive "$(<"$dir/controller.pid")"
 expect_match "the log says why" 'store.db: database or disk is full' "$(tail -n 3 "$dir/log/controller.log")"
 expect_eq "nothing was promised" '' "$(<during.id)"
+cat /dev/zero >>disk/ballast 2>/dev/null
 expect_exit "a backup to that disk fails" 1 'disk is full|No space' hpcsched backup disk/copy
 expect_eq "it leaves no half of a store" '' "$(find disk/copy -name 'store*')"
 
