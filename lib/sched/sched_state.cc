@@ -99,7 +99,7 @@ struct SchedState::Impl {
   planning::JobDescriber describer;
   planning::KnownDetails known_details;
   absl::TimeZone zone;
-  absl::flat_hash_map<JobId, Queued> queued;
+  absl::btree_map<JobId, Queued> queued;  // Half the size of a hash table, and filled in order.
   absl::btree_map<uint64_t, JobId> by_revision;  // Without the blocked ones.
   absl::flat_hash_map<RunId, RunIndex> runs;
   std::vector<RunIndex> unused_runs;
