@@ -12,6 +12,7 @@
 #include "core/accounts/charges.h"
 #include "core/accounts/standing.h"
 #include "core/records.h"
+#include "sched/state/view.h"
 
 namespace hpcsched::core {
 namespace {
@@ -27,6 +28,14 @@ bool AwaitsOtherComponents(const ClusterState& state, const Job& job) {
                   std::holds_alternative<Completing>(other->phase) &&
                   state.now < QuietCleanupEnd(*other);
          });
+}
+
+// One component has ended, and the cleanup of another is about to call for a pass.
+bool FollowsAJobThatStillCleansUp(const ClusterState& state, const Job& job) {
+  return std::ranges::any_of(job.dependencies.terms, [&](const DependencyTerm& term) {
+    const Job* awaited = state.jobs.Find(term.job);
+    return awaited != nullptr && AwaitsOtherComponents(state, *awaited);
+  });
 }
 
 std::shared_ptr<const Allocation> HeldPart(const Run& run) {
@@ -104,9 +113,11 @@ uint32_t PriorityOf(const ClusterState& state, const Job& job) {
 void JoinQueue(ClusterState& state, const Job& leader, uint32_t count) {
   SchedState& queue = state.scheduler->state;
   if (queue.IsQueued(leader.id)) {
+    const uint64_t openings = queue.view().openings;
     queue.SetCount(leader.id, count);
+    // More elements of a throttled array may start.
+    if (queue.view().openings != openings) RequestPass(state);
     queue.SetPriority(leader.id, leader.priority);
-    if (leader.array && leader.array->throttle) RequestPass(state);
     return;
   }
   QueuedJob queued{.id = leader.id,
@@ -121,7 +132,7 @@ void JoinQueue(ClusterState& state, const Job& leader, uint32_t count) {
     if (state.accounts->rules) queued.terms.push_back(TermsOfWaiting(state, *state.jobs.Find(id)));
   }
   queue.Enqueue(std::move(queued));
-  RequestPass(state);
+  if (!FollowsAJobThatStillCleansUp(state, leader)) RequestPass(state);
 }
 
 void LeaveQueue(ClusterState& state, JobId leader) {

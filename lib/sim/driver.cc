@@ -47,12 +47,14 @@ void Driver::Deliver() {
       source_->Answered(answer->request, answer->reply);
     }
   }
+  runs_changed_ = runs_changed_ || !effects.started.empty();
   for (const Job& job : effects.started) Follow(job, source_->Started(job));
   for (const Job& job : effects.ended) {
     const auto followed = runs_.find(job.id);
     if (followed != runs_.end() && followed->second.number == job.run_number) runs_.erase(followed);
     const auto& finished = std::get<Finished>(job.phase);
-    preempted_ = preempted_ || finished.requeued || finished.outcome.state == JobState::kPreempted;
+    runs_changed_ =
+        runs_changed_ || finished.requeued || finished.outcome.state == JobState::kPreempted;
     source_->Ended(job);
   }
 }
@@ -80,7 +82,7 @@ void Driver::PlayInstant() {
   }
   if (core_->NextDeadline() <= now_) core_->Advance(now_);
   while (source_->NextCall() <= now_) source_->MakeNextCall(*this);
-  // Only a pass that preempts is followed by another, for the jobs that it made room for.
+  // Another pass follows for the jobs that one made room for, or that waited for its starts.
   do {
     if (core_->WantsPlan()) {
       const auto before = std::chrono::steady_clock::now();
@@ -88,7 +90,7 @@ void Driver::PlayInstant() {
       planning_ += std::chrono::steady_clock::now() - before;
     }
     Deliver();
-  } while (std::exchange(preempted_, false) && core_->WantsPlan());
+  } while (std::exchange(runs_changed_, false) && core_->WantsPlan());
   for (const RunId run : std::exchange(suspended_, {})) EndIfDone(run);
 }
 

@@ -1,5 +1,5 @@
 // Runs the controller's core in virtual time. At each instant the runs that end give back their
-// resources, then the source makes its calls, then the policy makes one pass.
+// resources, then the source makes its calls, then the policy makes a pass.
 #pragma once
 
 #include <chrono>
@@ -81,7 +81,7 @@ class Driver {
   JobSource* source_;
   absl::Time now_;
   bool may_suspend_;
-  bool preempted_ = false;
+  bool runs_changed_ = false;  // One has started or was preempted.
   absl::flat_hash_map<JobId, FollowedRun> runs_;
   std::priority_queue<RunEnd, std::vector<RunEnd>, std::greater<>> ends_;
   std::vector<RunId> suspended_;  // Their ends are not known until they resume.

@@ -81,6 +81,8 @@ class HistoryReplay final : public JobSource {
     const Event& event = events_[next_++];
     if (event.administration != nullptr) {
       driver.Send(OtherRequest(), administrator_, *event.administration);
+    } else if (event.release) {
+      ReleaseHold(event.turn, driver);
     } else if (event.withdrawn != nullptr) {
       Withdraw(event.turn, *event.withdrawn, driver);
     } else {
@@ -150,10 +152,11 @@ class HistoryReplay final : public JobSource {
   }
 
  private:
-  // A submission, the cancelling of one of its records, or an administrator's request.
+  // A submission, its release, the cancelling of one of its records, or an administrator's request.
   struct Event {
     absl::Time time;
     size_t turn = 0;
+    bool release = false;
     const Job* withdrawn = nullptr;
     const Request* administration = nullptr;
   };
@@ -165,11 +168,19 @@ class HistoryReplay final : public JobSource {
   };
 
   static bool ReallyStarted(const Job* record) { return SummaryOf(*record) != nullptr; }
+  static bool WasHeld(const Resubmission& submission) {
+    return submission.eligible > submission.time &&
+           std::ranges::any_of(submission.records,
+                               [](const Job* job) { return job->request->hold; });
+  }
   RequestId OtherRequest() const { return RequestId(submissions_.size() + 1); }
 
   void Index(size_t turn) {
     const Resubmission& submission = submissions_[turn];
     events_.push_back({.time = submission.time, .turn = turn});
+    if (WasHeld(submission)) {
+      events_.push_back({.time = submission.eligible, .turn = turn, .release = true});
+    }
     for (const DependencyTerm& term : submission.records.front()->dependencies.terms) {
       if (const auto target = targets_.find(term.job); target != targets_.end()) {
         awaited_turns_.insert(target->second.turn);
@@ -243,12 +254,21 @@ class HistoryReplay final : public JobSource {
     if (all_terms || !record.dependencies.any) {
       request.dependency = absl::StrJoin(terms, record.dependencies.any ? "?" : ",");
     }
-    // Its dependencies explain why it became eligible late; otherwise a hold or a requeue does.
-    const bool explained = all_terms && !terms.empty() && !record.request->hold;
+    // A hold or its dependencies explain why it became eligible late; otherwise a requeue does.
+    request.hold = WasHeld(submission);
+    const bool explained = request.hold || (all_terms && !terms.empty());
     if (!explained && submission.eligible > submission.time) {
       request.begin = std::max(request.begin.value_or(submission.eligible), submission.eligible);
     }
     driver.Send(RequestId(turn + 1), record.owner, std::move(call), std::move(ended));
+  }
+
+  void ReleaseHold(size_t turn, Driver& driver) {
+    driver.Deliver();
+    if (!accepted_[turn]) return;
+    driver.Send(OtherRequest(), administrator_,
+                JobActionRequest{.filter = {.ids = {{.id = *accepted_[turn]}}},
+                                 .action = JobAction::kRelease});
   }
 
   void Withdraw(size_t turn, const Job& record, Driver& driver) {

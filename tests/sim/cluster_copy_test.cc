@@ -58,7 +58,18 @@ class Site : public test::VirtualCluster {
     SubmitRequest request{.components = std::move(components), .script = std::move(script)};
     return std::get<SubmitReply>(Ask(std::move(request))).job;
   }
-  void End(JobId job, int code = 0) { Ask(ReleaseRequest{.job = job, .exit = {.code = code}}); }
+  // The nodes come back one by one, and the controller may plan in between.
+  void End(JobId job, int code = 0) {
+    Send(NewTicket(), ReleaseRequest{.job = job, .exit = {.code = code}}, test::kRoot);
+    for (size_t turn = 0; turn < node_count(); ++turn) {
+      if (controller().WantsPlan()) controller().PlanNow(now());
+      Commit();
+      const size_t index = (turn + job.value()) % node_count();
+      while (DeliverToNode(index) || DeliverToController(index)) {
+      }
+    }
+    Settle();
+  }
   void Act(JobAction action, JobId job) {
     Ask(JobActionRequest{.filter = {.ids = {{.id = job}}}, .action = action});
   }
@@ -117,6 +128,8 @@ class RandomUsers {
       components.push_back(NodesFor(1, static_cast<int>(*request.time_limit / absl::Minutes(1))));
     if (kind == 2) request.hold = true;
     if (kind == 3) request = {.resources = {.tasks = 1}, .time_limit = absl::Minutes(30)};
+    if (kind == 5 && last_) request.dependency = absl::StrCat("after:", last_->value());
+    if (kind == 6) request = {.resources = {.tasks = 3}, .time_limit = request.time_limit};
     if (kind >= 8 && last_) {
       request.dependency = absl::StrCat(kind == 8 ? "afterok:" : "afterany:", last_->value());
     }
@@ -146,8 +159,8 @@ class RandomUsers {
 };
 
 TEST(HistoryReplay, UnderTheSameConfigurationEveryJobStartsWhenItDid) {
-  for (const char* policy : {"backfill", "easy", "builtin"}) {
-    for (uint32_t seed = 1; seed <= 3; ++seed) {
+  for (const char* policy : {"backfill", "easy", "builtin", "adaptive"}) {
+    for (uint32_t seed = 1; seed <= 40; ++seed) {
       const std::string line = absl::StrCat("SchedulerType=sched/", policy);
       Site site(4, line);
       const absl::Time begin = site.now();

@@ -176,9 +176,12 @@ class AdaptivePolicy final : public SchedulingPolicy {
       for (; next != queue.end() && next->priority_tier() == first->priority_tier(); ++next) {
         if (next->cpus() <= most_cpus) fitting.push_back(&*next);
       }
-      if (fitting.empty() && next == queue.end() && !pass.wants_forecast()) return;
-      AdaptiveRound(pass, {first, next}, std::move(fitting))
-          .Run(giving_way_[first->priority_tier()]);
+      const bool only_forecasts = most_cpus == 0 || (fitting.empty() && next == queue.end());
+      if (only_forecasts && !pass.wants_forecast()) return;
+      // Whether there was a forecast must not decide what starts later.
+      GivingWay& kept = giving_way_[first->priority_tier()];
+      GivingWay forgotten = kept;
+      AdaptiveRound(pass, {first, next}, std::move(fitting)).Run(only_forecasts ? forgotten : kept);
     }
   }
 
