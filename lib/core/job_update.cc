@@ -237,7 +237,6 @@ void SetThrottle(ClusterState& state, const Job& job, uint32_t throttle) {
     Change(state, member).array->throttle = wanted;
   }
   RequestPass(state);
-  RequestPass(state);
 }
 
 absl::Status UpdateTarget(ClusterState& state, const Call& call, const Target& target,

@@ -50,9 +50,9 @@ void HoldRun(ClusterState& state, const Job& job);
 void RetimeRun(ClusterState& state, const Job& job);
 // For a job that is cleaning up, or is in its grace time.
 void MarkEnding(ClusterState& state, const Job& job);
-// Before the position leaves `held`. The last one takes the licences with it.
 // Until then the nodes that a Completing job gives back call for no pass, unless they are its last.
 absl::Time QuietCleanupEnd(const Job& job);
+// Before the position leaves `held`. The last one takes the licences with it.
 void FreeShare(ClusterState& state, const Job& job, uint32_t position);
 void FreeRun(ClusterState& state, const Job& job);
 void SetNodeUsable(ClusterState& state, NodeIndex node, bool usable);
