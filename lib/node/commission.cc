@@ -67,7 +67,10 @@ Assignment AssignStep(const Site& site, const FittedNode& fitted, StartDuty star
                   .run = *std::move(start.setup),
                   .step = start.duty.step,
                   .share = std::move(start.share)};
-  if (batch) step.script_file = site.spool.ScriptFile({fitted.node.name, start.duty});
+  if (batch) {
+    // Scripts tell by this name in $0 that they run as a job.
+    step.script_file = site.spool.ScriptDir({fitted.node.name, start.duty}) + "/slurm_script";
+  }
   step.scratch_dir = site.spool.NewScratchDir();
   step.devices_constrained = site.containment.limits_devices() && HasOnlyRealDevices(fitted.node);
   step.node_socket = site.node_socket;

@@ -273,7 +273,7 @@ void HostedNode::Ended(const DutyId& duty, DutyEnd end) {
   const DutyTraces& traces = ended.mapped().traces();
   if (!traces.scratch_dir.empty()) LogFailure(os::RemoveTree(traces.scratch_dir));
   if (duty.kind == DutyKind::kStep && duty.step.is_batch())
-    LogFailure(os::RemoveTree(site_.spool.ScriptFile({name(), duty})));
+    LogFailure(os::RemoveTree(site_.spool.ScriptDir({name(), duty})));
   if (traces.cgroup) TidyFormerRoot(*traces.cgroup, site_.containment.root());
 }
 

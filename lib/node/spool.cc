@@ -114,7 +114,7 @@ void Spool::OfferBlankClaim(const HostedDuty& duty) {
   }
 }
 
-std::string Spool::ScriptFile(const HostedDuty& duty) const {
+std::string Spool::ScriptDir(const HostedDuty& duty) const {
   return absl::StrCat(directory_, "/scripts/", DutyName(duty));
 }
 

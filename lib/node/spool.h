@@ -36,7 +36,7 @@ class Spool {
   const std::string& cluster_id() const { return cluster_id_; }
 
   std::string ClaimFile(const HostedDuty& duty) const;
-  std::string ScriptFile(const HostedDuty& duty) const;
+  std::string ScriptDir(const HostedDuty& duty) const;
   // A new name in a folder where anyone may create but nobody may list, so nobody can get there
   // first.
   std::string NewScratchDir() const;

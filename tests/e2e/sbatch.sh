@@ -45,6 +45,8 @@ expect_match "--wait fails for a job that never ran" '^1 .*CANCELLED without hav
 sbatch -Q -W -o requeued --open-mode=append --wrap \
   'trap : TERM; [ "${SLURM_RESTART_COUNT-}" ] || { scontrol requeue $SLURM_JOB_ID; echo "status $?"; }'
 expect_match "a script that requeues itself is told that it did" 'status 0' "$(<requeued)"
+sbatch -Q -W -o own-name --wrap 'basename "$0"'
+expect_eq "a script's copy has Slurm's name" slurm_script "$(<own-name)"
 printf '#!/bin/sh\ntrue\n' >plain.sh
 expect_exit "an option after the script" 0 "warning: --time=5 comes after plain.sh" sbatch -H plain.sh --time=5
 expect_exit "unless the script reads arguments" 0 '^Submitted' sbatch -H clean.sh --time=5

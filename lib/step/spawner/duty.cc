@@ -11,6 +11,7 @@
 
 #include <absl/time/clock.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
 #include "os/file.h"
 #include "os/hook.h"
@@ -54,6 +55,7 @@ Claim ClaimOrLeave(const Commission& commission, wire::Channel& daemon) {
 
 absl::Status WriteBatchScript(const Assignment& assignment) {
   const Identity& owner = *assignment.run.facts->owner;
+  RETURN_IF_ERROR(os::MakeDirectories(std::string(DirName(assignment.script_file)), 0711));
   ASSIGN_OR_RETURN(const os::Fd file,
                    os::Open(assignment.script_file, O_WRONLY | O_CREAT | O_EXCL, 0500));
   if (owner.user != os::CurrentUser() &&
