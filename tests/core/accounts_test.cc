@@ -260,6 +260,8 @@ TEST(Limits, AJobThatCannotUseTheRoomThatItMakesSparesItsVictimInTheEnd) {
   cluster.Submit(Urgent(OnNodes("n2", WholeNodes(1))), kThirdUser);
   const JobId victim = cluster.Queue("exclusive nodelist=n1 : exclusive nodelist=big", kThirdUser);
   const JobId preemptor = cluster.Submit(Urgent(WholeNodes(1)));
+  // Each newcomer calls for another pass.
+  for (int pass = 0; pass < 6; ++pass) cluster.Submit(WholeNodes(3), kThirdUser);
   EXPECT_EQ(cluster.State(preemptor), "PENDING");
   EXPECT_EQ(cluster.State(victim), "RUNNING");
   EXPECT_EQ(cluster.job(victim).run_number, RunNumber(3));

@@ -47,9 +47,10 @@ expect_eq "a heterogeneous step" "0: a n1 1: b n2 2: b n3" "$(user srun -l -w n1
   -N2 -w 'n[2-3]' sh -c 'echo b $(hostname)' | sort | xargs)"
 for mpi in mpich:pmi2 openmpi:pmix; do
   "mpicc.${mpi%:*}" -o world "$SOURCE_DIR/tests/multihost/world.c"
-  # Hosts that share a kernel must not try each other's memory.
+  # Hosts that share a kernel must not try each other's memory. MPICH 4.0 over TCP sometimes
+  # deadlocks in MPI_Finalize, after the answer (pmodels/mpich pull request 6596).
   expect_eq "$mpi" "size 3 sum 3" "$(user UCX_TLS=tcp,self OMPI_MCA_btl=tcp,self OMPI_MCA_pml=ob1 \
-    srun -N3 "--mpi=${mpi#*:}" ./world)"
+    timeout 30 srun -N3 "--mpi=${mpi#*:}" ./world)"
 done
 head -c 20M /dev/urandom >data
 expect_eq "input and output arrive whole" "$(cksum <data)" "$(user srun -u -w n3 cat <data | cksum)"

@@ -11,5 +11,6 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   if (rank == 0) printf("size %d sum %d\n", size, sum);
+  fflush(stdout);
   return MPI_Finalize();
 }
