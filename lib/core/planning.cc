@@ -42,7 +42,10 @@ bool NotePassBegun(ClusterState& state) {
   Scheduler& scheduler = *state.scheduler;
   scheduler.last_pass_forecast = WantsForecast(state);
   scheduler.pass_due = false;
-  if (scheduler.last_pass_forecast) scheduler.forecast_due = false;
+  if (scheduler.last_pass_forecast) {
+    scheduler.forecast_due = false;
+    scheduler.state.NoteForecastBegun();
+  }
   ++state.passes_begun;
   state.statistics.passes.last_queue_length = scheduler.state.queue_length();
   return scheduler.last_pass_forecast;

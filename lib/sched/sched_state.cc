@@ -1,6 +1,7 @@
 #include "sched/sched_state.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include <absl/container/btree_map.h>
@@ -55,6 +56,18 @@ struct SchedState::Impl {
     uint64_t revision = 0;
   };
 
+  // A forecast of a state older than `since` has planned no job around this one's run: it did not
+  // know the job, or the job came last.
+  struct Unplanned {
+    JobId job;
+    uint64_t since = 0;
+  };
+
+  struct Held {
+    RunIndex index = 0;
+    std::optional<uint64_t> unplanned_since;
+  };
+
   Impl(const std::shared_ptr<const planning::Inventory>& inventory,
        const std::shared_ptr<const SelectPlugin>& select, absl::TimeZone time_zone)
       : view{.inventory = inventory,
@@ -68,10 +81,16 @@ struct SchedState::Impl {
 
   planning::JobQueue& QueueOf(const Queued& job) { return job.blocked ? view.blocked : view.queue; }
 
-  RunIndex IndexOf(RunId run) const {
+  const Held& HeldBy(RunId run) const {
     const auto found = runs.find(run);
     HPCSCHED_CHECK(found != runs.end(), "job ", run.job.value(), " holds nothing");
     return found->second;
+  }
+  RunIndex IndexOf(RunId run) const { return HeldBy(run).index; }
+
+  // A short job that came and went in a gap of the plan leaves that plan as good as it was.
+  void NoteEnding(const Held& run) {
+    if (!run.unplanned_since || run.unplanned_since <= forecast_revision) ++view.openings;
   }
 
   void Change(RunId run, absl::FunctionRef<void(planning::Run&)> change) {
@@ -101,10 +120,12 @@ struct SchedState::Impl {
   absl::TimeZone zone;
   absl::btree_map<JobId, Queued> queued;  // Half the size of a hash table, and filled in order.
   absl::btree_map<uint64_t, JobId> by_revision;  // Without the blocked ones.
-  absl::flat_hash_map<RunId, RunIndex> runs;
+  absl::flat_hash_map<RunId, Held> runs;
   std::vector<RunIndex> unused_runs;
   std::vector<RunId> preempted_by_suspension;
   uint64_t reservations_revision = 0;  // Jobs planned before it know nothing of the reservations.
+  std::optional<uint64_t> forecast_revision;  // Of the state that the latest forecast began on.
+  std::optional<Unplanned> last_dequeued;
 };
 
 bool SchedState::Impl::IsFree(const NodeShare& share, const planning::Tenancy& tenancy,
@@ -154,6 +175,8 @@ std::shared_ptr<const SchedView> SchedState::Copy() {
   return std::make_shared<const SchedView>(impl_->view);
 }
 
+void SchedState::NoteForecastBegun() { impl_->forecast_revision = impl_->view.revision; }
+
 absl::StatusOr<Admission> SchedState::Admit(const JobRequest& request,
                                             const Partition& partition) const {
   return impl_->describer.Admit(request, partition);
@@ -184,6 +207,10 @@ void SchedState::Enqueue(QueuedJob job) {
 void SchedState::Dequeue(JobId job) {
   const auto found = impl_->queued.find(job);
   if (found == impl_->queued.end()) return;
+  if (impl_->forecast_revision && !found->second.blocked) {
+    const bool is_last = found->second.keys.front() == QueueKey::Of(impl_->view.queue.back());
+    impl_->last_dequeued = {job, is_last ? ++impl_->view.revision : found->second.revision};
+  }
   for (const QueueKey& key : found->second.keys) {
     impl_->CountWakeTimes(impl_->QueueOf(found->second).Remove(key), -1);
   }
@@ -247,7 +274,11 @@ void SchedState::Hold(HeldRun run) {
     index = impl_->unused_runs.back();
     impl_->unused_runs.pop_back();
   }
-  HPCSCHED_CHECK(impl_->runs.emplace(run.id, index).second, "job ", run.id.job.value());
+  Impl::Held entry{.index = index};
+  if (const auto left = std::exchange(impl_->last_dequeued, {}); left && left->job == run.id.job) {
+    entry.unplanned_since = left->since;
+  }
+  HPCSCHED_CHECK(impl_->runs.emplace(run.id, entry).second, "job ", run.id.job.value());
   impl_->view.holdings.Add(index, std::move(held));
 }
 
@@ -259,10 +290,12 @@ void SchedState::SetExpectedEnd(RunId run, absl::Time end) {
 
 void SchedState::MarkEnding(RunId run, absl::Time end) {
   std::erase(impl_->preempted_by_suspension, run);
-  impl_->Change(run, [end](planning::Run& held) {
+  const Impl::Held& entry = impl_->HeldBy(run);
+  impl_->view.holdings.Change(entry.index, [end](planning::Run& held) {
     held.ending = true;
     held.end = planning::ToTick(end);
   });
+  impl_->NoteEnding(entry);
 }
 
 void SchedState::Suspend(RunId run, SuspendCause cause) {
@@ -302,18 +335,18 @@ std::vector<RunId> SchedState::Resumable() const {
 void SchedState::ReleaseNode(RunId run, NodeIndex node) {
   const auto found = impl_->runs.find(run);
   if (found == impl_->runs.end()) return;
-  impl_->view.holdings.ReleaseNode(found->second, node);
-  ++impl_->view.openings;
+  impl_->view.holdings.ReleaseNode(found->second.index, node);
+  impl_->NoteEnding(found->second);
 }
 
 void SchedState::Release(RunId run) {
   const auto found = impl_->runs.find(run);
   if (found == impl_->runs.end()) return;
   std::erase(impl_->preempted_by_suspension, run);
-  impl_->view.holdings.Remove(found->second);
-  impl_->unused_runs.push_back(found->second);
+  impl_->view.holdings.Remove(found->second.index);
+  impl_->unused_runs.push_back(found->second.index);
+  impl_->NoteEnding(found->second);
   impl_->runs.erase(found);
-  ++impl_->view.openings;
 }
 
 accounting::Ledger& SchedState::ledger() { return impl_->view.ledger; }
@@ -351,8 +384,8 @@ bool SchedState::CanApply(const PlannedStart& start) const {
   }
   const auto can_be_suspended = [&](RunId id) {
     const auto run = impl_->runs.find(id);
-    return run != impl_->runs.end() && !view.holdings.runs()[run->second].ending &&
-           !view.holdings.runs()[run->second].suspended;
+    return run != impl_->runs.end() && !view.holdings.runs()[run->second.index].ending &&
+           !view.holdings.runs()[run->second.index].suspended;
   };
   if (!std::ranges::all_of(start.suspends, can_be_suspended)) return false;
 

@@ -84,6 +84,9 @@ class SchedState {
   const SchedView& view() const;
   // For a pass on any thread. It shares unchanged chunks with the state.
   std::shared_ptr<const SchedView> Copy();
+  // Before each pass with a forecast. From the first call on, the end of a run that the latest
+  // forecast planned nothing around leaves that forecast current.
+  void NoteForecastBegun();
 
   // Whether `request` could ever run in `partition`, whatever is busy or down now. InvalidArgument
   // if not: Slurm's line, a newline, and the cause with numbers.

@@ -101,6 +101,7 @@ void SimCluster::RunFor(absl::Duration duration) {
 }
 
 void SimCluster::MakePass() {
+  state_.NoteForecastBegun();
   plan_ = MakePlan(state_.view(), now_, *policy_, {.forecast = true});
   if (on_plan) on_plan(plan_);
   for (const PlannedStart& start : plan_.starts) Begin(start);

@@ -1,6 +1,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -198,20 +199,46 @@ TEST(Forecast, GivesEachJobItsReasonAndStart) {
   EXPECT_THAT(seen, ElementsAre("Resources 60", "Priority 90", "Licenses 90", "BeginTime 500"));
 }
 
+bool StartsAtOnce(SimCluster& cluster, absl::string_view words) {
+  const JobId job = cluster.Submit(words);
+  const bool starts = !cluster.state().StartBetweenPasses(job, &cluster.plan(), kEpoch).empty();
+  cluster.Cancel(job);
+  return starts;
+}
+
 TEST(BetweenPasses, ANewJobStartsOnlyIfItDelaysNoReservation) {
   SimCluster cluster(OneCpuNodes(2));
   cluster.Start("time=60");
   cluster.Start("nodes=2 time=60");
-  const auto starts_at_once = [&cluster](absl::string_view words) {
-    const JobId job = cluster.Submit(words);
-    const bool starts = !cluster.state().StartBetweenPasses(job, &cluster.plan(), kEpoch).empty();
-    cluster.Cancel(job);
-    return starts;
-  };
-  EXPECT_TRUE(starts_at_once("time=60"));
-  EXPECT_FALSE(starts_at_once("time=61"));
+  EXPECT_TRUE(StartsAtOnce(cluster, "time=60"));
+  EXPECT_FALSE(StartsAtOnce(cluster, "time=61"));
   cluster.Submit("time=5");
-  EXPECT_FALSE(starts_at_once("time=5")) << "it would overtake a job that no pass has seen";
+  EXPECT_FALSE(StartsAtOnce(cluster, "time=5")) << "it would overtake a job that no pass has seen";
+}
+
+// A brief job is backfilled and ends. Whether the next one then starts without a pass.
+bool StartsAtOnceAfterABriefJob(absl::FunctionRef<void(SimCluster&)> meanwhile) {
+  SimCluster cluster(OneCpuNodes(2));
+  cluster.Start("time=60");
+  cluster.Start("nodes=2 time=60");
+  const JobId brief = cluster.Submit("time=5");
+  meanwhile(cluster);
+  EXPECT_EQ(cluster.NodesOf(brief), "n2");
+  cluster.state().Release({brief, RunNumber(1)});
+  return StartsAtOnce(cluster, "time=1");
+}
+
+TEST(BetweenPasses, AJobThatCameAndWentInAGapLeavesThePlanCurrent) {
+  EXPECT_TRUE(StartsAtOnceAfterABriefJob([](SimCluster& cluster) { cluster.Plan(); }));
+}
+
+TEST(BetweenPasses, RoomThatOthersWerePlannedAroundIsLeftToAPass) {
+  EXPECT_FALSE(StartsAtOnceAfterABriefJob([](SimCluster& cluster) {
+    cluster.Plan();
+    cluster.Start("time=5");
+  })) << "a later pass saw it run";
+  EXPECT_FALSE(StartsAtOnceAfterABriefJob([](SimCluster& cluster) { cluster.Start("time=5"); }))
+      << "the pass that started it planned a job behind it";
 }
 
 TEST(StalePlans, AStartIsRefusedOnceItsNodeOrJobHasChanged) {

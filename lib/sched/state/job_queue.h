@@ -39,6 +39,8 @@ struct QueueKey {
 class JobQueue {
  public:
   PendingJobs jobs() const { return PendingJobsAccess::Make(chunks_, size_); }
+  // The queue must not be empty.
+  const PendingJob& back() const { return chunks_.back().back(); }
   // Null if there is none.
   const PendingJob* Find(const QueueKey& key) const;
 
