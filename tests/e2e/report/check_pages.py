@@ -6,6 +6,7 @@ Prints what each page shows and how long it took to draw, and fails if a check d
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -17,11 +18,14 @@ from urllib.parse import unquote
 
 # The browser itself asks for nothing either: no name resolves, and no proxy is used.
 CHROMIUM = [
-    "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
+    "chromium", "--headless", "--disable-gpu", "--no-first-run",
     "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1300,1000", "--enable-logging=stderr",
     "--dump-dom",
 ]
+# Its sandbox does not start as root.
+if os.geteuid() == 0:
+    CHROMIUM.append("--no-sandbox")
 
 
 def console_of(page: Path) -> list[str]:
