@@ -34,6 +34,9 @@ void SuspendJob(ClusterState& state, JobId id, bool preempted) {
       job.run_id(), preempted ? SuspendCause::kPreempted : SuspendCause::kAdministrator);
   RequestPass(state);
   ResendRun(state, job);
+  Log(state, LogLevel::kInfo, [&] {
+    return absl::StrCat("job ", DisplayId(job), " suspended", preempted ? " by preemption" : "");
+  });
 }
 
 void ResumeJob(ClusterState& state, JobId id) {
@@ -49,6 +52,7 @@ void ResumeJob(ClusterState& state, JobId id) {
   RequestPass(state);
   ResendRun(state, job);
   state.steps_freed.Add(LeaderOf(job));
+  Log(state, LogLevel::kInfo, [&] { return absl::StrCat("job ", DisplayId(job), " resumed"); });
 }
 
 void SuspendForPreemptor(ClusterState& state, RunId victim) {

@@ -68,24 +68,31 @@ void Promises::Observe(const Snapshot& snapshot) {
 }
 
 absl::Status Promises::CheckNothingIsHeldTwice(const Snapshot& snapshot) const {
-  std::set<std::tuple<NodeIndex, std::string, size_t>> units;
+  std::map<std::tuple<NodeIndex, std::string, size_t>, JobId> units;
   std::map<NodeIndex, Megabytes> memory;
   for (const JobId id : snapshot.active) {
     const Job& job = *snapshot.jobs.Find(id);
     const Run& run = *RunOf(job);
-    // A job that is or was suspended lends its CPUs to others.
-    const bool lends = suspended_.contains(job.run_id());
+    // A job that is or was suspended lends its CPUs to others. That may have been between two checks.
+    const bool lends =
+        suspended_.contains(job.run_id()) || cluster_->WasStoredAsSuspended(job.run_id());
     for (const size_t position : run.held) {
       const NodeShare& share = run.allocation->nodes[position];
-      bool fits = (memory[share.node] += share.memory) <= snapshot.config->node(share.node).memory;
-      for (const size_t cpu : share.cpus)
-        fits &= lends || units.emplace(share.node, "cpu", cpu).second;
-      for (const GresShare& gres : share.gres) {
-        for (const uint32_t device : gres.devices) {
-          fits &= units.emplace(share.node, gres.name, device).second;
-        }
+      const Node& node = snapshot.config->node(share.node);
+      if ((memory[share.node] += share.memory) > node.memory) {
+        return Broken(id, absl::StrCat("holds more memory than is left on ", node.name));
       }
-      if (!fits) return Broken(id, "holds what another job holds");
+      std::vector<std::pair<std::string, size_t>> held;
+      for (const size_t cpu : lends ? Bitstring() : share.cpus) held.emplace_back("cpu", cpu);
+      for (const GresShare& gres : share.gres) {
+        for (const uint32_t device : gres.devices) held.emplace_back(gres.name, device);
+      }
+      for (const auto& [kind, number] : held) {
+        const JobId holder = units.try_emplace({share.node, kind, number}, id).first->second;
+        if (holder == id) continue;
+        return Broken(id, absl::StrCat("holds ", kind, " ", number, " of ", node.name,
+                                       ", as does job ", holder.value()));
+      }
     }
   }
   return absl::OkStatus();

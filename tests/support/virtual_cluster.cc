@@ -82,6 +82,7 @@ void VirtualCluster::SendReconfigure(Ticket ticket, absl::string_view slurm_conf
 void VirtualCluster::Store(const Changes& changes) {
   for (const Job& job : changes.jobs) {
     stored_jobs_.insert_or_assign(job.run_id(), job);
+    if (StateOf(job) == JobState::kSuspended) stored_as_suspended_.insert(job.run_id());
     submissions_.try_emplace({job.created_by, job.owner->user}, SubmissionIdOf(job));
   }
   stored_steps_.insert(stored_steps_.end(), changes.steps.begin(), changes.steps.end());

@@ -45,6 +45,7 @@ class VirtualCluster {
   VirtualNode& node(size_t index) { return hosts_[index].node; }
   // Every run of every job that was committed.
   const std::map<RunId, Job>& stored_jobs() const { return stored_jobs_; }
+  bool WasStoredAsSuspended(RunId run) const { return stored_as_suspended_.contains(run); }
   const std::vector<StepRecord>& stored_steps() const { return stored_steps_; }
   std::optional<absl::Time> purged_before() const { return purged_before_; }
   std::vector<HookCall>& hooks() { return hooks_; }
@@ -103,6 +104,7 @@ class VirtualCluster {
   Ticket last_ticket_;
 
   std::map<RunId, Job> stored_jobs_;
+  std::set<RunId> stored_as_suspended_;
   std::map<std::pair<RequestId, UserId>, JobId> submissions_;
   std::set<JobId> forgotten_;
   std::vector<StepRecord> stored_steps_;
