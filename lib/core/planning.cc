@@ -61,7 +61,8 @@ void ApplyPlan(ClusterState& state, Plan plan, bool stale) {
   for (PlannedStart& start : std::exchange(plan.starts, {})) {
     if ((stale && !(scheduler.state.CanApply(start) && IsWithinLimits(state, start))) ||
         !StartJob(state, std::move(start))) {
-      pass_due = forecast_due = true;
+      // The later starts may count on this one, as on the victims that it would have suspended.
+      stale = pass_due = forecast_due = true;
     }
   }
   for (const Preemption& preemption : plan.preemptions) Preempt(state, preemption);

@@ -240,5 +240,28 @@ TEST(Lifecycle, AJobSuspendedForAPreemptorResumesAfterIt) {
   EXPECT_FALSE(cluster.Script(victim).suspended);
 }
 
+TEST(Lifecycle, NoStartCountsOnASuspensionThatARefusedStartWouldHaveMade) {
+  const std::string lines =
+      "PreemptType=preempt/partition_prio\nPreemptMode=SUSPEND\n"
+      "NodeName=spare CPUs=2 RealMemory=1000\nPartitionName=high Nodes=ALL PriorityTier=2";
+  Operator cluster(lines + " State=DOWN");
+  JobRequest request = WholeNodes(2);
+  request.resources.excluded_nodes = "spare";
+  request.resources.memory_per_node = Megabytes(10);
+  const JobId victim = cluster.Submit(request);
+  request.resources = {.min_nodes = 1, .memory_per_node = Megabytes(10)};
+  request.partitions = {"high"};
+  request.array = "1-2%1";
+  // As two records the elements are both planned, but the throttle refuses the second.
+  const std::string element = absl::StrCat(cluster.Submit(request).value(), "_1");
+  ASSERT_TRUE(cluster.Act(JobAction::kHold, element).ok());
+  ASSERT_TRUE(cluster.Act(JobAction::kRelease, element).ok());
+  request.array = "";
+  const JobId last = cluster.Submit(request);
+  ASSERT_TRUE(cluster.Reconfigure(Operator::Conf(lines)).ok());
+  EXPECT_EQ(cluster.State(last), "RUNNING");
+  EXPECT_EQ(cluster.State(victim), "SUSPENDED");
+}
+
 }  // namespace
 }  // namespace hpcsched::test

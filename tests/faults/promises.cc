@@ -73,7 +73,8 @@ absl::Status Promises::CheckNothingIsHeldTwice(const Snapshot& snapshot) const {
   for (const JobId id : snapshot.active) {
     const Job& job = *snapshot.jobs.Find(id);
     const Run& run = *RunOf(job);
-    // A job that is or was suspended lends its CPUs to others. That may have been between two checks.
+    // A job that is or was suspended lends its CPUs to others. That may have been between two
+    // checks.
     const bool lends =
         suspended_.contains(job.run_id()) || cluster_->WasStoredAsSuspended(job.run_id());
     for (const size_t position : run.held) {
