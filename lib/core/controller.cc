@@ -193,6 +193,9 @@ std::vector<JobId> Controller::HistoryNeeded(const Request& request) const {
     }
   } else if (const auto* update = std::get_if<UpdateJobRequest>(&request)) {
     core::AddHistoryNeeded(*state_, update->dependency.value_or(""), ids);
+  } else if (const auto* act = std::get_if<JobActionRequest>(&request)) {
+    if (act->action != JobAction::kRequeue && act->action != JobAction::kRequeueHold) return ids;
+    for (const JobSelector& job : act->filter.ids) core::AddHistoryNeeded(*state_, job.id, ids);
   } else if (const auto* watch = std::get_if<WatchRequest>(&request)) {
     const Job* job = state_->jobs.Find(watch->job);
     if (job == nullptr || (job->array && !watch->step)) ids.push_back(watch->job);

@@ -197,6 +197,21 @@ void AddHistoryNeeded(const ClusterState& state, absl::string_view text, std::ve
   }
 }
 
+void AddHistoryNeeded(const ClusterState& state, JobId requeued, std::vector<JobId>& ids) {
+  const ArrayRecords* array = state.index.FindArray(requeued);
+  for (const JobId member : array != nullptr ? array->Members() : std::vector{requeued}) {
+    const Job* job = state.jobs.Find(member);
+    if (job == nullptr || !std::holds_alternative<Finished>(job->phase)) continue;
+    for (const JobId id : ComponentsOf(*job)) {
+      const Job* component = state.jobs.Find(id);
+      if (component == nullptr) continue;
+      for (const DependencyTerm& term : component->dependencies.terms) {
+        if (NamesJob(term) && IsOpen(term)) ids.push_back(term.job);
+      }
+    }
+  }
+}
+
 absl::StatusOr<Dependencies> CheckDependencies(const ClusterState& state, absl::string_view text,
                                                std::span<const Job> history,
                                                std::optional<JobId> dependent) {
@@ -233,6 +248,16 @@ void SetDependencies(ClusterState& state, JobId id, Dependencies dependencies,
     }
   }
   for (const JobId dependent : dependents) RegisterDependent(state, *state.jobs.Find(dependent));
+}
+
+void CatchUpDependencies(ClusterState& state, JobId id, std::span<const Job> history) {
+  for (const JobId component : ComponentsOf(*state.jobs.Find(id))) {
+    const Job* job = state.jobs.Find(component);
+    if (job != nullptr && std::holds_alternative<Pending>(job->phase) &&
+        StateOf(job->dependencies) == DependencyState::kUnfulfilled) {
+      SetDependencies(state, component, job->dependencies, history);
+    }
+  }
 }
 
 void RegisterDependent(ClusterState& state, const Job& job) {

@@ -14,6 +14,8 @@ namespace hpcsched::core {
 
 // The jobs named in `text` that are not simply unfinished single jobs.
 void AddHistoryNeeded(const ClusterState& state, absl::string_view text, std::vector<JobId>& ids);
+// The jobs that the ended records of `requeued` were still waiting for.
+void AddHistoryNeeded(const ClusterState& state, JobId requeued, std::vector<JobId>& ids);
 
 // Parses `text`, and refuses an unknown job, or one that waits for `dependent` in its turn.
 absl::StatusOr<Dependencies> CheckDependencies(const ClusterState& state, absl::string_view text,
@@ -23,6 +25,9 @@ absl::StatusOr<Dependencies> CheckDependencies(const ClusterState& state, absl::
 // Gives a pending job its terms, and decides those that the past already decides.
 void SetDependencies(ClusterState& state, JobId id, Dependencies dependencies,
                      std::span<const Job> history);
+
+// After a requeue. A job that was cancelled while it waited has heard nothing since.
+void CatchUpDependencies(ClusterState& state, JobId id, std::span<const Job> history);
 
 // Makes a pending job hear of the jobs that its open terms name.
 void RegisterDependent(ClusterState& state, const Job& job);

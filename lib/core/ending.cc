@@ -57,10 +57,6 @@ void QueueAgain(ClusterState& state, Job& job, Finished last) {
   job.run_number = job.run_number.next();
   job.eligible.reset();
   SetPhase(state, job, Pending{});
-  // Cancelled while it waited, it has heard nothing since. Whatever ended later is still in memory.
-  if (StateOf(job.dependencies) == DependencyState::kUnfulfilled) {
-    SetDependencies(state, job.id, job.dependencies, {});
-  }
   Log(state, LogLevel::kInfo, [&] { return absl::StrCat("job ", DisplayId(job), " requeued"); });
 }
 

@@ -11,6 +11,7 @@
 #include "base/status_macros.h"
 #include "core/accounts/authority.h"
 #include "core/clients.h"
+#include "core/dependencies.h"
 #include "core/ending.h"
 #include "core/grants.h"
 #include "core/job_selection.h"
@@ -81,8 +82,8 @@ absl::Status SignalTarget(ClusterState& state, const Identity& caller,
   return absl::OkStatus();
 }
 
-absl::Status RequeueTarget(ClusterState& state, const Identity& caller,
-                           const JobActionRequest& request, JobId id) {
+absl::Status RequeueTarget(ClusterState& state, const Call& call, const JobActionRequest& request,
+                           JobId id) {
   const Job& job = *state.jobs.Find(id);
   if (!job.batch) {
     return absl::FailedPreconditionError("Only batch jobs are accepted or processed");
@@ -105,9 +106,10 @@ absl::Status RequeueTarget(ClusterState& state, const Identity& caller,
   EndJob(
       state, id,
       {.outcome = {.state = JobState::kRequeued}, .cause = EndCause::kRequeued, .requeue = true});
+  CatchUpDependencies(state, id, call.history);
   if (request.action != JobAction::kRequeueHold) return absl::OkStatus();
   Job& requeued = Change(state, id);
-  requeued.hold = caller.user == requeued.owner->user ? Hold::kUser : Hold::kAdmin;
+  requeued.hold = call.caller->user == requeued.owner->user ? Hold::kUser : Hold::kAdmin;
   if (request.special_exit) requeued.hold = Hold::kSpecialExit;
   requeued.note = "job requeued in held state";
   return absl::OkStatus();
@@ -155,8 +157,9 @@ absl::Status NotifyTarget(ClusterState& state, JobId id, const std::string& mess
   return absl::FailedPreconditionError("The job has no srun or salloc to show a message");
 }
 
-absl::Status ApplyAction(ClusterState& state, const Identity& caller,
-                         const JobActionRequest& request, const Target& target) {
+absl::Status ApplyAction(ClusterState& state, const Call& call, const JobActionRequest& request,
+                         const Target& target) {
+  const Identity& caller = *call.caller;
   switch (request.action) {
     case JobAction::kCancel:
       return CancelTarget(state, caller, target);
@@ -169,7 +172,7 @@ absl::Status ApplyAction(ClusterState& state, const Identity& caller,
       return ReleaseHold(state, caller, target.job);
     case JobAction::kRequeue:
     case JobAction::kRequeueHold:
-      return RequeueTarget(state, caller, request, target.job);
+      return RequeueTarget(state, call, request, target.job);
     case JobAction::kSuspend:
     case JobAction::kResume:
       return SuspendTarget(state, target.job, request.action == JobAction::kSuspend);
@@ -214,9 +217,8 @@ absl::StatusOr<JobsReply> ActOnJobs(ClusterState& state, const Call& call,
   if (action == JobAction::kSignal && (request.signal < 0 || request.signal >= NSIG)) {
     return absl::InvalidArgumentError(absl::StrCat("Unknown job signal: ", request.signal));
   }
-  return ApplyToJobs(state, call, request.filter, [&](const Target& job) {
-    return ApplyAction(state, *call.caller, request, job);
-  });
+  return ApplyToJobs(state, call, request.filter,
+                     [&](const Target& job) { return ApplyAction(state, call, request, job); });
 }
 
 }  // namespace hpcsched::core

@@ -91,6 +91,24 @@ TEST(Dependencies, AForgottenJobOrElementIsDecidedFromHistory) {
   EXPECT_EQ(cluster.State(cluster.Submit(After("afternotok", single))), "RUNNING");
 }
 
+TEST(Dependencies, ARequeuedJobLearnsFromHistoryWhatEndedSinceItWasCancelled) {
+  Operator cluster("MinJobAge=60");
+  const JobId first = cluster.Submit();
+  const JobId second = cluster.Submit(After("afterok", first));
+  // The end is reported late, so the job that was heard of last is forgotten first.
+  cluster.Cut(0);
+  cluster.Exit(first);
+  cluster.Pass(absl::Seconds(40));
+  ASSERT_TRUE(cluster.Act(JobAction::kCancel, second).ok());
+  cluster.Heal(0);
+  cluster.Restart();
+  cluster.Restart();
+  cluster.Pass(absl::Seconds(40));
+  ASSERT_EQ(cluster.controller().TakeSnapshot()->jobs.Find(first), nullptr);
+  ASSERT_TRUE(cluster.Act(JobAction::kRequeue, second).ok());
+  EXPECT_EQ(cluster.State(second), "RUNNING");
+}
+
 TEST(Dependencies, AftercorrPairsElementsThatEndBeforeAndAfterTheSubmission) {
   Operator cluster;
   const JobId first = cluster.Submit({.array = "1-3"});
