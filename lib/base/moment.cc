@@ -190,13 +190,13 @@ std::string FormatMoment(absl::Time moment, absl::TimeZone zone) {
 
 std::string FormatMoment(absl::Time moment, absl::TimeZone zone, absl::string_view format,
                          absl::Time now) {
+  if (moment == absl::InfiniteFuture() || moment == absl::InfinitePast()) {
+    return FormatMoment(moment, zone);
+  }
   if (format == "relative") {
     format = RelativeFormat(absl::ToCivilDay(moment, zone) - absl::ToCivilDay(now, zone));
   }
-  if (!absl::StrContains(format, '%') || moment == absl::InfiniteFuture() ||
-      moment == absl::InfinitePast()) {
-    return FormatMoment(moment, zone);
-  }
+  if (!absl::StrContains(format, '%')) return FormatMoment(moment, zone);
   return absl::FormatTime(format, moment, zone);
 }
 

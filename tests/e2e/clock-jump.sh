@@ -3,7 +3,7 @@
 # cluster: --nodes 1
 source "$(dirname "$0")/lib.bash"
 faketime=$(compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1') || skip "libfaketime is not installed"
-! ldd "$BUILD_DIR/bin/hpcsched" | grep -q 'lib[at]san' || skip "a sanitizer must be the first library"
+[[ ! ${SANITIZED-} ]] || skip "libfaketime does not work under a sanitizer"
 dir=$PWD/cluster
 
 set_clock() { echo "$1" >offset.new && mv offset.new offset; }

@@ -42,7 +42,8 @@ scancel -n awaited
 wait $!
 expect_match "--wait fails for a job that never ran" '^1 .*CANCELLED without having run' "$? $(<said)"
 
-sbatch -Q -W -o requeued --open-mode=append --wrap \
+# The leak check at scontrol's exit would hang if the job's signals met it.
+ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 sbatch -Q -W -o requeued --open-mode=append --wrap \
   'trap : TERM; [ "${SLURM_RESTART_COUNT-}" ] || { scontrol requeue $SLURM_JOB_ID; echo "status $?"; }'
 expect_match "a script that requeues itself is told that it did" 'status 0' "$(<requeued)"
 sbatch -Q -W -o own-name --wrap 'basename "$0"'

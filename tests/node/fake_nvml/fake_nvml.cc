@@ -1,6 +1,12 @@
 // Two GPUs whose minor numbers run against their order. GPU n is near CPUs 2n and 2n+1.
 #include <cstdio>
 
+namespace {
+
+unsigned IndexOf(const void* device) { return *static_cast<const unsigned*>(device); }
+
+}  // namespace
+
 // NOLINTBEGIN(readability-identifier-naming): the names are the library's.
 extern "C" {
 
@@ -18,18 +24,18 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, void** device) {
   return 0;
 }
 
-int nvmlDeviceGetMinorNumber(const unsigned* device, unsigned* minor) {
-  *minor = 1 - *device;
+int nvmlDeviceGetMinorNumber(void* device, unsigned* minor) {
+  *minor = 1 - IndexOf(device);
   return 0;
 }
 
-int nvmlDeviceGetName(const unsigned* device, char* name, unsigned size) {
-  return std::snprintf(name, size, "%s", *device == 0 ? "NVIDIA A100 80GB" : "NVIDIA L4") < 0 ? 1
-                                                                                              : 0;
+int nvmlDeviceGetName(void* device, char* name, unsigned size) {
+  const char* model = IndexOf(device) == 0 ? "NVIDIA A100 80GB" : "NVIDIA L4";
+  return std::snprintf(name, size, "%s", model) < 0 ? 1 : 0;
 }
 
-int nvmlDeviceGetCpuAffinity(const unsigned* device, unsigned words, unsigned long* mask) {
-  if (words > 0) mask[0] = 3UL << (2 * *device);
+int nvmlDeviceGetCpuAffinity(void* device, unsigned words, unsigned long* mask) {
+  if (words > 0) mask[0] = 3UL << (2 * IndexOf(device));
   return 0;
 }
 }
