@@ -112,6 +112,7 @@ absl::StatusOr<IndexSet> IndexSet::Parse(absl::string_view text) {
   if (absl::StartsWith(text, "[") && absl::EndsWith(text, "]")) {
     text = text.substr(1, text.size() - 2);
   }
+  if (text.empty()) return absl::InvalidArgumentError("no index is given");
   std::vector<Run> runs;
   for (const absl::string_view part : absl::StrSplit(text, ',')) {
     const size_t colon = part.find(':');

@@ -154,7 +154,9 @@ void FirstPass(hpcsched::Pass& pass) {
   next = jobs.begin();
   const hpcsched::PendingJob& first = *next++;
   const hpcsched::PendingJob& second = *next;
-  EXPECT(next->id() == JobId(1) && ++next == jobs.end());
+  EXPECT(next->id() == JobId(1));
+  ++next;
+  EXPECT(next == jobs.end());
   EXPECT(first.id() == JobId(2) && first.user() == hpcsched::UserId(7) && first.priority() == 9);
   EXPECT(first.priority_tier() == 1 && first.submitted() == kNow && first.time_limit() == kHour);
   EXPECT(first.cpus() == 24 && first.nodes() == 3 && first.count() == 1);

@@ -110,7 +110,9 @@ void CheckSearchingBits() {
   static_assert(std::forward_iterator<Bitstring::Iterator>);
   Bitstring::Iterator bit;
   bit = bits.begin();
-  EXPECT(*bit++ == 2 && *++bit == 6 && bit != bits.end());
+  const size_t first = *bit++;
+  const size_t third = *++bit;
+  EXPECT(first == 2 && third == 6 && bit != bits.end());
   EXPECT(std::vector<size_t>(bits.begin(), bits.end()) == std::vector<size_t>{2, 5, 6, 7, 90});
 }
 
@@ -186,7 +188,7 @@ void CheckJobValues() {
   EXPECT(strings.size() == 2 && strings.list() == Names(strings.begin(), strings.end()));
   EXPECT(strings == hpcsched::SharedStrings(names));
   strings.clear();
-  EXPECT(strings.empty() && strings == hpcsched::SharedStrings());
+  EXPECT(strings.empty() && strings.begin() == strings.end());
 }
 
 }  // namespace

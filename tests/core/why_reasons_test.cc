@@ -102,6 +102,7 @@ void HoldAsAdministrator(Inquirer& cluster, JobId job) {
 }
 
 // Unset for a number that is no reason.
+// NOLINTNEXTLINE(readability-function-size): one switch, so that a new reason stops the build.
 std::optional<Scene> SceneOf(Reason reason) {
   switch (reason) {
     case Reason::kNone:
