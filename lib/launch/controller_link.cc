@@ -8,6 +8,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "client/route.h"
 #include "launch/step_access.h"
 #include "os/file.h"
@@ -18,10 +19,6 @@ namespace {
 
 constexpr absl::Duration kQuietWait = absl::Milliseconds(500);
 constexpr absl::string_view kNodesBusy = "Requested nodes are busy";
-
-absl::Status WithContext(absl::string_view context, const absl::Status& status) {
-  return {status.code(), absl::StrCat(context, ": ", status.message())};
-}
 
 // With --immediate, a refusal for want of resources is the same outcome as a wait that ran out.
 absl::Status AsTimeoutIfBusy(const absl::Status& status, bool immediate) {
@@ -161,7 +158,7 @@ absl::StatusOr<StepGrant> ControllerLink::Acquire(std::span<const StepComponent>
     absl::StatusOr<JobGranted> granted = Allocate(components, interrupter);
     if (!granted.ok()) {
       if (!absl::IsAborted(granted.status())) Finish({.cancelled = true});
-      return WithContext("Unable to allocate resources", granted.status());
+      return WithPrefix("Unable to allocate resources: ", granted.status());
     }
     if (granted->first_step) {
       step_ = granted->first_step->number;
@@ -171,8 +168,8 @@ absl::StatusOr<StepGrant> ControllerLink::Acquire(std::span<const StepComponent>
   absl::StatusOr<StepGrant> grant = CreateStep(components, interrupter);
   if (!grant.ok()) {
     Finish({});
-    return WithContext(
-        absl::StrCat("Unable to create step for job ", job_.value_or(JobId()).value()),
+    return WithPrefix(
+        absl::StrCat("Unable to create step for job ", job_.value_or(JobId()).value(), ": "),
         grant.status());
   }
   step_ = grant->number;

@@ -5,6 +5,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "os/machine.h"
 #include "wire/socket.h"
 
@@ -40,8 +41,7 @@ absl::StatusOr<std::optional<wire::Channel>> NodeCall::Advance() {
     return std::nullopt;
   }
   if (!remote) return outcome;
-  return absl::Status(outcome.status().code(),
-                      absl::StrCat(destination_.address, ": ", outcome.status().message()));
+  return WithPrefix(absl::StrCat(destination_.address, ": "), outcome.status());
 }
 
 absl::StatusOr<std::optional<wire::Channel>> NodeCall::TryUnixSocket() {

@@ -9,6 +9,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "base/text_file.h"
 #include "client/route.h"
 #include "config/locate.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr ptrdiff_t kNodesInspectedAtOnce = 256;
 
 absl::Status AboutNode(const std::string& node, const absl::Status& failure) {
-  return {failure.code(), absl::StrCat("node ", node, ": ", failure.message())};
+  return WithPrefix(absl::StrCat("node ", node, ": "), failure);
 }
 
 }  // namespace

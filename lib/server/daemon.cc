@@ -15,6 +15,7 @@
 #include <absl/strings/str_format.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "base/text_file.h"
 #include "base/version.h"
 #include "config/locate.h"
@@ -111,8 +112,7 @@ absl::Status Lead(const DaemonOptions& options, const ConfigPtr& config,
   os::NotifyReady();
   loop.Run();
   if (server.outcome().ok()) return lost;
-  return absl::Status(server.outcome().code(),
-                      absl::StrCat("a commit failed: ", server.outcome().message()));
+  return WithPrefix("a commit failed: ", server.outcome());
 }
 
 absl::Status ServeCluster(const DaemonOptions& options, os::Log& log, os::Fd& ready) {

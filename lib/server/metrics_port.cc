@@ -9,6 +9,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "wire/socket.h"
 #include "wire/tcp.h"
 
@@ -23,8 +24,7 @@ absl::StatusOr<os::Fd> ListenForVisitors(const std::string& address, int port) {
   if (!place.ok()) return absl::InvalidArgumentError(where + ": MetricsAddr is not an IP address");
   absl::StatusOr<os::Fd> listener = wire::ListenTcp(*place);
   if (listener.ok()) return listener;
-  return absl::Status(listener.status().code(),
-                      absl::StrCat(where, ": ", listener.status().message()));
+  return WithPrefix(absl::StrCat(where, ": "), listener.status());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "base/text_file.h"
 #include "hpcsched/simulate.h"
 #include "sim/bounds.h"
@@ -18,9 +19,7 @@ namespace hpcsched {
 absl::StatusOr<Workload> ParseTrace(std::string bytes, absl::string_view name) {
   if (sim::IsGzip(bytes)) {
     absl::StatusOr<std::string> text = sim::Gunzip(bytes, sim::kMaxTraceBytes);
-    if (!text.ok()) {
-      return absl::Status(text.status().code(), absl::StrCat(name, ": ", text.status().message()));
-    }
+    if (!text.ok()) return WithPrefix(absl::StrCat(name, ": "), text.status());
     bytes = *std::move(text);
   }
   for (const absl::string_view magic : {"BZh", "\xfd\x37zXZ", "PK\x03\x04", "\x28\xb5\x2f\xfd"}) {

@@ -13,6 +13,7 @@
 
 #include "base/path.h"
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "os/file.h"
 
 namespace hpcsched::step {
@@ -62,7 +63,7 @@ absl::Status FileReceiver::Take(absl::string_view& bytes) {
   const absl::string_view own = bytes.substr(0, delivery_.size - received_);
   bytes.remove_prefix(own.size());
   if (const absl::Status written = os::WriteAll(file_.get(), own); !written.ok()) {
-    return {written.code(), path_ + ": " + std::string(written.message())};
+    return WithPrefix(path_ + ": ", written);
   }
   received_ += own.size();
   return received_ == delivery_.size ? Publish() : absl::OkStatus();

@@ -16,6 +16,7 @@
 #include <absl/strings/strip.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 
 namespace hpcsched::wire {
 namespace {
@@ -107,8 +108,7 @@ absl::StatusOr<os::Fd> ListenTcp(int port) {
                    Resolve(JoinHostPort(has_ipv6 ? "::" : "0.0.0.0", port)));
   absl::StatusOr<os::Fd> listener = ListenTcp(any.front());
   if (listener.ok()) return listener;
-  return absl::Status(listener.status().code(),
-                      absl::StrCat("port ", port, ": ", listener.status().message()));
+  return WithPrefix(absl::StrCat("port ", port, ": "), listener.status());
 }
 
 absl::StatusOr<Channel> CallOverTls(const TcpAddress& address, Credential credential,

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_prefix.h"
 #include "client/ask.h"
 
 namespace hpcsched::cli {
@@ -14,8 +15,7 @@ absl::StatusOr<std::vector<StepRow>> FindRunningSteps(client::Session& session,
   constexpr absl::string_view kContext = "Could not get job step info: ";
   absl::StatusOr<StepList> list = client::Ask<StepList>(
       session, StepsQuery{.filter = {.ids = {selector}}, .with_layout = true});
-  if (!list.ok())
-    return absl::Status(list.status().code(), absl::StrCat(kContext, list.status().message()));
+  if (!list.ok()) return WithPrefix(kContext, list.status());
   std::vector<StepRow>& steps = list->steps;
   std::erase_if(steps, [&](const StepRow& step) {
     // The id of an array is also that of one of its elements, which is the one that is meant.

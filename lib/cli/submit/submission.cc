@@ -12,6 +12,7 @@
 #include "base/moment.h"
 #include "base/path.h"
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "cli/submit/exported.h"
 #include "client/ask.h"
 #include "os/file.h"
@@ -64,10 +65,6 @@ absl::Status TakeOnIdentity(const JobOptions& options) {
 }
 
 }  // namespace
-
-absl::Status WithPrefix(absl::string_view prefix, const absl::Status& status) {
-  return {status.code(), absl::StrCat(prefix, status.message())};
-}
 
 Submission::Submission(const CommandSpec& command, int argc, const char* const* argv)
     : parser_(command),

@@ -71,7 +71,4 @@ class Submission {
   std::optional<client::Session> session_;
 };
 
-// `status` with `prefix` before its message.
-absl::Status WithPrefix(absl::string_view prefix, const absl::Status& status);
-
 }  // namespace hpcsched::cli

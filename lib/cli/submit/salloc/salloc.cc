@@ -15,6 +15,7 @@
 #include <absl/strings/strip.h>
 
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "cli/submit/submission.h"
 #include "config/settings.h"
 #include "hpcsched/commands.h"

@@ -13,6 +13,7 @@
 
 #include "base/path.h"
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
 #include "base/text_file.h"
 #include "cli/submit/exported.h"
 #include "cli/submit/sbatch/directives.h"
