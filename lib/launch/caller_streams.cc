@@ -68,9 +68,10 @@ absl::Status CallerStreams::Open(StepDraft& draft, const StepGrant& grant, bool 
       if (pattern.empty()) continue;
       const std::string path = CallerFilePath(pattern, grant, i);
       if (!opened.contains(path)) {
-        ASSIGN_OR_RETURN(os::Fd file,
-                         OpenOutputFile(path, component.append_output, output ? "stdout" : "stderr",
-                                        [&] { return PauseUnlessInterrupted(interrupter); }));
+        ASSIGN_OR_RETURN(os::Fd file, OpenOutputFile(path, ".", component.append_output,
+                                                     output ? "stdout" : "stderr", [&] {
+                                                       return PauseUnlessInterrupted(interrupter);
+                                                     }));
         opened[path] = writer_.AddSink(std::move(file), path);
       }
       route.sinks.at(static_cast<size_t>(stream)) = opened[path];

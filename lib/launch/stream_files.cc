@@ -13,14 +13,19 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
+#include "base/status_prefix.h"
+#include "os/file.h"
 
 namespace hpcsched::launch {
 
-absl::StatusOr<os::Fd> OpenOutputFile(const std::string& path, bool append,
-                                      absl::string_view stream, absl::FunctionRef<bool()> pause) {
+absl::StatusOr<os::Fd> OpenOutputFile(const std::string& path, const std::string& working_directory,
+                                      bool append, absl::string_view stream,
+                                      absl::FunctionRef<bool()> pause) {
   const int flags =
       O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (append ? 0 : O_TRUNC);
+  bool folders_made = false;
   while (true) {
     os::Fd file(open(path.c_str(), flags, 0666));
     if (file) {
@@ -29,6 +34,11 @@ absl::StatusOr<os::Fd> OpenOutputFile(const std::string& path, bool append,
     }
     const int error = errno;
     const std::string what = absl::StrCat("Could not open ", stream, " file ", path);
+    if (error == ENOENT && !std::exchange(folders_made, true) && IsDirectory(working_directory)) {
+      const absl::Status made = os::MakeDirectories(std::string(DirName(path)));
+      if (!made.ok()) return WithPrefix(absl::StrCat(what, ": cannot make the folder "), made);
+      continue;
+    }
     struct stat found{};
     if (error != ENXIO || stat(path.c_str(), &found) != 0 || !S_ISFIFO(found.st_mode)) {
       return os::ErrnoError(error, what);

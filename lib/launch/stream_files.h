@@ -15,8 +15,12 @@ namespace hpcsched::launch {
 // Writes go to the end of the file, so that several writers do not overwrite each other. A FIFO
 // that has no reader is tried again after each `pause`, until that returns false. `stream` is
 // "stdout" or "stderr", for the error.
-absl::StatusOr<os::Fd> OpenOutputFile(const std::string& path, bool append,
-                                      absl::string_view stream, absl::FunctionRef<bool()> pause);
+//
+// Missing folders are made: a job can start before its submitter has made one for the job's id.
+// None is made while `working_directory` is missing, as its file system may not be mounted.
+absl::StatusOr<os::Fd> OpenOutputFile(const std::string& path, const std::string& working_directory,
+                                      bool append, absl::string_view stream,
+                                      absl::FunctionRef<bool()> pause);
 
 // Does not wait for a FIFO's writer; poll the result before reading it.
 absl::StatusOr<os::Fd> OpenInputFile(const std::string& path);

@@ -54,14 +54,16 @@ absl::StatusOr<Fd> Open(const std::string& path, int flags, mode_t mode) {
   return file;
 }
 
-absl::Status MakeDirectories(const std::string& path, mode_t mode) {
+absl::Status MakeDirectories(const std::string& path, std::optional<mode_t> mode) {
   if (struct stat found{}; stat(path.c_str(), &found) == 0) {
     return S_ISDIR(found.st_mode) ? absl::OkStatus() : ErrnoError(ENOTDIR, path);
   }
   if (errno != ENOENT || path.empty()) return ErrnoError(path);
   RETURN_IF_ERROR(MakeDirectories(std::string(DirName(path)), mode));
-  if (mkdir(path.c_str(), mode) != 0) return errno == EEXIST ? absl::OkStatus() : ErrnoError(path);
-  if (chmod(path.c_str(), mode) != 0) return ErrnoError(path);  // Undoes the umask.
+  if (mkdir(path.c_str(), mode.value_or(0777)) != 0) {
+    return errno == EEXIST ? absl::OkStatus() : ErrnoError(path);
+  }
+  if (mode && chmod(path.c_str(), *mode) != 0) return ErrnoError(path);  // Undoes the umask.
   return absl::OkStatus();
 }
 

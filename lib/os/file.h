@@ -19,8 +19,8 @@ namespace hpcsched::os {
 // open(2), always close-on-exec.
 absl::StatusOr<Fd> Open(const std::string& path, int flags, mode_t mode = 0666);
 
-// Makes the folder and its missing parents, each with exactly `mode`.
-absl::Status MakeDirectories(const std::string& path, mode_t mode);
+// Makes the folder and its missing parents, each with exactly `mode`, or else as the umask allows.
+absl::Status MakeDirectories(const std::string& path, std::optional<mode_t> mode = std::nullopt);
 // The names in a folder, in no order, without "." and "..".
 absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path);
 // Removes a file or a folder with all it holds. Follows no link; a missing path is no error.

@@ -88,11 +88,14 @@ class BatchSupervisor {
         request_.output.empty() ? DefaultOutputPattern(facts.array.has_value()) : request_.output);
     const std::string error = request_.error.empty() ? output : PathOf(request_.error);
     const bool append = request_.append_output.value_or(assignment_.append_files);
-    const auto pause = [this] { return Pause(); };
+    const auto open = [&](const std::string& path, absl::string_view stream) {
+      return launch::OpenOutputFile(path, request_.working_directory, append, stream,
+                                    [this] { return Pause(); });
+    };
     if (error != output) {
-      ASSIGN_OR_RETURN(error_, launch::OpenOutputFile(error, append, "stderr", pause));
+      ASSIGN_OR_RETURN(error_, open(error, "stderr"));
     }
-    ASSIGN_OR_RETURN(output_, launch::OpenOutputFile(output, append, "stdout", pause));
+    ASSIGN_OR_RETURN(output_, open(output, "stdout"));
     if (request_.input.empty()) {
       ASSIGN_OR_RETURN(input_, launch::OpenInputFile("/dev/null"));
       return absl::OkStatus();

@@ -40,7 +40,7 @@ absl::StatusOr<os::Fd> TaskOutput::AddPipe(uint32_t rank, launch::Stream stream,
     };
     ASSIGN_OR_RETURN(
         os::Fd file,
-        launch::OpenOutputFile(*path, component_.append_output,
+        launch::OpenOutputFile(*path, component_.working_directory, component_.append_output,
                                stream == launch::Stream::kOutput ? "stdout" : "stderr", pause));
     files_.emplace(
         *path,

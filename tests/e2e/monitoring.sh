@@ -65,7 +65,7 @@ mv "$log" old.log
 mv node.log old-node.log
 kill -USR2 "$(<"$dir/controller.pid")" "$(<"$dir/node.pid")"
 eventually "both daemons reopen their logs" $'controller.log\nnode.log' ls controller.log node.log
-job=$(sbatch --parsable -o $'/nonexistent/x\n[forged] line\xe2\x80\xa8[forged] too' --wrap true)
+job=$(sbatch --parsable -o $'/proc/none/x\n[forged] line\xe2\x80\xa8[forged] too' --wrap true)
 eventually "the new log is written" 1 grep -c "job $job ended" "$log"
 check "a user's text stays on its line" grep -qF '[forged] too' "$log"
 expect_eq "in both logs" "" "$(grep -hE $'^\\[forged|\xe2\x80\xa8' "$log" node.log)"

@@ -33,8 +33,17 @@ expect_eq "srun inherits its job's --cpus-per-task" 2 "$(cat inherited)"
 expect_eq "a job inherits nothing of its parent's request" "SLURM_MEM_PER_NODE=20 SLURM_NTASKS=1" \
   "$(grep -E '^(SLURM_(MEM_PER|NTASKS|CPUS_PER|GPU|HINT)|CUDA_VISIBLE)' inner | sort | xargs)"
 
-expect_exit "a missing output folder is named at once, and at the end" 1 \
-  "warning: there is no folder $PWD/logs.*ended as FAILED.*logs/out" sbatch -W -o logs/out --wrap true
+expect_exit "a missing output folder is named" 0 "warning: there is no folder $PWD/logs " \
+  sbatch -W -o logs/out --wrap true
+job=$(umask 027; sbatch --parsable -W -N2 -o 'runs/%j/script' --wrap \
+  'echo script; srun -o runs/%j/all/out echo all; srun -o runs/%j/%t/out echo own' 2>&1)
+expect_eq "the script, srun and the tasks make their folders" "script all all own own" \
+  "$(cat "runs/$job"/{script,all/out,0/out,1/out} | xargs)"
+expect_eq "as the job's umask allows" 750 "$(find runs -type d -printf '%m\n' | sort -u)"
+expect_exit "a folder that cannot be made is named at the end" 1 \
+  "ended as FAILED.*cannot make the folder /proc/logs" sbatch -W -o /proc/logs/out --wrap true
+expect_exit "a missing working directory fails the job" 1 "couldn't chdir" sbatch -W -D unmounted --wrap true
+check "and is not made for its output" test ! -e unmounted
 expect_exit "--wait fails for a job killed by a signal" 1 '^$' sbatch -Q -W -o /dev/null --wrap 'kill -9 $$'
 sbatch -Q -W -H -J awaited --wrap true 2>said &
 eventually "the awaited job is queued" awaited squeue -h -o %j

@@ -9,7 +9,7 @@ printf '#!/no/shell\n' >orphan && chmod +x orphan
 expect_exit "a missing interpreter" 2 'its interpreter is not' srun -Q ./orphan
 expect_exit "a bad working directory" 1 "^srun: error: n2: task 0: launch failed: couldn't chdir to ./nowhere'[^:]*: No such file or directory$" \
   srun -Q -w n2 -D /nowhere true
-mkdir out-{0,1,2,3,4,5}
+touch out-6
 expect_exit "a file that one leaf cannot open" 1 'n7: task 6: launch failed: Could not open stdout file' \
   srun -Q -N7 -o 'out-%t/log' sleep 600
 expect_exit "-K ends tasks that ignore SIGTERM" 137 'task 1: Killed' srun -Q -K -N2 sh -c \

@@ -55,6 +55,9 @@ expect_exit "srun does not write through a link to root's file" 1 'Permission de
   "${owner[@]}" srun -o link echo overwritten
 expect_exit "nor does sbatch" 1 '' "${owner[@]}" sbatch --wait -o /dev/null -e link --wrap 'echo overwritten >&2'
 expect_eq "root's file" kept "$(<guarded)"
+mkdir -m 755 roots
+expect_exit "an output folder is made with the user's rights" 1 'cannot make the folder.*Permission denied' \
+  "${owner[@]}" sbatch --wait -o roots/logs/out --wrap true
 
 name=$'x\nforged\r\e[2J'
 job=$("${other[@]}" sbatch --parsable --wait -J "$name" --comment "$name" -o $'/missing/\nforged' --wrap true)

@@ -10,7 +10,7 @@ import submitit
 
 
 def executor(**parameters: object) -> submitit.AutoExecutor:
-    made = submitit.AutoExecutor(folder="logs", cluster="slurm")
+    made = submitit.AutoExecutor(folder="logs/%j", cluster="slurm")
     made.update_parameters(timeout_min=4, mem_gb=1, **parameters)
     return made
 

@@ -64,7 +64,7 @@ absl::StatusOr<Script> LoadScript(Submission& sbatch, std::vector<std::string>& 
   return CleanScript(name, *std::move(text));
 }
 
-// The job would fail as it starts, perhaps hours from now. The folder may still be made in time.
+// It may be a slip, such as a ~ that no shell expanded, and would show only when the job starts.
 void WarnOfMissingFolders(const JobRequest& request, const Console& console) {
   for (const std::string* pattern : {&request.output, &request.error}) {
     if (!absl::StrContains(*pattern, '/')) continue;
@@ -72,7 +72,7 @@ void WarnOfMissingFolders(const JobRequest& request, const Console& console) {
     if (absl::StrContains(folder, '%') || PathExists(folder)) continue;
     console.Warning(
         absl::StrCat("there is no folder ", folder,
-                     " for the job's output; the job fails if it is still missing at the start"));
+                     " for the job's output; the job will make it, or fail if it cannot"));
     return;
   }
 }
