@@ -2,13 +2,14 @@
 // fail. No node ever connects, so every job stays pending.
 #include "server/server.h"
 
+#include <condition_variable>
 #include <fstream>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <thread>
 
-#include <absl/synchronization/mutex.h>
 #include <absl/time/clock.h>
 #include <gmock/gmock.h>
 
@@ -32,25 +33,31 @@ class CommitGate {
   enum class Mode { kOpen, kShut, kFailBefore, kFailAfter };
 
   void Set(Mode mode) {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     mode_ = mode;
+    changed_.notify_all();
   }
-  void AwaitHeldCommit() { const absl::MutexLock lock(&mutex_, absl::Condition(&holding_)); }
+  void AwaitHeldCommit() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return holding_; });
+  }
   Mode Pass(size_t jobs) {
-    const absl::MutexLock lock(&mutex_);
+    std::unique_lock lock(mutex_);
     holding_ = true;
-    mutex_.Await(absl::Condition(+[](Mode* mode) { return *mode != Mode::kShut; }, &mode_));
+    changed_.notify_all();
+    changed_.wait(lock, [this] { return mode_ != Mode::kShut; });
     holding_ = false;
     largest_commit_ = std::max(largest_commit_, jobs);
     return mode_;
   }
   size_t largest_commit() {
-    const absl::MutexLock lock(&mutex_);
+    const std::scoped_lock lock(mutex_);
     return largest_commit_;
   }
 
  private:
-  absl::Mutex mutex_;
+  std::mutex mutex_;  // ThreadSanitizer cannot see into Debian's absl::Mutex.
+  std::condition_variable changed_;
   Mode mode_ = Mode::kOpen;
   bool holding_ = false;
   size_t largest_commit_ = 0;
