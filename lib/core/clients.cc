@@ -259,13 +259,14 @@ void AnnounceStepEnd(ClusterState& state, const Job& job, const StepEnded& ended
 
 void AnswerQueuedSubmissions(ClusterState& state) {
   if (state.open_submissions.empty()) return;
+  const bool may_yet_start = state.index.completing() > 0 || AwaitsPass(state);
   std::vector<JobId> queued;
   absl::Time next = absl::InfiniteFuture();
   for (const auto& [id, open] : state.open_submissions) {
     const auto* pending = std::get_if<Pending>(&state.jobs.Find(id)->phase);
-    if (pending == nullptr) continue;
+    if (pending == nullptr || state.predecessors.contains(id)) continue;
     if (!pending->blocked && !HasLookedSince(state, open.passes_before)) continue;
-    if (!pending->blocked && state.index.completing() > 0 && state.now < open.patient_until) {
+    if (!pending->blocked && may_yet_start && state.now < open.patient_until) {
       next = std::min(next, open.patient_until);
       continue;
     }

@@ -19,6 +19,7 @@
 #include "core/records.h"
 #include "core/scheduler.h"
 #include "core/steps.h"
+#include "core/succession.h"
 #include "core/suspension.h"
 #include "core/wanted_state.h"
 
@@ -95,6 +96,7 @@ void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome o
   }
   AnnounceEnd(state, job);
   if (announced) {
+    if (ending.cause == EndCause::kFinished) NotePredecessor(state, job);
     MarkEnding(state, job);
     ResendRun(state, job);
     return;

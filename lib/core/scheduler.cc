@@ -84,6 +84,11 @@ void RequestPass(ClusterState& state) {
   state.scheduler->forecast_due = true;
 }
 
+bool AwaitsPass(const ClusterState& state) {
+  const Scheduler& scheduler = *state.scheduler;
+  return (scheduler.pass_due || state.pass_under_way) && scheduler.state.MightStartAnything();
+}
+
 bool HasLookedSince(const ClusterState& state, uint64_t passes_begun) {
   return state.passes_finished > passes_begun || !state.scheduler->state.MightStartAnything();
 }

@@ -35,6 +35,8 @@ struct Scheduler {
 absl::StatusOr<std::unique_ptr<Scheduler>> MakeScheduler(const ConfigPtr& config,
                                                          const ControllerOptions& options);
 void RequestPass(ClusterState& state);
+// Whether a pass that may start a job is due or under way.
+bool AwaitsPass(const ClusterState& state);
 // Whether no job that was queued when `passes_begun` had that value can still be overlooked.
 bool HasLookedSince(const ClusterState& state, uint64_t passes_begun);
 Reason ReasonToWait(const ClusterState& state, const Job& job);

@@ -19,6 +19,7 @@
 #include "core/scheduler.h"
 #include "core/starting.h"
 #include "core/steps.h"
+#include "core/succession.h"
 #include "core/suspension.h"
 #include "core/wanted_state.h"
 
@@ -68,6 +69,7 @@ std::optional<Reason> BlockOf(const ClusterState& state, const Job& job) {
     if (const std::optional<Reason> reason = AccountBlockOf(state, component)) return reason;
   }
   if (StartableCount(state, job) == 0) return Reason::kJobArrayTaskLimit;
+  if (state.predecessors.contains(LeaderOf(job))) return Reason::kResources;
   return std::nullopt;
 }
 
@@ -203,6 +205,7 @@ void PrefetchUnsettled(const ClusterState& state) {
 }  // namespace
 
 void Settle(ClusterState& state) {
+  ReleaseSuccessors(state);
   do {
     while (!state.unsettled.empty()) {
       PrefetchUnsettled(state);

@@ -22,6 +22,7 @@
 #include "core/records.h"
 #include "core/request_checks.h"
 #include "core/scheduler.h"
+#include "core/succession.h"
 #include "sched/planner.h"
 
 namespace hpcsched::core {
@@ -259,6 +260,7 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
     return absl::StrCat("job ", id.value(), " submitted by uid ", call.caller->user.value());
   });
   if (!state.options.simulated) state.just_submitted.Add(id);
+  AwaitPredecessor(state, *state.jobs.Find(id));
   AnswerSubmission(state, call, request, id, std::move(warnings));
   return absl::OkStatus();
 }

@@ -62,6 +62,74 @@ TEST(Steps, AJobWhoseSrunLostATaskToTheKernelIsOutOfMemory) {
   EXPECT_THAT(cluster.State(job), testing::StartsWith("OUT_OF_MEMORY"));
 }
 
+// An srun has exited, and its node has not heard of that yet.
+class AfterAnSrun : public testing::Test {
+ protected:
+  void Begin(JobRequest first) {
+    const JobId job = cluster_.IdFrom(cluster_.Ask(Srun(std::move(first))));
+    cluster_.Cut(0);
+    cluster_.Ask(FinishStepRequest{.job = job, .release_job = true});
+    ASSERT_EQ(cluster_.State(job), "COMPLETING");
+  }
+  void ComeBack() {
+    cluster_.Heal(0);
+    cluster_.Settle();
+  }
+  std::string NodesOf(Ticket ticket) {
+    const Reply* reply = cluster_.ReplyTo(ticket);
+    const auto* submitted = reply != nullptr ? std::get_if<SubmitReply>(reply) : nullptr;
+    if (submitted == nullptr || !submitted->granted)
+      return reply != nullptr ? "none" : "unanswered";
+    return submitted->granted->first_step->components.at(0).node_list;
+  }
+
+  Operator cluster_;
+};
+
+TEST_F(AfterAnSrun, TheNextIsPlacedAsIfItWereGone) {
+  Begin({});
+  const Ticket next = cluster_.Ask(Srun({.resources = {.tasks = 2}}));
+  EXPECT_EQ(NodesOf(next), "unanswered");
+  ComeBack();
+  EXPECT_EQ(NodesOf(next), "n1");
+}
+
+TEST_F(AfterAnSrun, BatchJobsWaitTooAndKeepTheirOrder) {
+  Begin({});
+  const JobId wide = cluster_.Submit(WholeNodes(2));
+  const JobId small = cluster_.Submit({});
+  const Ticket last = cluster_.Ask(Srun({}));
+  EXPECT_EQ(cluster_.State(wide), "PENDING Resources");
+  ComeBack();
+  EXPECT_EQ(cluster_.State(wide), "RUNNING");
+  EXPECT_EQ(cluster_.State(small), "PENDING");
+  EXPECT_EQ(NodesOf(last), "none");
+}
+
+TEST_F(AfterAnSrun, TheNextDoesNotWaitForASlowCleanup) {
+  Begin({});
+  const Ticket next = cluster_.Ask(Srun({.resources = {.tasks = 2}}));
+  cluster_.Pass(absl::Milliseconds(250));
+  EXPECT_EQ(NodesOf(next), "n2");
+}
+
+TEST_F(AfterAnSrun, ASingleCpuAndAnotherUserDoNotWait) {
+  Begin(WholeNodes(1));
+  EXPECT_EQ(NodesOf(cluster_.Ask(Srun({.resources = {.tasks = 2, .overcommit = true}}))), "n2");
+  EXPECT_EQ(NodesOf(cluster_.Ask(Srun({.resources = {.gres = {{.name = "gpu", .count = 1}}}}),
+                                 kOtherUser)),
+            "n2");
+}
+
+TEST_F(AfterAnSrun, ImmediateWaitsForThePassThatFollowsTheCleanup) {
+  Begin(WholeNodes(1));
+  SubmitRequest request = Srun(WholeNodes(2));
+  request.immediate = true;
+  const Ticket next = cluster_.Ask(request, kOtherUser);
+  ComeBack();
+  EXPECT_EQ(NodesOf(next), "n[1-2]");
+}
+
 TEST(Steps, AWaitingStepIsRefusedWhenItsJobEnds) {
   Operator cluster;
   const JobId job = cluster.Submit({});

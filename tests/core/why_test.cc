@@ -144,7 +144,7 @@ TEST(WhyItWaits, ForAnotherComponentsLastRun) {
   const JobId job = cluster.Queue("exclusive time=10 : exclusive time=10");
   cluster.node(1).habits().hooks_linger = true;
   ASSERT_TRUE(cluster.Act(JobAction::kRequeue, job).ok());
-  EXPECT_THAT(cluster.Summary(job), HasSubstr("Resources/cleanup: Its last run is still being"));
+  EXPECT_THAT(cluster.Summary(job), HasSubstr("Resources/cleanup: An earlier run is still"));
 }
 
 TEST(WhyItWaits, ALimitIsUsedUpOnlyByTheGroupsJobsThatHaveTheResource) {

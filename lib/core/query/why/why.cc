@@ -69,7 +69,7 @@ class WaitExplainer {
       }
       if (accounting::IsDenial(*pending.blocked))
         Find("account", absl::StrCat("It may not run: ", cause, "."));
-      if (explanation_.cause.empty()) Find("cleanup", "Its last run is still being cleaned up.");
+      if (explanation_.cause.empty()) Find("cleanup", "An earlier run is still being cleaned up.");
     } else {
       ExplainQueued(waiting.trial());
     }
