@@ -65,7 +65,9 @@ bool CopyPlacement(const UpdateJobRequest& update, JobRequest& request) {
   copy(resources.cpus_per_task, update.cpus_per_task);
   if (update.cpus) {
     const int per_task = std::max(1, resources.cpus_per_task.value_or(1));
-    copy(resources.tasks, std::optional(((*update.cpus - 1) / per_task) + 1));
+    // A count below one is passed on, for admission to refuse.
+    const int cpus = *update.cpus;
+    copy(resources.tasks, std::optional(cpus < 1 ? cpus : ((cpus - 1) / per_task) + 1));
   }
   copy(resources.tasks_per_node, update.tasks_per_node);
   copy(resources.min_cpus_per_node, update.min_cpus_per_node);

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -97,6 +99,16 @@ TEST(Updates, AChangeThatCannotRunIsRefusedWhole) {
       cluster.Do(UpdateJobRequest{.filter = {.ids = {{id}}}, .name = "new", .cpus_per_task = 9})
           .ok());
   EXPECT_EQ(cluster.job(id).request->name, "old");
+}
+
+TEST(Updates, ACountOfCpusBelowOneIsRefused) {
+  Operator cluster;
+  const JobId id = cluster.Submit({.resources = {.cpus_per_task = 2}, .hold = true});
+  for (const int cpus : {0, -1, std::numeric_limits<int>::min()}) {
+    EXPECT_TRUE(absl::IsInvalidArgument(
+        cluster.Do(UpdateJobRequest{.filter = {.ids = {{id}}}, .cpus = cpus})))
+        << cpus;
+  }
 }
 
 TEST(Rights, NobodyTouchesAnotherUsersJobOrTheCluster) {

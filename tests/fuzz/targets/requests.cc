@@ -1,3 +1,4 @@
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -108,6 +109,7 @@ std::vector<Request> SampleRequests() {
                        .tasks = 2,
                        .cpus = 2,
                        .memory_per_node = Megabytes(5)},
+      UpdateJobRequest{.filter = both, .cpus = std::numeric_limits<int>::min()},
       UpdateNodesRequest{.node_list = "n[1-2]",
                          .command = NodeCommand::kDown,
                          .reason = "r",
