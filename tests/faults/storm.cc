@@ -126,6 +126,7 @@ class Storm {
     if (accounts_ && OneIn(8))
       return accounts_->SomeEdit([this](size_t bound) { return Below(bound); });
     JobSelector selector{.id = SomeJob()};
+    if (OneIn(6)) return FinishStepRequest{.job = selector.id, .release_job = true};
     if (OneIn(6))
       selector.elements = IndexSet::Of({ArrayIndex(1 + static_cast<uint32_t>(Below(4)))});
     const JobFilter filter{.ids = {selector}};
