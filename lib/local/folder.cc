@@ -144,12 +144,11 @@ absl::StatusOr<std::string> FindPrograms() {
   ASSIGN_OR_RETURN(const std::string self, os::ProgramPath());
   std::vector<std::string> candidates = {self, JoinPath(DirName(DirName(self)), "bin/hpcsched")};
   for (std::string& path : FindOnPath("hpcsched")) candidates.push_back(std::move(path));
-  // A copy in another cluster's bin/ has a note of where it came from.
-  if (auto origin = ReadFile(JoinPath(DirName(self), ".origin"), PATH_MAX); origin.ok()) {
-    candidates.push_back(JoinPath(*origin, "hpcsched"));
-  }
   for (const std::string& candidate : candidates) {
-    const std::string folder(DirName(candidate));
+    // A copy in another cluster's bin/ has a note of where it came from.
+    const absl::StatusOr<std::string> origin =
+        ReadFile(JoinPath(DirName(candidate), ".origin"), PATH_MAX);
+    const std::string folder = origin.value_or(std::string(DirName(candidate)));
     if (PathExists(JoinPath(folder, "hpcsched-node"))) return RealPath(folder);
   }
   return absl::NotFoundError(absl::StrCat("hpcsched-node is not beside ", self,

@@ -16,6 +16,11 @@ expect_exit "an own policy is simulated" 0 '"policy": "mine"' \
   "$api" own simulate --workload lublin --jobs 20 --json
 expect_eq "an own plugin runs a local cluster" n3 \
   "$("$api" own run --nodes 3 -- srun printenv SLURMD_NODENAME)"
+# Root's cluster has copies of the commands, where other users could not follow a link.
+mkdir copies
+cp "$BUILD_DIR/bin/hpcsched" "${SLURM_CONF%/*}/bin/.origin" copies
+expect_eq "also with only a copy of hpcsched on PATH" n3 \
+  "$(PATH=$PWD/copies:/usr/bin "$api" own run --nodes 3 -- srun printenv SLURMD_NODENAME)"
 
 # Only a controller that has the policy accepts this file.
 mkdir -p site/sockets
