@@ -23,6 +23,8 @@ inline absl::string_view FaultOfImport(const ImportedJob& job, JobId highest, ab
   if (job.het &&
       (job.element || job.het->offset >= job.het->size || job.het->size > kMaxHetComponents))
     return "its place among its components is impossible";
+  if (!job.elements.empty() && (job.started || job.element != job.elements.First()))
+    return "only elements that never started can share a row";
   const absl::Time start = job.started.value_or(job.outcome.ended);
   if (std::min({job.submitted, start, job.eligible.value_or(start)}) < absl::UnixEpoch() ||
       job.outcome.ended < start || job.suspended < absl::ZeroDuration())

@@ -100,6 +100,8 @@ struct ImportedJob {
   ExitStatus derived_exit;
   absl::Duration user_cpu;
   absl::Duration system_cpu;
+  IndexSet
+      elements;  // Of a row that stands for several that never started. `element` is the first.
 };
 
 inline constexpr size_t kMaxImportedJobs = 2'000;

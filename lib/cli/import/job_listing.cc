@@ -174,9 +174,18 @@ absl::StatusOr<std::optional<ImportedJob>> JobListingReader::Next() {
 absl::Status JobListingReader::ReadId(ImportedJob& job) const {
   const absl::string_view cell = table_.Cell(at_.id);
   const size_t mark = std::min(cell.find_first_of("_+"), cell.size());
-  // Elements that never started are one row, such as 12_[3-9%2], which goes by the first.
-  absl::string_view part = absl::StripPrefix(cell.substr(std::min(mark + 1, cell.size())), "[");
-  part = part.substr(0, part.find_first_of("-,%]"));
+  absl::string_view part = cell.substr(std::min(mark + 1, cell.size()));
+  // Elements that never started are one row, such as 12_[3-9%2].
+  if (absl::ConsumePrefix(&part, "[")) {
+    const absl::StatusOr<IndexSet> elements =
+        IndexSet::Parse(part.substr(0, part.find_first_of("%]")));
+    if (!elements.ok() || elements->empty() || !absl::EndsWith(part, "]") || cell[mark] != '_') {
+      return table_.BadCell(at_.id,
+                            "a whole list of elements; set SLURM_BITSTR_LEN=0 for Slurm's sacct");
+    }
+    if (elements->size() > 1) job.elements = *elements;
+    part = part.substr(0, part.find_first_of("-,%]"));
+  }
   const absl::StatusOr<int64_t> id = ParseInteger(cell.substr(0, mark), 1, INT32_MAX);
   const bool is_component = mark < cell.size() && cell[mark] == '+';
   const absl::StatusOr<int64_t> place =

@@ -127,17 +127,21 @@ class JobImporter {
         !IsRecent(job.listed_id) && !std::ranges::binary_search(stored_.submitted, job.listed_id);
     if (job.element && family_is_free) {
       record.array = {.array = job.listed_id,
-                      .index = job.element,
-                      .count = 1,
+                      .index = job.elements.empty() ? job.element : std::nullopt,
+                      .elements = job.elements,
+                      .count = std::max(static_cast<uint32_t>(job.elements.size()), 1U),
                       .min = *job.element,
-                      .max = *job.element};
+                      .max = job.elements.empty() ? *job.element : job.elements.Last()};
     } else if (job.het && family_is_free && job.own_id == run.job) {
       record.het = {job.listed_id, job.het->offset, job.het->size};
     } else if (job.listed_id != run.job && job.request.admin_comment.empty()) {
       auto request = std::make_shared<JobRequest>(job.request);
       request->admin_comment = absl::StrCat("imported job ", job.listed_id.value());
-      if (origin.part > 0)
+      if (!job.elements.empty()) {
+        absl::StrAppend(&request->admin_comment, "_[", job.elements.ToString(), "]");
+      } else if (origin.part > 0) {
         absl::StrAppend(&request->admin_comment, job.het ? "+" : "_", origin.part - 1);
+      }
       record.request = std::move(request);
     }
     return run;

@@ -1,6 +1,7 @@
 @0xe71b58c2a4d6930f;
 
 using import "/common.capnp".Duration;
+using import "/common.capnp".IndexSet;
 using import "/common.capnp".Optional;
 using import "/common.capnp".Time;
 using import "/common.capnp".header;
@@ -119,6 +120,7 @@ struct ImportedJob {
   derivedExit @13 :ExitStatus;
   userCpu @14 :Duration;
   systemCpu @15 :Duration;
+  elements @16 :IndexSet;
 }
 
 struct ImportJobsRequest {
