@@ -120,7 +120,7 @@ absl::Status Launcher::Launch(std::span<const StepComponent> components, const S
   tasks_ = std::make_unique<TaskTable>(draft.nodes);
   plan_ = std::move(draft.plan);
   plan_.timed = options_.report_times || options_.report_nodes;
-  if (options_.before_tasks) RETURN_IF_ERROR(CallBeforeTasks());
+  if (options_.before_tasks) RETURN_IF_ERROR(CallBeforeTasks(options_.before_tasks, plan_));
   RETURN_IF_ERROR(RunSrunProgram(SrunProgram::kProlog,
                                  options_.prolog.empty() ? site_.srun_prolog : options_.prolog,
                                  plan_, clock_));
@@ -136,20 +136,6 @@ absl::Status Launcher::Launch(std::span<const StepComponent> components, const S
   branches_->Connect();
   clock_.EndStage("making the plan and sending it to the nodes");
   Advance();
-  return absl::OkStatus();
-}
-
-absl::Status Launcher::CallBeforeTasks() {
-  GrantedStep step{.job = plan_.job,
-                   .number = plan_.step,
-                   .nodes = plan_.nodes,
-                   .tasks = plan_.tasks,
-                   .command = plan_.components.front().command};
-  for (const ComponentPlan& component : plan_.components)
-    step.environments.push_back(component.environment);
-  RETURN_IF_ERROR(options_.before_tasks(step));
-  for (size_t i = 0; i < std::min(plan_.components.size(), step.environments.size()); ++i)
-    plan_.components[i].environment = std::move(step.environments[i]);
   return absl::OkStatus();
 }
 

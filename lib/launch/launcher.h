@@ -97,7 +97,6 @@ class Launcher final : private Branches::Listener {
                                                       const Interrupter& interrupter);
   absl::Status Launch(std::span<const StepComponent> components, const StepGrant& grant,
                       StepDraft draft, const LaunchContext& context);
-  absl::Status CallBeforeTasks();
   bool IsPool() const { return plan_.components.front().pool; }
 
   void OnOutput(absl::string_view payload) override;

@@ -36,4 +36,18 @@ absl::Status RunSrunProgram(SrunProgram kind, const std::string& program, const 
                    "\n", program, " ended with ", os::DescribeWaitStatus(*status)));
 }
 
+absl::Status CallBeforeTasks(absl::FunctionRef<absl::Status(GrantedStep&)> hook, StepPlan& plan) {
+  GrantedStep step{.job = plan.job,
+                   .number = plan.step,
+                   .nodes = plan.nodes,
+                   .tasks = plan.tasks,
+                   .command = plan.components.front().command};
+  for (const ComponentPlan& component : plan.components)
+    step.environments.push_back(component.environment);
+  RETURN_IF_ERROR(hook(step));
+  for (size_t i = 0; i < std::min(plan.components.size(), step.environments.size()); ++i)
+    plan.components[i].environment = std::move(step.environments[i]);
+  return absl::OkStatus();
+}
+
 }  // namespace hpcsched::launch

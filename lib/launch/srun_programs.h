@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
+#include "hpcsched/launch.h"
 #include "launch/launch_clock.h"
 #include "protocol/launch.h"
 
@@ -16,5 +18,8 @@ enum class SrunProgram { kProlog, kEpilog };
 // is no program.
 absl::Status RunSrunProgram(SrunProgram kind, const std::string& program, const StepPlan& plan,
                             LaunchClock& clock);
+
+// Lets a program, or a plugin, change the tasks' variables.
+absl::Status CallBeforeTasks(absl::FunctionRef<absl::Status(GrantedStep&)> hook, StepPlan& plan);
 
 }  // namespace hpcsched::launch
