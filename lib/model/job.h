@@ -150,6 +150,20 @@ struct ExpectedSize {
 // kSpecialExit is a user's hold that shows as a state of its own.
 enum class Hold { kNone, kUser, kAdmin, kSpecialExit };
 
+// Text that the site's filters put into a batch job's script, or into one of its variables.
+struct FilterInsertion {
+  std::string variable;  // Empty for the script.
+  uint32_t offset = 0;   // In the script, or in NAME=VALUE.
+  uint32_t size = 0;
+};
+
+// What the site's filters changed in a submission, so that a rerun does not get it twice.
+struct FilterEdits {
+  std::vector<std::string> keys;             // As in an update's mask.
+  std::shared_ptr<const JobRequest> before;  // Only those members. Null if all were unset.
+  std::vector<FilterInsertion> insertions;   // Of each text, the last comes first.
+};
+
 struct Job {
   JobId id;
   RunNumber run_number;  // Also the number of restarts.
@@ -179,7 +193,8 @@ struct Job {
   bool awaits_accrual = false;  // A limit such as MaxJobsAccrue keeps it from gaining any.
   // Slurm's reason for what last kept it waiting, other than resources and its priority.
   std::string last_block;
-  std::shared_ptr<const CronEntry> cron;  // Null unless it comes from scrontab.
+  std::shared_ptr<const CronEntry> cron;        // Null unless it comes from scrontab.
+  std::shared_ptr<const FilterEdits> filtered;  // Null if no filter changed anything.
 
   RunId run_id() const { return {id, run_number}; }
 };

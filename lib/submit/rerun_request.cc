@@ -14,6 +14,7 @@
 #include "client/ask.h"
 #include "model/job_environment.h"
 #include "submit/request/batch_request.h"
+#include "view/jobs/filter_edits.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -107,9 +108,15 @@ absl::StatusOr<EarlierJob> FindEarlierJob(client::Session& session, absl::string
   if (!earlier.elements.empty())
     selector.elements = IndexSet::Range(earlier.elements.First(), earlier.elements.First());
   ASSIGN_OR_RETURN(earlier.kept, client::Ask(session, KeptJobQuery{.job = selector}));
-  if (earlier.kept.script && !earlier.kept.components.empty()) return earlier;
-  return absl::FailedPreconditionError(absl::StrCat(
-      "no script of job ", name, " is kept: only a batch job that was submitted here has one"));
+  KeptJob& kept = earlier.kept;
+  if (!kept.script || kept.components.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "no script of job ", name, " is kept: only a batch job that was submitted here has one"));
+  }
+  if (const auto& edits = kept.components.front().filtered)
+    kept.script =
+        std::make_shared<const BatchScript>(view::WithoutInsertions(*edits, *kept.script));
+  return earlier;
 }
 
 // What the owner asked for, without what was for that one time or is not theirs to set.
@@ -121,6 +128,7 @@ JobRequest RequestToRepeat(const Job& job, const EarlierJob& earlier) {
     if (!run->earlier_sizes.empty())
       request.resources = run->earlier_sizes.front().request->resources;
   }
+  if (job.filtered) view::UndoFilterEdits(*job.filtered, request);
   if (job.cron || request.begin < absl::Now()) request.begin.reset();
   if (request.deadline < absl::Now() || job.cron || OutcomeOf(job)->state == JobState::kDeadline)
     request.deadline.reset();

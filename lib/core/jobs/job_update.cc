@@ -28,6 +28,7 @@
 #include "core/state/scheduler_context.h"
 #include "core/state/wanted_state.h"
 #include "protocol/filter.h"
+#include "view/jobs/filter_edits.h"
 #include "view/jobs/request_field.h"
 
 namespace hpcsched::core {
@@ -349,6 +350,8 @@ absl::Status UpdateTarget(ClusterState& state, const Call& call, const Target& t
       std::holds_alternative<Pending>(state.jobs.Find(target.job)->phase)
           ? UpdatePending(state, call, target.job, update, std::move(request))
           : UpdateStarted(state, caller, target.job, update, std::move(request), limit));
+  if (const auto edits = state.jobs.Find(target.job)->filtered)
+    Change(state, target.job).filtered = view::WithoutUpdated(*edits, sent);
   absl::Status held;
   if (priority) {
     held = *priority == 0 ? HoldJob(state, caller, target.job, false)

@@ -29,6 +29,7 @@
 #include "core/state/notices.h"
 #include "core/state/records.h"
 #include "sched/planner.h"
+#include "view/jobs/filter_edits.h"
 
 namespace hpcsched::core {
 namespace {
@@ -247,7 +248,9 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
   }
   for (const JobRequest& component : request.components)
     RETURN_IF_ERROR(CheckOperatorsParts(state, *call.caller, component));
+  std::vector<std::shared_ptr<const FilterEdits>> edits;
   if (call.filtered) {
+    edits = view::FilterEditsOf(request, call.filtered->components, call.filtered->script.get());
     request.components = call.filtered->components;
     request.script = call.filtered->script;
   }
@@ -260,6 +263,7 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
   std::vector<std::string> warnings;
   for (size_t component = 0; component < request.components.size(); ++component) {
     ASSIGN_OR_RETURN(Job draft, DraftJob(state, call, request, component, warnings));
+    if (component < edits.size()) draft.filtered = std::move(edits[component]);
     drafts.push_back(std::move(draft));
   }
   drafts.front().cron = std::move(cron);

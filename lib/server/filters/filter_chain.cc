@@ -14,6 +14,7 @@
 #include "core/query/job_rows.h"
 #include "os/machine.h"
 #include "server/filters/built_in.h"
+#include "view/jobs/filter_edits.h"
 #include "view/jobs/request_field.h"
 #include "view/json/error_numbers.h"
 
@@ -40,12 +41,7 @@ UpdateJobRequest ShownUpdate(const Request& request, const JobRow& job) {
                             .node_list = sent.node_list,
                             .cpus = sent.cpus};
   for (const view::RequestField& field : view::RequestFields()) {
-    if (!view::Sets(sent, field)) continue;
-    std::visit([&](auto member) { member(shown.values) = member.of(sent.values); }, field.member);
-  }
-  if (view::Sets<&Resources::min_nodes>(sent)) {
-    shown.values.resources.max_nodes = sent.values.resources.max_nodes;
-    shown.values.resources.node_counts = sent.values.resources.node_counts;
+    if (view::Sets(sent, field)) view::CopyField(field, sent.values, shown.values);
   }
   // One that takes away too much is left for the core to refuse.
   if (!sent.time_limit_change || -*sent.time_limit_change > job.time_limit) return shown;

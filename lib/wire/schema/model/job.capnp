@@ -156,6 +156,18 @@ enum Hold {
   specialExit @3;
 }
 
+struct FilterInsertion {
+  variable @0 :Text;
+  offset @1 :UInt32;
+  size @2 :UInt32;
+}
+
+struct FilterEdits {
+  keys @0 :List(Text);
+  before @1 :JobRequest;
+  insertions @2 :List(FilterInsertion);
+}
+
 struct Job $root("hpcsched::Job") {
   id @0 :UInt32;
   runNumber @1 :UInt32;
@@ -184,6 +196,7 @@ struct Job $root("hpcsched::Job") {
   awaitsAccrual @24 :Bool;
   lastBlock @25 :Text;
   cron @26 :CronEntry;
+  filtered @27 :FilterEdits;
 }
 
 # It has the layout of a Job's first fields, which is what format 1 of the store has in its place.
