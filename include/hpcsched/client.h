@@ -385,6 +385,8 @@ class Client {
   absl::StatusOr<std::vector<PartitionInfo>> Partitions();
   absl::StatusOr<std::vector<ReservationInfo>> Reservations();
   absl::StatusOr<std::vector<LicenseInfo>> Licenses();
+  // In the order of `scontrol show topology`. Empty without topology/block.
+  absl::StatusOr<std::vector<BlockInfo>> Blocks();
 
   // A selection with no part set is refused. But an empty list beside another part narrows nothing,
   // so check a list that you have computed. Without ids, a user's selection reaches only their own.

@@ -198,6 +198,7 @@ struct Partition {
   bool disable_root_jobs = false;
   bool requires_reservation = false;
   std::string billing_weights_text;  // As it was written.
+  bool exclusive_topo = false;  // Each job is as with JobRequest::exclusive_topo.
 
   friend bool operator==(const Partition&, const Partition&) = default;
 };
@@ -211,6 +212,12 @@ struct Switch {
   // Every node below it, by NodeIndex.
   Bitstring nodes;
   int64_t link_speed = 1;
+};
+
+// A BlockName line of topology.conf, such as a rack with its own GPU fabric.
+struct Block {
+  std::string name;
+  Bitstring nodes;  // By NodeIndex. No node is in two blocks.
 };
 
 struct License {

@@ -79,6 +79,13 @@ class Config {
 
   // In the order of topology.conf; empty unless settings().select.use_topology.
   std::span<const Switch> switches() const { return switches_; }
+  // The same for settings().select.use_blocks.
+  std::span<const Block> blocks() const;
+  // BlockSizes, ascending; empty without blocks. For each size after the first, every
+  // size / block_sizes()[0] consecutive blocks make one larger block.
+  std::span<const int> block_sizes() const;
+  // A position in blocks(). Unset for a node that is in none.
+  std::optional<size_t> BlockOf(NodeIndex node) const;
 
   // The absolute path of slurm.conf; empty after ParseConfig.
   const std::string& path() const;

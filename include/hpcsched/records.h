@@ -209,6 +209,7 @@ struct NodeInfo {
   std::optional<double> load;
   std::optional<Megabytes> free_memory;
   std::string cpu_bind;  // As Node::cpu_bind.
+  bool blocked = false;  // A job that runs elsewhere in its block has the block to itself.
 };
 
 struct PartitionInfo {
@@ -237,6 +238,14 @@ struct ReservationInfo {
   bool maintenance = false;
   bool ignore_jobs = false;
   bool overlap = false;
+};
+
+// A block of topology/block, or several that together make one of a larger BlockSizes.
+struct BlockInfo {
+  std::string name;  // For a larger one, a hostlist of its parts.
+  int level = 0;     // The position of its size in BlockSizes.
+  int size = 0;
+  std::string node_list;
 };
 
 struct LicenseInfo {

@@ -65,7 +65,7 @@ class PlacementBuilder {
   virtual bool Has(NodeIndex node) const = 0;
   virtual int node_count() const = 0;
   // Whether the job can run on the nodes taken: their number, its tasks, its generic resources,
-  // its feature counts and --contiguous are all met.
+  // its feature counts, --contiguous and the rule of topology/block are all met.
   virtual bool Sufficient() const = 0;
   // Whether the job has use for another node: it is not Sufficient, or asked for a range of nodes,
   // and is below its maximum.
@@ -90,7 +90,7 @@ class SelectPlugin {
   virtual ~SelectPlugin() = default;
 
   // Takes nodes from `query`. The job is placed if `placement` is Sufficient on return. It must not
-  // throw.
+  // throw. Under topology/block the candidates are at first those of the blocks that suit best.
   virtual void Select(const SelectQuery& query, PlacementBuilder& placement) const = 0;
   virtual SelectTraits traits() const { return {}; }
 };

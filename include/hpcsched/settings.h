@@ -48,6 +48,8 @@ struct SelectSettings {
   bool pack_nodes = false;
   // topology/tree: place jobs by Config::switches().
   bool use_topology = false;
+  // topology/block: keep jobs within Config::blocks().
+  bool use_blocks = false;
 };
 
 struct ClusterSettings {

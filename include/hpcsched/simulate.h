@@ -60,6 +60,11 @@ struct Metrics {
   double unfinished = 0;    // Jobs that were never started, or were interrupted for good.
   double cut_at_limit = 0;  // Jobs that needed more than their time limit.
   double interruptions = 0;
+  // With power saving: how long nodes were powered down, summed over the nodes; that as a share of
+  // all nodes' time; and how often a node was powered up.
+  double node_hours_saved = 0;
+  double powered_down_share = 0;
+  double power_ups = 0;
 };
 
 // A user's jobs, or those of some sizes. The figures of the machine are the group's shares of it.
@@ -116,6 +121,9 @@ struct SimulationOptions {
   WarmUp warm_up{};
   // A job saves its work this often, at no cost, and goes on from there. Unset: it begins anew.
   std::optional<absl::Duration> checkpoint_interval{};
+  // How long a node that the configuration has powered down takes to come up. It must not be longer
+  // than the node's ResumeTimeout, which is also the default.
+  std::optional<absl::Duration> boot_time{};
 };
 
 // Jobs that cannot run are dropped and counted. It is an error if that leaves none.
@@ -139,6 +147,7 @@ struct ComparisonOptions {
   // As in SimulationOptions.
   WarmUp warm_up{};
   std::optional<absl::Duration> checkpoint_interval{};
+  std::optional<absl::Duration> boot_time{};
 };
 
 struct PolicyResult {

@@ -256,6 +256,11 @@ absl::StatusOr<std::string> Client::Variables(JobId job) {
   return std::move(variables.text);
 }
 
+absl::StatusOr<std::vector<BlockInfo>> Client::Blocks() {
+  ASSIGN_OR_RETURN(ClusterView view, client::Ask(impl_->session, ClusterQuery{.switches = true}));
+  return std::move(view.blocks);
+}
+
 absl::StatusOr<std::vector<LicenseInfo>> Client::Licenses() {
   ASSIGN_OR_RETURN(ClusterView view, client::Ask(impl_->session, ClusterQuery{.licenses = true}));
   return std::move(view.licenses);

@@ -56,8 +56,17 @@ void Config::Parts::SetNodes(std::shared_ptr<const NodeTable> table) {
   }
 }
 
+namespace {
+
+ConfigParts WithBlocksBound(ConfigParts parts) {
+  parts.blocks.Bind(*parts.node_table);
+  return parts;
+}
+
+}  // namespace
+
 Config::Config(Parts parts)
-    : parts_(std::make_unique<const Parts>(std::move(parts))),
+    : parts_(std::make_unique<const Parts>(WithBlocksBound(std::move(parts)))),
       settings_(&parts_->written.settings),
       nodes_(parts_->node_table->nodes),
       partitions_(parts_->partitions),
@@ -123,6 +132,14 @@ ResourceDefaults Config::DefaultsOf(const Partition& partition) const {
 
 PreemptMode Config::PreemptModeOf(const Partition& partition) const {
   return partition.preempt_mode.value_or(SettingsOf(*this).preemption.mode);
+}
+
+std::span<const Block> Config::blocks() const { return parts_->blocks.blocks; }
+std::span<const int> Config::block_sizes() const { return parts_->blocks.sizes; }
+
+std::optional<size_t> Config::BlockOf(NodeIndex node) const {
+  const auto& block_of = parts_->blocks.block_of;
+  return node.value() < block_of.size() ? block_of[node.value()] : std::nullopt;
 }
 
 const std::string& Config::path() const { return parts_->path; }

@@ -109,6 +109,20 @@ std::string Flatten(const std::vector<Line>& lines) {
   return text;
 }
 
+absl::Status AddBlocks(const std::string& name, CompanionReader read, ConfigParts& parts,
+                       Report& report) {
+  bool& use_blocks = parts.written.settings.select.use_blocks;
+  if (!use_blocks) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<Line> lines, read("topology.conf"));
+  ASSIGN_OR_RETURN(parts.blocks, ReadBlocks(lines, *parts.node_table, report));
+  if (parts.blocks.blocks.empty()) {
+    report.MoveTo({.file = name});
+    report.Warn("topology/block is not used, as there is no topology.conf with a block");
+    use_blocks = false;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status AddTopology(const std::string& name, CompanionReader read, ConfigParts& parts,
                          Report& report) {
   bool& use_topology = parts.written.settings.select.use_topology;
@@ -138,6 +152,7 @@ absl::StatusOr<ConfigParts> Assemble(const std::string& name, const std::vector<
   parts.SetNodes(table);
   RETURN_IF_ERROR(ReadPartitions(sorted.partitions, parts, report));
   RETURN_IF_ERROR(AddTopology(name, read, parts, report));
+  RETURN_IF_ERROR(AddBlocks(name, read, parts, report));
   return parts;
 }
 

@@ -110,6 +110,7 @@ KeyTable PartitionKeys(Partition& partition, const NodeTable& nodes) {
                                            Report&) { return ReadOverSubscribe(text, partition); })
           .Aliases("Shared"),
       Flag("ExclusiveUser", partition.exclusive_user),
+      Flag("ExclusiveTopo", partition.exclusive_topo),
       Flag("LLN", partition.least_loaded_first),
       CpuBindKey(partition.cpu_bind),
       Number("PriorityTier", partition.priority_tier, 0, UINT16_MAX),
@@ -130,7 +131,7 @@ KeyTable PartitionKeys(Partition& partition, const NodeTable& nodes) {
   AddWithoutEffect(table, "power is neither measured nor managed",
                    "PowerDownOnIdle; ResumeTimeout; SuspendTime; SuspendTimeout");
   AddWithoutEffect(table, "it is not implemented", "SelectTypeParameters; Topology");
-  AddUnenforcedRules(table, "it is not implemented", "ExclusiveTopo; MaxCPUsPerSocket");
+  AddUnenforcedRules(table, "it is not implemented", "MaxCPUsPerSocket");
   return table;
 }
 

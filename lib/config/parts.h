@@ -14,6 +14,7 @@
 #include "config/settings_keys.h"
 #include "hpcsched/bitstring.h"
 #include "hpcsched/config.h"
+#include "config/blocks.h"
 
 namespace hpcsched {
 
@@ -61,6 +62,7 @@ struct Config::Parts {
   // What a new partition starts from: the PartitionName=DEFAULT lines.
   Partition partition_template;
   std::vector<Switch> switches;
+  config::BlockTopology blocks;
   std::vector<ConfigNote> notes;
 };
 

@@ -156,6 +156,31 @@ Key PluginSwitch(absl::string_view name, bool& field, absl::string_view on,
       .Show([&field, on, shown_off] { return std::string(field ? on : shown_off); });
 }
 
+Key TopologyPluginKey(SelectSettings& select) {
+  return Custom("TopologyPlugin",
+                [&select](absl::string_view text, Report& report) {
+                  constexpr std::array<absl::string_view, 2> kPlugins = {"tree", "block"};
+                  const std::string plugin = PluginName(text);
+                  select.use_topology = plugin == "tree";
+                  select.use_blocks = plugin == "block";
+                  if (select.use_topology || select.use_blocks || plugin == "none" ||
+                      plugin == "default" || plugin == "flat") {
+                    return absl::OkStatus();
+                  }
+                  if (NearestName(plugin, kPlugins)) {
+                    RefusePlugin(text, "topology/tree, topology/block or topology/none", report);
+                  } else {
+                    report.NoEffect(text, "the only such plugins are topology/tree and topology/block");
+                  }
+                  return absl::OkStatus();
+                })
+      .Show([&select] {
+        return std::string(select.use_blocks     ? "topology/block"
+                           : select.use_topology ? "topology/tree"
+                                                 : "topology/none");
+      });
+}
+
 void AddPriorityKeys(KeyTable& table, PrioritySettings& priority) {
   KeyTable flags = {
       Flag("SMALL_RELATIVE_TO_TIME", priority.small_relative_to_time),
@@ -252,8 +277,7 @@ void AddSchedulingKeys(KeyTable& table, Settings& settings) {
       {SchedulerTypeKey(settings.scheduling),
        Options("SchedulerParameters", SchedulerOptions(settings)), SelectTypeKey(settings.select),
        Options("SelectTypeParameters", SelectOptions(settings.select)).Unset("CR_CORE_MEMORY"),
-       PluginSwitch("TopologyPlugin", settings.select.use_topology, "topology/tree",
-                    {"topology/none", "topology/default", "topology/flat"})});
+       TopologyPluginKey(settings.select)});
   AddPriorityKeys(table, settings.priority);
   AddPreemptionKeys(table, settings.preemption);
   AddResourceDefaultKeys(table, settings.jobs.defaults);

@@ -141,4 +141,5 @@ struct Partition {
   requiresReservation @32 :Bool;
   billingWeights @33 :List(TresWeight);
   billingWeightsText @34 :Text;
+  exclusiveTopo @35 :Bool;
 }

@@ -143,6 +143,8 @@ struct JobRequest {
   accrueFrom @47 :Optional(Time);
   minCpus @48 :Optional(Int32);
   controlEnvironment @49 :List(Text);
+  segmentSize @50 :Optional(Int32);
+  exclusiveTopo @51 :Bool;
 }
 
 struct ProcessLimit {

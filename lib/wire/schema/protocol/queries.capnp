@@ -185,6 +185,7 @@ struct NodeRow {
   reservedMemory @26 :Megabytes;
   cpuBind @27 :Text;
   owner @28 :Optional(UInt32);
+  blocked @29 :Bool;
 }
 
 struct PartitionRow {
@@ -206,6 +207,13 @@ struct LicenseInfo {
   total @1 :Int64;
   used @2 :Int64;
   reserved @3 :Int64;
+}
+
+struct BlockInfo {
+  name @0 :Text;
+  level @1 :Int32;
+  size @2 :Int32;
+  nodeList @3 :Text;
 }
 
 struct SwitchRow {
@@ -230,6 +238,7 @@ struct ClusterView {
   config @10 :List(Setting);
   moreNodes @11 :Optional(UInt32);
   selectFlags @12 :List(Text);
+  blocks @13 :List(BlockInfo);
 }
 
 struct ScriptQuery {
