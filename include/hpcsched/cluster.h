@@ -198,7 +198,7 @@ struct Partition {
   bool disable_root_jobs = false;
   bool requires_reservation = false;
   std::string billing_weights_text;  // As it was written.
-  bool exclusive_topo = false;  // Each job is as with JobRequest::exclusive_topo.
+  bool exclusive_topo = false;       // Each job is as with JobRequest::exclusive_topo.
 
   friend bool operator==(const Partition&, const Partition&) = default;
 };

@@ -161,8 +161,8 @@ struct JobRequest {
   std::vector<std::string> control_environment;
   // --segment: under topology/block its nodes come in groups of this many, each within one block.
   std::optional<int> segment_size;
-  // --exclusive=topo: it gets whole nodes, and no other job runs in their blocks or under their leaf
-  // switches. It lapses if `sharing` is kExclusiveUser or kOversubscribe.
+  // --exclusive=topo: it gets whole nodes, and no other job runs in their blocks or under their
+  // leaf switches. It lapses if `sharing` is kExclusiveUser or kOversubscribe.
   bool exclusive_topo = false;
 
   friend bool operator==(const JobRequest&, const JobRequest&) = default;

@@ -82,8 +82,8 @@ class BlockReader {
       const auto count = std::ssize(listed_[block]);
       if (count == 0 || count >= topology_.sizes.front()) continue;
       report_.MoveTo(lines_[block]->place);
-      report_.Warn(absl::StrCat("block ", topology_.blocks[block].name, " has ", count,
-                                " of the ", topology_.sizes.front(), " nodes of BlockSizes"));
+      report_.Warn(absl::StrCat("block ", topology_.blocks[block].name, " has ", count, " of the ",
+                                topology_.sizes.front(), " nodes of BlockSizes"));
     }
     topology_.listed = std::make_shared<const decltype(listed_)>(std::move(listed_));
     return std::move(topology_);

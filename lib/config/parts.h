@@ -11,10 +11,10 @@
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
 
+#include "config/blocks.h"
 #include "config/settings_keys.h"
 #include "hpcsched/bitstring.h"
 #include "hpcsched/config.h"
-#include "config/blocks.h"
 
 namespace hpcsched {
 

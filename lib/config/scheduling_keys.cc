@@ -170,7 +170,8 @@ Key TopologyPluginKey(SelectSettings& select) {
                   if (NearestName(plugin, kPlugins)) {
                     RefusePlugin(text, "topology/tree, topology/block or topology/none", report);
                   } else {
-                    report.NoEffect(text, "the only such plugins are topology/tree and topology/block");
+                    report.NoEffect(text,
+                                    "the only such plugins are topology/tree and topology/block");
                   }
                   return absl::OkStatus();
                 })

@@ -175,7 +175,7 @@ struct NodeRow {
   Megabytes reserved_memory;
   std::string cpu_bind;         // As Node::cpu_bind.
   std::optional<UserId> owner;  // Whose job keeps other users off it.
-  bool blocked = false;  // As in NodeInfo.
+  bool blocked = false;         // As in NodeInfo.
 };
 
 struct PartitionRow {
@@ -214,7 +214,7 @@ struct ClusterView {
   std::vector<Setting> config;
   std::optional<NodeIndex> more_nodes;
   std::vector<std::string> select_flags;  // SelectTypeParameters, as "CORE" and "MEMORY".
-  std::vector<BlockInfo> blocks;  // They come with the switches.
+  std::vector<BlockInfo> blocks;          // They come with the switches.
 };
 
 // For the job's owner and administrators only.
