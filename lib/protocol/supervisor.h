@@ -119,7 +119,13 @@ struct LaunchSpec {
   std::string extern_claim_file;  // For a step, if its run has an extern supervisor.
   std::vector<SpankPlugin> plugins;
   int plugin_verbosity = 0;  // 0 at SlurmdDebug=info, and one more for each level.
+  // Its cgroup is not named after the step and sets no limit, and it keeps the daemon's user.
+  bool may_stay = false;
 };
+
+// The kind of a LaunchSpec for a supervisor that has stayed. Orders before it were for the last
+// step.
+inline constexpr uint16_t kNextSpecFrame = 0x21;
 
 // A caller's socket comes with this one. Its StepHello has been read, and its user checked.
 struct ConnectionOrder {
@@ -157,6 +163,9 @@ struct Order {
 // A supervisor's last frame is a StepResult. This kind says that it could not even
 // begin, through a fault of the node that `failure` names.
 inline constexpr uint16_t kNotBegunFrame = 1;
+// This kind, on the link and in the claim, says that nothing of the step is left. The supervisor
+// waits for another on the same link, so neither it nor its cgroup is the step's any more.
+inline constexpr uint16_t kStaysFrame = 0x22;
 
 // From a supervisor, whenever its tasks' memory has changed.
 inline constexpr uint16_t kMemoryReportFrame = 2;
@@ -169,13 +178,16 @@ struct MemoryReport {
 inline constexpr uint16_t kExternReadyFrame = 0x20;
 
 // A claim file is a ClaimHeader frame and, once the work item is done, a StepResult frame. Its
-// supervisor holds a lock on it for as long as it lives. An empty one means that nothing began.
+// supervisor holds a lock on it until it ends or stays. An empty one means that nothing began.
 struct ClaimHeader {
   std::string boot_id;
   std::string cgroup;
   std::string scratch_dir;
   UserId owner;
   std::string private_folder;  // PrivateFolders::folder
+  // What the cgroup had counted for the supervisor's earlier steps.
+  absl::Duration earlier_user_cpu;
+  absl::Duration earlier_system_cpu;
 };
 
 // The kinds of the first frame on the node daemon's socket, other than a StepHello.

@@ -97,6 +97,7 @@ struct LaunchSpec @0xb44c9e51f7a41ce9 $root("hpcsched::LaunchSpec") {
   externClaimFile @10 :Text;
   plugins @11 :List(SpankPlugin);
   pluginVerbosity @12 :Int32;
+  mayStay @13 :Bool;
 
   struct AssignmentChoice {
     union {
@@ -159,6 +160,8 @@ struct ClaimHeader $root("hpcsched::ClaimHeader") {
   scratchDir @2 :Text;
   owner @3 :UInt32;
   privateFolder @4 :Text;
+  earlierUserCpu @5 :Duration;
+  earlierSystemCpu @6 :Duration;
 }
 
 struct StandingOrders {
