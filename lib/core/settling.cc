@@ -77,7 +77,7 @@ std::optional<Reason> BlockOf(ClusterState& state, const Job& job) {
 
 // Returns whether the job was ended.
 bool EndIfHopeless(ClusterState& state, const Job& job, NextLook& look) {
-  const JobRequest& request = *job.request;
+  const JobRequest& request = job.request.bare();
   if (StateOf(job.dependencies) == DependencyState::kFailed &&
       request.kill_on_invalid_dependency.value_or(state.settings().jobs.kill_invalid_depend)) {
     EndJob(state, job.id,
@@ -155,7 +155,7 @@ void EndOverdueSteps(ClusterState& state, const Job& job, NextLook& look) {
 absl::Time WarningTime(const Running& running, const WarningSignal& warning, absl::Time now) {
   constexpr absl::Duration kTimeToSetTraps = absl::Seconds(5);
   const absl::Time due = LimitTime(running, now) - warning.before;
-  const absl::Time started = running.run.summary.started;
+  const absl::Time started = running.run->summary.started;
   return due > started ? due : started + kTimeToSetTraps;
 }
 
@@ -167,8 +167,8 @@ void SettleRunning(ClusterState& state, const Job& job, NextLook& look) {
     return;
   } else if (look.Reached(KillTime(state, running))) {
     EndJob(state, job.id, TimeLimitEnding());
-  } else if (job.request->warning_signal && !running.run.warned &&
-             look.Reached(WarningTime(running, *job.request->warning_signal, state.now))) {
+  } else if (job.request.bare().warning_signal && !running.run->warned &&
+             look.Reached(WarningTime(running, *job.request.bare().warning_signal, state.now))) {
     // That changes the job, so it is settled again.
     SendWarningSignal(state, job.id);
   } else {
@@ -198,7 +198,10 @@ void SettleJob(ClusterState& state, JobId id) {
 
 void Settle(ClusterState& state) {
   do {
-    while (!state.unsettled.empty()) SettleJob(state, state.unsettled.Pop());
+    while (!state.unsettled.empty()) {
+      SettleJob(state, state.unsettled.Pop());
+      state.jobs.DropSuperseded();
+    }
     while (!state.steps_freed.empty()) StartWaitingSteps(state, state.steps_freed.Pop());
     if (state.unsettled.empty() && !state.just_submitted.empty()) {
       StartAtOnce(state, state.just_submitted.Pop());

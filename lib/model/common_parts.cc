@@ -1,5 +1,6 @@
 #include "model/common_parts.h"
 
+#include <optional>
 #include <utility>
 
 #include <absl/hash/hash.h>
@@ -19,21 +20,44 @@ void TakeEqual(Map& parts, size_t hash, std::shared_ptr<const Part>& part) {
   slot = part;
 }
 
-// Of what usually tells two requests apart.
+// Of what usually tells two requests apart, once their texts are gone.
 size_t HashOfRequest(const JobRequest& request) {
   const Resources& size = request.resources;
-  return absl::HashOf(request.name, request.command, request.submit_line, request.output,
-                      request.comment, request.dependency, request.working_directory,
+  const auto megabytes = [](std::optional<Megabytes> memory) {
+    return memory.value_or(Megabytes()).value();
+  };
+  return absl::HashOf(request.partitions, request.account, request.qos, request.array,
+                      request.submit_host, request.mail_user, request.hold,
+                      absl::ToUnixSeconds(request.begin.value_or(absl::UnixEpoch())),
                       absl::ToInt64Seconds(request.time_limit.value_or(absl::ZeroDuration())),
-                      size.min_nodes, size.tasks, size.cpus_per_task);
+                      size.min_nodes, size.tasks, size.cpus_per_task, size.tasks_per_node,
+                      megabytes(size.memory_per_node), megabytes(size.memory_per_cpu),
+                      size.required_nodes, size.constraint,
+                      size.gres.empty() ? 0 : size.gres.front().count);
 }
 
 }  // namespace
 
-void CommonParts::Share(std::shared_ptr<const Identity>& owner,
-                        std::shared_ptr<const JobRequest>& request) {
+void CommonParts::Share(std::shared_ptr<const Identity>& owner, SharedRequest& request) {
   if (owner) TakeEqual(owners_, absl::HashOf(owner->user, owner->group), owner);
-  if (request) TakeEqual(requests_, HashOfRequest(*request), request);
+  if (!request) return;
+  auto copy = std::make_shared<JobRequest>(*request);
+  std::optional<std::string> packed = RequestTexts::TakeFrom(*copy);
+  std::shared_ptr<const JobRequest> bare = std::move(copy);
+  TakeEqual(requests_, HashOfRequest(*bare), bare);
+  request = SharedRequest(bare, packed ? ShareTexts(*std::move(packed), *bare) : nullptr);
+}
+
+std::shared_ptr<const RequestTexts> CommonParts::ShareTexts(std::string packed,
+                                                            const JobRequest& bare) {
+  if (texts_.size() >= kMostRememberedParts) texts_.clear();
+  KnownTexts& known = texts_[absl::HashOf(packed, &bare)];
+  std::shared_ptr<const RequestTexts> texts = known.texts.lock();
+  if (texts == nullptr || known.bare != &bare || texts->packed() != packed) {
+    texts = std::make_shared<const RequestTexts>(std::move(packed));
+    known = {texts, &bare};
+  }
+  return texts;
 }
 
 std::shared_ptr<const BatchScript> CommonParts::Share(std::shared_ptr<const BatchScript> script) {

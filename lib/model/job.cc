@@ -49,14 +49,14 @@ std::optional<HetPlace> PlaceOf(const std::optional<HetPart>& part) {
 }
 
 const Run* RunOf(const Job& job) {
-  if (const auto* running = std::get_if<Running>(&job.phase)) return &running->run;
-  if (const auto* completing = std::get_if<Completing>(&job.phase)) return &completing->run;
+  if (const auto* running = std::get_if<Running>(&job.phase)) return &*running->run;
+  if (const auto* completing = std::get_if<Completing>(&job.phase)) return &*completing->run;
   return nullptr;
 }
 
 Run* RunOf(Job& job) {
-  if (auto* running = std::get_if<Running>(&job.phase)) return &running->run;
-  if (auto* completing = std::get_if<Completing>(&job.phase)) return &completing->run;
+  if (auto* running = std::get_if<Running>(&job.phase)) return &*running->run;
+  if (auto* completing = std::get_if<Completing>(&job.phase)) return &*completing->run;
   return nullptr;
 }
 
@@ -118,7 +118,7 @@ void AddPause(RunSummary& run, Pause pause) {
 }
 
 absl::Time LimitTime(const Running& running, absl::Time now) {
-  const RunSummary& summary = running.run.summary;
+  const RunSummary& summary = running.run->summary;
   absl::Time limit = summary.started + summary.suspended_for + summary.time_limit;
   if (running.suspension) limit += now - running.suspension->since;
   return limit;
@@ -134,11 +134,11 @@ absl::InlinedVector<absl::string_view, 1> ReservationChoicesOf(const JobRequest&
 
 std::optional<absl::Time> AccrueTimeOf(const Job& job) {
   if (!job.eligible || job.awaits_accrual) return std::nullopt;
-  return std::max({job.eligible, job.accrues_since, job.request->accrue_from});
+  return std::max({job.eligible, job.accrues_since, job.request.bare().accrue_from});
 }
 
 std::optional<absl::Time> EarliestStart(const Job& job) {
-  return std::max(job.request->begin, job.restart_after);
+  return std::max(job.request.bare().begin, job.restart_after);
 }
 
 std::vector<Job> SplitAtResizes(const Job& job) {

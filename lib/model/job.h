@@ -11,12 +11,14 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/time/time.h>
 
+#include "base/boxed.h"
 #include "base/index_set.h"
 #include "hpcsched/allocation.h"
 #include "hpcsched/job.h"
 #include "model/crontab.h"
 #include "model/dependency.h"
 #include "model/ids.h"
+#include "model/shared_request.h"
 #include "model/step.h"
 
 namespace hpcsched {
@@ -77,8 +79,7 @@ struct RunSummary {
   absl::Duration suspended_for;  // Not counting a suspension that still lasts.
   bool backfilled = false;
   ExitStatus worst_step_exit;
-  std::shared_ptr<const Usage>
-      usage;  // Of its finished steps. Apart, since every job has room for a summary.
+  std::shared_ptr<const Usage> usage;      // Of its finished steps.
   std::vector<EarlierSize> earlier_sizes;  // Oldest first.
   std::string listed_qos;  // If the job named several: all of them. Its request has the one chosen.
   std::string listed_reservations;  // Likewise.
@@ -118,8 +119,9 @@ struct Pending {
   std::optional<Reason> blocked;
   std::string detail;
 };
+// A run lies apart from its job, since a million waiting jobs would each have room for one.
 struct Running {
-  Run run;
+  Indirect<Run> run;
   bool configuring = false;  // PrologSlurmctld has not finished, so no node knows of it yet.
   std::optional<Suspension> suspension;
   std::optional<absl::Time> preempt_at;  // The end of its grace time.
@@ -127,15 +129,15 @@ struct Running {
 };
 // Its nodes are still cleaning up.
 struct Completing {
-  Run run;
+  Indirect<Run> run;
   Outcome outcome;
   EndCause cause = EndCause::kFinished;
   bool requeue = false;
 };
 struct Finished {
   Outcome outcome;
-  std::optional<RunSummary> run;  // Unset if it never started.
-  bool requeued = false;          // In history: a later run has followed.
+  Boxed<RunSummary> run;  // Unset if it never started.
+  bool requeued = false;  // In history: a later run has followed.
 };
 using JobPhase = std::variant<Pending, Running, Completing, Finished>;
 
@@ -168,11 +170,11 @@ struct Job {
   JobId id;
   RunNumber run_number;  // Also the number of restarts.
   std::shared_ptr<const Identity> owner;
-  std::shared_ptr<const JobRequest> request;      // Its partitions are never empty.
+  SharedRequest request;                          // Its partitions are never empty.
   bool batch = false;                             // Its script is in the store alone.
   bool attached = false;                          // It ends when its srun or salloc is gone.
   std::shared_ptr<const StepRequest> first_step;  // Of an srun that made the allocation.
-  std::optional<ArrayPart> array;
+  Boxed<ArrayPart> array;
   std::optional<HetPart> het;
   ExpectedSize demand;
   Dependencies dependencies;

@@ -9,8 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
-
 #include "base/status_macros.h"
 #include "model/common_parts.h"
 #include "store/format.h"
@@ -19,6 +17,22 @@
 
 namespace hpcsched::store {
 namespace {
+
+// Reading all of a deep queue's environments would take minutes. The others are checked as they are
+// read, before their jobs start.
+constexpr size_t kMostTextBytesChecked = size_t{128} << 20;
+
+struct LoadedSubmission {
+  std::shared_ptr<const Identity> owner;
+  SharedRequest request;
+  SharedStrings arguments;
+};
+
+// Null for none.
+ScriptPtr ScriptWith(const SharedStrings& arguments) {
+  if (arguments.empty()) return nullptr;
+  return std::make_shared<const BatchScript>(BatchScript{.arguments = arguments.list()});
+}
 
 SqlValue FamilyOf(const Job& job) {
   if (job.array) return int64_t{job.array->array.value()};
@@ -63,17 +77,24 @@ absl::Status LiveJobs::RetainTexts(const StoredScript& script) {
   return texts_.Retain(script.environment);
 }
 
+absl::Status LiveJobs::LoadScript(const StoredScript& script) {
+  RETURN_IF_ERROR(texts_.RetainLoaded(script.text));
+  return texts_.RetainLoaded(script.environment);
+}
+
 absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
   ASSIGN_OR_RETURN(const std::optional<int64_t> expected,
                    database.FindInteger("SELECT live_jobs FROM store"));
-  RETURN_IF_ERROR(
-      texts_.Load(database, [](int64_t, absl::string_view) { return absl::OkStatus(); }));
-  absl::flat_hash_map<int64_t, Submission> submissions;
+  RETURN_IF_ERROR(texts_.LoadSome(database, kMostTextBytesChecked));
+  absl::btree_map<int64_t, LoadedSubmission> submissions;
   CommonParts common;
   const auto decode = [&](int64_t key, absl::string_view body) -> absl::Status {
-    Submission& submission = submissions[key];
-    RETURN_IF_ERROR(UnpackInto(body, submission));
-    common.Share(submission.owner, submission.request);
+    Submission read;
+    RETURN_IF_ERROR(UnpackInto(body, read));
+    LoadedSubmission loaded{std::move(read.owner), std::move(read.request)};
+    common.Share(loaded.owner, loaded.request);
+    if (read.script) loaded.arguments = read.script->arguments;
+    submissions.try_emplace(submissions.end(), key, std::move(loaded));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(submissions_.Load(database, decode));
@@ -88,18 +109,19 @@ absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
     if (job.id.value() != id) read.Update(absl::DataLossError("it has another job's record"));
     read.Update(submissions_.Retain(row.Integer(3)));
     if (!read.ok()) return DamagedJob(database, id, read);
-    const Submission& submission = submissions[row.Integer(3)];
+    const LoadedSubmission& submission = submissions[row.Integer(3)];
     job.owner = submission.owner;
     job.request = submission.request;
-    runs_.try_emplace(runs_.end(), job.run_id(), StoredSubmission{row.Integer(3), job.request});
+    runs_.try_emplace(runs_.end(), job.run_id(),
+                      StoredSubmission{row.Integer(3), job.request.identity()});
     if (later_run) {
       if (std::optional<StoredScript>& known = jobs_[job.id]) known->ended = EndOrZero(job);
       return true;
     }
     std::optional<StoredScript>& script = jobs_.try_emplace(jobs_.end(), job.id)->second;
     if (!row.IsNull(1))
-      read = RetainTexts(script.emplace(
-          StoredScript{row.Integer(1), row.Integer(2), submission.script, EndOrZero(job)}));
+      read = LoadScript(script.emplace(
+          StoredScript{row.Integer(1), row.Integer(2), submission.arguments, EndOrZero(job)}));
     if (!read.ok())
       return database.Damaged(absl::StrCat("the script of job ", id, ": ", read.message()));
     return true;
@@ -138,8 +160,7 @@ absl::Status LiveJobs::AddScript(Database& database, const NewScript& script) {
         AddText(database,
                 {.environment = environment, .limits = limits, .umask = umask, .login = login},
                 latest_environment_));
-    if (!arguments.empty())
-      stored.arguments = std::make_shared<BatchScript>(BatchScript{.arguments = arguments});
+    if (!arguments.empty()) stored.arguments = arguments;
   }
   jobs_[script.job] = std::move(stored);
   return absl::OkStatus();
@@ -149,9 +170,10 @@ absl::Status LiveJobs::Write(Database& database, const Job& job) {
   std::optional<StoredScript>& script = jobs_[job.id];
   if (script) script->ended = std::max(script->ended, EndOrZero(job));
   StoredSubmission& stored = runs_[job.run_id()];
-  if (stored.request != job.request) {
-    const StoredSubmission old = std::exchange(stored, {.request = job.request});
-    const Submission submission{job.owner, job.request, script ? script->arguments : nullptr};
+  if (const auto identity = job.request.identity(); stored.request != identity) {
+    const StoredSubmission old = std::exchange(stored, {.request = identity});
+    const Submission submission{job.owner, job.request.Unpacked(),
+                                script ? ScriptWith(script->arguments) : nullptr};
     ASSIGN_OR_RETURN(stored.key, submissions_.Add(database, EncodeWithChecksum(submission)));
     if (old.request) RETURN_IF_ERROR(submissions_.Release(database, old.key));
   }
@@ -174,7 +196,7 @@ absl::Status LiveJobs::KeepScriptsOf(Database& database, const std::vector<JobId
       continue;
     if (const std::optional<StoredScript>& script = entry->second) {
       scripts.push_back({std::prev(next)->first, script->ended, script->text, script->environment,
-                         script->arguments});
+                         ScriptWith(script->arguments)});
     }
   }
   return KeepScripts(database, scripts);

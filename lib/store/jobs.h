@@ -34,12 +34,12 @@ class LiveJobs {
   struct StoredScript {
     int64_t text = 0;  // Rows of `texts`.
     int64_t environment = 0;
-    ScriptPtr arguments;
+    SharedStrings arguments;
     int64_t ended = 0;  // The second at which its job last did.
   };
   struct StoredSubmission {
     int64_t key = 0;
-    std::shared_ptr<const JobRequest> request;
+    std::shared_ptr<const void> request;  // Its identity.
   };
   // Spares a loop of submissions the encoding.
   struct LatestText {
@@ -47,6 +47,7 @@ class LiveJobs {
     BatchScript part;
   };
 
+  absl::Status LoadScript(const StoredScript& script);
   absl::Status KeepScriptsOf(Database& database, const std::vector<JobId>& jobs);
   absl::Status RetainTexts(const StoredScript& script);
   absl::StatusOr<int64_t> AddText(Database& database, BatchScript part, LatestText& latest);

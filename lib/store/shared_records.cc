@@ -1,6 +1,6 @@
 #include "store/shared_records.h"
 
-#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/status_macros.h"
@@ -14,18 +14,36 @@ constexpr size_t kMostRecentBytes = size_t{8} << 20;
 
 }  // namespace
 
-absl::Status SharedRecords::Load(
-    Database& database,
-    absl::FunctionRef<absl::Status(int64_t key, absl::string_view body)> visit) {
+absl::Status SharedRecords::Load(Database& database, Visitor visit) {
+  return LoadUpTo(database, SIZE_MAX, visit);
+}
+
+absl::Status SharedRecords::LoadSome(Database& database, size_t bytes) {
+  RETURN_IF_ERROR(
+      LoadUpTo(database, bytes, [](int64_t, absl::string_view) { return absl::OkStatus(); }));
+  if (last_key_ == 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::optional<int64_t> last, database.FindInteger(table_.last_key));
+  last_key_ = last.value_or(last_key_);
+  return absl::OkStatus();
+}
+
+absl::Status SharedRecords::RetainLoaded(int64_t key) {
+  if (key > last_checked_ && key <= last_key_) users_.try_emplace(users_.end(), key, 0);
+  return Retain(key);
+}
+
+absl::Status SharedRecords::LoadUpTo(Database& database, size_t bytes, Visitor visit) {
+  size_t seen = 0;
   return ScanAhead(database, table_.select, [&](const Row& row) -> absl::StatusOr<bool> {
-    const int64_t key = row.Integer(0);
-    last_key_ = std::max(last_key_, key);
+    if (seen >= bytes) return false;
+    seen += row.Bytes(1).size();
+    const int64_t key = last_key_ = last_checked_ = row.Integer(0);
     const absl::StatusOr<absl::string_view> body = VerifyChecksum(row.Bytes(1));
     if (absl::Status read = body.ok() ? visit(key, *body) : body.status(); !read.ok()) {
       damaged_[key] = std::move(read);
       return true;
     }
-    users_[key] = 0;
+    users_.try_emplace(users_.end(), key, 0);
     if (recent_bytes_ < kMostRecentBytes) Remember(std::string(row.Bytes(1)), key);
     return true;
   });

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
@@ -18,22 +19,28 @@ struct SharedTable {
   const char* select;
   const char* insert;
   const char* remove;
+  const char* last_key;
 };
-inline constexpr SharedTable kTextsTable = {"SELECT id, record FROM texts",
-                                            "INSERT INTO texts VALUES (?1, ?2)",
-                                            "DELETE FROM texts WHERE id = ?1"};
-inline constexpr SharedTable kSubmissionsTable = {"SELECT id, record FROM submissions",
-                                                  "INSERT INTO submissions VALUES (?1, ?2)",
-                                                  "DELETE FROM submissions WHERE id = ?1"};
+inline constexpr SharedTable kTextsTable = {
+    "SELECT id, record FROM texts ORDER BY id", "INSERT INTO texts VALUES (?1, ?2)",
+    "DELETE FROM texts WHERE id = ?1", "SELECT max(id) FROM texts"};
+inline constexpr SharedTable kSubmissionsTable = {
+    "SELECT id, record FROM submissions ORDER BY id", "INSERT INTO submissions VALUES (?1, ?2)",
+    "DELETE FROM submissions WHERE id = ?1", "SELECT max(id) FROM submissions"};
 
 // Each call is part of the caller's transaction.
 class SharedRecords {
  public:
+  using Visitor = absl::FunctionRef<absl::Status(int64_t key, absl::string_view body)>;
+
   explicit SharedRecords(SharedTable table) : table_(table) {}
 
   // Calls `visit` with each sound record, without its checksum. Then come its users, by Retain.
-  absl::Status Load(Database& database,
-                    absl::FunctionRef<absl::Status(int64_t key, absl::string_view body)> visit);
+  absl::Status Load(Database& database, Visitor visit);
+  // Or checks the oldest records, up to so many bytes. Then come their users, by RetainLoaded,
+  // which takes the others to be sound.
+  absl::Status LoadSome(Database& database, size_t bytes);
+  absl::Status RetainLoaded(int64_t key);
 
   // The key of an equal record among the recent ones, or else of a new row. It has one more user.
   absl::StatusOr<int64_t> Add(Database& database, std::string record);
@@ -42,11 +49,13 @@ class SharedRecords {
   absl::Status Release(Database& database, int64_t key);
 
  private:
+  absl::Status LoadUpTo(Database& database, size_t bytes, Visitor visit);
   void Remember(std::string record, int64_t key);
 
   SharedTable table_;
   int64_t last_key_ = 0;
-  absl::flat_hash_map<int64_t, uint32_t> users_;
+  int64_t last_checked_ = 0;
+  absl::btree_map<int64_t, uint32_t> users_;  // Half the size of a hash table.
   absl::flat_hash_map<int64_t, absl::Status> damaged_;
   // By all their bytes, not by a hash, so that no collision can give a job another user's script.
   absl::flat_hash_map<std::string, int64_t> recent_;

@@ -102,7 +102,7 @@ absl::Status AccountStorm::CheckAlways() {
       load.submitted += ElementCount(job);
       load.has_new_job |= new_job;
       load.has_new_run |= new_run;
-      if (running != nullptr) load.AddRun(running->run);
+      if (running != nullptr) load.AddRun(*running->run);
     }
   });
   for (const auto& [limits, load] : loads) {

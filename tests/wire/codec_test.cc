@@ -102,10 +102,10 @@ TEST(Codec, KeepsStatusesBitstringsAndIndexSets) {
 
   const Bitstring held = Bitstring::Of(130, {0, 64, 129});
   const IndexSet elements = IndexSet::Parse("1-999999:2,1000002").value();
-  const Job job = RoundTrip(
-      Job{.array = ArrayPart{.elements = elements}, .phase = Running{.run = {.held = held}}});
+  const Job job = RoundTrip(Job{.array = ArrayPart{.elements = elements},
+                                .phase = Running{.run = hpcsched::Run{.held = held}}});
   EXPECT_EQ(job.array->elements, elements);
-  EXPECT_EQ(std::get<Running>(job.phase).run.held, held);
+  EXPECT_EQ(std::get<Running>(job.phase).run->held, held);
   EXPECT_EQ(job.request, nullptr);
 }
 

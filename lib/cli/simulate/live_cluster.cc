@@ -112,7 +112,7 @@ absl::Status LiveCluster::DropEndedRuns(sim::ClusterCopy& queue) {
   RETURN_IF_ERROR(ForEachPage<JobList>(session_, query, add_page));
   for (Job& job : queue.jobs) {
     const auto* running = std::get_if<Running>(&job.phase);
-    if (running != nullptr && !runs.contains({job.id, running->run.summary.started})) {
+    if (running != nullptr && !runs.contains({job.id, running->run->summary.started})) {
       job.phase = Finished{};
     }
   }

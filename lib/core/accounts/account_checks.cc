@@ -128,7 +128,7 @@ std::optional<Reason> AccountBlockOf(const ClusterState& state, const Job& job) 
   // Whatever changes the answer takes the job out of the queue.
   if (!state.accounts->rules || state.scheduler->state.IsQueued(job.id)) return std::nullopt;
   const std::optional<accounting::Denial> denial =
-      DenialEverywhere(state, *job.owner, *job.request);
+      DenialEverywhere(state, *job.owner, job.request.bare());
   return denial ? std::optional(denial->reason) : std::nullopt;
 }
 

@@ -31,13 +31,13 @@ void GiveJobsTheirDefaults(ClusterState& state) {
   std::vector<JobId> lacking;
   state.jobs.ForEach([&](const Job& job) {
     if (!std::holds_alternative<Finished>(job.phase) &&
-        (job.request->account.empty() || job.request->qos.empty())) {
+        (job.request.bare().account.empty() || job.request.bare().qos.empty())) {
       lacking.push_back(job.id);
     }
   });
   for (const JobId id : lacking) {
     const Job& job = *state.jobs.Find(id);
-    if (!job.request->qos.empty() && !state.accounts->book->users.contains(job.owner->name))
+    if (!job.request.bare().qos.empty() && !state.accounts->book->users.contains(job.owner->name))
       continue;
     const std::shared_ptr<const Identity> owner = job.owner;
     ChangeRequest(state, Change(state, id), [&](JobRequest& request) {

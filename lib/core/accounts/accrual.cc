@@ -20,9 +20,9 @@ accounting::TermsPtr AccrualTermsOf(const ClusterState& state, const Job& job) {
       !std::holds_alternative<Pending>(job.phase)) {
     return nullptr;
   }
-  const Partition* partition = state.config->FindPartition(job.request->partitions.front());
+  const Partition* partition = state.config->FindPartition(job.request.bare().partitions.front());
   accounting::TermsPtr terms =
-      partition != nullptr ? TermsIn(state, *job.owner, *job.request, *partition) : nullptr;
+      partition != nullptr ? TermsIn(state, *job.owner, job.request.bare(), *partition) : nullptr;
   return terms != nullptr && !terms->accrual_rules.empty() ? terms : nullptr;
 }
 

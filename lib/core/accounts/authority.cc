@@ -23,7 +23,7 @@ absl::Status CheckOperator(const ClusterState& state, const Identity& caller) {
 
 bool Oversees(const ClusterState& state, const Identity& caller, const Job& job) {
   return IsOperator(state, caller) ||
-         accounting::Coordinates(*state.accounts->book, caller.name, job.request->account);
+         accounting::Coordinates(*state.accounts->book, caller.name, job.request.bare().account);
 }
 
 absl::Status CheckMayManage(const ClusterState& state, const Identity& caller, const Job& job) {

@@ -19,9 +19,9 @@ using accounting::TermsPtr;
 absl::InlinedVector<TermsPtr, 1> TermsWhereCounted(const ClusterState& state, const Job& job) {
   if (RunOf(job) != nullptr) return {TermsOfRun(state, job)};
   absl::InlinedVector<TermsPtr, 1> all;
-  for (const std::string& name : job.request->partitions) {
+  for (const std::string& name : job.request.bare().partitions) {
     if (const Partition* partition = state.config->FindPartition(name)) {
-      const auto here = TermsOfChoices(state, *job.owner, *job.request, *partition);
+      const auto here = TermsOfChoices(state, *job.owner, job.request.bare(), *partition);
       all.insert(all.end(), here.begin(), here.end());
     }
   }
@@ -76,9 +76,9 @@ void RechargeQueue(ClusterState& state, const Job& job) {
 }
 
 bool Describes(const RunCharge& charge, const Running& running) {
-  return charge.allocation == running.run.allocation &&
+  return charge.allocation == running.run->allocation &&
          charge.stint.suspended == running.suspension.has_value() &&
-         charge.stint.size.time_limit == running.run.summary.time_limit;
+         charge.stint.size.time_limit == running.run->summary.time_limit;
 }
 
 void EndCharge(ClusterState& state, const RunCharge& charge, absl::Time ended) {
@@ -128,7 +128,7 @@ void RechargeRun(ClusterState& state, const Job& job) {
     accounts.run_charges.erase(old);
   }
   if (running == nullptr) return;
-  const Run& run = running->run;
+  const Run& run = *running->run;
   RunCharge charge{.terms = TermsOfRun(state, job),
                    .allocation = run.allocation,
                    .stint = {.size = accounting::SizeOf(*run.allocation, run.summary.time_limit),
@@ -174,19 +174,20 @@ TermsPtr TermsOfRun(const ClusterState& state, const Job& job) {
   // A job that outlives its partition still counts against its account and QOS.
   static const Partition* const kRemoved = new Partition;
   const Partition* partition = state.config->FindPartition(SummaryOf(job)->partition);
-  return TermsIn(state, *job.owner, *job.request, partition != nullptr ? *partition : *kRemoved);
+  return TermsIn(state, *job.owner, job.request.bare(),
+                 partition != nullptr ? *partition : *kRemoved);
 }
 
 std::vector<TermsPtr> TermsOfWaiting(const ClusterState& state, const Job& job) {
   if (!state.accounts->rules) return {};
   std::vector<TermsPtr> usable;
-  const std::vector<std::string>& names = job.request->partitions;
+  const std::vector<std::string>& names = job.request.bare().partitions;
   for (const std::string& name : names) {
     const Partition* partition = state.config->FindPartition(name);
     // A job that may use none of its partitions is not queued.
     if (partition != nullptr &&
-        (names.size() == 1 || !DenialIn(state, *job.owner, *job.request, *partition))) {
-      const auto here = TermsOfChoices(state, *job.owner, *job.request, *partition);
+        (names.size() == 1 || !DenialIn(state, *job.owner, job.request.bare(), *partition))) {
+      const auto here = TermsOfChoices(state, *job.owner, job.request.bare(), *partition);
       usable.insert(usable.end(), here.begin(), here.end());
     }
   }
@@ -215,7 +216,7 @@ std::optional<int64_t> BillingOf(const ClusterState& state, const Partition& par
 const Partition* PartitionOfRun(const ClusterState& state, const Job& job) {
   const Partition* partition = state.config->FindPartition(SummaryOf(job)->partition);
   if (partition == nullptr || !state.accounts->rules) return partition;
-  return TermsIn(state, *job.owner, *job.request, *partition)->partition.get();
+  return TermsIn(state, *job.owner, job.request.bare(), *partition)->partition.get();
 }
 
 void Recharge(ClusterState& state, const Job& job) {
@@ -253,7 +254,7 @@ bool IsChargedRightly(const ClusterState& state, const Job& job) {
 }
 
 std::string QosOfStart(const Job& job, const ComponentStart& start) {
-  const auto choices = QosChoicesOf(*job.request);
+  const auto choices = QosChoicesOf(job.request.bare());
   return choices.size() > 1 && start.terms != nullptr ? start.terms->qos
                                                       : std::string(choices.front());
 }
@@ -267,7 +268,7 @@ bool IsWithinLimits(const ClusterState& state, const PlannedStart& start) {
     const Job& job = *state.jobs.Find(components[index]);
     const ComponentStart& part = start.components[index];
     const TermsPtr terms =
-        rules->TermsFor(job.owner->name, job.request->account, QosOfStart(job, part),
+        rules->TermsFor(job.owner->name, job.request.bare().account, QosOfStart(job, part),
                         *state.config->FindPartition(part.partition->name));
     if (terms->rules.empty()) continue;
     const accounting::Stint stint{.size = accounting::SizeOf(part.allocation, part.time_limit),

@@ -7,8 +7,8 @@ PriorityStanding StandingOf(const Job& job, const std::string& partition,
                             const PrioritySettings& settings) {
   accounting::PriorityFactors factors;
   if (accounting::WeighsAccounts(settings)) {
-    factors = shares.FactorsOf({job.request->account, job.owner->name, partition},
-                               std::string(QosChoicesOf(*job.request).front()));
+    factors = shares.FactorsOf({job.request.bare().account, job.owner->name, partition},
+                               std::string(QosChoicesOf(job.request.bare()).front()));
   }
   return {.id = SubmissionOf(job),
           .submitted = job.submitted,

@@ -57,7 +57,7 @@ absl::Status CheckMightEdit(const ClusterState& state, const Identity& caller,
 }
 
 bool LosesItsTerms(const Job& job, const AccountBook& before, const AccountBook& after) {
-  const JobRequest& request = *job.request;
+  const JobRequest& request = job.request.bare();
   for (const absl::string_view choice : QosChoicesOf(request)) {
     const std::string qos(choice);
     if (before.qos.contains(qos) && !after.qos.contains(qos)) return true;
@@ -84,7 +84,8 @@ absl::Status CheckNothingInUseGoes(const ClusterState& state, const AccountBook&
     if (OutcomeOf(job) != nullptr || !LosesItsTerms(job, before, after) || ++count > kMaxListedJobs)
       return;
     absl::StrAppendFormat(&listed, "\n JobID = %-10s C = %-10s A = %-10s U = %-9s", DisplayId(job),
-                          state.settings().cluster_name, job.request->account, job.owner->name);
+                          state.settings().cluster_name, job.request.bare().account,
+                          job.owner->name);
   });
   if (count == 0) return absl::OkStatus();
   if (count > kMaxListedJobs) absl::StrAppend(&listed, "\n and ", count - kMaxListedJobs, " more");

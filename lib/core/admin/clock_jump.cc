@@ -51,7 +51,7 @@ void ShiftJob(ClusterState& state, JobId id, absl::Duration by) {
     return;
   }
   // Settling works out from --begin when it is eligible, and queues it again.
-  if (job.request->begin) job.eligible.reset();
+  if (job.request.bare().begin) job.eligible.reset();
   Shift(job.eligible, by);
   LeaveQueue(state, LeaderOf(job));
 }

@@ -330,7 +330,7 @@ absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& requ
   if (request.edit == Edit::kDelete) {
     state.jobs.ForEach([&](const Job& job) {
       if (OutcomeOf(job) == nullptr &&
-          std::ranges::count(job.request->partitions, request.name) > 0) {
+          std::ranges::count(job.request.bare().partitions, request.name) > 0) {
         user = job.id;
       }
     });

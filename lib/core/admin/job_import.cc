@@ -52,14 +52,14 @@ Job RecordOfImport(const ImportedJob& job, RunId run) {
   const absl::Duration limit = job.request.time_limit.value_or(absl::InfiniteDuration());
   Finished finished{.outcome = job.outcome, .requeued = job.outcome.state == JobState::kRequeued};
   if (job.started) {
-    finished.run = {.partition = job.request.partitions.front(),
-                    .tres = job.tres,
-                    .started = *job.started,
-                    .time_limit = limit,
-                    .suspended_for = job.suspended,
-                    .worst_step_exit = job.derived_exit,
-                    .usage = std::make_shared<const Usage>(
-                        Usage{.user_cpu = job.user_cpu, .system_cpu = job.system_cpu})};
+    finished.run = RunSummary{.partition = job.request.partitions.front(),
+                              .tres = job.tres,
+                              .started = *job.started,
+                              .time_limit = limit,
+                              .suspended_for = job.suspended,
+                              .worst_step_exit = job.derived_exit,
+                              .usage = std::make_shared<const Usage>(
+                                  Usage{.user_cpu = job.user_cpu, .system_cpu = job.system_cpu})};
   }
   return {.id = run.job,
           .run_number = run.number,
@@ -126,12 +126,12 @@ class JobImporter {
     const bool family_is_free =
         !IsRecent(job.listed_id) && !std::ranges::binary_search(stored_.submitted, job.listed_id);
     if (job.element && family_is_free) {
-      record.array = {.array = job.listed_id,
-                      .index = job.elements.empty() ? job.element : std::nullopt,
-                      .elements = job.elements,
-                      .count = std::max(static_cast<uint32_t>(job.elements.size()), 1U),
-                      .min = *job.element,
-                      .max = job.elements.empty() ? *job.element : job.elements.Last()};
+      record.array = ArrayPart{.array = job.listed_id,
+                               .index = job.elements.empty() ? job.element : std::nullopt,
+                               .elements = job.elements,
+                               .count = std::max(static_cast<uint32_t>(job.elements.size()), 1U),
+                               .min = *job.element,
+                               .max = job.elements.empty() ? *job.element : job.elements.Last()};
     } else if (job.het && family_is_free && job.own_id == run.job) {
       record.het = {job.listed_id, job.het->offset, job.het->size};
     } else if (job.listed_id != run.job && job.request.admin_comment.empty()) {

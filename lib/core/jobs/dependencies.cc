@@ -218,7 +218,7 @@ absl::StatusOr<Dependencies> CheckDependencies(const ClusterState& state, absl::
                        term.element ? absl::StrCat("_", term.element->value()) : "",
                        ", in the queue or in history"));
     }
-    const std::optional<ArrayPart>& array = records.front()->array;
+    const Boxed<ArrayPart>& array = records.front()->array;
     term.names_array = !term.element && array && array->array == term.job;
   }
   if (dependent && WaitsFor(state, dependencies, *state.jobs.Find(*dependent))) {
@@ -279,13 +279,8 @@ void TellDependents(ClusterState& state, const Job& target) {
 }
 
 void WakeNamesake(ClusterState& state, const Job& job) {
-  const Namesakes* namesakes = state.index.FindNamesakes(job);
-  if (namesakes == nullptr) return;
-  for (const JobId id : namesakes->live) {
-    if (id == job.id) continue;  // It is about to be renamed.
-    if (!state.jobs.Find(id)->dependencies.terms.empty()) Unsettle(state, id);
-    return;
-  }
+  const Job* next = state.index.FirstNamesake(job, state.jobs);
+  if (next != nullptr && !next->dependencies.terms.empty()) Unsettle(state, next->id);
 }
 
 absl::Time DecideOpenTerms(ClusterState& state, JobId id) {
@@ -296,10 +291,10 @@ absl::Time DecideOpenTerms(ClusterState& state, JobId id) {
     if (!IsOpen(term)) continue;
     bool met = false;
     if (term.kind == DependencyKind::kSingleton) {
-      const Namesakes* namesakes = state.index.FindNamesakes(*job);
+      const Job* other = state.index.FirstNamesake(*job, state.jobs);
       // While it is held a namesake may start, so its turn is decided at its release.
       met = job->hold == Hold::kNone &&
-            (namesakes == nullptr || (namesakes->active == 0 && *namesakes->live.begin() == id));
+            (other == nullptr || (RunOf(*other) == nullptr && other->id > id));
     } else if (term.last_start) {
       met = *term.last_start + term.delay <= state.now;
       if (!met) next = std::min(next, *term.last_start + term.delay);

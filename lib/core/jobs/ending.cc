@@ -131,9 +131,9 @@ void FinishCleanup(ClusterState& state, Job& job) {
   const auto& completing = std::get<Completing>(job.phase);
   if (!state.settings().hooks.controller_epilog.empty() && state.options.has_node_daemons) {
     state.effects.hooks.push_back({HookKind::kEpilog, FactsOf(state, job), completing.outcome,
-                                   completing.run.summary.worst_step_exit});
+                                   completing.run->summary.worst_step_exit});
   }
-  Finished finished{.outcome = completing.outcome, .run = completing.run.summary};
+  Finished finished{.outcome = completing.outcome, .run = completing.run->summary};
   const bool requeue = completing.requeue;
   if (!requeue && Recurs(job) && IsDueForSuccessor(job)) {
     RestoreRequest(state, job, job);
@@ -152,7 +152,7 @@ void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome o
   auto& running = std::get<Running>(job.phase);
   if (running.suspension) {
     // Its end may have been reported late, and even lie before the suspension.
-    AddPause(running.run.summary, {running.suspension->since, outcome.ended});
+    AddPause(running.run->summary, {running.suspension->since, outcome.ended});
   }
   const bool announced = !running.configuring && state.options.has_node_daemons;
   SetPhase(state, job,
@@ -348,7 +348,7 @@ void BatchScriptEnded(ClusterState& state, JobId id, const StepResult& result,
 void ReleaseNode(ClusterState& state, JobId id, NodeIndex node) {
   const uint32_t position = LeaveNode(state, id, node);
   Job& job = Change(state, id);
-  Run& run = std::get<Completing>(job.phase).run;
+  Run& run = *std::get<Completing>(job.phase).run;
   FreeShare(state, job, position);
   run.held.Clear(position);
   if (run.held.None()) FinishCleanup(state, job);

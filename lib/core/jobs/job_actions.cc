@@ -99,7 +99,7 @@ absl::Status SignalTarget(ClusterState& state, const Identity& caller,
                         .to_batch_children = request.full,
                         .to_steps = !request.batch_only || request.full};
   if (target.step) {
-    if (FindStep(running->run, *target.step) == nullptr) {
+    if (FindStep(*running->run, *target.step) == nullptr) {
       return job.het ? JobAlreadyOver() : UnknownJob();
     }
     signal = {.signal = request.signal,

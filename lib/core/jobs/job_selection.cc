@@ -39,7 +39,7 @@ JobState StateForFilter(const Job& job) {
 
 bool InPartitions(const std::vector<std::string>& wanted, const Job& job) {
   if (const RunSummary* run = SummaryOf(job)) return PassesList(wanted, run->partition);
-  return std::ranges::any_of(job.request->partitions,
+  return std::ranges::any_of(job.request.bare().partitions,
                              [&](const std::string& name) { return PassesList(wanted, name); });
 }
 
@@ -62,9 +62,10 @@ class JobMatcher {
         own_only_(filter.users.empty() && !IsOperator(state, *call.caller)) {}
 
   bool Passes(const Job& job) const {
-    const JobRequest& request = *job.request;
+    const JobRequest& request = job.request.bare();
     return PassesList(filter_->users, job.owner->user) &&
-           PassesList(filter_->names, request.name) &&
+           (filter_->names.empty() ||
+            PassesList(filter_->names, std::string(job.request.name()))) &&
            PassesAnyCase(filter_->accounts, request.account) &&
            std::ranges::any_of(QosChoicesOf(request),
                                [this](absl::string_view qos) {

@@ -130,7 +130,7 @@ absl::StatusOr<std::optional<absl::Duration>> NewTimeLimit(const ClusterState& s
                                                            const Identity& caller, const Job& job,
                                                            const UpdateJobRequest& update) {
   const auto* running = std::get_if<Running>(&job.phase);
-  const absl::Duration old = running ? running->run.summary.time_limit : job.demand.time_limit;
+  const absl::Duration old = running ? running->run->summary.time_limit : job.demand.time_limit;
   std::optional<absl::Duration> limit = ValueIn<&JobRequest::time_limit>(update);
   if (update.time_limit_change) limit = old + *update.time_limit_change;
   if (update.time_limit_change && -*update.time_limit_change > old) {

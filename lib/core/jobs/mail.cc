@@ -216,10 +216,10 @@ absl::Time MailTimeUsed(ClusterState& state, JobId id) {
   const Job& job = *state.jobs.Find(id);
   if (job.request->mail_types.empty()) return absl::InfiniteFuture();
   const auto& running = std::get<Running>(job.phase);
-  const absl::Duration limit = running.run.summary.time_limit;
+  const absl::Duration limit = running.run->summary.time_limit;
   if (limit == absl::InfiniteDuration()) return absl::InfiniteFuture();
   for (const uint32_t percent : kMailedPercents) {
-    if (percent <= running.run.mailed_percent) continue;
+    if (percent <= running.run->mailed_percent) continue;
     if (!WantsMail(job, absl::StrCat("TIME_LIMIT_", percent))) continue;
     const absl::Time due = LimitTime(running, state.now) - limit * (100 - percent) / 100;
     if (due > state.now) return due;

@@ -86,7 +86,7 @@ absl::StatusOr<Rerun> Rerun::Prepare(const ClusterState& state, const Call& call
   Rerun rerun;
   rerun.old_ = old.job;
   rerun.components_ = static_cast<uint32_t>(drafts.size());
-  if (std::optional<ArrayPart>& part = drafts.front().array; part && model.array) {
+  if (Boxed<ArrayPart>& part = drafts.front().array; part && model.array) {
     rerun.elements_ = part->elements;
     KeepShapeOfArray(*model.array, *part);
   }

@@ -59,7 +59,7 @@ void ResumeJob(ClusterState& state, JobId id) {
   Job& job = Change(state, id);
   auto& running = std::get<Running>(job.phase);
   const absl::Duration paused = state.now - running.suspension->since;
-  AddPause(running.run.summary, {running.suspension->since, state.now});
+  AddPause(running.run->summary, {running.suspension->since, state.now});
   running.suspension.reset();
   running.stopped = false;
   for (Step& step : ChangeSteps(state, job)) {

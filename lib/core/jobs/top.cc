@@ -29,7 +29,8 @@ absl::Status CheckMovable(const Job& job) {
 }
 
 auto QueueOf(const Job& job) {
-  return std::tie(job.owner->user, job.request->partitions, job.request->account, job.request->qos);
+  return std::tie(job.owner->user, job.request.bare().partitions, job.request.bare().account,
+                  job.request.bare().qos);
 }
 
 // Through its nice value, so that its priority goes on changing with age and fair share.

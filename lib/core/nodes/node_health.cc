@@ -130,7 +130,7 @@ std::vector<JobId> JobsOnNode(const ClusterState& state, NodeIndex node) {
   for (const JobId id : state.index.active()) {
     const auto* running = std::get_if<Running>(&state.jobs.Find(id)->phase);
     if (running == nullptr || (!running->configuring && state.options.has_node_daemons)) continue;
-    if (std::ranges::binary_search(running->run.allocation->nodes, node, {}, &NodeShare::node)) {
+    if (std::ranges::binary_search(running->run->allocation->nodes, node, {}, &NodeShare::node)) {
       jobs.push_back(id);
     }
   }
@@ -261,7 +261,7 @@ void FailRunOn(ClusterState& state, NodeIndex node, JobId id, absl::string_view 
   if (running == nullptr) return;
   const auto& presences = state.links[node.value()].runs;
   const auto presence = presences.find(job.run_id());
-  const size_t nodes = running->run.allocation->nodes.size();
+  const size_t nodes = running->run->allocation->nodes.size();
   if (job.request->survive_node_failure && nodes > 1 && presence != presences.end() &&
       (!HasScript(job) || presence->second.position != BatchPositionOf(*state.config, job))) {
     ShrinkRun(state, id, Bitstring::Of(nodes, {presence->second.position}));

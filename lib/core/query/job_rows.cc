@@ -40,7 +40,7 @@ std::vector<GresTotal> GresAskedBy(const Resources& asked, const TresAmounts& co
 
 // As Slurm counts them: an exclusive job's CPUs are those of its tasks until it starts.
 TresAmounts CountsAskedBy(const Job& job) {
-  const Resources& asked = job.request->resources;
+  const Resources& asked = job.request.bare().resources;
   // The request of a job that has shrunk is for what it has left, and its demand is not.
   const RunSummary* run = SummaryOf(job);
   const bool shrunk = run != nullptr && run->tres.nodes < job.demand.nodes;
@@ -50,7 +50,7 @@ TresAmounts CountsAskedBy(const Job& job) {
   const int64_t cpus =
       std::max({(asked.overcommit ? nodes : tasks) * asked.cpus_per_task.value_or(1),
                 nodes * asked.min_cpus_per_node.value_or(1),
-                shrunk ? 0 : int64_t{job.request->min_cpus.value_or(0)}});
+                shrunk ? 0 : int64_t{job.request.bare().min_cpus.value_or(0)}});
   const bool from_gpus = asked.cpus_per_gpu || asked.tasks_per_gpu;
   const auto cpus_of_gpus = shrunk ? run->tres.cpus : job.demand.cpus;
   return {.nodes = Saturated(nodes),
@@ -59,10 +59,11 @@ TresAmounts CountsAskedBy(const Job& job) {
 }
 
 std::string CauseOfDenial(const Job& job, const Snapshot& snapshot) {
-  const Partition* partition = snapshot.config->FindPartition(job.request->partitions.front());
+  const Partition* partition =
+      snapshot.config->FindPartition(job.request.bare().partitions.front());
   if (partition == nullptr) return "";
   return accounting::CheckEntitlement(*snapshot.accounts, SettingsOf(*snapshot.config).accounting,
-                                      job.owner->name, *job.request, *partition)
+                                      job.owner->name, job.request.bare(), *partition)
       .value_or(accounting::Denial())
       .cause;
 }
@@ -99,10 +100,10 @@ Job ShownPartOf(const Job& job, bool with_allocation) {
   };
   const auto phase =
       Overloaded{[&](const Running& now) -> JobPhase {
-                   return Running{shown(now.run), now.configuring, now.suspension, now.preempt_at};
+                   return Running{shown(*now.run), now.configuring, now.suspension, now.preempt_at};
                  },
                  [&](const Completing& now) -> JobPhase {
-                   return Completing{shown(now.run), now.outcome, now.cause, now.requeue};
+                   return Completing{shown(*now.run), now.outcome, now.cause, now.requeue};
                  },
                  [](const auto& other) -> JobPhase { return other; }};
   return {.id = job.id,
@@ -130,12 +131,13 @@ Job ShownPartOf(const Job& job, bool with_allocation) {
 
 // Like the job's environment, it may hold secrets. A run that has shrunk has its earlier requests.
 void HideControlEnvironment(Job& job) {
-  if (job.request->control_environment.empty()) return;
-  const auto hide = [](std::shared_ptr<const JobRequest>& request) {
+  if (job.request.bare().control_environment.empty()) return;
+  const auto hide = [](auto& request) {
     auto shown = std::make_shared<JobRequest>(*request);
     shown->control_environment.clear();
     request = std::move(shown);
   };
+  job.request = job.request.Unpacked();
   hide(job.request);
   RunSummary* summary = nullptr;
   if (Run* run = RunOf(job)) summary = &run->summary;
@@ -212,7 +214,7 @@ void RowMaker::FillRun(const Job& job, const RunSummary& summary, JobRow& row) c
   // A stored allocation's indices may be of another configuration.
   const auto* completing = std::get_if<Completing>(&job.phase);
   if (completing == nullptr || context_.snapshot.jobs.Find(job.id) != &job) return;
-  const Run& run = completing->run;
+  const Run& run = *completing->run;
   if (run.held.None() || run.held.All()) return;
   std::vector<NodeIndex> held;
   row.cpus = 0;
@@ -227,12 +229,12 @@ void RowMaker::FillRun(const Job& job, const RunSummary& summary, JobRow& row) c
 
 JobDetail RowMaker::DetailOf(const Job& job) {
   const Config& config = *context_.snapshot.config;
-  const Resources& asked = job.request->resources;
+  const Resources& asked = job.request.bare().resources;
   JobDetail detail{.job = ShownPartOf(job, level_ == JobDetailLevel::kAllocation),
                    .requested = CountsAskedBy(job),
                    .memory_per_cpu = asked.memory_per_cpu,
                    .memory_per_node = asked.memory_per_node,
-                   .requeue = job.request->requeue.value_or(SettingsOf(config).jobs.requeue)};
+                   .requeue = job.request.bare().requeue.value_or(SettingsOf(config).jobs.requeue)};
   if (job.owner->user != context_.caller.user) HideControlEnvironment(detail.job);
   if (Run* run = RunOf(detail.job); run != nullptr && run->allocation) {
     run->allocation = WithGpuNumbers(*run->allocation, *context_.snapshot.nodes);
@@ -245,7 +247,7 @@ JobDetail RowMaker::DetailOf(const Job& job) {
 
   const RunSummary* summary = SummaryOf(job);
   const Partition* partition = config.FindPartition(
-      summary != nullptr ? summary->partition : job.request->partitions.front());
+      summary != nullptr ? summary->partition : job.request.bare().partitions.front());
   std::optional<Megabytes> per_gpu = asked.memory_per_gpu;
   if (partition != nullptr && !asked.memory_per_cpu && !asked.memory_per_node && !per_gpu) {
     const ResourceDefaults defaults = config.DefaultsOf(*partition);
@@ -264,10 +266,10 @@ JobDetail RowMaker::DetailOf(const Job& job) {
   } else if (summary != nullptr && summary->tres.memory > Megabytes()) {
     total.memory = summary->tres.memory;
   } else if (partition != nullptr) {
-    total.memory = UnnamedMemory(*job.request, total, *partition);
+    total.memory = UnnamedMemory(job.request.bare(), total, *partition);
   }
   if (partition != nullptr)
-    total.billing = BillingIn(config, *partition, total, job.request->licenses);
+    total.billing = BillingIn(config, *partition, total, job.request.bare().licenses);
 
   const auto* pending = std::get_if<Pending>(&job.phase);
   if (pending != nullptr && !pending->blocked && context_.snapshot.plan) {
@@ -279,13 +281,13 @@ JobDetail RowMaker::DetailOf(const Job& job) {
 }
 
 void RowMaker::Fill(const Job& job, JobRow& row) {
-  const JobRequest& request = *job.request;
+  const JobRequest& request = job.request.bare();
   row.id = job.id;
   row.user = job.owner->user;
   row.state = StateOf(job);
   row.stopped = row.state == JobState::kRunning && std::get<Running>(job.phase).stopped;
   row.priority = job.hold == Hold::kNone ? job.priority : 0;
-  row.name = request.name;
+  row.name = std::string(job.request.name());
   if (const RunSummary* summary = SummaryOf(job)) {
     FillRun(job, *summary, row);
   } else {

@@ -171,11 +171,11 @@ Activities ActivityByAccount(const Snapshot& snapshot, const GpuTypeLabels& type
   absl::flat_hash_map<absl::string_view, AccountActivity> accounts;
   snapshot.jobs.ForEach([&](const Job& job) {
     if (std::holds_alternative<Pending>(job.phase))
-      accounts[job.request->account].pending += ElementCount(job);
+      accounts[job.request.bare().account].pending += ElementCount(job);
     const auto* running = std::get_if<Running>(&job.phase);
     if (running == nullptr) return;
-    AccountActivity& account = accounts[job.request->account];
-    const TresAmounts& tres = running->run.summary.tres;
+    AccountActivity& account = accounts[job.request.bare().account];
+    const TresAmounts& tres = running->run->summary.tres;
     ++account.running;
     account.held.Add({running->suspension ? 0 : tres.cpus, tres.memory});
     for (const GresTotal& gres : tres.gres) {

@@ -26,7 +26,7 @@ struct LoadTally {
 // Everything that the job counts against, each once.
 std::set<LoadKey> LoadKeysOf(const Job& job, const Snapshot& snapshot) {
   const accounting::AccountBook& book = *snapshot.accounts;
-  const JobRequest& request = *job.request;
+  const JobRequest& request = job.request.bare();
   std::set<LoadKey> keys;
   const auto add_qos = [&](const std::string& qos) {
     if (!book.qos.contains(qos)) return;
@@ -52,17 +52,17 @@ std::vector<TresLoad> LoadOfRun(const Job& job, const Running& running,
   const Snapshot& snapshot = context.snapshot;
   accounting::Billing billing{.largest_only =
                                   SettingsOf(*snapshot.config).priority.bill_largest_tres};
-  if (const Partition* partition = snapshot.config->FindPartition(running.run.summary.partition)) {
+  if (const Partition* partition = snapshot.config->FindPartition(running.run->summary.partition)) {
     billing.weights = partition->billing_weights;
   }
   const absl::Duration left =
       std::max(LimitTime(running, context.now) - context.now, absl::ZeroDuration());
-  const Qos* qos = accounting::Find(snapshot.accounts->qos, job.request->qos);
+  const Qos* qos = accounting::Find(snapshot.accounts->qos, job.request.bare().qos);
   const double seconds =
       left == absl::InfiniteDuration()
           ? 0
           : absl::ToDoubleSeconds(left) * (qos != nullptr ? qos->usage_factor : 1);
-  const accounting::Footprint footprint = accounting::SizeOf(*running.run.allocation, left).total;
+  const accounting::Footprint footprint = accounting::SizeOf(*running.run->allocation, left).total;
   std::vector<TresLoad> loads;
   for (const std::string& tres : accounting::TresNamesOf(footprint)) {
     const double held = accounting::AmountOf(tres, footprint, billing);
@@ -99,7 +99,7 @@ std::vector<LimitLoad> LoadsOf(const QueryContext& context, bool waiting) {
       LoadTally& tally = tallies[key];
       tally.load.submitted += ElementCount(job);
       tally.load.accruing += accrues ? 1 : 0;
-      if (running != nullptr) AddRunTo(tally, own, *running->run.allocation);
+      if (running != nullptr) AddRunTo(tally, own, *running->run->allocation);
     }
   };
   if (waiting) {

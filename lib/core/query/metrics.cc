@@ -42,7 +42,7 @@ void ExposeJobs(const Snapshot& snapshot, Exposition& out) {
     if (const Run* run = RunOf(job)) ++by_state[{run->summary.partition, StateOf(job)}];
     const auto* pending = std::get_if<Pending>(&job.phase);
     if (pending == nullptr) return;
-    by_state[{job.request->partitions.front(), JobState::kPending}] += ElementCount(job);
+    by_state[{job.request.bare().partitions.front(), JobState::kPending}] += ElementCount(job);
     std::optional<Reason> reason = pending->blocked;
     if (!reason && snapshot.plan)
       reason = snapshot.plan->ReasonOf(job.het ? job.het->leader : job.id);

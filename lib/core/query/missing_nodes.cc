@@ -33,7 +33,7 @@ MissingNodes::Obstacles MissingNodes::ObstaclesFor(const JobRequest& request) co
 }
 
 std::string MissingNodes::CauseFor(const Job& job) {
-  const JobRequest& request = *job.request;
+  const JobRequest& request = job.request.bare();
   const auto [entry, is_new] =
       known_.try_emplace({request.partitions, request.resources.required_nodes});
   if (is_new) entry->second = ObstaclesFor(request);

@@ -28,7 +28,7 @@ class JobVisibility {
   bool shows_only_own() const { return restricted_ && coordinated_.empty(); }
   bool Shows(const Job& job) const {
     return !restricted_ || job.owner->user == caller_ ||
-           coordinated_.contains(job.request->account);
+           coordinated_.contains(job.request.bare().account);
   }
 
  private:

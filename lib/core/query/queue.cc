@@ -22,7 +22,8 @@ constexpr size_t kRowsPerPage = 50'000;
 constexpr size_t kDetailedRowsPerPage = 2'000;
 
 bool WantsAnyLicense(const Job& job, const std::vector<std::string>& names) {
-  return names.empty() || std::ranges::any_of(job.request->licenses, [&](const auto& license) {
+  return names.empty() ||
+         std::ranges::any_of(job.request.bare().licenses, [&](const auto& license) {
            return absl::c_linear_search(names, license.name);
          });
 }
@@ -36,8 +37,8 @@ PriorityRow PriorityRowOf(const Job& job, const Partition& partition, const Prio
   return {.id = job.id,
           .user = job.owner->user,
           .partition = partition.name,
-          .account = job.request->account,
-          .qos = job.request->qos,
+          .account = job.request.bare().account,
+          .qos = job.request.bare().qos,
           .priority = parts.total,
           .nice = parts.nice,
           .factors = {.age = parts.age.normalized,
@@ -132,14 +133,14 @@ absl::StatusOr<PriorityList> AnswerTo(const PriorityQuery& query, const QueryCon
   selection.ForEach(std::nullopt, [&](const Job& job) {
     if (!job.eligible || job.eligible > context.now) return true;
 
-    for (const std::string& name : job.request->partitions) {
+    for (const std::string& name : job.request.bare().partitions) {
       const Partition* partition = config.FindPartition(name);
       if (partition == nullptr) continue;
       if (!filter.partitions.empty() && !absl::c_linear_search(filter.partitions, name)) continue;
       const PriorityStanding standing =
           core::StandingOf(job, name, *context.snapshot.shares, SettingsOf(config).priority);
       list.jobs.push_back(PriorityRowOf(
-          job, *partition, formula.Compute(*job.request, *partition, standing, context.now)));
+          job, *partition, formula.Compute(job.request.bare(), *partition, standing, context.now)));
     }
     return true;
   });

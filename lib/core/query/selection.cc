@@ -124,8 +124,9 @@ bool Selection::AnySelector(const Job& job,
 bool Selection::AdmitsPartitions(const Job& job) const {
   if (filter_->partitions.empty() && hidden_partitions_.empty()) return true;
   const RunSummary* summary = SummaryOf(job);
-  const std::span<const std::string> partitions =
-      summary != nullptr ? std::span(&summary->partition, 1) : std::span(job.request->partitions);
+  const std::span<const std::string> partitions = summary != nullptr
+                                                      ? std::span(&summary->partition, 1)
+                                                      : std::span(job.request.bare().partitions);
   return std::ranges::any_of(partitions, [&](const std::string& name) {
     return Allows(filter_->partitions, name) && !hidden_partitions_.contains(name);
   });
@@ -146,7 +147,7 @@ bool Selection::AdmitsAnyOf(absl::string_view node_list) const {
 
 bool Selection::Admits(const Job& job) const {
   const JobFilter& filter = *filter_;
-  const JobRequest& request = *job.request;
+  const JobRequest& request = job.request.bare();
   if (!visibility_.Shows(job)) return false;
   if (!filter.ids.empty() && !AnySelector(job, [](const JobSelector&) { return true; })) {
     return false;
@@ -157,7 +158,7 @@ bool Selection::Admits(const Job& job) const {
   const auto is_wanted_reservation = [&filter](absl::string_view name) {
     return std::ranges::count(filter.reservations, name) > 0;
   };
-  return Allows(filter.users, job.owner->user) && AllowsAnyCase(filter.names, request.name) &&
+  return Allows(filter.users, job.owner->user) && AllowsAnyCase(filter.names, job.request.name()) &&
          AllowsAnyCase(filter.accounts, request.account) &&
          (filter.qos.empty() || std::ranges::any_of(QosChoicesOf(request), is_wanted_qos)) &&
          (filter.reservations.empty() ||

@@ -13,7 +13,7 @@ constexpr absl::Duration kLongestRelease = absl::Milliseconds(250);
 
 // Whether more free resources could give it a better place. One CPU is as good as another.
 bool HasAShape(const Job& job) {
-  return job.batch || job.het || job.demand.cpus > 1 || !job.request->resources.gres.empty();
+  return job.batch || job.het || job.demand.cpus > 1 || !job.request.bare().resources.gres.empty();
 }
 
 PendingRelease* ReleaseBefore(ClusterState& state, const Job& job) {

@@ -24,6 +24,13 @@ std::shared_ptr<const Allocation> HeldPart(const Run& run) {
   return std::make_shared<const Allocation>(std::move(held));
 }
 
+// The built-in policies and plugins read none of a waiting job's RequestTexts. A site's own may.
+bool MayReadTexts(const ControllerOptions& options) {
+  const ProgramOptions& program = options.program;
+  return options.policy || options.select || program.make_policy || program.select ||
+         !program.policies.empty() || !program.select_plugins.empty();
+}
+
 absl::Time ExpectedEnd(const ClusterState& state, const Job& job) {
   const absl::Duration kill_wait = state.settings().jobs.kill_wait;
   const auto* running = std::get_if<Running>(&job.phase);
@@ -74,13 +81,13 @@ uint32_t PriorityOf(const ClusterState& state, const Job& job) {
   if (job.hold != Hold::kNone) return 0;
 
   uint32_t highest = 1;
-  for (const std::string& name : job.request->partitions) {
+  for (const std::string& name : job.request.bare().partitions) {
     if (const Partition* partition = state.config->FindPartition(name)) {
       const PriorityStanding standing =
           StandingOf(job, name, *state.accounts->shares, state.settings().priority);
-      highest = std::max(
-          highest,
-          state.scheduler->priorities.Compute(*job.request, *partition, standing, state.now).total);
+      highest = std::max(highest, state.scheduler->priorities
+                                      .Compute(job.request.bare(), *partition, standing, state.now)
+                                      .total);
     }
   }
   return highest;
@@ -105,7 +112,9 @@ void JoinQueue(ClusterState& state, const Job& leader, uint32_t count) {
   for (const JobId id : ComponentsOf(leader)) {
     const Job& component = *state.jobs.Find(id);
     queued.begin = std::max(queued.begin, EarliestStart(component).value_or(queued.begin));
-    queued.components.push_back(component.request);
+    queued.components.push_back(MayReadTexts(state.options)
+                                    ? std::shared_ptr<const JobRequest>(component.request)
+                                    : component.request.shared_bare());
     if (state.accounts->rules) queued.terms.push_back(TermsOfWaiting(state, component));
   }
   queue.Enqueue(std::move(queued));

@@ -75,6 +75,7 @@ void NoteHindrances(ClusterState& state, const Plan& plan) {
     const Job* job = state.jobs.Find(id);
     if (job != nullptr && std::holds_alternative<Pending>(job->phase) && job->last_block != reason)
       state.jobs.Change(id).last_block = reason;
+    state.jobs.DropSuperseded();  // Or a deep queue would be there twice.
   };
   plan.ForEachNewHindrance(state.scheduler->standing.get(), note);
 }
@@ -173,6 +174,7 @@ void RefreshPriorities(ClusterState& state) {
   for (const auto& [id, priority] : changed) {
     // Not stored: a restart computes it again.
     state.jobs.Change(id).priority = priority;
+    state.jobs.DropSuperseded();
     state.scheduler->state.SetPriority(id, priority);
   }
   if (!changed.empty()) RequestPass(state);

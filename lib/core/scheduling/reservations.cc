@@ -59,9 +59,9 @@ Bitstring NodesBusyAtStart(const ClusterState& state, const Reservation& wanted)
   for (const JobId id : state.index.active()) {
     const Job& job = *state.jobs.Find(id);
     const auto* running = std::get_if<Running>(&job.phase);
-    if (running == nullptr || job.request->reservation == wanted.name) continue;
+    if (running == nullptr || job.request.bare().reservation == wanted.name) continue;
     if (WholeSecond(LimitTime(*running, state.now)) <= wanted.start) continue;
-    for (const NodeShare& share : running->run.allocation->nodes) busy.Set(share.node.value());
+    for (const NodeShare& share : running->run->allocation->nodes) busy.Set(share.node.value());
   }
   return busy;
 }
@@ -201,7 +201,7 @@ std::vector<JobId> JobsInReservation(const ClusterState& state, const std::strin
   std::vector<JobId> jobs;
   state.jobs.ForEach([&](const Job& job) {
     if (OutcomeOf(job) == nullptr &&
-        std::ranges::count(ReservationChoicesOf(*job.request), name) > 0)
+        std::ranges::count(ReservationChoicesOf(job.request.bare()), name) > 0)
       jobs.push_back(job.id);
   });
   return jobs;
@@ -219,7 +219,7 @@ void VacateReservation(ClusterState& state, const std::string& name, bool gone) 
       RetimeRun(state, job);
       ResendRun(state, job);
     } else if (gone) {
-      std::vector<std::string> others = absl::StrSplit(job.request->reservation, ',');
+      std::vector<std::string> others = absl::StrSplit(job.request.bare().reservation, ',');
       std::erase(others, name);
       ChangeRequest(state, job,
                     [&](JobRequest& request) { request.reservation = absl::StrJoin(others, ","); });

@@ -30,13 +30,14 @@ void Tell(ClusterState& state, const Job& job, std::optional<JobState> previous)
                                               .array = PlaceOf(job.array ? &*job.array : nullptr),
                                               .het = PlaceOf(job.het),
                                               .user = job.owner->user,
-                                              .name = job.request->name,
-                                              .account = job.request->account,
+                                              .name = std::string(job.request.name()),
+                                              .account = job.request.bare().account,
                                               .state = news.state,
                                               .previous = previous,
                                               .held = news.held});
   const RunSummary* run = SummaryOf(job);
-  told.partition = run != nullptr ? run->partition : absl::StrJoin(job.request->partitions, ",");
+  told.partition =
+      run != nullptr ? run->partition : absl::StrJoin(job.request.bare().partitions, ",");
   AddRun(job, told);
 }
 

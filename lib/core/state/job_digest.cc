@@ -18,7 +18,7 @@ size_t HighBitOf(TraitHash hash) { return hash >> 4U; }
 
 absl::string_view DigestedPartition(const Job& job) {
   if (const RunSummary* run = SummaryOf(job)) return run->partition;
-  const std::vector<std::string>& names = job.request->partitions;
+  const std::vector<std::string>& names = job.request.bare().partitions;
   return names.size() == 1 ? absl::string_view(names.front()) : kSeveralNames;
 }
 
@@ -45,11 +45,11 @@ TraitHash HashTrait(Trait trait, absl::string_view value) {
 
 JobDigest DigestOf(const Job& job) {
   if (!job.owner || !job.request) return {};
-  const JobRequest& request = *job.request;
+  const JobRequest& request = job.request.bare();
   return {HashTrait(Trait::kFamily, SubmissionOf(job).value()),
           HashTrait(Trait::kUser, job.owner->user.value()),
           HashTrait(Trait::kState, static_cast<uint32_t>(StateOf(job))),
-          HashTrait(Trait::kName, request.name),
+          HashTrait(Trait::kName, job.request.name()),
           HashTrait(Trait::kPartition, DigestedPartition(job)),
           HashTrait(Trait::kAccount, request.account),
           HashTrait(Trait::kQos, DigestedList(request.qos)),

@@ -2,13 +2,17 @@
 
 #include <variant>
 
+#include <absl/hash/hash.h>
+
 namespace hpcsched::core {
 namespace {
 
 // A heterogeneous job counts once, and a simulator's jobs have no names.
 bool HasNamesakes(const Job& job) {
-  return !job.request->name.empty() && (!job.het || job.het->offset == 0);
+  return !job.request.name().empty() && (!job.het || job.het->offset == 0);
 }
+
+size_t HashOfName(const Job& job) { return absl::HashOf(job.owner->user, job.request.name()); }
 
 // The record whose id the submission was answered with.
 bool AnswersSubmission(const Job& job) {
@@ -37,11 +41,7 @@ void JobIndex::Add(const Job& job) {
   ++unfinished_;
   const bool active = RunOf(job) != nullptr;
   if (active) active_.insert(job.id);
-  if (HasNamesakes(job)) {
-    Namesakes& namesakes = names_[{job.owner->user, job.request->name}];
-    namesakes.live.insert(namesakes.live.end(), job.id);
-    if (active) ++namesakes.active;
-  }
+  if (HasNamesakes(job)) names_.insert({HashOfName(job), !active, job.id});
 }
 
 void JobIndex::Remove(const Job& job) {
@@ -49,12 +49,7 @@ void JobIndex::Remove(const Job& job) {
   if (std::holds_alternative<Finished>(job.phase)) return;
   --unfinished_;
   const bool active = active_.erase(job.id) > 0;
-  if (HasNamesakes(job)) {
-    const auto namesakes = names_.find({job.owner->user, job.request->name});
-    namesakes->second.live.erase(job.id);
-    if (active) --namesakes->second.active;
-    if (namesakes->second.live.empty()) names_.erase(namesakes);
-  }
+  if (HasNamesakes(job)) names_.erase({HashOfName(job), !active, job.id});
 }
 
 void JobIndex::Forget(const Job& job) {
@@ -88,7 +83,8 @@ void JobIndex::RemoveFromArray(const Job& job) {
   } else {
     records.sets.erase(job.id);
   }
-  if (RunOf(job) != nullptr) --records.active;
+  // By its id, since its run may have been moved into the next phase already.
+  if (active_.contains(job.id)) --records.active;
   records.pending.erase(job.id);
 }
 
@@ -97,10 +93,17 @@ const ArrayRecords* JobIndex::FindArray(JobId array) const {
   return found == arrays_.end() ? nullptr : &found->second;
 }
 
-const Namesakes* JobIndex::FindNamesakes(const Job& job) const {
+const Job* JobIndex::FirstNamesake(const Job& job, const JobTable& jobs) const {
   if (!HasNamesakes(job)) return nullptr;
-  const auto found = names_.find({job.owner->user, job.request->name});
-  return found == names_.end() ? nullptr : &found->second;
+  const size_t hash = HashOfName(job);
+  for (auto next = names_.lower_bound({hash}); next != names_.end() && next->hash == hash; ++next) {
+    const Job& other = *jobs.Find(next->id);
+    if (other.id != job.id && other.owner->user == job.owner->user &&
+        other.request.name() == job.request.name()) {
+      return &other;
+    }
+  }
+  return nullptr;
 }
 
 std::optional<JobId> JobIndex::FindCreatedBy(RequestId request) const {

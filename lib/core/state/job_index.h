@@ -2,16 +2,16 @@
 // records: each is added after a change of phase, name or elements, and removed before one.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_map.h>
 
+#include "core/state/job_table.h"
 #include "model/job.h"
 
 namespace hpcsched::core {
@@ -30,12 +30,6 @@ struct ArrayRecords {
   std::vector<JobId> Members() const;
 };
 
-// A user's unfinished jobs of one name, for --dependency=singleton.
-struct Namesakes {
-  absl::btree_set<JobId> live;
-  uint32_t active = 0;
-};
-
 class JobIndex {
  public:
   void Add(const Job& job);
@@ -44,7 +38,9 @@ class JobIndex {
   void Forget(const Job& job);
 
   const ArrayRecords* FindArray(JobId array) const;
-  const Namesakes* FindNamesakes(const Job& job) const;
+  // Of its owner's other unfinished jobs of that name, for --dependency=singleton: one that holds
+  // nodes, or else the oldest. Null if there is none.
+  const Job* FirstNamesake(const Job& job, const JobTable& jobs) const;
   std::optional<JobId> FindCreatedBy(RequestId request) const;
 
   // The jobs that hold nodes.
@@ -52,13 +48,19 @@ class JobIndex {
   size_t unfinished() const { return unfinished_; }
 
  private:
-  using NameKey = std::pair<UserId, std::string>;
+  struct Named {
+    size_t hash = 0;  // Of its owner and name.
+    bool waits = false;
+    JobId id;
+
+    friend auto operator<=>(const Named&, const Named&) = default;
+  };
 
   void AddToArray(const Job& job);
   void RemoveFromArray(const Job& job);
 
   absl::flat_hash_map<JobId, ArrayRecords> arrays_;
-  absl::flat_hash_map<NameKey, Namesakes> names_;
+  absl::btree_set<Named> names_;
   absl::flat_hash_map<RequestId, JobId> created_by_;
   absl::btree_set<JobId> active_;
   size_t unfinished_ = 0;

@@ -32,11 +32,12 @@ bool VisitWithPrefetch(const std::vector<const Job*>& jobs,
                     last_byte);
     }
     if (const Job* job = at_stage(1)) {
-      const JobRequest& request = *job->request;
-      PrefetchParts(request.name, request.resources.tasks, request.resources.min_cpus_per_node,
+      const JobRequest& request = job->request.bare();
+      job->request.PrefetchName();
+      PrefetchParts(request.resources.tasks, request.resources.min_cpus_per_node,
                     request.resources.overcommit, request.partitions);
     }
-    if (const Job* job = at_stage(2)) __builtin_prefetch(job->request->partitions.data());
+    if (const Job* job = at_stage(2)) __builtin_prefetch(job->request.bare().partitions.data());
     if (const Job* job = at_stage(3); job != nullptr && !visit(*job)) return false;
   }
   return true;

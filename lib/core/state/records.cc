@@ -110,7 +110,10 @@ void ChangeRequest(ClusterState& state, Job& job, absl::FunctionRef<void(JobRequ
   auto request = std::make_shared<JobRequest>(*job.request);
   change(*request);
   if (std::holds_alternative<Pending>(job.phase)) LeaveQueue(state, LeaderOf(job));
-  Reindex(state, job, [&] { job.request = std::move(request); });
+  SharedRequest shared = std::move(request);
+  if (state.options.keeps_records && std::holds_alternative<Pending>(job.phase))
+    state.common_parts.Share(job.owner, shared);
+  Reindex(state, job, [&] { job.request = std::move(shared); });
 }
 
 Step& ChangeStep(ClusterState& state, Job& job, StepId id) {

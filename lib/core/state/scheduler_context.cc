@@ -27,7 +27,7 @@ void TellPolicyOfEnd(ClusterState& state, const Job& job, const Finished& end, b
                  .cpus = job.demand.cpus,
                  .nodes = static_cast<int>(job.demand.nodes),
                  .request = job.request};
-  if (const std::optional<RunSummary>& run = end.run) {
+  if (const Boxed<RunSummary>& run = end.run) {
     ended.started = run->started;
     ended.run_time =
         std::max(ended.ended - run->started - run->suspended_for, absl::ZeroDuration());

@@ -162,7 +162,7 @@ void ResendEverything(ClusterState& state, NodeIndex node) {
 absl::Time KillTime(const ClusterState& state, const Running& running) {
   if (running.suspension) return absl::InfiniteFuture();
   absl::Duration grace = state.settings().jobs.over_time_limit;
-  if (const Partition* partition = state.config->FindPartition(running.run.summary.partition)) {
+  if (const Partition* partition = state.config->FindPartition(running.run->summary.partition)) {
     grace = partition->over_time_limit.value_or(grace);
   }
   return LimitTime(running, state.now) + grace;

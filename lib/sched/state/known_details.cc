@@ -15,17 +15,15 @@ absl::InlinedVector<PendingJob, 1> KnownDetails::Describe(JobDescriber& describe
   if (job.components.size() > 1 || job.components.front()->max_switches)
     return describer.Describe(job, revision);
   if (known_.size() >= kMostKnownDetails) known_.clear();
-  Known& known = known_[job.components.front().get()];
+  Known& known = known_[{job.components.front().get(), job.user}];
   if (std::shared_ptr<const JobDetails> details = known.details.lock();
-      details != nullptr && details->begin == ToTick(job.begin) && known.user == job.user &&
-      known.terms == job.terms) {
+      details != nullptr && details->begin == ToTick(job.begin) && known.terms == job.terms) {
     return {PendingJobAccess::Make(job, known.tier, std::move(details))};
   }
   absl::InlinedVector<PendingJob, 1> entries = describer.Describe(job, revision);
   if (entries.size() == 1) {
     known = {.details = PendingJobAccess::SharedDetailsOf(entries.front()),
              .tier = entries.front().priority_tier(),
-             .user = job.user,
              .terms = job.terms};
   }
   return entries;

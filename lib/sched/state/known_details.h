@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
@@ -24,11 +25,10 @@ class KnownDetails {
   struct Known {
     std::weak_ptr<const JobDetails> details;
     int tier = 0;
-    UserId user;
     decltype(QueuedJob::terms) terms;
   };
 
-  absl::flat_hash_map<const JobRequest*, Known> known_;
+  absl::flat_hash_map<std::pair<const JobRequest*, UserId>, Known> known_;
 };
 
 }  // namespace hpcsched::planning

@@ -26,7 +26,7 @@ bool AdaptPhase(const Config& config, Job& job) {
     running->configuring = false;
     const auto allocation = Rebind(job, nullptr, config);
     if (allocation.ok()) {
-      running->run.allocation = *allocation;
+      running->run->allocation = *allocation;
       // Its other components may have ended.
       job.het.reset();
     } else {

@@ -12,9 +12,11 @@
 #include <absl/status/status.h>
 #include <absl/time/time.h>
 
+#include "base/boxed.h"
 #include "base/index_set.h"
 #include "hpcsched/bitstring.h"
 #include "hpcsched/types.h"
+#include "model/shared_request.h"
 
 namespace hpcsched::wire::binding {
 
@@ -49,7 +51,15 @@ inline constexpr bool kIsOptional = false;
 template <typename T>
 inline constexpr bool kIsOptional<std::optional<T>> = true;
 template <typename T>
+inline constexpr bool kIsOptional<Boxed<T>> = true;
+template <typename T>
+inline constexpr bool kIsIndirect = false;
+template <typename T>
+inline constexpr bool kIsIndirect<Indirect<T>> = true;
+template <typename T>
 inline constexpr bool kIsShared = false;
+template <>
+inline constexpr bool kIsShared<SharedRequest> = true;
 template <typename T>
 inline constexpr bool kIsShared<std::shared_ptr<T>> = true;
 

@@ -175,7 +175,11 @@ void ReadPointer(capnp::AnyPointer::Reader source, T& value, MemoryBudget& budge
     if (list.size() > 0)
       value = FromNumber<typename Kind::Element, typename T::value_type>(list[0]);
   } else if constexpr (kIsOptional<T>) {
+    if constexpr (sizeof(T) < sizeof(*value)) budget.Spend(sizeof(*value));  // It is boxed.
     ReadPointer<Kind>(source, value.emplace(), budget);
+  } else if constexpr (kIsIndirect<T>) {
+    budget.Spend(sizeof(*value));
+    ReadPointer<Kind>(source, *value, budget);
   } else if constexpr (kIsShared<T>) {
     budget.Spend(sizeof(*value));
     auto shared = std::make_shared<std::remove_const_t<typename T::element_type>>();

@@ -99,6 +99,10 @@ template <typename Kind, typename T>
 void WritePointer(capnp::AnyPointer::Builder target, const T& value) {
   if constexpr (OptionalScalar<Kind, T>) {
     if (value) WriteList<typename Kind::Element>(target, std::span(&*value, 1));
+  } else if constexpr (std::is_same_v<T, SharedRequest>) {
+    WritePointer<Kind>(target, value.Unpacked());
+  } else if constexpr (kIsIndirect<T>) {
+    WritePointer<Kind>(target, *value);
   } else if constexpr (kIsOptional<T> || kIsShared<T>) {
     if (value) WritePointer<Kind>(target, *value);
   } else if constexpr (StructKind<Kind>) {

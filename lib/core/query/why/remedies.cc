@@ -128,7 +128,7 @@ Remedy WaitingJob::TurnUp(const Dial& dial, int64_t good, Remedy best, absl::Tim
 Remedy WaitingJob::Make(std::string change, absl::string_view assignment,
                         UpdateJobRequest update) const {
   // Of an array it names only these elements, since a shorter limit would also end those that run.
-  const std::optional<ArrayPart>& array = leader_.array;
+  const Boxed<ArrayPart>& array = leader_.array;
   JobSelector target{.id = array ? array->array : leader_.id};
   if (array && !update.array_throttle) {
     target.elements = array->index ? IndexSet::Of({*array->index}) : array->elements;

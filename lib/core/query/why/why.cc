@@ -81,7 +81,7 @@ class WaitExplainer {
 
   void AddInTheWay(const Job& job) {
     if (const auto* running = std::get_if<Running>(&job.phase)) {
-      AddInTheWay({job.id, true, running->run.summary.started, LimitTime(*running, context_.now)});
+      AddInTheWay({job.id, true, running->run->summary.started, LimitTime(*running, context_.now)});
     } else if (std::holds_alternative<Pending>(job.phase)) {
       const std::shared_ptr<const Plan>& plan = context_.snapshot.plan;
       const absl::Time start =
@@ -139,7 +139,7 @@ class WaitExplainer {
     context_.snapshot.jobs.ForEach([&](const Job& other) {
       const bool is_namesake =
           singleton && other.id != job.id && (other.id < job.id || RunOf(other) != nullptr) &&
-          other.owner->user == job.owner->user && other.request->name == job.request->name;
+          other.owner->user == job.owner->user && other.request.name() == job.request.name();
       if (is_namesake || awaited.contains(other.id) ||
           (other.array && awaited.contains(other.array->array))) {
         AddInTheWay(other);
@@ -154,7 +154,7 @@ class WaitExplainer {
       const Job* job = context_.snapshot.jobs.Find(each.job);
       const auto* running = job != nullptr ? std::get_if<Running>(&job->phase) : nullptr;
       if (running == nullptr) continue;
-      const Run& run = running->run;
+      const Run& run = *running->run;
       if (breach.IsUsedUpBy(*each.terms,
                             accounting::SizeOf(*run.allocation, run.summary.time_limit))) {
         users.emplace_back(LimitTime(*running, context_.now), each.job);
