@@ -27,6 +27,14 @@ struct NodeRules {
   bool contiguous = false;
 };
 
+// Under topology/block, for a job that may have several nodes. select/blocks.h has what it means.
+struct BlockRule {
+  std::optional<int> segment;
+  // It may spread as a job of this many nodes may, even if it gets fewer. Above 1 only for a job of
+  // no fixed size that would otherwise not fit an idle cluster.
+  int spread_nodes = 1;
+};
+
 struct Demand {
   const JobRequest* request = nullptr;  // Outlives the demand.
   const Partition* partition = nullptr;
@@ -48,6 +56,9 @@ struct Demand {
   bool balance_tasks = false;
   // No other user's job may be on its nodes.
   bool exclusive_to_user = false;
+  // No other job may be on its nodes' neighbours. It then has whole nodes.
+  bool exclusive_topo = false;
+  std::optional<BlockRule> blocks;
   // It may use CPUs that other such jobs use, up to this many jobs on each.
   int cpu_sharers = 1;
   absl::Duration time_limit;
@@ -56,5 +67,6 @@ struct Demand {
 // How many jobs may use each CPU of a job that is in `partition` and asked for `sharing`.
 int CpuSharersOf(const Partition& partition, Sharing sharing);
 bool IsExclusiveToUser(const Partition& partition, Sharing sharing);
+bool IsExclusiveTopo(const Partition& partition, const JobRequest& request);
 
 }  // namespace hpcsched::selection

@@ -55,6 +55,7 @@ Inventory::Inventory(ConfigPtr config)
     shape_of_[slot] = entry->second;
   }
   GroupIntoPools();
+  GroupNeighbours();
 }
 
 Shape Inventory::MakeShape(const Node& node) {
@@ -104,6 +105,29 @@ void Inventory::GroupIntoPools() {
     pools_[entry->second].slots.push_back(slot);
     pool_of_[slot] = entry->second;
   }
+}
+
+void Inventory::GroupNeighbours() {
+  const auto add = [this](const Bitstring& nodes) {
+    neighbourhood_of_.resize(size());
+    std::vector<Slot>& members = neighbourhoods_.emplace_back();
+    for (const size_t node : nodes) {
+      std::optional<uint32_t>& own = neighbourhood_of_[slot_of_[node]];
+      if (own) continue;
+      own = static_cast<uint32_t>(neighbourhoods_.size() - 1);
+      members.push_back(slot_of_[node]);
+    }
+  };
+  for (const Block& block : config_->blocks()) add(block.nodes);
+  for (const Switch& each : config_->switches()) {
+    if (each.level == 0) add(each.nodes);
+  }
+}
+
+std::span<const Slot> Inventory::NeighboursOf(Slot slot) const {
+  if (slot < neighbourhood_of_.size() && neighbourhood_of_[slot])
+    return neighbourhoods_[*neighbourhood_of_[slot]];
+  return {&slot_of_[node_at_[slot].value()], 1};
 }
 
 Bitstring Inventory::SlotsOf(const Bitstring& nodes) const {

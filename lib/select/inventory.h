@@ -100,6 +100,8 @@ class Inventory {
   const Shape& ShapeOf(Slot slot) const { return shapes_[shape_of_[slot]]; }
   std::span<const Pool> pools() const { return pools_; }
   uint32_t PoolOf(Slot slot) const { return pool_of_[slot]; }
+  // The nodes of its block or first leaf switch, with itself; without either, just itself.
+  std::span<const Slot> NeighboursOf(Slot slot) const;
 
   // Unset for a name or type that no node has.
   std::optional<GresWord> FindGresWord(absl::string_view word) const;
@@ -113,6 +115,7 @@ class Inventory {
  private:
   Shape MakeShape(const Node& node);
   void GroupIntoPools();
+  void GroupNeighbours();
 
   ConfigPtr config_;
   bool tracks_memory_;
@@ -122,6 +125,8 @@ class Inventory {
   std::vector<uint32_t> shape_of_;
   std::vector<Pool> pools_;
   std::vector<uint32_t> pool_of_;
+  std::vector<std::vector<Slot>> neighbourhoods_;
+  std::vector<std::optional<uint32_t>> neighbourhood_of_;  // Empty without a topology.
   absl::flat_hash_map<std::string, GresWord> gres_words_ = {{"", kAnyGresType}};
 };
 

@@ -9,6 +9,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "select/arithmetic.h"
+#include "select/blocks.h"
 #include "select/first_fit.h"
 
 namespace hpcsched::selection {
@@ -68,6 +69,10 @@ class Selection final : public SelectQuery, public PlacementBuilder {
   std::optional<int> max_switches() const override { return max_switches_; }
 
   const Candidate* candidate(size_t position) const override {
+    if (shown_) {
+      if (position >= shown_->size()) return nullptr;
+      position = (*shown_)[position];
+    }
     while (position >= offered_.size()) {
       if (!FetchNext()) return nullptr;
     }
@@ -103,28 +108,61 @@ class Selection final : public SelectQuery, public PlacementBuilder {
   }
   int node_count() const override { return static_cast<int>(taken_.size()); }
 
-  bool Sufficient() const override {
-    return node_count() >= demand_.min_nodes && task_room_ >= demand_.tasks &&
-           gres_room_ >= demand_.shared_gres && IsContiguousIfAsked();
-  }
+  bool Sufficient() const override { return HasEnough() && LiesWithinBlocks(); }
   bool WantsMore() const override {
     return node_count() < demand_.max_nodes &&
-           (node_count() < demand_.wanted_nodes || !Sufficient());
+           (node_count() < demand_.wanted_nodes || !HasEnough());
   }
 
-  // Takes the nodes that the job names or counts. False if they are not to be had.
-  bool TakeGivenNodes() {
+  // Takes the nodes that the job names. False if they are not to be had.
+  bool TakeNamedNodes() {
     if (demand_.rules == nullptr) return true;
     for (const NodeRules::Required& required : demand_.rules->required) {
       if (!Fetch(required.slot) || offered_.back().room.tasks < required.tasks) return false;
       offered_.back().fixed_tasks = required.tasks;
       Add(offered_.back());
     }
-    for (const FeatureCount& feature : demand_.rules->counts) {
-      if (!TakeCounted(feature)) return false;
+    return true;
+  }
+
+  // Returns whether the job is placed.
+  bool Ask(const SelectPlugin& plugin) {
+    if (demand_.rules != nullptr) {
+      for (const FeatureCount& feature : demand_.rules->counts) {
+        if (!TakeCounted(feature)) return false;
+      }
     }
     given_ = taken_.size();
-    return true;
+    plugin.Select(*this, *this);
+    return Sufficient();
+  }
+
+  // A plugin need know nothing of blocks: it chooses among the nodes of those that suit best.
+  bool AskWithinBlocks(const SelectPlugin& plugin) {
+    while (FetchNext()) {
+    }
+    std::vector<BlockOffer> offers;
+    offers.reserve(offered_.size());
+    for (const OfferedNode& node : offered_)
+      offers.push_back({node.candidate.node, node.room, node.taken});
+    const std::optional<std::vector<size_t>> picks = ChooseWithinBlocks(config(), demand_, offers);
+    if (!picks) return false;
+    Bitstring blocks(config().blocks().size());
+    for (const size_t pick : *picks) blocks.Set(*config().BlockOf(offers[pick].node));
+    shown_.emplace();
+    for (size_t position = 0; position < offers.size(); ++position) {
+      if (blocks.Test(*config().BlockOf(offers[position].node))) shown_->push_back(position);
+    }
+    const size_t named = taken_.size();
+    if (Ask(plugin)) return true;
+    shown_.reset();
+    given_ = named;
+    Clear();
+    if (!plugin.traits().accepts_any_nodes) return Ask(plugin);
+    for (const size_t pick : *picks) {
+      if (!offered_[pick].taken) Add(offered_[pick]);
+    }
+    return Sufficient();
   }
 
   Placement Finish() {
@@ -203,9 +241,33 @@ class Selection final : public SelectQuery, public PlacementBuilder {
     for (size_t index = 0; index < tasks.size(); ++index) tasks[index].count = dealt[index].count;
   }
 
+  bool HasEnough() const {
+    return node_count() >= demand_.min_nodes && task_room_ >= demand_.tasks &&
+           gres_room_ >= demand_.shared_gres && IsContiguousIfAsked() &&
+           (!demand_.blocks || node_count() % demand_.blocks->segment.value_or(1) == 0);
+  }
+
+  bool LiesWithinBlocks() const {
+    if (!demand_.blocks) return true;
+    std::vector<NodeIndex> nodes;
+    for (const OfferedNode* node : taken_) nodes.push_back(node->candidate.node);
+    return KeepsBlockRule(config(), demand_, nodes);
+  }
+
+  bool AreNeighboursVacant(Slot slot) const {
+    const std::span<const Slot> neighbours = inventory_.NeighboursOf(slot);
+    const auto [known, added] = vacant_.try_emplace(neighbours.front());
+    if (added) {
+      known->second =
+          std::ranges::all_of(neighbours, [this](Slot each) { return offers_.IsVacant(each); });
+    }
+    return known->second;
+  }
+
   bool Fetch(Slot slot) const {
     Amounts free;
     if (!demand_.nodes->slots.Test(slot) || !offers_.FreeOn(slot, free)) return false;
+    if (demand_.exclusive_topo && !AreNeighboursVacant(slot)) return false;
     const Shape& shape = inventory_.ShapeOf(slot);
     const std::optional<NodeLoad> room = RoomFor(demand_.needs, shape, free);
     if (!room) return false;
@@ -264,7 +326,7 @@ class Selection final : public SelectQuery, public PlacementBuilder {
     };
     int64_t lacking = feature.count - std::ranges::count_if(taken_, has_it);
     for (size_t position = 0; lacking > 0 && candidate(position) != nullptr; ++position) {
-      OfferedNode& node = offered_[position];
+      OfferedNode& node = offered_[last_seen_];
       if (node.taken || !has_it(&node)) continue;
       Add(node);
       --lacking;
@@ -287,6 +349,8 @@ class Selection final : public SelectQuery, public PlacementBuilder {
   mutable std::deque<OfferedNode> offered_;
   mutable absl::flat_hash_map<NodeIndex, size_t> positions_;
   mutable size_t last_seen_ = 0;
+  mutable absl::flat_hash_map<Slot, bool> vacant_;  // By the first of the neighbours.
+  std::optional<std::vector<size_t>> shown_;  // If set, the plugin sees only these of `offered_`.
 
   absl::InlinedVector<OfferedNode*, 4> taken_;
   size_t given_ = 0;  // Clear keeps this many.
@@ -326,9 +390,9 @@ std::optional<Placement> Place(const Inventory& inventory, const Demand& demand,
                                const SelectPlugin& plugin, Offers& offers,
                                std::optional<int> max_switches) {
   Selection selection(inventory, demand, offers, max_switches);
-  if (!selection.TakeGivenNodes()) return std::nullopt;
-  plugin.Select(selection, selection);
-  if (!selection.Sufficient()) return std::nullopt;
+  if (!selection.TakeNamedNodes()) return std::nullopt;
+  const bool by_blocks = demand.blocks && !demand.request->contiguous;
+  if (!(by_blocks ? selection.AskWithinBlocks(plugin) : selection.Ask(plugin))) return std::nullopt;
   return selection.Finish();
 }
 
@@ -341,7 +405,7 @@ bool FitsIdleCluster(const Inventory& inventory, const Demand& demand) {
     return room && nodes >= demand.min_nodes && CappedProduct(nodes, room->tasks) >= demand.tasks &&
            CappedProduct(nodes, room->shared_gres) >= demand.shared_gres;
   };
-  if (demand.rules == nullptr) {
+  if (demand.rules == nullptr && !demand.blocks) {
     if (std::ranges::any_of(demand.nodes->shapes, suffice)) return true;
     if (demand.nodes->shapes.size() == 1) return false;
   }

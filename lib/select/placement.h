@@ -28,6 +28,9 @@ class Offers {
   virtual std::optional<Slot> Next() = 0;
   // Sets `free`, or returns false for a node that the job may not have.
   virtual bool FreeOn(Slot slot, Amounts& free) = 0;
+  // For --exclusive=topo: whether no other job has or is promised any of the node, which need not
+  // be on offer.
+  virtual bool IsVacant(Slot /*slot*/) { return true; }
 
  protected:
   ~Offers() = default;
@@ -64,6 +67,7 @@ class RemainingOffers final : public Offers {
   static void Add(const Inventory& inventory, const Placement& placement, Taken& taken);
 
   std::optional<Slot> Next() override { return offers_.Next(); }
+  bool IsVacant(Slot slot) override { return !taken_.contains(slot) && offers_.IsVacant(slot); }
   bool FreeOn(Slot slot, Amounts& free) override;
 
  private:

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
 #include "hpcsched/select.h"
@@ -16,8 +18,24 @@ namespace {
 // How many candidates are compared for the tightest fit, so that its cost does not grow with the
 // cluster.
 constexpr size_t kBestFitWindow = 16;
+constexpr size_t kBestFitWindowWithBlocks = 256;
 
-// Puts a job that one node can hold on the fullest such node among the lightest.
+using FreeByBlock = absl::flat_hash_map<std::optional<size_t>, int64_t>;
+
+// Of the candidates in the window. A block that goes on past it counts as the emptiest.
+FreeByBlock FreeCpusByBlock(const SelectQuery& query) {
+  FreeByBlock free;
+  for (size_t position = 0; position <= kBestFitWindowWithBlocks; ++position) {
+    const Candidate* candidate = query.candidate(position);
+    if (candidate == nullptr) break;
+    free[query.config().BlockOf(candidate->node)] +=
+        position < kBestFitWindowWithBlocks ? candidate->free_cpus : INT32_MAX;
+  }
+  return free;
+}
+
+// Puts a job that one node can hold on the fullest such node among the lightest, and among equal
+// ones into the fullest block.
 bool TakeTightestNode(const SelectQuery& query, PlacementBuilder& placement) {
   if (placement.node_count() > 0) return false;
   const auto weight = [&query](const Candidate* node) {
@@ -25,10 +43,17 @@ bool TakeTightestNode(const SelectQuery& query, PlacementBuilder& placement) {
   };
   const Candidate* first = query.candidate(0);
   const Candidate* best = nullptr;
-  for (size_t position = 0; position < kBestFitWindow; ++position) {
+  const bool has_blocks = !query.config().blocks().empty();
+  const FreeByBlock in_block = has_blocks ? FreeCpusByBlock(query) : FreeByBlock();
+  const auto room = [&](const Candidate* node) {
+    return std::pair(node->free_cpus,
+                     has_blocks ? in_block.at(query.config().BlockOf(node->node)) : 0);
+  };
+  const size_t window = has_blocks ? kBestFitWindowWithBlocks : kBestFitWindow;
+  for (size_t position = 0; position < window; ++position) {
     const Candidate* candidate = query.candidate(position);
     if (candidate == nullptr || weight(candidate) != weight(first)) break;
-    if (best != nullptr && candidate->free_cpus >= best->free_cpus) continue;
+    if (best != nullptr && room(candidate) >= room(best)) continue;
     if (placement.Take(candidate->node).ok() && placement.Sufficient() && !placement.WantsMore()) {
       best = candidate;
     }

@@ -10,6 +10,7 @@
 #include "base/status_macros.h"
 #include "hpcsched/hostlist.h"
 #include "model/resources.h"
+#include "select/blocks.h"
 #include "select/placement.h"
 #include "select/refusal.h"
 #include "select/sizing.h"
@@ -19,13 +20,18 @@ namespace {
 
 constexpr size_t kMaxKnownNodeChoices = 1024;
 
-// The nodes that can reach each other: those below each top switch, and those below none.
+// The nodes that can reach each other: those in blocks or below each top switch, and the rest.
 std::vector<Bitstring> Fabrics(const Config& config) {
   Bitstring unconnected = Bitstring::Full(config.node_count());
   std::vector<const Switch*> by_height;
   for (const Switch& each : config.switches()) by_height.push_back(&each);
   std::ranges::stable_sort(by_height, std::greater(), &Switch::level);
   std::vector<Bitstring> fabrics;
+  if (!config.blocks().empty()) {
+    Bitstring& in_blocks = fabrics.emplace_back(config.node_count());
+    for (const hpcsched::Block& block : config.blocks()) in_blocks |= block.nodes;
+    unconnected -= in_blocks;
+  }
   for (const Switch* top : by_height) {
     if (!top->nodes.Overlaps(unconnected)) continue;
     fabrics.push_back(top->nodes);
@@ -113,6 +119,59 @@ bool LeastFitsSomeNode(const Inventory& inventory, const Demand& demand) {
   });
 }
 
+// Either all of a set's nodes are in blocks, or none is.
+bool IsInBlocks(const Inventory& inventory, const NodeSet& nodes) {
+  return !inventory.config().blocks().empty() && nodes.count > 0 &&
+         inventory.config().BlockOf(inventory.NodeAt(*nodes.slots.begin()));
+}
+
+// Leaves only the numbers of nodes that are whole segments.
+absl::Status FitToSegments(const Inventory& inventory, int segment, Demand& demand) {
+  const int64_t least = DivideUp(demand.min_nodes, segment) * segment;
+  if (least > demand.max_nodes) {
+    return RefuseNodeCount(absl::StrCat(demand.min_nodes, " nodes do not make whole segments of ",
+                                        segment, ", as --segment asks"));
+  }
+  demand.blocks = {.segment = segment};
+  demand.min_nodes = static_cast<int>(least);
+  demand.max_nodes -= demand.max_nodes % segment;
+  demand.wanted_nodes = std::clamp(demand.wanted_nodes, demand.min_nodes, demand.max_nodes);
+  FitToNodes(inventory, demand);
+  return absl::OkStatus();
+}
+
+// Gives a demand, which fits the idle cluster without it, the rule of topology/block.
+absl::Status FitToBlocks(const Inventory& inventory, Demand& demand) {
+  const Config& config = inventory.config();
+  if (config.blocks().empty() || demand.max_nodes == 1) return absl::OkStatus();
+  std::optional<int> segment = demand.request->segment_size;
+  if (segment < 1) segment.reset();
+  if (!IsInBlocks(inventory, *demand.nodes)) {
+    const auto is_in_partition = [&](const hpcsched::Block& block) {
+      return block.nodes.Overlaps(demand.partition->nodes);
+    };
+    if (segment <= 1 || std::ranges::none_of(config.blocks(), is_in_partition))
+      return absl::OkStatus();
+    return RefuseNodes("--segment needs blocks, and the nodes that suit the job are in none");
+  }
+  demand.blocks.emplace();
+  // A job that is smaller than a segment is one.
+  if (segment && demand.min_nodes == demand.max_nodes)
+    segment = std::min(*segment, demand.min_nodes);
+  if (segment && *segment <= demand.wanted_nodes)
+    RETURN_IF_ERROR(FitToSegments(inventory, *segment, demand));
+  const std::string rule = BlockRuleInWords(config, demand);
+  while (!FitsIdleCluster(inventory, demand)) {
+    if (demand.blocks->segment || NextWiderSpread(config, demand) > demand.max_nodes) {
+      return RefuseNodes(absl::StrCat(
+          "the job's ", demand.min_nodes, " nodes have to lie ", rule, ", and in partition ",
+          demand.partition->name, " none that suit it do; --segment=1 lets it span any blocks"));
+    }
+    demand.blocks->spread_nodes = NextWiderSpread(config, demand);
+  }
+  return absl::OkStatus();
+}
+
 // One way to run: a demand that fits, one that is blocked, or an error.
 absl::StatusOr<Resolution> ResolveOn(const Inventory& inventory, Demand demand) {
   Resolution resolution;
@@ -135,6 +194,7 @@ absl::StatusOr<Resolution> ResolveOn(const Inventory& inventory, Demand demand) 
       demand.wanted_nodes = std::min(demand.wanted_nodes, demand.max_nodes);
       FitToNodes(inventory, demand);
     }
+    RETURN_IF_ERROR(FitToBlocks(inventory, demand));
   }
   resolution.demands.push_back(std::move(demand));
   return resolution;
@@ -194,7 +254,9 @@ absl::StatusOr<Resolution> Resolver::Resolve(const JobRequest& request,
       demand.nodes = nodes;
       absl::StatusOr<Resolution> way = ResolveOrAwaitMemory(inventory_, demand);
       if (!way.ok()) {
-        failure = way.status();
+        // What the blocks lack says more than what the nodes beside them do.
+        if (failure.ok() || inventory_.config().blocks().empty() || IsInBlocks(inventory_, *nodes))
+          failure = way.status();
       } else if (!best || best->blocked_by != Reason::kNone) {
         best = *std::move(way);
       } else if (way->blocked_by == Reason::kNone) {

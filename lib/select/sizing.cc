@@ -278,15 +278,23 @@ bool IsExclusiveToUser(const Partition& partition, Sharing sharing) {
   return partition.exclusive_user || sharing == Sharing::kExclusiveUser;
 }
 
+bool IsExclusiveTopo(const Partition& partition, const JobRequest& request) {
+  return partition.exclusive_topo ||
+         (request.exclusive_topo &&
+          (request.sharing == Sharing::kDefault || request.sharing == Sharing::kExclusive));
+}
+
 absl::Status ReadSizes(const Inventory& inventory, bool whole_nodes, std::optional<int> nodes,
                        Demand& demand) {
   const JobRequest& request = *demand.request;
   const Resources& resources = request.resources;
   const Partition& partition = *demand.partition;
-  demand.needs.whole = whole_nodes || request.sharing == Sharing::kExclusive ||
+  demand.exclusive_topo = IsExclusiveTopo(partition, request);
+  demand.needs.whole = whole_nodes || demand.exclusive_topo ||
+                       request.sharing == Sharing::kExclusive ||
                        partition.oversubscribe == OverSubscribeMode::kExclusive;
   demand.exclusive_to_user = IsExclusiveToUser(partition, request.sharing);
-  demand.cpu_sharers = CpuSharersOf(partition, request.sharing);
+  demand.cpu_sharers = demand.exclusive_topo ? 1 : CpuSharersOf(partition, request.sharing);
   demand.time_limit =
       request.time_limit.value_or(partition.default_time.value_or(partition.max_time));
 
