@@ -135,6 +135,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
       lifeline.emplace(context_.loop, *options_.lifeline, [this] { Stop(Ending::kWithLifeline); });
     health_.Soon();
     context_.loop.Run();
+    context_.idle_supervisors.DismissAll();
     plugins_.Stop();
     if (ending_ != Ending::kAlone) EndJobs();
     return failure_;
@@ -226,6 +227,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     LogLostRules(*context_.config, context_.log);
     if (std::exchange(tenancy_, roster->tenancy) != roster->tenancy ||
         SettingsOf(*context_.config).cgroup.enabled != had_cgroups) {
+      context_.idle_supervisors.DismissAll();
       if (context_.containment.root())
         context_.containment.root()->Remove();  // Unless jobs run in it.
       context_.containment =
@@ -513,11 +515,13 @@ absl::Status RunDaemon(const DaemonOptions& options) {
                          .lifeline = options.lifeline,
                          .cluster_cgroup = containment.root() ? containment.root()->path() : "",
                          .over_tcp = network != nullptr});
+  IdleSupervisors idle_supervisors(loop);
   io::WorkerPool cleaner(1, 1);
   DaemonContext context{.loop = loop,
                         .log = log,
                         .spool = spool,
                         .spawner = spawner,
+                        .idle_supervisors = idle_supervisors,
                         .cleaner = cleaner,
                         .config = std::move(config),
                         .containment = std::move(containment),

@@ -267,8 +267,8 @@ void HostedNode::Perform(Action action) {
 
 void HostedNode::Start(StartWork start) {
   const WorkId work = start.work;
-  const absl::StatusOr<LaunchSpec> spec = PrepareLaunchSpec(context_, fitted_, std::move(start));
-  absl::StatusOr<io::Channel> link = spec.ok() ? context_.spawner.Fork(*spec) : spec.status();
+  absl::StatusOr<LaunchSpec> spec = PrepareLaunchSpec(context_, fitted_, std::move(start));
+  absl::StatusOr<io::Channel> link = spec.ok() ? EngageSupervisor(context_, *spec) : spec.status();
   WorkTraces traces{.boot_id = context_.boot_id};
   if (spec.ok() && !spec->cgroup.empty()) traces.cgroup = os::Cgroup(spec->cgroup);
   if (!link.ok()) {
@@ -280,6 +280,7 @@ void HostedNode::Start(StartWork start) {
   // While the spawner forks: the launch spec leaves only with the handle.
   context_.spool.OfferBlankClaim({name(), work});
   traces.claim_file = spec->claim_file;
+  traces.may_stay = spec->may_stay;
   if (const auto* step = std::get_if<Assignment>(&spec->assignment)) {
     traces.scratch_dir = step->scratch_dir;
     traces.owner = step->run.facts->owner->user;
@@ -316,6 +317,14 @@ void HostedNode::Measured(const WorkId& work) {
       rss_bytes -= other->rss_bytes() - other->RecheckRssBytes();
   }
   measured.NoteJobMemory(rss_bytes);
+}
+
+// A reconfigure may have changed the containment since it was forked.
+bool HostedNode::Keep(IdleSupervisor supervisor) {
+  const std::optional<os::Cgroup>& root = context_.containment.root();
+  if (!root || supervisor.cgroup.Parent().path() != root->path()) return false;
+  context_.idle_supervisors.Add(std::move(supervisor));
+  return true;
 }
 
 void HostedNode::Ended(const WorkId& work, WorkEnd end) {

@@ -83,6 +83,7 @@ class HostedNode final : private SupervisorHandle::Observer {
   void Closing(const WorkId& work) override;
   void Ready(const WorkId& work) override;
   void Measured(const WorkId& work) override;
+  bool Keep(IdleSupervisor supervisor) override;
   void Ended(const WorkId& work, WorkEnd end) override;
 
   void PumpController();

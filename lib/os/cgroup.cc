@@ -77,6 +77,13 @@ std::vector<pid_t> Cgroup::Processes() const {
   return pids;
 }
 
+bool Cgroup::HoldsOnly(pid_t process) const {
+  // Each folder below would add a link.
+  struct stat folder{};
+  return stat(path_.c_str(), &folder) == 0 && folder.st_nlink == 2 &&
+         Get("cgroup.procs") == absl::StrCat(process, "\n");
+}
+
 void Cgroup::Kill() const {
   if (Set("cgroup.kill", "1").ok()) return;
   for (const pid_t pid : Processes()) kill(pid, SIGKILL);  // Kernels before 5.14.
@@ -90,6 +97,14 @@ bool Cgroup::CountsMemory() const {
 uint64_t Cgroup::OutOfMemoryKills() const {
   if (!CountsMemory()) return 0;
   return NumberAfterKey(Get("memory.events"), "oom_kill").value_or(0);
+}
+
+CpuTimes Cgroup::UsedCpuTimes() const {
+  const std::string times = Get("cpu.stat");
+  const auto read = [&](absl::string_view key) {
+    return absl::Microseconds(NumberAfterKey(times, key).value_or(0));
+  };
+  return {.user = read("user_usec"), .system = read("system_usec")};
 }
 
 std::vector<ProcessInfo> ProcessesOf(pid_t leader, const std::optional<Cgroup>& group) {

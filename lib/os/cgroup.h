@@ -13,6 +13,7 @@
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <absl/strings/string_view.h>
+#include <absl/time/time.h>
 
 #include "os/fd.h"
 #include "os/process_tree.h"
@@ -28,6 +29,11 @@ struct DeviceNumber {
 };
 // Nothing for a path that is not a device file.
 std::optional<DeviceNumber> DeviceNumberOf(const std::string& path);
+
+struct CpuTimes {
+  absl::Duration user;
+  absl::Duration system;
+};
 
 // A name only: it neither makes nor removes the group unless asked to.
 class Cgroup {
@@ -51,11 +57,15 @@ class Cgroup {
 
   // Those in it and in the groups below it.
   std::vector<pid_t> Processes() const;
-  // SIGKILL to all of them.
+  // Whether it has that process, no other, and no group below it.
+  bool HoldsOnly(pid_t process) const;
+  // SIGKILL to all its processes.
   void Kill() const;
   // Whether the memory controller covers it.
   bool CountsMemory() const;
   uint64_t OutOfMemoryKills() const;
+  // Of every process that has ever been in it.
+  CpuTimes UsedCpuTimes() const;
 
  private:
   std::vector<Cgroup> Children() const;

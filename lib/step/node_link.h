@@ -53,6 +53,9 @@ class NodeLink {
   // outlast a job's private folders. Empty for a job that has none.
   virtual std::string host_root() const { return {}; }
 
+  // This process must serve no other step.
+  virtual void NoteSpent() {}
+
   // Null at a site that has none.
   virtual StepPlugins* plugins() { return nullptr; }
 };

@@ -412,6 +412,7 @@ void ParallelStep::ReportInputTaken() {
 }
 
 StepResult ParallelStep::Result() const {
+  if (mpi_.has_started_libpmix()) node_.NoteSpent();
   StepResult result{
       .exit = tasks_.worst(), .usage = tasks_.usage(), .killed = interrupted_, .failure = failure_};
   if (pool_) result.exit = pool_->exit().value_or(ExitStatus{.signal = SIGKILL});

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -79,6 +80,8 @@ void TaskSet::Reap() {
   rusage used{};
   pid_t pid = 0;
   while ((pid = wait4(-1, &status, WNOHANG, &used)) > 0) {
+    largest_child_bytes_ =
+        std::max(largest_child_bytes_, static_cast<uint64_t>(used.ru_maxrss) * 1024);
     auto entry = running_.extract(pid);
     if (entry.empty()) continue;  // An orphan.
     Task& task = entry.mapped();
@@ -159,6 +162,7 @@ void TaskSet::Kill(uint32_t ticket) const {
 Usage TaskSet::usage() const {
   Usage all = usage_;
   Accumulate(all, memory_.peaks());
+  all.peak_rss_bytes = std::max(all.peak_rss_bytes, largest_child_bytes_);
   return all;
 }
 

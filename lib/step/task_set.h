@@ -76,7 +76,8 @@ class TaskSet {
   std::vector<std::string> complaints_;
   bool killed_ = false;
   ExitStatus worst_;
-  Usage usage_;  // But for memory.
+  Usage usage_;                       // But for memory.
+  uint64_t largest_child_bytes_ = 0;  // Orphans and epilogs too.
   MemoryMeter memory_;
 };
 

@@ -10,6 +10,7 @@
 
 #include "base/path.h"
 #include "base/status_macros.h"
+#include "os/machine.h"
 #include "os/users.h"
 
 namespace hpcsched::node {
@@ -135,6 +136,13 @@ absl::StatusOr<std::optional<os::Cgroup>> Containment::MakeStepGroup(const Hoste
   const absl::Status made = MakeLimitedGroup(group, step);
   if (!made.ok()) group.Remove();
   RETURN_IF_ERROR(made);
+  return group;
+}
+
+absl::StatusOr<os::Cgroup> Containment::MakeSupervisorGroup() const {
+  if (!root_) return absl::FailedPreconditionError("there is no cgroup");
+  os::Cgroup group = root_->Child("supervisor." + os::RandomName());
+  RETURN_IF_ERROR(group.Make());
   return group;
 }
 

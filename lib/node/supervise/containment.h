@@ -22,8 +22,8 @@ enum class Tenancy { kWholeMachine, kSharedMachine };
 
 // A node that has its machine to itself gets TOP/hpcsched-ID/RUN/STEP, with limits on both levels.
 // Nodes that share one only track and kill, so they get OWN/hpcsched-ID/STEP, below the daemon's
-// own cgroup and within its limits. Where no cgroup can be made, supervisors rely on being
-// subreapers.
+// own cgroup and within its limits, or a group that is named after no step. Where no cgroup can be
+// made, supervisors rely on being subreapers.
 class Containment {
  public:
   // Finds out what can be done here, by trying it.
@@ -42,6 +42,10 @@ class Containment {
 
   absl::StatusOr<std::optional<os::Cgroup>> MakeStepGroup(const HostedWork& work, const Limits& job,
                                                           const Limits& step) const;
+  // Whether a step's group sets no limit, and so would do for any other step.
+  bool only_tracks() const { return root_ && !limits_anything(); }
+  // Such a group, for a supervisor that may stay.
+  absl::StatusOr<os::Cgroup> MakeSupervisorGroup() const;
   void RemoveRunGroup(absl::string_view node, RunId run) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "io/loop/worker_pool.h"
 #include "model/node_status.h"
 #include "node/supervise/containment.h"
+#include "node/supervise/idle_supervisors.h"
 #include "node/supervise/spawner_client.h"
 #include "node/supervise/spool.h"
 #include "os/log/log.h"
@@ -19,6 +20,7 @@ struct DaemonContext {
   os::Log& log;
   Spool& spool;
   SpawnerClient& spawner;
+  IdleSupervisors& idle_supervisors;
   io::WorkerPool& cleaner;  // Removes large trees of files.
   ConfigPtr config;
   Containment containment;

@@ -11,6 +11,7 @@
 #include "node/hardware/topology_address.h"
 #include "node/supervise/daemon_plugins.h"
 #include "node/supervise/private_folders.h"
+#include "os/users.h"
 #include "step/gpu_binding.h"
 
 namespace hpcsched::node {
@@ -47,6 +48,14 @@ absl::StatusOr<std::optional<os::Cgroup>> ContainStep(const DaemonContext& conte
   return context.containment.MakeStepGroup(
       work, LimitsFor(fitted, settings, start.setup->share),
       start.work.step.is_batch() ? Limits{} : LimitsFor(fitted, settings, start.share));
+}
+
+// A supervisor cannot undo a change of user or namespace, or a plugin's doings. And a job of the
+// daemon's own user can do nothing to it that it could not do to the daemon.
+bool MayStay(const DaemonContext& context, const StartWork& start, const LaunchSpec& spec) {
+  return context.containment.only_tracks() && start.work.kind == WorkKind::kStep &&
+         !start.joins_extern && spec.plugins.empty() &&
+         start.setup->facts->owner->user == os::CurrentUser();
 }
 
 Assignment AssignStep(const DaemonContext& context, const FittedNode& fitted, StartWork start) {
@@ -100,8 +109,11 @@ absl::StatusOr<LaunchSpec> PrepareLaunchSpec(const DaemonContext& context, const
   if (UsesAnyDevice(start.share.gres, fitted.missing)) {
     return absl::FailedPreconditionError("one of its devices is missing from the machine");
   }
-  ASSIGN_OR_RETURN(const std::optional<os::Cgroup> cgroup, ContainStep(context, fitted, start));
-  if (cgroup) spec.cgroup = cgroup->path();
+  spec.may_stay = MayStay(context, start, spec);
+  if (!spec.may_stay) {
+    ASSIGN_OR_RETURN(const std::optional<os::Cgroup> cgroup, ContainStep(context, fitted, start));
+    if (cgroup) spec.cgroup = cgroup->path();
+  }
   if (start.joins_extern)
     spec.extern_claim_file = context.spool.ClaimFile({spec.node, {spec.id.run, WorkKind::kExtern}});
   if (start.private_folders)
@@ -112,6 +124,18 @@ absl::StatusOr<LaunchSpec> PrepareLaunchSpec(const DaemonContext& context, const
   }
   spec.assignment = AssignStep(context, fitted, std::move(start));
   return spec;
+}
+
+absl::StatusOr<io::Channel> EngageSupervisor(const DaemonContext& context, LaunchSpec& spec) {
+  if (!spec.may_stay) return context.spawner.Fork(spec);
+  if (std::optional<IdleSupervisor> idle = context.idle_supervisors.Take()) {
+    spec.cgroup = idle->cgroup.path();
+    idle->link.Queue(spec, kNextSpecFrame);
+    return std::move(idle->link);
+  }
+  ASSIGN_OR_RETURN(const os::Cgroup cgroup, context.containment.MakeSupervisorGroup());
+  spec.cgroup = cgroup.path();
+  return context.spawner.Fork(spec);
 }
 
 }  // namespace hpcsched::node

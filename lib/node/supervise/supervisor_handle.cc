@@ -4,7 +4,6 @@
 #include <csignal>
 #include <utility>
 
-#include "os/kernel_text.h"
 #include "os/machine.h"
 #include "os/spawn.h"
 #include "step/plugin_log.h"
@@ -42,13 +41,10 @@ void TakeMemoryPeaks(const Usage& measured, Usage& usage) {
   usage.job_peak_rss_bytes = std::max(measured.job_peak_rss_bytes, usage.peak_rss_bytes);
 }
 
-void TakeCpuTimes(const os::Cgroup& cgroup, Usage& usage) {
-  const std::string times = cgroup.Get("cpu.stat");
-  const auto read = [&](absl::string_view key) {
-    return absl::Microseconds(os::NumberAfterKey(times, key).value_or(0));
-  };
-  usage.user_cpu = std::max(usage.user_cpu, read("user_usec"));
-  usage.system_cpu = std::max(usage.system_cpu, read("system_usec"));
+void TakeCpuTimes(const os::Cgroup& cgroup, const ClaimHeader& header, Usage& usage) {
+  const os::CpuTimes times = cgroup.UsedCpuTimes();
+  usage.user_cpu = std::max(usage.user_cpu, times.user - header.earlier_user_cpu);
+  usage.system_cpu = std::max(usage.system_cpu, times.system - header.earlier_system_cpu);
 }
 
 }  // namespace
@@ -146,6 +142,10 @@ void SupervisorHandle::Pump() {
     const bool begun = (*frame)->kind != kNotBegunFrame;
     end_ = WorkEnd{.how = begun ? WorkEnd::How::kReported : WorkEnd::How::kNodeFault,
                    .result = *std::move(result)};
+    if ((*frame)->kind == kStaysFrame) {
+      OfferSupervisor();
+      break;
+    }
   }
   link_.reset();
   observer_.Detached(id_);
@@ -154,6 +154,16 @@ void SupervisorHandle::Pump() {
   } else {
     Examine();
   }
+}
+
+// One that was forced just after its report may be dying.
+void SupervisorHandle::OfferSupervisor() {
+  if (!traces_.may_stay || !traces_.cgroup || forced_ || link_->channel().unsent_bytes() > 0)
+    return;
+  io::Channel link = std::move(link_->channel());
+  link_.reset();
+  link.Trim();
+  if (observer_.Keep({std::move(link), *traces_.cgroup})) traces_.cgroup.reset();
 }
 
 // Only the claim can say what became of a supervisor that is not on a link.
@@ -166,7 +176,7 @@ void SupervisorHandle::Examine() {
   }
   const bool rebooted = claim->header && claim->header->boot_id != traces_.boot_id;
   if (claim->header) {
-    if (!rebooted && !claim->header->cgroup.empty())
+    if (!rebooted && !claim->stayed && !claim->header->cgroup.empty())
       traces_.cgroup = os::Cgroup(claim->header->cgroup);
     traces_.scratch_dir = claim->header->scratch_dir;
     traces_.owner = claim->header->owner;
@@ -181,7 +191,7 @@ void SupervisorHandle::Examine() {
   } else if (!claim->begun) {
     end_ = WorkEnd{.how = WorkEnd::How::kNotBegun};
   } else if (!end_) {
-    NoteLoss();
+    NoteLoss(claim->header);
     if (rebooted) end_->result.failure = "the node was rebooted";
   }
   Sweep();
@@ -205,13 +215,13 @@ void SupervisorHandle::Adopt(pid_t supervisor) {
   timer_.After(kLongestPause);
 }
 
-void SupervisorHandle::NoteLoss() {
+void SupervisorHandle::NoteLoss(const std::optional<ClaimHeader>& header) {
   end_ = WorkEnd{.how = WorkEnd::How::kLost};
   end_->result.failure = last_words_;
   TakeMemoryPeaks(memory_.peaks, end_->result.usage);
   if (!traces_.cgroup) return;
   end_->result.out_of_memory = traces_.cgroup->OutOfMemoryKills() > 0;
-  TakeCpuTimes(*traces_.cgroup, end_->result.usage);
+  TakeCpuTimes(*traces_.cgroup, header.value_or(ClaimHeader()), end_->result.usage);
 }
 
 void SupervisorHandle::Sweep() {
@@ -239,6 +249,7 @@ std::optional<pid_t> SupervisorHandle::FindSupervisor() const {
 }
 
 void SupervisorHandle::Force() {
+  forced_ = true;
   if (traces_.cgroup) {
     traces_.cgroup->Kill();
     return;
@@ -254,22 +265,23 @@ void SupervisorHandle::Force() {
 }
 
 std::optional<InspectedStep> SupervisorHandle::Inspect() const {
-  const std::optional<pid_t> pid = FindSupervisor();
+  if (supervisor_gone_) return std::nullopt;
+  const step::ClaimState claim = step::ReadClaim(traces_.claim_file).value_or(step::ClaimState());
+  const std::optional<pid_t> pid = claim.supervisor;
   const std::optional<os::ProcessInfo> supervisor = pid ? os::InspectProcess(*pid) : std::nullopt;
   if (!supervisor) return std::nullopt;
   const std::vector<os::ProcessInfo> processes = os::ProcessesOf(*pid, traces_.cgroup);
-  // The supervisor's times include those of the tasks that have ended.
-  InspectedStep step{
-      .run = id_.run,
-      .step = id_.step,
-      .usage = {.user_cpu = supervisor->user_cpu, .system_cpu = supervisor->system_cpu}};
+  InspectedStep step{.run = id_.run, .step = id_.step};
+  // The supervisor's times include those of the tasks that have ended, of earlier steps too.
+  if (!traces_.cgroup)
+    step.usage = {.user_cpu = supervisor->user_cpu, .system_cpu = supervisor->system_cpu};
   for (const auto& [ancestor, task] : os::GroupByAncestor(processes))
     Accumulate(step.usage, UsageOfLiveTask(task));
   TakeMemoryPeaks(memory_.peaks, step.usage);
   for (const os::ProcessInfo& process : processes) {
     if (!process.ended) step.pids.push_back(process.pid);
   }
-  if (traces_.cgroup) TakeCpuTimes(*traces_.cgroup, step.usage);
+  if (traces_.cgroup && claim.header) TakeCpuTimes(*traces_.cgroup, *claim.header, step.usage);
   return step;
 }
 

@@ -13,6 +13,7 @@
 #include "io/loop/event_loop.h"
 #include "io/loop/link.h"
 #include "node/reconcile/actions.h"
+#include "node/supervise/idle_supervisors.h"
 #include "os/cgroup.h"
 #include "os/log/log.h"
 #include "os/process_tree.h"
@@ -27,6 +28,7 @@ struct WorkTraces {
   std::optional<os::Cgroup> cgroup;
   std::string scratch_dir;
   UserId owner;
+  bool may_stay = false;  // As in its launch spec.
 };
 
 class SupervisorHandle {
@@ -41,6 +43,8 @@ class SupervisorHandle {
     virtual void Ready(const WorkId& /*work*/) {}
     // Its resident memory has changed.
     virtual void Measured(const WorkId& work) = 0;
+    // Takes over a supervisor that has stayed. On false it ends with its work item.
+    virtual bool Keep(IdleSupervisor /*supervisor*/) { return false; }
     // May destroy the handle.
     virtual void Ended(const WorkId& work, WorkEnd end) = 0;
   };
@@ -73,9 +77,10 @@ class SupervisorHandle {
 
  private:
   void Pump();
+  void OfferSupervisor();
   void Examine();
   void Adopt(pid_t supervisor);
-  void NoteLoss();
+  void NoteLoss(const std::optional<ClaimHeader>& header);
   void Sweep();
   std::optional<pid_t> FindSupervisor() const;
 
@@ -96,6 +101,7 @@ class SupervisorHandle {
   absl::Time recheck_stands_until_ = absl::InfinitePast();
   std::optional<WorkEnd> end_;
   std::string last_words_;  // Of one in which a plugin has crashed.
+  bool forced_ = false;
   bool supervisor_gone_ = false;
   std::vector<os::ProcessInfo> doomed_;  // Killed without a cgroup, and not yet seen to end.
   absl::Duration pause_ = absl::Microseconds(200);

@@ -8,11 +8,16 @@
 
 namespace hpcsched::step {
 
+absl::Status MpiExchange::StartPmix() {
+  has_started_libpmix_ = true;
+  ASSIGN_OR_RETURN(pmix_, StartPmixServer(plan_, node_, scratch_dir_, *this));
+  return absl::OkStatus();
+}
+
 absl::Status MpiExchange::OfferPmix() {
-  if (!plan_.pmix_on_demand) {
-    ASSIGN_OR_RETURN(pmix_, StartPmixServer(plan_, node_, scratch_dir_, *this));
-  } else if (const absl::Status opened = relay_.Open(plan_, node_, scratch_dir_);
-             !opened.ok() && plan_.tasks > 1) {
+  if (!plan_.pmix_on_demand) return StartPmix();
+  if (const absl::Status opened = relay_.Open(plan_, node_, scratch_dir_);
+      !opened.ok() && plan_.tasks > 1) {
     callers_.Report(NodeWarning{
         .text = absl::StrCat(node_.name, ": Open MPI would not start: ", opened.message())});
   }
@@ -21,7 +26,7 @@ absl::Status MpiExchange::OfferPmix() {
 
 absl::Status MpiExchange::StartPmixLate() {
   if (pmix_) return absl::OkStatus();
-  ASSIGN_OR_RETURN(pmix_, StartPmixServer(plan_, node_, scratch_dir_, *this));
+  RETURN_IF_ERROR(StartPmix());
   for (const uint32_t rank : node_.ranks) RETURN_IF_ERROR(pmix_->AddTask(rank, library_variables_));
   return absl::OkStatus();
 }

@@ -41,6 +41,9 @@ class MpiExchange final : private MpiFabric {
   // The task has ended. True if it had begun to use MPI and not finalized.
   bool Drop(uint32_t rank);
 
+  // It can be started only once in a process.
+  bool has_started_libpmix() const { return has_started_libpmix_; }
+
   void Watch(launch::Poller& poller);
   // Tells the parent once this node and all below it have reached the fence.
   void Advance();
@@ -56,6 +59,7 @@ class MpiExchange final : private MpiFabric {
   void CheckAttendance();
   void ReachFence(std::string data) override { reached_ = std::move(data); }
   void Abort(MpiAborted aborted) override { callers_.Report(std::move(aborted)); }
+  absl::Status StartPmix();
   absl::Status OfferPmix();
   absl::Status StartPmixLate();
   absl::Status AnswerPmixCalls();
@@ -69,6 +73,7 @@ class MpiExchange final : private MpiFabric {
   launch::Branches& branches_;
   PmiServer pmi_;
   std::unique_ptr<PmixServer> pmix_;
+  bool has_started_libpmix_ = false;  // Even if in vain.
   // For PMIx on demand.
   PmixRelay relay_;
   Environment library_variables_;

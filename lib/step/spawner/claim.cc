@@ -17,18 +17,19 @@ namespace {
 constexpr size_t kLargestClaim = size_t{1} << 20;
 
 template <typename T>
-absl::Status AppendToClaim(const os::Fd& file, const T& value) {
+absl::Status AppendToClaim(const os::Fd& file, const T& value, wire::FrameKind kind) {
   std::string bytes;
-  wire::AppendMessage(value, bytes);
+  wire::AppendMessage(value, bytes, kind);
   return os::WriteAll(file.get(), bytes);
 }
 
 template <typename T>
-std::optional<T> NextInClaim(wire::FrameReader& reader) {
+std::optional<T> NextInClaim(wire::FrameReader& reader, wire::FrameKind& kind) {
   const absl::StatusOr<std::optional<wire::Frame>> frame = reader.Next();
   if (!frame.ok() || !frame->has_value()) return std::nullopt;
   absl::StatusOr<T> value = wire::Decode<T>((*frame)->payload);
   if (!value.ok()) return std::nullopt;
+  kind = (*frame)->kind;
   return *std::move(value);
 }
 
@@ -49,9 +50,13 @@ absl::StatusOr<Claim> Claim::Lock(const std::string& path) {
   return absl::AlreadyExistsError(absl::StrCat(path, " is claimed"));
 }
 
-absl::Status Claim::Begin(const ClaimHeader& header) { return AppendToClaim(file_, header); }
+absl::Status Claim::Begin(const ClaimHeader& header) {
+  return AppendToClaim(file_, header, wire::kMessageFrame);
+}
 
-absl::Status Claim::Finish(const StepResult& result) { return AppendToClaim(file_, result); }
+absl::Status Claim::Finish(const StepResult& result, wire::FrameKind kind) {
+  return AppendToClaim(file_, result, kind);
+}
 
 absl::StatusOr<ClaimState> ReadClaim(const std::string& path) {
   const absl::StatusOr<os::Fd> file = os::Open(path, O_RDONLY | O_NOFOLLOW);
@@ -65,8 +70,10 @@ absl::StatusOr<ClaimState> ReadClaim(const std::string& path) {
   if (!bytes.ok()) return state;
   wire::FrameReader reader(kLargestClaim);
   reader.Append(*bytes);
-  state.header = NextInClaim<ClaimHeader>(reader);
-  if (state.header) state.result = NextInClaim<StepResult>(reader);
+  wire::FrameKind last_kind = wire::kMessageFrame;
+  state.header = NextInClaim<ClaimHeader>(reader, last_kind);
+  if (state.header) state.result = NextInClaim<StepResult>(reader, last_kind);
+  state.stayed = last_kind == kStaysFrame;
   return state;
 }
 

@@ -14,6 +14,7 @@
 #include "os/fd.h"
 #include "protocol/node.h"
 #include "protocol/supervisor.h"
+#include "wire/frame.h"
 
 namespace hpcsched::step {
 
@@ -24,7 +25,7 @@ class Claim {
 
   // From here on the work item counts as carried out, whatever happens next.
   absl::Status Begin(const ClaimHeader& header);
-  absl::Status Finish(const StepResult& result);
+  absl::Status Finish(const StepResult& result, wire::FrameKind kind = wire::kMessageFrame);
 
  private:
   explicit Claim(os::Fd file) : file_(std::move(file)) {}
@@ -37,6 +38,7 @@ struct ClaimState {
   bool begun = false;
   std::optional<ClaimHeader> header;  // Unset if it is damaged.
   std::optional<StepResult> result;
+  bool stayed = false;  // The header's cgroup may hold another step by now.
 };
 
 // A missing file is a work item that has not begun. The holder of a claim must not call this on it.

@@ -22,10 +22,10 @@
 
 namespace hpcsched::step {
 
-DaemonLink::DaemonLink(io::Channel daemon, os::Fd lifeline, const LaunchSpec& spec,
+DaemonLink::DaemonLink(io::Channel daemon, const os::Fd& lifeline, const LaunchSpec& spec,
                        const StepProcesses& processes, const os::OomShield& oom_shield)
     : daemon_(std::move(daemon)),
-      lifeline_(std::move(lifeline)),
+      lifeline_(lifeline),
       spec_(spec),
       processes_(processes),
       oom_shield_(oom_shield),
@@ -127,6 +127,7 @@ void DaemonLink::ReadOrders(std::vector<Instruction>& instructions) {
       // A task between vfork and exec may hold a copy, so closing alone would not end the watch.
       epoll_ctl(events_.get(), EPOLL_CTL_DEL, daemon_->fd(), nullptr);
       daemon_.reset();
+      spent_ = true;
     } else if (order->has_value()) {
       Follow(**order, instructions);
     } else {
@@ -204,6 +205,11 @@ void DaemonLink::Report(const StepResult& result, wire::FrameKind kind) {
   if (!daemon_) return;
   daemon_->Queue(result, kind);
   daemon_->TryFlush().IgnoreError();
+}
+
+std::optional<io::Channel> DaemonLink::TakeChannel() {
+  if (!daemon_ || daemon_->unsent_bytes() > 0) return std::nullopt;
+  return std::exchange(daemon_, std::nullopt);
 }
 
 }  // namespace hpcsched::step

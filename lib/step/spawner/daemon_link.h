@@ -23,7 +23,7 @@ inline constexpr int kReattachSignal = SIGURG;
 class DaemonLink final : public NodeLink {
  public:
   // `lifeline` may be empty. The references must outlive the link.
-  DaemonLink(io::Channel daemon, os::Fd lifeline, const LaunchSpec& spec,
+  DaemonLink(io::Channel daemon, const os::Fd& lifeline, const LaunchSpec& spec,
              const StepProcesses& processes, const os::OomShield& oom_shield);
   // Also enters the run's mount namespace, if it has one.
   absl::Status Open();
@@ -39,6 +39,7 @@ class DaemonLink final : public NodeLink {
   const os::OomShield& oom_shield() const override { return oom_shield_; }
   uint64_t OutOfMemoryKills() override;
   std::string host_root() const override;
+  void NoteSpent() override { spent_ = true; }
   StepPlugins* plugins() override { return plugins_; }
 
   void set_plugins(StepPlugins* plugins) { plugins_ = plugins; }
@@ -50,6 +51,12 @@ class DaemonLink final : public NodeLink {
   // Only a shortcut: a daemon that misses it reads the claim.
   void Report(const StepResult& result, wire::FrameKind kind = wire::kMessageFrame);
 
+  // Also once the daemon that started the step has gone: its successor waits for this process to
+  // end.
+  bool spent() const { return spent_; }
+  // Nothing if the daemon has gone, or has not taken all that was sent.
+  std::optional<io::Channel> TakeChannel();
+
  private:
   absl::Status Watch(int fd) const;
   void Reconnect();
@@ -60,7 +67,7 @@ class DaemonLink final : public NodeLink {
   void EnforceLease(std::vector<Instruction>& instructions);
 
   std::optional<io::Channel> daemon_;
-  os::Fd lifeline_;
+  const os::Fd& lifeline_;
   const LaunchSpec& spec_;
   const StepProcesses& processes_;
   const os::OomShield& oom_shield_;
@@ -75,6 +82,7 @@ class DaemonLink final : public NodeLink {
   std::optional<MemoryReport> memory_;  // The latest, for a new daemon.
   uint64_t job_peak_rss_bytes_ = 0;
   bool suspended_ = false;
+  bool spent_ = false;
 };
 
 }  // namespace hpcsched::step

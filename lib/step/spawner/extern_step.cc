@@ -124,13 +124,14 @@ class ExternSupervisor {
 
 }  // namespace
 
-void SuperviseExtern(const LaunchSpec& spec, Claim claim, io::Channel daemon, os::Fd lifeline) {
+void SuperviseExtern(const LaunchSpec& spec, Claim claim, io::Channel daemon,
+                     const os::Fd& lifeline) {
   os::BecomeSubreaper();
   const StepProcesses processes(
       spec.cgroup.empty() ? std::nullopt : std::optional(os::Cgroup(spec.cgroup)),
       StepProcesses::Members::kAdoptedToo);
   const os::OomShield no_shield;
-  DaemonLink link(std::move(daemon), std::move(lifeline), spec, processes, no_shield);
+  DaemonLink link(std::move(daemon), lifeline, spec, processes, no_shield);
   StepResult result{.failure =
                         std::string(ExternSupervisor(spec, link, processes).Run().message())};
   result.ended = absl::Now();

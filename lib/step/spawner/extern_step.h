@@ -10,6 +10,7 @@ namespace hpcsched::step {
 
 // It stays root. A TerminateOrder is for the sessions, and a KillOrder says that the steps have
 // ended too. The result has a failure only if it never became ready.
-void SuperviseExtern(const LaunchSpec& spec, Claim claim, io::Channel daemon, os::Fd lifeline);
+void SuperviseExtern(const LaunchSpec& spec, Claim claim, io::Channel daemon,
+                     const os::Fd& lifeline);
 
 }  // namespace hpcsched::step

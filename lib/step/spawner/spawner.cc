@@ -110,7 +110,7 @@ class Spawner {
     if (started.ok()) {
       os::CloseOtherDescriptors({link.get(), lifeline_.get()});
       if (must_move) started = os::Cgroup(cgroup).Set("cgroup.procs", "0");
-      if (started.ok()) CarryOutWork(std::move(link), std::move(lifeline_));
+      if (started.ok()) CarryOutWork(std::move(link), lifeline_);
     }
     io::Channel daemon(std::move(link));
     ReportNotBegun(daemon, started);
@@ -182,7 +182,7 @@ absl::Status RunSpawner(const std::vector<std::string>& arguments) {
   os::ResetSignalActions();
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   KeepHeapInOnePiece();
-  umask(022);
+  umask(kSupervisorUmask);
   // Supervisors inherit the mask, so no call to reattach is lost before they listen.
   ASSIGN_OR_RETURN(os::Fd ended_children, os::CatchSignals({SIGCHLD, kReattachSignal}));
   // Once here, rather than 10 ms in every supervisor. OpenSSL draws new random state after a fork.

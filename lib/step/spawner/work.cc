@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +23,7 @@
 #include "step/spawner/daemon_link.h"
 #include "step/spawner/extern_step.h"
 #include "step/spawner/node_plugins.h"
+#include "step/spawner/staying.h"
 #include "step/spawner/step_processes.h"
 #include "step/step_plugins.h"
 #include "step/supervisor.h"
@@ -43,14 +43,17 @@ bool DaemonHasGone(const io::Channel& daemon) {
   return poll(&state, 1, 0) > 0;
 }
 
-Claim ClaimOrLeave(const LaunchSpec& spec, io::Channel& daemon) {
+Claim ClaimOrLeave(const LaunchSpec& spec, io::Channel& daemon, os::CpuTimes earlier = {}) {
   absl::StatusOr<Claim> claim = Claim::Lock(spec.claim_file);
   if (absl::IsAlreadyExists(claim.status())) LeaveWork();
   if (!claim.ok()) GiveUpWork(daemon, claim.status());
   // If the daemon lives now, its successor will see the lock. If not, the successor may already
   // have had the work item done and forgotten.
   if (DaemonHasGone(daemon)) LeaveWork();
-  ClaimHeader header{.boot_id = spec.boot_id, .cgroup = spec.cgroup};
+  ClaimHeader header{.boot_id = spec.boot_id,
+                     .cgroup = spec.cgroup,
+                     .earlier_user_cpu = earlier.user,
+                     .earlier_system_cpu = earlier.system};
   if (const auto* step = std::get_if<Assignment>(&spec.assignment)) {
     header.scratch_dir = step->scratch_dir;
     header.owner = step->run.facts->owner->user;
@@ -83,33 +86,42 @@ absl::Status BecomeJobOwner(const Identity& owner, const os::OomShield& shield,
 }
 
 // The supervisor counts its tasks; this adds the orphans that were reaped beside them.
-void AddReapedChildren(Usage& usage) {
-  rusage children{};
-  getrusage(RUSAGE_CHILDREN, &children);
-  usage.user_cpu = std::max(usage.user_cpu, absl::DurationFromTimeval(children.ru_utime));
-  usage.system_cpu = std::max(usage.system_cpu, absl::DurationFromTimeval(children.ru_stime));
-  usage.peak_rss_bytes =
-      std::max(usage.peak_rss_bytes, static_cast<uint64_t>(children.ru_maxrss) * 1024);
+void AddReapedChildren(const Usage& earlier, Usage& usage) {
+  const Usage all = UsageOfReapedChildren();
+  usage.user_cpu = std::max(usage.user_cpu, all.user_cpu - earlier.user_cpu);
+  usage.system_cpu = std::max(usage.system_cpu, all.system_cpu - earlier.system_cpu);
+  if (all.peak_rss_bytes > earlier.peak_rss_bytes)
+    usage.peak_rss_bytes = std::max(usage.peak_rss_bytes, all.peak_rss_bytes);
   usage.total_rss_bytes = std::max(usage.total_rss_bytes, usage.peak_rss_bytes);
 }
 
-[[noreturn]] void SuperviseStep(const LaunchSpec& spec, const Assignment& assignment, Claim claim,
-                                io::Channel daemon, os::Fd lifeline) {
+// The lock is free before the daemon hears of the end, since it then gives the claim's file to
+// another. Without the claim's word, a later daemon would kill the next step with this one's
+// cgroup.
+std::optional<io::Channel> FinishAndStay(Claim claim, const StepResult& result, DaemonLink& link) {
+  const bool recorded = Claim(std::move(claim)).Finish(result, kStaysFrame).ok();
+  link.Report(result, recorded ? kStaysFrame : wire::kMessageFrame);
+  return recorded ? link.TakeChannel() : std::nullopt;
+}
+
+// Returns the link if the supervisor stays for another step. Otherwise it may not return.
+std::optional<io::Channel> SuperviseStep(const LaunchSpec& spec, const EarlierSteps& earlier,
+                                         io::Channel daemon, const os::Fd& lifeline) {
+  const auto& assignment = std::get<Assignment>(spec.assignment);
+  Claim claim = ClaimOrLeave(spec, daemon, earlier.of_cgroup);
   if (assignment.run.batch) {
     if (const absl::Status written = WriteBatchScript(assignment); !written.ok())
       GiveUpWork(daemon, written);
   }
-  os::BecomeSubreaper();
   // With plugins it may signal any process, so it makes sure of each.
   const StepProcesses processes(
       spec.cgroup.empty() ? std::nullopt : std::optional(os::Cgroup(spec.cgroup)),
       spec.plugins.empty() ? StepProcesses::Members::kDescendants
                            : StepProcesses::Members::kAdoptedToo);
   // The supervisor lies within its job's memory limit, and must live to say what became of the job.
-  const os::OomShield shield = processes.cgroup() && processes.cgroup()->CountsMemory()
-                                   ? os::OomShield::Create()
-                                   : os::OomShield();
-  DaemonLink link(std::move(daemon), std::move(lifeline), spec, processes, shield);
+  const bool counts_memory = processes.cgroup() && processes.cgroup()->CountsMemory();
+  const os::OomShield shield = counts_memory ? os::OomShield::Create() : os::OomShield();
+  DaemonLink link(std::move(daemon), lifeline, spec, processes, shield);
   absl::Status ready = link.Open();
   std::optional<StepPlugins> plugins;
   if (!spec.plugins.empty()) {
@@ -128,18 +140,37 @@ void AddReapedChildren(Usage& usage) {
   result.timed_out =
       result.timed_out || (result.killed && link.end_cause() == EndCause::kTimeLimit);
   result.fenced = result.killed && link.end_cause() == EndCause::kNodeFailure;
-  result.out_of_memory = link.OutOfMemoryKills() > 0;
+  result.out_of_memory = counts_memory && link.OutOfMemoryKills() > 0;
   const bool all_ended = processes.End(absl::Seconds(1));
-  AddReapedChildren(result.usage);
+  AddReapedChildren(earlier.of_children, result.usage);
   result.usage.job_peak_rss_bytes = std::max(
       {result.usage.job_peak_rss_bytes, result.usage.peak_rss_bytes, link.job_peak_rss_bytes()});
   if (result.usage.peak_rss_node.empty()) result.usage.peak_rss_node = spec.node;
+  const bool ended_cleanly = all_ended && !result.killed && result.failure.empty();
+  if (spec.may_stay && ended_cleanly && !counts_memory && !link.spent() &&
+      RestoreSupervisor(os::Cgroup(spec.cgroup))) {
+    return FinishAndStay(std::move(claim), result, link);
+  }
   // On a full disk the daemon still hears it through the link.
   claim.Finish(result).IgnoreError();
   link.Report(result);
   // Without a cgroup, survivors can be found only for as long as they hang below this process.
   if (!all_ended && !processes.cgroup()) processes.End(absl::InfiniteDuration());
   LeaveWork();
+}
+
+[[noreturn]] void SuperviseSteps(LaunchSpec spec, io::Channel daemon, const os::Fd& lifeline) {
+  os::BecomeSubreaper();
+  EarlierSteps earlier;
+  while (true) {
+    std::optional<io::Channel> kept = SuperviseStep(spec, earlier, std::move(daemon), lifeline);
+    if (!kept) LeaveWork();
+    daemon = *std::move(kept);
+    earlier = CountEarlierSteps(os::Cgroup(spec.cgroup));
+    absl::StatusOr<LaunchSpec> next = AwaitNextSpec(daemon);
+    if (!next.ok()) LeaveWork();
+    spec = *std::move(next);
+  }
 }
 
 [[noreturn]] void SuperviseHook(const LaunchSpec& spec, const HookAssignment& hook,
@@ -165,10 +196,10 @@ void ReportNotBegun(io::Channel& daemon, const absl::Status& fault) {
   daemon.TryFlush().IgnoreError();
 }
 
-void CarryOutWork(os::Fd link, os::Fd lifeline) {
+void CarryOutWork(os::Fd link, const os::Fd& lifeline) {
   setsid();
   io::Channel daemon(std::move(link), {.accept_descriptors = true});
-  const absl::StatusOr<LaunchSpec> spec = daemon.Receive<LaunchSpec>();
+  absl::StatusOr<LaunchSpec> spec = daemon.Receive<LaunchSpec>();
   if (!spec.ok()) GiveUpWork(daemon, spec.status());
   const auto* hook = std::get_if<HookAssignment>(&spec->assignment);
   if (hook != nullptr && hook->holds_plugins) {
@@ -177,14 +208,12 @@ void CarryOutWork(os::Fd link, os::Fd lifeline) {
   }
   if (hook != nullptr && spec->claim_file.empty())
     SuperviseHook(*spec, *hook, std::nullopt, std::move(daemon));
+  if (hook == nullptr && spec->id.kind != WorkKind::kExtern)
+    SuperviseSteps(*std::move(spec), std::move(daemon), lifeline);
   Claim claim = ClaimOrLeave(*spec, daemon);
-  if (spec->id.kind == WorkKind::kExtern) {
-    SuperviseExtern(*spec, std::move(claim), std::move(daemon), std::move(lifeline));
-    LeaveWork();
-  }
   if (hook != nullptr) SuperviseHook(*spec, *hook, std::move(claim), std::move(daemon));
-  SuperviseStep(*spec, std::get<Assignment>(spec->assignment), std::move(claim), std::move(daemon),
-                std::move(lifeline));
+  SuperviseExtern(*spec, std::move(claim), std::move(daemon), lifeline);
+  LeaveWork();
 }
 
 }  // namespace hpcsched::step

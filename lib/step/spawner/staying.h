@@ -1,0 +1,29 @@
+// What a supervisor does between two steps, if its launch spec lets it stay.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "hpcsched/records.h"
+#include "io/net/channel.h"
+#include "os/cgroup.h"
+#include "protocol/supervisor.h"
+
+namespace hpcsched::step {
+
+// The kernel's counters cannot be reset, so each step is charged what they have gained.
+struct EarlierSteps {
+  os::CpuTimes of_cgroup;
+  Usage of_children;
+};
+EarlierSteps CountEarlierSteps(const os::Cgroup& cgroup);
+
+// CPU times and the largest resident memory of all the children that were ever reaped.
+Usage UsageOfReapedChildren();
+
+// Makes this process and its cgroup as good as new. False if a step has changed them for good.
+bool RestoreSupervisor(const os::Cgroup& cgroup);
+
+// Fails once the daemon has closed the link.
+absl::StatusOr<LaunchSpec> AwaitNextSpec(io::Channel& daemon);
+
+}  // namespace hpcsched::step
