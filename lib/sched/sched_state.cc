@@ -14,6 +14,7 @@
 #include "sched/pass/plan_snapshot.h"
 #include "sched/state/known_details.h"
 #include "sched/state/view.h"
+#include "select/neighbours.h"
 
 namespace hpcsched {
 namespace {
@@ -44,6 +45,16 @@ planning::SetAside ToSetAside(const planning::Inventory& inventory, const Reserv
     if (!MoveToNextOccurrence(next, zone)) break;
   }
   return aside;
+}
+
+// Under --exclusive=topo the planner counts the neighbours of a run's nodes as the run's.
+void HoldNeighbours(const planning::Inventory& inventory, planning::Run& run) {
+  auto widened = std::make_shared<Allocation>(*run.allocation);
+  for (NodeShare& share : NeighbourShares(inventory, *run.allocation))
+    widened->nodes.push_back(std::move(share));
+  std::ranges::sort(widened->nodes, {}, &NodeShare::node);
+  run.granted = std::exchange(run.allocation, std::move(widened));
+  run.tenancy.cpu_sharers = 1;
 }
 
 }  // namespace
@@ -111,6 +122,8 @@ struct SchedState::Impl {
 
   bool IsFree(const NodeShare& share, const planning::Tenancy& tenancy,
               std::span<const RunId> suspends) const;
+  bool AreNeighboursVacant(const Allocation& allocation, int tier,
+                           std::span<const RunId> suspends) const;
   bool SawAllAhead(const Plan::PlanSnapshot& snapshot, const QueueKey& key) const;
 
   SchedView view;
@@ -151,6 +164,20 @@ bool SchedState::Impl::IsFree(const NodeShare& share, const planning::Tenancy& t
   }
   return share.cpus.IsSubsetOf(
       CpusOpenTo(inventory.ShapeOf(slot).cpus, users, tenancy.cpu_sharers, tenancy.cpu_sharers));
+}
+
+bool SchedState::Impl::AreNeighboursVacant(const Allocation& allocation, int tier,
+                                           std::span<const RunId> suspends) const {
+  const auto is_in_the_way = [&](const planning::NodeHold& hold) {
+    const planning::Run& run = view.held_resources.runs()[hold.run];
+    return run.keeps_cpus() && (run.tenancy.tier >= tier ||
+                                (!run.suspended && std::ranges::count(suspends, run.id) == 0));
+  };
+  return std::ranges::none_of(
+      NeighbourShares(*view.inventory, allocation), [&](const NodeShare& share) {
+        return std::ranges::any_of(
+            view.held_resources.node(view.inventory->SlotOf(share.node)).holds, is_in_the_way);
+      });
 }
 
 bool SchedState::Impl::SawAllAhead(const Plan::PlanSnapshot& snapshot, const QueueKey& key) const {
@@ -260,6 +287,7 @@ void SchedState::Hold(HeldRun run) {
                     .tier = partition->priority_tier,
                     .cpu_sharers = selection::CpuSharersOf(*partition, sharing),
                     .exclusive_to_user = selection::IsExclusiveToUser(*partition, sharing)};
+    if (selection::IsExclusiveTopo(*partition, *held.request)) HoldNeighbours(inventory, held);
     const PreemptBy by = SettingsOf(inventory.config()).preemption.by;
     if (by == PreemptBy::kQos) held.terms = std::move(run.terms);
     if (by == PreemptBy::kPartitionTier || held.terms != nullptr) {
@@ -418,11 +446,17 @@ bool SchedState::CanApply(const PlannedStart& start) const {
   for (size_t index = 0; index < start.components.size(); ++index) {
     const Partition& partition = *start.components[index].partition;
     const Sharing sharing = details.components[index].request->sharing;
-    const planning::Tenancy tenancy{
+    planning::Tenancy tenancy{
         .user = job.user(),
         .tier = partition.priority_tier,
         .cpu_sharers = selection::CpuSharersOf(partition, sharing),
         .exclusive_to_user = selection::IsExclusiveToUser(partition, sharing)};
+    if (selection::IsExclusiveTopo(partition, *details.components[index].request)) {
+      tenancy.cpu_sharers = 1;
+      if (!impl_->AreNeighboursVacant(start.components[index].allocation, tenancy.tier,
+                                      start.suspends))
+        return false;
+    }
     for (const NodeShare& share : start.components[index].allocation.nodes) {
       if (!impl_->IsFree(share, tenancy, start.suspends)) return false;
     }

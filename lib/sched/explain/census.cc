@@ -11,6 +11,7 @@
 #include "sched/explain/diagnosis.h"
 #include "sched/timeline/occupancy.h"
 #include "select/arithmetic.h"
+#include "select/blocks.h"
 #include "select/first_fit.h"
 #include "select/placement.h"
 
@@ -19,20 +20,22 @@ namespace {
 
 class RoomyOffers final : public selection::Offers {
  public:
-  RoomyOffers(const HeldResources& held_resources, const Bitstring& roomy)
-      : held_resources_(held_resources), roomy_(roomy), next_(roomy.begin()) {}
+  RoomyOffers(const Occupancy& occupancy, const Bitstring& roomy, const Bitstring& closed)
+      : occupancy_(occupancy), roomy_(roomy), closed_(closed), next_(roomy.begin()) {}
 
   std::optional<Slot> Next() override {
     return next_ == roomy_.end() ? std::nullopt : std::optional<Slot>(*next_++);
   }
   bool FreeOn(Slot slot, Amounts& free) override {
-    free = held_resources_.node(slot).free.amounts;
+    free = occupancy_.FreeOn(slot).amounts;
     return roomy_.Test(slot);
   }
+  bool IsVacant(Slot slot) override { return occupancy_.IsVacant(slot) && !closed_.Test(slot); }
 
  private:
-  const HeldResources& held_resources_;
+  const Occupancy& occupancy_;
   const Bitstring& roomy_;
+  const Bitstring& closed_;
   Bitstring::Iterator next_;
 };
 
@@ -44,6 +47,13 @@ Bitstring NodesToCount(const selection::Demand& demand, const SetAside* inside) 
       slots.Set(named.slot);
   }
   return inside != nullptr ? slots & inside->slots : slots;
+}
+
+bool IsKeptIdle(const HeldResources& held_resources, Slot slot) {
+  return std::ranges::any_of(held_resources.node(slot).holds, [&](const NodeHold& hold) {
+    const Run& run = held_resources.runs()[hold.run];
+    return run.granted != nullptr && run.keeps_cpus() && hold.share->tasks == 0;
+  });
 }
 
 void CountBusyNode(const selection::NodeNeeds& needs, const selection::Shape& shape, Slot slot,
@@ -97,6 +107,7 @@ Census Census::Take(const SchedView& view, const Way& way, UserId user, const Se
   const selection::Demand& demand = way.demand;
   const Bitstring none(inventory.size());
   Census census{none, none, none, none, none, none, none, none};
+  census.kept_idle = none;
   Bitstring closed = none;
   for (const SetAside& aside : *view.reservations) {
     const bool keeps_out = inside == nullptr || (aside.maintenance && !inside->maintenance);
@@ -112,6 +123,9 @@ Census Census::Take(const SchedView& view, const Way& way, UserId user, const Se
       census.down.Set(slot);
     } else if (closed.Test(slot)) {
       census.set_aside.Set(slot);
+    } else if (IsKeptIdle(view.held_resources, slot)) {
+      census.in_use.Set(slot);
+      census.kept_idle.Set(slot);
     } else if (!occupancy.Admits(slot, Tenancy::Of(demand, user))) {
       census.in_use.Set(slot);
     } else if (const std::optional<selection::NodeLoad> room = RoomFor(demand.needs, shape, free)) {
@@ -122,12 +136,20 @@ Census Census::Take(const SchedView& view, const Way& way, UserId user, const Se
       CountBusyNode(demand.needs, shape, slot, free, census);
     }
   }
-  RoomyOffers offers(view.held_resources, census.roomy);
+  RoomyOffers offers(occupancy, census.roomy, closed);
   census.fits = Place(inventory, demand, selection::FirstFit(), offers).has_value();
+  if (!census.fits && (demand.blocks || demand.exclusive_topo)) {
+    selection::Demand anywhere = demand;
+    anywhere.blocks.reset();
+    anywhere.exclusive_topo = false;
+    RoomyOffers again(occupancy, census.roomy, closed);
+    census.lacks_blocks = Place(inventory, anywhere, selection::FirstFit(), again).has_value();
+  }
   return census;
 }
 
 absl::string_view Census::Scarcest(const selection::Demand& demand) const {
+  if (lacks_blocks) return "blocks";
   const std::pair<size_t, absl::string_view> counts[] = {{in_use.Count(), "nodes"},
                                                          {short_of_gres.Count(), "gres"},
                                                          {short_of_cpus.Count(), "cpus"},
@@ -167,6 +189,23 @@ std::string Census::InWords(const selection::Demand& demand) const {
                       absl::StrJoin(parts, ", "), ".");
 }
 
+std::string Census::BlocksInWords(const Inventory& inventory,
+                                  const selection::Demand& demand) const {
+  const Config& config = inventory.config();
+  if (demand.exclusive_topo) {
+    return absl::StrCat(
+        "Those with room are not enough, as it shares no ",
+        config.blocks().empty() ? "leaf switch" : "block", " with another job or a reservation (",
+        demand.partition->exclusive_topo ? "ExclusiveTopo" : "--exclusive=topo", ").");
+  }
+  std::vector<int> with_room(config.blocks().size());
+  for (const size_t slot : roomy) ++with_room[*config.BlockOf(inventory.NodeAt(slot))];
+  const auto most = std::ranges::max_element(with_room);
+  const int64_t blocks = std::ssize(with_room) - std::ranges::count(with_room, 0);
+  return absl::StrCat("Those with room are in ", Counted(blocks, "block"), "; the most in one is ",
+                      *most, ", in ", config.blocks()[most - with_room.begin()].name, ".");
+}
+
 std::string NeedsInWords(const Inventory& inventory, const selection::Demand& demand) {
   const selection::NodeNeeds& needs = demand.needs;
   int64_t cpus = selection::kHugeCount;
@@ -191,6 +230,7 @@ std::string NeedsInWords(const Inventory& inventory, const selection::Demand& de
   if (demand.tasks > int64_t{demand.min_nodes} * needs.least.tasks) {
     absl::StrAppend(&totals, ", and room for ", demand.tasks, " tasks in all");
   }
+  if (demand.blocks) absl::StrAppend(&totals, ", ", BlockRuleInWords(inventory.config(), demand));
   const JobRequest& request = *demand.request;
   const std::string& named = request.resources.required_nodes;
   const std::string& features = request.resources.constraint;

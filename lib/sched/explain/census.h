@@ -27,14 +27,19 @@ struct Census {
   int64_t tasks = 0;
   int64_t shared_gres = 0;
   bool fits = false;  // On the roomy nodes, whatever the switches.
+  // It does not, but would without topology/block and --exclusive=topo.
+  bool lacks_blocks = false;
+  Bitstring kept_idle;  // Those in use that only a job with --exclusive=topo keeps, without a task.
 
   // `inside` is the job's reservation, if that has nodes.
   static Census Take(const SchedView& view, const Way& way, UserId user, const SetAside* inside,
                      Tick now);
 
-  // "nodes", "cpus", "memory" or "gres".
+  // "blocks", "nodes", "cpus", "memory" or "gres".
   absl::string_view Scarcest(const selection::Demand& demand) const;
   std::string InWords(const selection::Demand& demand) const;
+  // For `lacks_blocks`.
+  std::string BlocksInWords(const Inventory& inventory, const selection::Demand& demand) const;
 };
 
 // Null unless some occurrence of `aside` is in the way of a job that would start now.

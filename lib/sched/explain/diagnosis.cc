@@ -13,6 +13,7 @@
 #include "sched/explain/census.h"
 #include "sched/pass/plan_snapshot.h"
 #include "sched/state/view.h"
+#include "select/neighbours.h"
 
 namespace hpcsched {
 namespace planning {
@@ -128,6 +129,10 @@ class Diagnostician {
     if (forecast) {
       for (const NodeIndex node : forecast->nodes) planned.Set(inventory_.SlotOf(node));
     }
+    if (AnyWay(job_.components, [](const Way& way) { return way.demand.exclusive_topo; })) {
+      planned = WithNeighbours(inventory_, planned);
+      wanted_ = WithNeighbours(inventory_, wanted_);
+    }
     if (!all_fit && !lacks_nodes) AddRunsOn(planned.Any() ? planned : wanted_);
     const size_t before = found_.obstacles.size();
     if (!lacks_nodes) AddReservationsOn(all_fit ? wanted_ : planned);
@@ -176,6 +181,7 @@ class Diagnostician {
       census = std::move(taken);
     }
     wanted_ |= census->fits ? census->roomy : census->suitable - census->roomy;
+    if (census->lacks_blocks && way->demand.exclusive_topo) wanted_ |= census->roomy;
     if (census->fits) {
       if (way->MaxSwitchesAt(now_) && start_ <= way->switch_limit_end) {
         Find("switches", subject, " waits up to ", SpanInWords(way->switch_limit_end - now_),
@@ -192,6 +198,7 @@ class Diagnostician {
     Find(cause, subject, " needs ", NeedsInWords(inventory_, way->demand),
          inside != nullptr ? absl::StrCat(", within reservation ", inside->name) : "", ".");
     Find(cause, census->InWords(way->demand));
+    ExplainTopology(cause, *census, way->demand);
     for (const SetAside& aside : *view_.reservations) {
       const Window* window = OccurrenceInTheWay(aside, *way, now_);
       if (window == nullptr || &aside == inside || !aside.slots.Overlaps(census->set_aside))
@@ -206,6 +213,16 @@ class Diagnostician {
     }
     for (const size_t slot : census->down) found_.missed_nodes.Set(inventory_.NodeAt(slot).value());
     return false;
+  }
+
+  void ExplainTopology(absl::string_view cause, const Census& census,
+                       const selection::Demand& demand) {
+    if (census.lacks_blocks) Find(cause, census.BlocksInWords(inventory_, demand));
+    if (census.kept_idle.Any()) {
+      Find(cause, "A job that shares no ",
+           inventory_.config().blocks().empty() ? "leaf switch" : "block", " keeps ",
+           NamesOf(census.kept_idle), " idle.");
+    }
   }
 
   // There is room, and no reservation is on it.

@@ -4,6 +4,7 @@
 
 #include "sched/pass/draft.h"
 #include "select/first_fit.h"
+#include "select/neighbours.h"
 #include "select/node_share.h"
 
 namespace hpcsched::planning {
@@ -16,7 +17,8 @@ std::shared_ptr<const selection::Placement> Draft::Consumed(Fit::Part& part) con
       node.amounts[kCpus] = inventory_.ShapeOf(node.slot).capacity[kCpus] + 1;
     }
   }
-  return std::make_shared<const selection::Placement>(std::move(part.placement));
+  return std::make_shared<const selection::Placement>(
+      WithNeighbours(inventory_, part.way->demand, std::move(part.placement)));
 }
 
 Bitstring Draft::BusyCpusFor(const selection::PlacedNode& node, const Way& way,
@@ -52,6 +54,8 @@ ComponentStart Draft::Allocate(const Fit::Part& part, Fit::Means means, UserId u
     occupancy_.Take(shares.back(), Tenancy::Of(way.demand, user),
                     inventory_.Consumed(node.slot, node.amounts));
   }
+  if (way.demand.exclusive_topo)
+    occupancy_.TakeNeighbours(start.allocation, Tenancy::Of(way.demand, user));
   return start;
 }
 
@@ -60,7 +64,11 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
   const bool waits = fit.means == Fit::Means::kPreemption && fit.eviction.waits;
   PlannedStart start{.job = job.id(), .revision = view_.revision};
   if (details.is_limited) limits_.NoteStart(fit);
-  if (fit.means == Fit::Means::kPreemption) preemptor_.Commit(fit.eviction);
+  if (fit.means == Fit::Means::kPreemption) {
+    selection::Placement& claimed = fit.eviction.placement;
+    claimed = WithNeighbours(inventory_, fit.parts.front().way->demand, std::move(claimed));
+    preemptor_.Commit(fit.eviction);
+  }
   for (const RunIndex index : fit.eviction.victims) {
     const Run& victim = view_.held_resources.runs()[index];
     if (victim.preempt_mode == PreemptMode::kSuspend) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sched/pass/draft.h"
+#include "select/neighbours.h"
 
 namespace hpcsched::planning {
 namespace {
@@ -287,7 +288,8 @@ std::optional<Fit> Draft::FitComponentsBy(const PendingJob& job, Tick start,
       break;
     }
     if (part.way == nullptr) return std::nullopt;
-    selection::RemainingOffers::Add(inventory_, part.placement, siblings.taken);
+    selection::RemainingOffers::Add(
+        inventory_, WithNeighbours(inventory_, part.way->demand, part.placement), siblings.taken);
   }
   if (EarliestLicenses(details, *fit.parts.front().way, start, LongestOf(fit)) > start)
     return std::nullopt;

@@ -6,6 +6,7 @@
 
 #include "sched/timeline/sweep.h"
 #include "select/first_fit.h"
+#include "select/neighbours.h"
 
 namespace hpcsched::planning {
 namespace {
@@ -77,6 +78,11 @@ class PresentOffers final : public selection::Offers {
     if (fills_nodes_ || tenancy_.exclusive_to_user) return false;
     timeline_.ProfileOf(slot).LeastIn({timeline_.now(), end_}, free);
     return true;
+  }
+
+  bool IsVacant(Slot slot) override {
+    return occupancy_.IsVacant(slot) && timeline_.ClearUntil(slot) >= end_ &&
+           (standing_ == nullptr || (*standing_)[slot] >= end_);
   }
 
  private:
@@ -257,9 +263,10 @@ std::optional<selection::Placement> NodeSearch::PlaceAt(const Way& way, Window w
 
 Tick NodeSearch::NextChange(const Way& way, Tick after) {
   Tick next = after < way.switch_limit_end ? way.switch_limit_end : kNever;
-  CommonSlots common(way.demand.nodes->slots, timeline_.allowed());
-  while (const std::optional<Slot> slot = common.Next()) {
-    const Profile& profile = timeline_.ProfileOf(*slot);
+  Bitstring slots = way.demand.nodes->slots & timeline_.allowed();
+  if (way.demand.exclusive_topo) slots = WithNeighbours(*view_.inventory, slots);
+  for (const size_t slot : slots) {
+    const Profile& profile = timeline_.ProfileOf(slot);
     next = std::min(next, profile.EndOf(profile.StepAt(after)));
   }
   return next;

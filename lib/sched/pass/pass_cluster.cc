@@ -26,18 +26,19 @@ std::vector<RunningJob> PolicyPass::running() const {
   for (RunIndex index = 0; index < runs.size(); ++index) {
     const Run& run = runs[index];
     if (run.allocation == nullptr) continue;
+    const std::shared_ptr<const Allocation>& given = run.granted ? run.granted : run.allocation;
     RunningJob& job =
         jobs.emplace_back(RunningJob{.id = run.id.job,
                                      .user = run.tenancy.user,
                                      .started = run.started,
                                      .expected_end = ToTime(run.end),
                                      .cpus = run.cpus,
-                                     .nodes = static_cast<int>(run.allocation->nodes.size()),
+                                     .nodes = static_cast<int>(given->nodes.size()),
                                      .priority_tier = run.tenancy.tier,
                                      .ending = run.ending,
                                      .preemptible = sheet_->draft.preemptor().MayBeChosen(run),
                                      .request = run.request,
-                                     .allocation = run.allocation});
+                                     .allocation = given});
     if (run.predicted_end) job.predicted_end = ToTime(*run.predicted_end);
     for (const NodeShare& share : run.allocation->nodes) {
       job.memory += share.memory;

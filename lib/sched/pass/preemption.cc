@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "config/settings.h"
+#include "select/neighbours.h"
 
 namespace hpcsched::planning {
 namespace {
@@ -61,10 +62,13 @@ class Preemptor::Attempt final : public selection::Offers {
     for (const selection::PlacedNode& node : eviction.placement) {
       placed.emplace(inventory_.NodeAt(node.slot), &node);
     }
+    const Bitstring kept_vacant = KeptVacantBy(eviction.placement);
     for (const RunIndex victim : std::views::reverse(victims)) {
       victims_.erase(victim);
       const auto is_in_the_way = [&](const NodeShare& share) {
         const auto node = placed.find(share.node);
+        const Slot slot = inventory_.SlotOf(share.node);
+        if (kept_vacant.Test(slot) && !IsVacant(slot)) return true;
         return node != placed.end() && !HasRoomFor(*node->second);
       };
       if (std::ranges::none_of(held_resources_.runs()[victim].allocation->nodes, is_in_the_way))
@@ -75,6 +79,7 @@ class Preemptor::Attempt final : public selection::Offers {
     counts_ends_ = false;
     eviction.waits = !std::ranges::all_of(
         eviction.placement, [this](const selection::PlacedNode& node) { return HasRoomFor(node); });
+    for (const size_t slot : kept_vacant) eviction.waits = eviction.waits || !IsVacant(slot);
     return eviction;
   }
 
@@ -116,7 +121,20 @@ class Preemptor::Attempt final : public selection::Offers {
     return true;
   }
 
+  bool IsVacant(Slot slot) override {
+    const auto gives_way = [this](RunIndex run) { return Ends(run) || IsSuspended(run); };
+    return timeline_.FirstReserved(slot) >= end_ && !preemptor_.claimed_.contains(slot) &&
+           preemptor_.occupancy_.CpuUsersOf(slot, gives_way).empty();
+  }
+
  private:
+  Bitstring KeptVacantBy(const selection::Placement& placement) const {
+    if (!way_.demand.exclusive_topo) return {};
+    Bitstring slots(inventory_.size());
+    for (const selection::PlacedNode& node : placement) slots.Set(node.slot);
+    return WithNeighbours(inventory_, slots);
+  }
+
   static void AddTo(Amounts& total, const Amounts& amounts, int sign) {
     for (size_t index = 0; index < total.size(); ++index) total[index] += sign * amounts[index];
   }
@@ -180,9 +198,10 @@ absl::Time Preemptor::EndOfExemption(const Run& run) const {
 std::vector<RunIndex> Preemptor::CandidatesFor(const Timeline& timeline, const Way& way) {
   const SharedTable<Run>& runs = view_.held_resources.runs();
   const int tier = way.demand.partition->priority_tier;
+  Bitstring wanted = way.demand.nodes->slots & timeline.allowed();
+  if (way.demand.exclusive_topo) wanted = WithNeighbours(*view_.inventory, wanted);
   const auto is_on_its_nodes = [&](const NodeShare& share) {
-    const Slot slot = view_.inventory->SlotOf(share.node);
-    return way.demand.nodes->slots.Test(slot) && timeline.allowed().Test(slot);
+    return wanted.Test(view_.inventory->SlotOf(share.node));
   };
   std::vector<RunIndex> candidates;
   for (RunIndex index = 0; index < runs.size(); ++index) {

@@ -49,6 +49,9 @@ struct Run {
   std::optional<SuspendCause> suspended;
   int64_t cpus = 0;
   std::shared_ptr<const Allocation> allocation;  // Null in an unused entry.
+  // Set under --exclusive=topo, to what the job was given. `allocation` then also has its nodes'
+  // neighbours, as shares without a task.
+  std::shared_ptr<const Allocation> granted;
   std::shared_ptr<const JobRequest> request;
   bool may_requeue = false;
   std::optional<Tick> predicted_end;

@@ -13,6 +13,7 @@
 #include "sched/limits/limit_plan.h"
 #include "select/arithmetic.h"
 #include "select/first_fit.h"
+#include "select/neighbours.h"
 #include "select/placement.h"
 
 namespace hpcsched {
@@ -92,8 +93,8 @@ void NoteWholeNodes(const Inventory& inventory, Way& way) {
     same_room = same_room && *room == demand.needs.most;
   }
   way.fills_nodes = true;
-  way.takes_any_idle_nodes = same_room && demand.rules == nullptr &&
-                             demand.nodes->has_whole_pools &&
+  way.takes_any_idle_nodes = same_room && demand.rules == nullptr && !demand.blocks &&
+                             !demand.exclusive_topo && demand.nodes->has_whole_pools &&
                              demand.wanted_nodes == demand.min_nodes;
 }
 
@@ -119,7 +120,10 @@ bool FitTogether(const Inventory& inventory, const JobDetails& details) {
       selection::RemainingOffers left(idle, taken, details.components_share_nodes);
       const std::optional<selection::Placement> placement =
           Place(inventory, way.demand, selection::FirstFit(), left);
-      if (placement) selection::RemainingOffers::Add(inventory, *placement, taken);
+      if (placement) {
+        selection::RemainingOffers::Add(inventory,
+                                        WithNeighbours(inventory, way.demand, *placement), taken);
+      }
       return placement.has_value();
     });
   });
@@ -316,7 +320,10 @@ Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand,
                                   std::min(request.max_switch_wait.value_or(most), most));
   }
   Rework(inventory_, way);
-  if (classify_ && traits_.accepts_any_nodes && way.demand.rules == nullptr && !narrowed) {
+  // Among blocks, only the search for a number of nodes is sure to find whatever fits.
+  const bool is_exact = !way.demand.blocks || way.demand.needs.least == way.demand.needs.most;
+  if (classify_ && traits_.accepts_any_nodes && way.demand.rules == nullptr && !narrowed &&
+      is_exact) {
     way.demand_class = Classify(way.planned());
   }
   return way;
@@ -325,11 +332,16 @@ Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand,
 DemandClass JobDescriber::Classify(const selection::Demand& demand) {
   enum Measure { kNothing, kNodes, kCpusPerTask, kTasks };
   KindKey key(demand.nodes, demand.needs, kNothing, demand.min_nodes, demand.max_nodes,
-              demand.tasks, demand.shared_gres);
-  auto& [nodes, needs, measure, min_nodes, max_nodes, tasks, shared_gres] = key;
+              demand.tasks, demand.shared_gres,
+              TopologyKey(demand.exclusive_topo, std::nullopt, 0, 0));
+  auto& [nodes, needs, measure, min_nodes, max_nodes, tasks, shared_gres, topology] = key;
   const Resources& resources = demand.request->resources;
   int64_t width = 1;
-  if (shared_gres > 0 || needs.overcommit) {
+  if (demand.blocks) {
+    // A wider job may spread further, so it may fit where a narrower one does not.
+    topology = {demand.exclusive_topo, demand.blocks->segment, demand.blocks->spread_nodes,
+                demand.wanted_nodes};
+  } else if (shared_gres > 0 || needs.overcommit) {
     // Nothing simple orders these.
   } else if (max_nodes == 1 && needs.most.tasks == 1 && !needs.whole) {
     measure = kCpusPerTask;

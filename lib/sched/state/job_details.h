@@ -148,9 +148,11 @@ class JobDescriber {
   absl::InlinedVector<PendingJob, 1> Describe(const QueuedJob& job, uint64_t revision);
 
  private:
+  // Under a topology: --exclusive=topo, the segment, and the nodes by which it may spread.
+  using TopologyKey = std::tuple<bool, std::optional<int>, int, int>;
   // The set is held so that its address is not used again.
   using KindKey = std::tuple<std::shared_ptr<const selection::NodeSet>, selection::NodeNeeds, int,
-                             int, int, int64_t, int64_t>;
+                             int, int, int64_t, int64_t, TopologyKey>;
 
   Reason AddWays(const QueuedJob& job, size_t index, Component& component);
   Way MakeWay(const QueuedJob& job, selection::Demand demand, accounting::TermsPtr terms);

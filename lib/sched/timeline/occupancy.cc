@@ -1,6 +1,9 @@
 #include "sched/timeline/occupancy.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "select/neighbours.h"
 
 namespace hpcsched::planning {
 
@@ -42,6 +45,14 @@ std::vector<CpuUser> Occupancy::CpuUsersOf(Slot slot,
   return users;
 }
 
+void Occupancy::TakeNeighbours(const Allocation& allocation, const Tenancy& tenancy) {
+  for (NodeShare& made : NeighbourShares(*view_.inventory, allocation)) {
+    const NodeShare& share =
+        *neighbour_shares_.emplace_back(std::make_unique<const NodeShare>(std::move(made)));
+    Take(share, tenancy, view_.inventory->AmountsOf(share));
+  }
+}
+
 void Occupancy::Take(const NodeShare& share, const Tenancy& tenancy, AmountsView consumed) {
   const Slot slot = view_.inventory->SlotOf(share.node);
   const auto [entry, added] = changed_.try_emplace(slot);
@@ -55,7 +66,7 @@ void Occupancy::Take(const NodeShare& share, const Tenancy& tenancy, AmountsView
   const int64_t cpus = std::min(consumed[kCpus], node.free.amounts[kCpus]);
   node.free.cpus -= share.cpus;
   node.free.amounts[kCpus] -= cpus;
-  free_cpus_ -= cpus;
+  if (view_.held_resources.usable().Test(slot)) free_cpus_ -= cpus;
   TakeMemoryAndGres(view_.inventory->config().node(share.node), share, consumed, node.free);
 
   if (!open_) {

@@ -1,6 +1,7 @@
 // The present during a pass: what the running jobs and the pass's own starts leave free.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -37,6 +38,12 @@ class Occupancy {
 
   // `share` must stay where it is until the pass ends.
   void Take(const NodeShare& share, const Tenancy& tenancy, AmountsView consumed);
+  // For a job with --exclusive=topo that has taken `allocation`.
+  void TakeNeighbours(const Allocation& allocation, const Tenancy& tenancy);
+  // Whether no job has any of its CPUs.
+  bool IsVacant(Slot slot) const {
+    return FreeOn(slot).amounts[kCpus] == view_.inventory->ShapeOf(slot).capacity[kCpus];
+  }
 
  private:
   struct Started {
@@ -53,6 +60,7 @@ class Occupancy {
 
   const SchedView& view_;
   absl::node_hash_map<Slot, ChangedNode> changed_;
+  std::vector<std::unique_ptr<const NodeShare>> neighbour_shares_;
   std::optional<Bitstring> open_;
   std::optional<Bitstring> idle_;
   int64_t free_cpus_;

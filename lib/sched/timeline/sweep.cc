@@ -7,6 +7,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
+#include "sched/timeline/vacancy.h"
+
 namespace hpcsched::planning {
 namespace {
 
@@ -259,6 +261,7 @@ class Sweeper {
 }  // namespace
 
 std::optional<SweepAnswer> Sweep(Timeline& timeline, const SweepQuestion& question) {
+  if (question.demand->exclusive_topo) return SweepVacancies(timeline, question);
   return Sweeper(timeline, question).Run();
 }
 
@@ -281,6 +284,10 @@ FutureOffers::FutureOffers(Timeline& timeline, Window window, std::vector<Slot> 
 std::optional<Slot> FutureOffers::Next() {
   if (next_ == slots_.size()) return std::nullopt;
   return slots_[next_++];
+}
+
+bool FutureOffers::IsVacant(Slot slot) {
+  return VacantFrom(timeline_, slot, window_.start, window_.end - window_.start) == window_.start;
 }
 
 bool FutureOffers::FreeOn(Slot slot, Amounts& free) {

@@ -39,6 +39,7 @@ class FutureOffers final : public selection::Offers {
 
   std::optional<Slot> Next() override;
   bool FreeOn(Slot slot, Amounts& free) override;
+  bool IsVacant(Slot slot) override;
 
  private:
   Timeline& timeline_;
