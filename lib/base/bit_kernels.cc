@@ -2,6 +2,9 @@
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+// NOLINTNEXTLINE(*-reserved-identifier, cert-dcl*, *-identifier-naming, *-macro-usage): for clang.
+#define _Bool bool
+#include <sys/platform/x86.h>
 #endif
 
 #include <bit>
@@ -196,10 +199,10 @@ std::vector<const BitKernels*> SupportedBitKernels() {
 #if defined(__x86_64__)
   static constexpr BitKernels kAvx2 = MakeBitKernels<Avx2Bits>("avx2");
   static constexpr BitKernels kAvx512 = MakeBitKernels<Avx512Bits>("avx512");
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("popcnt")) return supported;
-  if (__builtin_cpu_supports("avx2")) supported.push_back(&kAvx2);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vpopcntdq")) {
+  // The compiler's built-in would ask the CPU at every command's start, which is slow in a guest.
+  if (!CPU_FEATURE_ACTIVE(POPCNT)) return supported;
+  if (CPU_FEATURE_ACTIVE(AVX2)) supported.push_back(&kAvx2);
+  if (CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512_VPOPCNTDQ)) {
     supported.push_back(&kAvx512);
   }
 #endif
