@@ -69,6 +69,17 @@ TEST_F(FoundClaim, OneFromBeforeARebootIsLostAndItsCgroupIsLeftAlone) {
   EXPECT_FALSE(handle.traces().cgroup.has_value());
 }
 
+TEST_F(FoundClaim, TheCgroupOfASupervisorThatHasStayedIsLeftToItsNextStep) {
+  const os::Cgroup cgroup(scratch_.Path("cgroup"));
+  ASSERT_TRUE(cgroup.Make().ok());
+  ASSERT_TRUE(Begin({.boot_id = "this boot", .cgroup = cgroup.path()})
+                  .Finish({.exit = {.code = 7}}, kStaysFrame)
+                  .ok());
+  Find();
+  EXPECT_EQ(AwaitEnd().result.exit.code, 7);
+  EXPECT_EQ(access(cgroup.path().c_str(), F_OK), 0);
+}
+
 TEST_F(FoundClaim, ItsHolderIsKilledWithoutALinkAndCannotBeImpersonated) {
   os::Pipe claimed = os::MakePipe().value();
   const pid_t supervisor = fork();
