@@ -406,6 +406,12 @@ class Client {
 
   absl::Status ChangeNodes(const std::string& node_list, const NodeChange& change);
   absl::Status Drain(const std::string& node_list, const std::string& reason);
+  // `settings` are the keys of a node's line in slurm.conf, with State=FUTURE or State=CLOUD. There
+  // must be room below MaxNodeCount. The nodes outlast restarts and reconfigures.
+  absl::Status CreateNodes(const std::string& node_list,
+                           const std::vector<std::pair<std::string, std::string>>& settings);
+  // All or none. They must not be of slurm.conf, nor have a job or a reservation.
+  absl::Status DeleteNodes(const std::string& node_list);
   absl::Status CreatePartition(const std::string& name, const PartitionChange& settings);
   absl::Status ChangePartition(const std::string& name, const PartitionChange& change);
   absl::Status DeletePartition(const std::string& name);

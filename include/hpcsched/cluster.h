@@ -69,6 +69,14 @@ struct Gres {
 // State= on a node's line.
 enum class NodeStartState { kUp, kDown, kDrain, kFail, kFuture };
 
+// Where a node's definition comes from.
+enum class NodeOrigin {
+  kConfigured,   // slurm.conf
+  kCreated,      // scontrol create
+  kRegistered,   // hpcsched-node -Z
+  kFutureTaken,  // slurm.conf has it as FUTURE, and hpcsched-node -F has given it a host.
+};
+
 // CPUs are numbered from 0, core by core and socket by socket: CPU c is on core
 // c / cpus_per_core() and on socket c / cpus_per_socket().
 struct Node {
@@ -107,6 +115,9 @@ struct Node {
   bool awaits_memory = false;
   // Those of `features` that ActiveFeatures leaves out.
   std::vector<std::string> inactive_features;
+  NodeOrigin origin = NodeOrigin::kConfigured;
+  // Topology: the block or leaf switch that it is in, beside those that topology.conf lists there.
+  std::string topology_unit;
 
   int cores() const { return sockets * cores_per_socket; }
   int cpus_per_core() const { return cpus / cores(); }
@@ -199,6 +210,9 @@ struct Partition {
   bool requires_reservation = false;
   std::string billing_weights_text;  // As it was written.
   bool exclusive_topo = false;       // Each job is as with JobRequest::exclusive_topo.
+  // Nodes= as it was written, and then each change with + or -. They decide on nodes that come
+  // later.
+  std::vector<std::string> node_terms;
 
   friend bool operator==(const Partition&, const Partition&) = default;
 };

@@ -210,6 +210,7 @@ struct NodeInfo {
   std::optional<Megabytes> free_memory;
   std::string cpu_bind;  // As Node::cpu_bind.
   bool blocked = false;  // A job that runs elsewhere in its block has the block to itself.
+  NodeOrigin origin = NodeOrigin::kConfigured;
 };
 
 struct PartitionInfo {
@@ -280,13 +281,15 @@ struct JobEvent {
   Reason reason = Reason::kNone;
 };
 
-// A node went down or was drained, came back, or got another reason.
+// A node was created or deleted, went down or was drained, came back, or got another reason.
 struct NodeEvent {
   std::string name;
   bool down = false;
   bool drain = false;
   bool reboot_requested = false;
   std::string reason;
+  bool created = false;
+  bool deleted = false;
 };
 
 // At most one of `job` and `node` is set. Later releases may add other kinds.

@@ -59,6 +59,12 @@ void Rulebook::Amend(BookPtr book) {
   terms_.clear();
 }
 
+void Rulebook::Follow(ConfigPtr config) {
+  config_ = std::move(config);
+  terms_.clear();
+  partitions_.clear();
+}
+
 CounterId Rulebook::CounterFor(absl::string_view holder, const AccountLimit& limit,
                                absl::string_view member) {
   const CounterId next(static_cast<uint32_t>(counters_.size()));

@@ -35,6 +35,8 @@ class Rulebook {
 
   // For a book with the same QOS and budgets, that changes the terms of no unfinished job.
   void Amend(BookPtr book);
+  // For a configuration that differs in its nodes and partitions alone. The ledger goes on.
+  void Follow(ConfigPtr config);
 
  private:
   // The association with the job's partition, and the QOS.

@@ -85,6 +85,17 @@ absl::Status Client::Drain(const std::string& node_list, const std::string& reas
   return ChangeNodes(node_list, {.command = NodeCommand::kDrain, .reason = reason});
 }
 
+absl::Status Client::CreateNodes(const std::string& node_list,
+                                 const std::vector<std::pair<std::string, std::string>>& settings) {
+  CreateNodesRequest request{.node_list = node_list};
+  for (const auto& [key, value] : settings) request.settings.push_back({key, value});
+  return impl_->session.Call(std::move(request)).status();
+}
+
+absl::Status Client::DeleteNodes(const std::string& node_list) {
+  return impl_->session.Call(DeleteNodesRequest{.node_list = node_list}).status();
+}
+
 absl::Status Client::CreatePartition(const std::string& name, const PartitionChange& settings) {
   return impl_->session.Call(PartitionEdit(Edit::kCreate, name, settings)).status();
 }

@@ -158,7 +158,8 @@ NodeInfo InfoOf(NodeRow row) {
           .booted = machine.booted,
           .load = machine.load,
           .free_memory = machine.free_memory,
-          .cpu_bind = std::move(row.cpu_bind)};
+          .cpu_bind = std::move(row.cpu_bind),
+          .origin = row.origin};
 }
 
 ReservationInfo InfoOf(const ReservationRow& row) {

@@ -138,6 +138,15 @@ void BlockTopology::Bind(const NodeTable& table) {
       block_of[node->second.value()] = block;
     }
   }
+  absl::flat_hash_map<absl::string_view, size_t> by_name;
+  for (size_t block = 0; block < blocks.size(); ++block) by_name[blocks[block].name] = block;
+  for (size_t node = 0; node < table.nodes.size(); ++node) {
+    const auto own = by_name.find(table.nodes[node].topology_unit);
+    if (own == by_name.end()) continue;
+    if (const std::optional<size_t> other = std::exchange(block_of[node], own->second))
+      blocks[*other].nodes.Clear(node);
+    blocks[own->second].nodes.Set(node);
+  }
 }
 
 absl::StatusOr<BlockTopology> ReadBlocks(const std::vector<Line>& lines, const NodeTable& table,

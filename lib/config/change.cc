@@ -9,6 +9,7 @@
 
 #include "base/keywords.h"
 #include "base/status_macros.h"
+#include "config/dynamic_nodes.h"
 #include "config/gres.h"
 #include "config/nodes.h"
 #include "config/partitions.h"
@@ -25,7 +26,7 @@ absl::Status RefuseNotes(config::Report& report) {
 }
 
 absl::StatusOr<ConfigPtr> WithPartitionSet(ConfigParts parts, absl::string_view name,
-                                           std::span<const KeyValue> values) {
+                                           std::span<const KeyValue> values, UnknownNodes unknown) {
   std::vector<KeyValue> entries;
   for (const KeyValue& value : values) {
     if (absl::EqualsIgnoreCase(value.key, "Nodes+") ||
@@ -40,13 +41,15 @@ absl::StatusOr<ConfigPtr> WithPartitionSet(ConfigParts parts, absl::string_view 
   config::Report report;
   for (const KeyValue& entry : entries) {
     if (!IsNamed(entry.key, "Nodes")) continue;
-    if (const absl::Status known = config::ApplyEntry(keys, entry, report); !known.ok()) {
+    absl::Status known = config::ApplyEntry(keys, entry, report);
+    if (unknown == UnknownNodes::kRefused) known.Update(RefuseNotes(report));
+    if (!known.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("Invalid node name specified\n", known.message()));
     }
   }
   RETURN_IF_ERROR(config::SetPartition(name, entries, parts, report));
-  RETURN_IF_ERROR(RefuseNotes(report));
+  if (unknown == UnknownNodes::kRefused) RETURN_IF_ERROR(RefuseNotes(report));
   return ConfigAccess::Make(std::move(parts));
 }
 
@@ -54,7 +57,7 @@ ConfigPtr WithNodes(const Config& old, std::vector<Node> nodes) {
   ConfigParts parts = ConfigAccess::PartsOf(old);
   const auto table = std::make_shared<NodeTable>(std::move(nodes));
   table->node_sets = parts.node_table->node_sets;
-  if (!parts.written_nodes) parts.written_nodes = parts.node_table;
+  table->may_grow = parts.node_table->may_grow;
   parts.SetNodes(table);
   return ConfigAccess::Make(std::move(parts));
 }
@@ -72,11 +75,17 @@ bool HasDeviceFiles(const Node& node, absl::string_view name) {
 }
 
 // Devices are there or not, whatever is claimed: they can be withdrawn, and given back.
-absl::Status ChangeGres(absl::string_view text, const Node& written, Node& node) {
+absl::Status ChangeGres(absl::string_view text, const ConfigParts& parts, Node& node) {
   constexpr absl::string_view kLine = "Invalid generic resource (gres) specification\n";
   absl::StatusOr<std::vector<Gres>> wanted = config::ParseNodeGres(text);
   if (!wanted.ok())
     return absl::InvalidArgumentError(absl::StrCat(kLine, wanted.status().message()));
+  if (IsOutsideTheFile(node)) {
+    node.gres = *std::move(wanted);
+    return config::GiveDevices(parts, {&node, 1});
+  }
+  const Node& written =
+      parts.written_nodes->nodes[parts.written_nodes->by_name.at(node.name).value()];
   for (const Gres& gres : *wanted) {
     const auto same = [&gres](const Gres& known) {
       return known.name == gres.name && known.type == gres.type && known.count == gres.count;
@@ -136,7 +145,7 @@ absl::Status RenameNodes(const KeyValue& value, std::string Node::* field,
 }
 
 absl::Status ChangeNodes(const KeyValue& value, std::span<const size_t> order,
-                         const NodeTable& written, std::vector<Node>& nodes) {
+                         const ConfigParts& parts, std::vector<Node>& nodes) {
   if (IsNamed(value.key, "NodeAddr")) return RenameNodes(value, &Node::address, order, nodes);
   if (IsNamed(value.key, "NodeHostname")) return RenameNodes(value, &Node::hostname, order, nodes);
   Node current;
@@ -145,7 +154,7 @@ absl::Status ChangeNodes(const KeyValue& value, std::span<const size_t> order,
   for (const size_t index : order) {
     std::swap(current, nodes[index]);
     if (IsNamed(value.key, "Gres")) {
-      RETURN_IF_ERROR(ChangeGres(value.value, written.nodes[index], current));
+      RETURN_IF_ERROR(ChangeGres(value.value, parts, current));
     } else if (IsNamed(value.key, "ActiveFeatures")) {
       RETURN_IF_ERROR(ActivateFeatures(value.value, current));
     } else {
@@ -160,20 +169,21 @@ absl::Status ChangeNodes(const KeyValue& value, std::span<const size_t> order,
 }  // namespace
 
 absl::StatusOr<ConfigPtr> WithNewPartition(const Config& old, absl::string_view name,
-                                           std::span<const KeyValue> values) {
+                                           std::span<const KeyValue> values, UnknownNodes unknown) {
   if (old.FindPartition(name) != nullptr) {
     return absl::AlreadyExistsError(absl::StrCat("partition ", name, " exists already"));
   }
   if (absl::EqualsIgnoreCase(name, "DEFAULT")) {
     return absl::InvalidArgumentError("a partition cannot be called DEFAULT");
   }
-  return WithPartitionSet(ConfigAccess::PartsOf(old), name, values);
+  return WithPartitionSet(ConfigAccess::PartsOf(old), name, values, unknown);
 }
 
 absl::StatusOr<ConfigPtr> WithChangedPartition(const Config& old, absl::string_view name,
-                                               std::span<const KeyValue> values) {
+                                               std::span<const KeyValue> values,
+                                               UnknownNodes unknown) {
   if (old.FindPartition(name) == nullptr) return NoSuchPartition(name);
-  return WithPartitionSet(ConfigAccess::PartsOf(old), name, values);
+  return WithPartitionSet(ConfigAccess::PartsOf(old), name, values, unknown);
 }
 
 absl::StatusOr<ConfigPtr> WithoutPartition(const Config& old, absl::string_view name) {
@@ -187,16 +197,18 @@ absl::StatusOr<ConfigPtr> WithChangedNodes(const Config& old, const Bitstring& n
                                            std::span<const KeyValue> values,
                                            absl::string_view hostlist) {
   const ConfigParts& parts = ConfigAccess::PartsOf(old);
-  const NodeTable& written = parts.written_nodes ? *parts.written_nodes : *parts.node_table;
   std::vector<Node> changed = parts.node_table->nodes;
   const std::vector<size_t> order = NodesInOrder(old, nodes, hostlist);
   // The active features are chosen from the available ones, so they come last.
   for (const bool last : {false, true}) {
     for (const KeyValue& value : values) {
       if (IsNamed(value.key, "ActiveFeatures") != last) continue;
-      RETURN_IF_ERROR(ChangeNodes(value, order, written, changed));
+      RETURN_IF_ERROR(ChangeNodes(value, order, parts, changed));
     }
   }
+  // The features of a dynamic node decide which NodeSets it is in.
+  if (std::ranges::any_of(order, [&](size_t index) { return IsOutsideTheFile(changed[index]); }))
+    return config::WithOtherNodes(old, std::move(changed));
   return WithNodes(old, std::move(changed));
 }
 

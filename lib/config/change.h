@@ -16,11 +16,16 @@
 
 namespace hpcsched {
 
+// A stored change may name dynamic nodes that have been deleted since.
+enum class UnknownNodes { kRefused, kAwaited };
+
 // AlreadyExists or NotFound for the name.
 absl::StatusOr<ConfigPtr> WithNewPartition(const Config& old, absl::string_view name,
-                                           std::span<const KeyValue> values);
+                                           std::span<const KeyValue> values,
+                                           UnknownNodes unknown = UnknownNodes::kRefused);
 absl::StatusOr<ConfigPtr> WithChangedPartition(const Config& old, absl::string_view name,
-                                               std::span<const KeyValue> values);
+                                               std::span<const KeyValue> values,
+                                               UnknownNodes unknown = UnknownNodes::kRefused);
 absl::StatusOr<ConfigPtr> WithoutPartition(const Config& old, absl::string_view name);
 
 // Features (or AvailableFeatures), ActiveFeatures, Weight, Gres, CpuBind, NodeAddr, NodeHostname.

@@ -29,21 +29,39 @@ NodeTable::NodeTable(std::vector<Node> sorted) : nodes(std::move(sorted)) {
   }
 }
 
-absl::StatusOr<Bitstring> NodeTable::Parse(absl::string_view hostlist) const {
+namespace {
+
+// Without a report, an unknown name is an error.
+absl::StatusOr<Bitstring> NodesNamedIn(const NodeTable& table, absl::string_view hostlist,
+                                       config::Report* report) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(hostlist));
-  Bitstring named(nodes.size());
+  Bitstring named(table.nodes.size());
+  bool has_unknown = false;
   for (const std::string& name : names) {
-    if (const auto node = by_name.find(name); node != by_name.end()) {
+    if (const auto node = table.by_name.find(name); node != table.by_name.end()) {
       named.Set(node->second.value());
-    } else if (const auto set = node_sets.find(name); set != node_sets.end()) {
+    } else if (const auto set = table.node_sets.find(name); set != table.node_sets.end()) {
       named |= set->second;
     } else if (absl::EqualsIgnoreCase(name, "ALL")) {
       named.SetAll();
-    } else {
+    } else if (report == nullptr) {
       return absl::InvalidArgumentError(absl::StrCat("there is no node ", name));
+    } else if (!std::exchange(has_unknown, true)) {
+      report->Warn(absl::StrCat("there is no node ", name, " unless it is created"));
     }
   }
   return named;
+}
+
+}  // namespace
+
+absl::StatusOr<Bitstring> NodeTable::Parse(absl::string_view hostlist) const {
+  return NodesNamedIn(*this, hostlist, nullptr);
+}
+
+absl::StatusOr<Bitstring> NodeTable::ParseMembers(absl::string_view hostlist,
+                                                  config::Report& report) const {
+  return NodesNamedIn(*this, hostlist, may_grow ? &report : nullptr);
 }
 
 void Config::Parts::SetNodes(std::shared_ptr<const NodeTable> table) {

@@ -29,7 +29,6 @@ void AddKeysForBuiltInParts(KeyTable& table) {
                    "AccountingStorageTRES=cpu,mem,energy,node,billing,fs/disk,vmem,pages");
   AddWithoutEffect(table, "srun listens on no port", "SrunPortRange=0-0");
   AddWithoutEffect(table, "job ids are never reused", "MaxJobId=67043328");
-  AddWithoutEffect(table, "nodes can be added without a limit set beforehand", "~MaxNodeCount");
   AddWithoutEffect(table,
                    "a prolog always runs when the job gets its nodes, and ssh needs no Contain",
                    "PrologFlags");

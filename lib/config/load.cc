@@ -3,12 +3,14 @@
 #include <vector>
 
 #include <absl/functional/function_ref.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/path.h"
 #include "base/status_macros.h"
 #include "base/suggest.h"
 #include "config/cgroup.h"
+#include "config/dynamic_nodes.h"
 #include "config/gres.h"
 #include "config/job_container.h"
 #include "config/lines.h"
@@ -124,10 +126,10 @@ absl::Status AddBlocks(const std::string& name, CompanionReader read, ConfigPart
 }
 
 absl::Status AddTopology(const std::string& name, CompanionReader read, ConfigParts& parts,
-                         Report& report) {
+                         std::vector<Line>& lines, Report& report) {
   bool& use_topology = parts.written.settings.select.use_topology;
   if (!use_topology) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<Line> lines, read("topology.conf"));
+  ASSIGN_OR_RETURN(lines, read("topology.conf"));
   ASSIGN_OR_RETURN(parts.switches, ReadSwitches(lines, *parts.node_table, report));
   if (parts.switches.empty()) {
     report.MoveTo({.file = name});
@@ -148,11 +150,25 @@ absl::StatusOr<ConfigParts> Assemble(const std::string& name, const std::vector<
   ASSIGN_OR_RETURN(const std::vector<Line> gres_lines, read("gres.conf"));
   RETURN_IF_ERROR(ApplyGresConf(gres_lines, nodes, report));
   const auto table = std::make_shared<NodeTable>(std::move(nodes));
+  table->may_grow = parts.written.settings.nodes.max_count.has_value();
   RETURN_IF_ERROR(ReadNodeSets(sorted.node_sets, *table, report));
   parts.SetNodes(table);
+  parts.written_nodes = table;
+  const auto sources = std::make_shared<NodeSources>(NodeSources{.gres = gres_lines});
+  for (const Line* line : sorted.nodes) {
+    if (absl::EqualsIgnoreCase(line->entries.front().value, "DEFAULT"))
+      sources->defaults.push_back(*line);
+  }
+  for (const Line* line : sorted.node_sets) sources->node_sets.push_back(*line);
+  parts.sources = sources;
   RETURN_IF_ERROR(ReadPartitions(sorted.partitions, parts, report));
-  RETURN_IF_ERROR(AddTopology(name, read, parts, report));
+  RETURN_IF_ERROR(AddTopology(name, read, parts, sources->switches, report));
   RETURN_IF_ERROR(AddBlocks(name, read, parts, report));
+  report.MoveTo({.file = name});
+  for (const Node& node : table->nodes) {
+    if (const absl::Status known = CheckTopologyUnit(parts, node); !known.ok())
+      report.Warn(std::string(known.message()));
+  }
   return parts;
 }
 

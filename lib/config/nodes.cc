@@ -67,6 +67,18 @@ Key RealMemoryKey(Node& node) {
       .Remark("without it a node has what its machine has");
 }
 
+// Slurm writes TOPOLOGY:UNIT. Here a cluster has one topology.
+Key TopologyKey(Node& node) {
+  return Custom("Topology",
+                [&node](absl::string_view text, Report&) {
+                  if (absl::StrContains(text, ','))
+                    return absl::InvalidArgumentError("a cluster has one topology");
+                  node.topology_unit = std::string(text.substr(text.rfind(':') + 1));
+                  return absl::OkStatus();
+                })
+      .Remark("its last part names a block or a leaf switch of topology.conf");
+}
+
 absl::Status WorkOutCpus(NodeLine& line, Report& report) {
   Node& node = line.node;
   const int64_t per_socket = int64_t{node.cores_per_socket} * node.threads_per_core;
@@ -261,10 +273,10 @@ KeyTable NodeKeys(NodeLine& line) {
        Size("TmpDisk", node.tmp_disk), Limit("CoreSpecCount", line.reserved_cores),
        Text("CpuSpecList", line.reserved_cpus), Size("MemSpecLimit", node.reserved_memory),
        Text("NodeHostname", line.hostnames), Text("NodeAddr", line.addresses),
-       StartStateKey(node.start_state), Text("Reason", node.start_reason),
-       Text("Port", line.ports)});
+       StartStateKey(node.start_state), Text("Reason", node.start_reason), Text("Port", line.ports),
+       TopologyKey(node)});
   AddWithoutEffect(table, "sbcast uses NodeAddr", "BcastAddr");
-  AddWithoutEffect(table, "it is not implemented", "Parameters; Topology; TRESWeights");
+  AddWithoutEffect(table, "it is not implemented", "Parameters; TRESWeights");
   AddUnenforcedRules(table, "it is not implemented", "RestrictedCoresPerGPU");
   return table;
 }
@@ -324,7 +336,7 @@ absl::Status ReadNodeSets(const std::vector<const Line*>& lines, NodeTable& tabl
     if (table.by_name.contains(name)) {
       return report.Error(absl::StrCat("NodeSet ", name, " has the name of a node"));
     }
-    absl::StatusOr<Bitstring> members = table.Parse(hostlist);
+    absl::StatusOr<Bitstring> members = table.ParseMembers(hostlist, report);
     if (!members.ok()) return report.Locate(members.status());
     if (const auto found = table.by_feature.find(feature); found != table.by_feature.end()) {
       *members |= found->second;

@@ -1,6 +1,7 @@
 #include "config/partitions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
@@ -35,18 +36,27 @@ absl::Status ReadOverSubscribe(absl::string_view text, Partition& partition) {
 }
 
 // "n[1-4]" replaces the nodes; "+n5,-n1" changes them.
-absl::Status ReadPartitionNodes(absl::string_view text, const NodeTable& table, Bitstring& nodes) {
+absl::Status ReadPartitionNodes(absl::string_view text, const NodeTable& table,
+                                Partition& partition, Report& report) {
+  Bitstring& nodes = partition.nodes;
   if (!absl::StartsWith(text, "+") && !absl::StartsWith(text, "-")) {
-    ASSIGN_OR_RETURN(nodes, table.Parse(text));
+    ASSIGN_OR_RETURN(nodes, table.ParseMembers(text, report));
+    partition.node_terms = {std::string(text)};
     return absl::OkStatus();
   }
+  partition.node_terms.emplace_back(text);
   while (!text.empty()) {
     const size_t end = std::min({text.find(",+"), text.find(",-"), text.size()});
-    ASSIGN_OR_RETURN(const Bitstring named, table.Parse(text.substr(1, end - 1)));
+    ASSIGN_OR_RETURN(const Bitstring named, table.ParseMembers(text.substr(1, end - 1), report));
     nodes = text.front() == '+' ? nodes | named : nodes - named;
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return absl::OkStatus();
+}
+
+void CountPartitionCpus(const NodeTable& table, Partition& partition) {
+  partition.total_cpus = 0;
+  for (const size_t node : partition.nodes) partition.total_cpus += table.nodes[node].cpus;
 }
 
 void AddPartitionLimitKeys(KeyTable& table, Partition& partition) {
@@ -91,8 +101,8 @@ absl::Status CheckPartitionName(absl::string_view name) {
 KeyTable PartitionKeys(Partition& partition, const NodeTable& nodes) {
   KeyTable table = {
       Custom("Nodes",
-             [&partition, &nodes](absl::string_view text, Report&) {
-               return ReadPartitionNodes(text, nodes, partition.nodes);
+             [&partition, &nodes](absl::string_view text, Report& report) {
+               return ReadPartitionNodes(text, nodes, partition, report);
              }),
       Choice("State", partition.state,
              {{"UP", PartitionState::kUp},
@@ -146,16 +156,22 @@ absl::Status SetPartition(absl::string_view name, std::span<const KeyValue> entr
   Partition& partition = is_new ? parts.partitions.emplace_back(parts.partition_template) : *found;
   partition.name = std::string(name);
   RETURN_IF_ERROR(ApplyEntries(PartitionKeys(partition, *parts.node_table), entries, report));
-  partition.total_cpus = 0;
-  for (const size_t node : partition.nodes) {
-    partition.total_cpus += parts.node_table->nodes[node].cpus;
-  }
+  CountPartitionCpus(*parts.node_table, partition);
   // No job could run for no time, so these stand for no limit and for no default.
   if (partition.max_time == absl::ZeroDuration()) partition.max_time = absl::InfiniteDuration();
   if (partition.default_time == absl::ZeroDuration()) partition.default_time.reset();
   for (Partition& other : parts.partitions) {
     if (partition.is_default && &other != &partition) other.is_default = false;
   }
+  return absl::OkStatus();
+}
+
+absl::Status FindPartitionNodesAgain(const NodeTable& table, Partition& partition) {
+  Report ignored;
+  partition.nodes = Bitstring(table.nodes.size());
+  for (const std::string& term : std::exchange(partition.node_terms, {}))
+    RETURN_IF_ERROR(ReadPartitionNodes(term, table, partition, ignored));
+  CountPartitionCpus(table, partition);
   return absl::OkStatus();
 }
 

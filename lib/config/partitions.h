@@ -19,6 +19,9 @@ KeyTable PartitionKeys(Partition& partition, const NodeTable& nodes);
 absl::Status SetPartition(absl::string_view name, std::span<const KeyValue> entries,
                           ConfigParts& parts, Report& report);
 
+// After nodes have come or gone.
+absl::Status FindPartitionNodesAgain(const NodeTable& table, Partition& partition);
+
 absl::Status ReadPartitions(const std::vector<const Line*>& lines, ConfigParts& parts,
                             Report& report);
 

@@ -12,6 +12,8 @@
 #include <absl/strings/string_view.h>
 
 #include "config/blocks.h"
+#include "config/lines.h"
+#include "config/report.h"
 #include "config/settings_keys.h"
 #include "hpcsched/bitstring.h"
 #include "hpcsched/config.h"
@@ -26,12 +28,15 @@ struct NodeTable {
 
   // As Config::ParseNodes.
   absl::StatusOr<Bitstring> Parse(absl::string_view hostlist) const;
+  // The same for a partition or a NodeSet. With `may_grow`, an unknown name is only a warning.
+  absl::StatusOr<Bitstring> ParseMembers(absl::string_view hostlist, config::Report& report) const;
 
   const std::vector<Node> nodes;
   // The keys are views of `nodes`.
   absl::flat_hash_map<absl::string_view, NodeIndex> by_name;
   absl::flat_hash_map<absl::string_view, Bitstring> by_feature;
   absl::flat_hash_map<std::string, Bitstring> node_sets;
+  bool may_grow = false;
 };
 
 namespace config {
@@ -46,6 +51,14 @@ struct FlatFiles {
   std::string plugstack;
 };
 
+// The lines that also bear on nodes that come later.
+struct NodeSources {
+  std::vector<Line> defaults;  // NodeName=DEFAULT
+  std::vector<Line> node_sets;
+  std::vector<Line> gres;
+  std::vector<Line> switches;
+};
+
 }  // namespace config
 
 struct Config::Parts {
@@ -57,7 +70,8 @@ struct Config::Parts {
   std::shared_ptr<const config::FlatFiles> files;
   config::WrittenSettings written;
   std::shared_ptr<const NodeTable> node_table;
-  std::shared_ptr<const NodeTable> written_nodes;  // Before any change; null if there was none.
+  std::shared_ptr<const NodeTable> written_nodes;  // Those of the file, before any change.
+  std::shared_ptr<const config::NodeSources> sources;
   std::vector<Partition> partitions;
   // What a new partition starts from: the PartitionName=DEFAULT lines.
   Partition partition_template;

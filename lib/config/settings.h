@@ -157,6 +157,7 @@ struct NodeSettings {
   bool health_check_when_busy = true;
   std::string reboot_program;
   absl::Duration reboot_timeout = absl::Seconds(60);  // ResumeTimeout
+  std::optional<int> max_count;  // MaxNodeCount. Unset leaves no room for dynamic nodes.
 };
 
 // A line of plugstack.conf.

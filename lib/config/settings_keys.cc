@@ -221,6 +221,9 @@ void AddNodeTimeoutKeys(KeyTable& table, NodeSettings& nodes) {
                                                    " sec");
                              }),
                              Number("ReturnToService", nodes.return_to_service, 0, 2),
+                             Limit("MaxNodeCount", nodes.max_count)
+                                 .Unset(std::nullopt)
+                                 .Remark("a reconfigure may change it"),
                              Options("SlurmdParameters", std::move(parameters)),
                              Seconds("UnkillableStepTimeout", nodes.unkillable_step_timeout)});
 }

@@ -84,6 +84,11 @@ absl::StatusOr<std::vector<Switch>> ReadSwitches(const std::vector<Line>& lines,
       switches[index].children.push_back(child->second);
     }
   }
+  for (size_t node = 0; node < table.nodes.size(); ++node) {
+    const auto leaf = by_name.find(table.nodes[node].topology_unit);
+    if (leaf != by_name.end() && switches[leaf->second].children.empty())
+      switches[leaf->second].nodes.Set(node);
+  }
   RETURN_IF_ERROR(WorkOutLevels(lines, switches, report));
   return switches;
 }

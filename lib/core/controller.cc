@@ -11,6 +11,7 @@
 #include "core/admin/audit.h"
 #include "core/admin/clock_jump.h"
 #include "core/admin/configuration.h"
+#include "core/admin/dynamic_nodes.h"
 #include "core/admin/job_import.h"
 #include "core/admin/periods.h"
 #include "core/admin/shutdown.h"
@@ -50,7 +51,7 @@ ClusterState::~ClusterState() = default;
 
 namespace {
 
-// These three reply for themselves, perhaps later, unless they return an error.
+// These reply for themselves, perhaps later, unless they return an error.
 absl::Status Perform(ClusterState& state, const Call& call, SubmitRequest& r) {
   return Submit(state, call, std::move(r));
 }
@@ -59,6 +60,10 @@ absl::Status Perform(ClusterState& state, const Call& call, WatchRequest& r) {
 }
 absl::Status Perform(ClusterState& state, const Call& call, CreateStepRequest& r) {
   return CreateStep(state, call, r);
+}
+absl::Status Perform(ClusterState& state, const Call& call, JoinRequest& r) {
+  Join(state, {.peer = call.peer, .id = call.id, .caller = call.caller, .request = std::move(r)});
+  return absl::OkStatus();
 }
 
 // Each gives the reply that its request declares. A Status stands for DoneReply.
@@ -73,6 +78,8 @@ struct Handlers {
   }
   auto operator()(const UpdateJobRequest& r) const { return UpdateJobs(state, call, r); }
   auto operator()(const UpdateNodesRequest& r) const { return UpdateNodes(state, *call.caller, r); }
+  auto operator()(const CreateNodesRequest& r) const { return CreateNodes(state, *call.caller, r); }
+  auto operator()(const DeleteNodesRequest& r) const { return DeleteNodes(state, r); }
   auto operator()(const EditPartitionRequest& r) const { return EditPartition(state, r); }
   auto operator()(const SetLoggingRequest& r) const { return SetLogging(state, *call.caller, r); }
   auto operator()(const StepDownRequest& /*request*/) const { return StepDown(state); }
@@ -151,7 +158,10 @@ void FireTimer(ClusterState& state, TimerKey timer) {
       AwaitResume(state, NodeIndex(timer.subject));
       break;
     case TimerKind::kNodeMemory:
-      ReplanAll(state);
+      TakeReportedMemory(state);
+      break;
+    case TimerKind::kJoins:
+      AdmitJoins(state);
       break;
     case TimerKind::kReservations:
       RefreshReservations(state);

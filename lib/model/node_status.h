@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,7 @@ struct NodeRecord {
   bool fail = false;                // With `drain`: it is expected to fail.
   bool future = false;              // With `down`: it is left out of the views.
   std::optional<absl::Time> resume_at;
+  std::shared_ptr<const Node> definition;  // Null unless it is a dynamic node.
 };
 
 // What its daemon last said of the machine.

@@ -103,7 +103,8 @@ struct Changes {
   std::vector<RecordedPeriod> periods;  // By number.
   std::vector<Job> imported;            // Runs that go straight to history.
   std::vector<ImportMark> import_marks;
-  Crontabs crontabs{};  // A null one is removed.
+  Crontabs crontabs{};                       // A null one is removed.
+  std::vector<std::string> nodes_removed{};  // By name, before `nodes` are written.
 
   bool empty() const {
     return jobs.empty() && steps.empty() && purged.empty() && amended.empty() && nodes.empty() &&
@@ -111,7 +112,7 @@ struct Changes {
            mail.empty() && mail_removed.empty() && epilogs.empty() && epilogs_removed.empty() &&
            events.empty() && crontabs.empty() && !purge_before && !purge_environments_before &&
            !purge_transactions_before && !purge_periods_before && transactions.empty() &&
-           periods.empty() && imported.empty() && import_marks.empty();
+           periods.empty() && imported.empty() && import_marks.empty() && nodes_removed.empty();
   }
 };
 

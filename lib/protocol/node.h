@@ -73,7 +73,8 @@ struct NodeUpdate {
   absl::Time sent;
   // The node is to reboot, as was decided at this time. It runs RebootProgram once for each.
   std::optional<absl::Time> reboot;
-  std::optional<absl::Time> pong;  // The node's last ping, sent back.
+  std::optional<absl::Time> pong;      // The node's last ping, sent back.
+  bool dynamic_nodes_changed = false;  // Its daemon is to send a JoinRequest again.
 };
 
 // The first message on a connection. A NodeReport with all that is not forgotten follows it.

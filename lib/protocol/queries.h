@@ -176,6 +176,7 @@ struct NodeRow {
   std::string cpu_bind;         // As Node::cpu_bind.
   std::optional<UserId> owner;  // Whose job keeps other users off it.
   bool blocked = false;         // As in NodeInfo.
+  NodeOrigin origin = NodeOrigin::kConfigured;
 };
 
 struct PartitionRow {

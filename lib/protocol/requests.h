@@ -247,13 +247,43 @@ struct SetDampeningRequest {
   int factor = 1;
 };
 
+// Dynamic nodes. They last through restarts and reconfigures.
+struct CreateNodesRequest {
+  using Terms = RequestTerms<AdminLevel::kAdministrator, struct DoneReply>;
+  std::string node_list;
+  std::vector<Setting> settings;
+};
+struct DeleteNodesRequest {
+  using Terms = RequestTerms<AdminLevel::kAdministrator, struct DoneReply>;
+  std::string node_list;
+};
+
+enum class JoinAs {
+  kKnown,   // It only asks.
+  kNew,     // hpcsched-node -Z
+  kFuture,  // hpcsched-node -F
+};
+
+// A node daemon asks which dynamic nodes it hosts, and may register first. Repeating it does no
+// harm.
+struct JoinRequest {
+  using Terms = RequestTerms<AdminLevel::kAdministrator, struct JoinReply>;
+  JoinAs role = JoinAs::kKnown;
+  std::string node_list;  // May be "ALL". If empty, the nodes of `host`.
+  std::string host;
+  std::string address;            // Its end of the connection; empty on one host.
+  std::vector<Setting> settings;  // Its machine, as on a node's line.
+  std::string feature;            // For kFuture: one that the node must have.
+};
+
 using Request =
     std::variant<SubmitRequest, WatchRequest, CreateStepRequest, FinishStepRequest, ReleaseRequest,
                  JobActionRequest, UpdateJobRequest, UpdateNodesRequest, EditPartitionRequest,
                  EditReservationRequest, ReconfigureRequest, ResetStatisticsRequest,
                  ShutdownRequest, SetLoggingRequest, EditAccountsRequest, PurgeHistoryRequest,
                  EventsRequest, AmendJobsRequest, StepDownRequest, SetDampeningRequest,
-                 SetCrontabRequest, ImportJobsRequest>;
+                 SetCrontabRequest, ImportJobsRequest, CreateNodesRequest, DeleteNodesRequest,
+                 JoinRequest>;
 
 struct Refusal {
   absl::Status status;
@@ -305,8 +335,12 @@ struct JobsReply {
   std::vector<std::string> messages{};  // From the site's filters.
 };
 
+struct JoinReply {
+  std::vector<Node> nodes;
+};
+
 using Reply = std::variant<Refusal, DoneReply, SubmitReply, StepReply, JobsReply, AccountsEdited,
-                           EventPage, JobsImported>;
+                           EventPage, JobsImported, JoinReply>;
 
 // An allocation hears this as soon as its run is told to end. The watcher of a batch job hears it
 // when the job is over for good: for an array, once, with the worst outcome of its elements.

@@ -138,6 +138,7 @@ struct SchedState::Impl {
   uint64_t reservations_revision = 0;  // Jobs planned before it know nothing of the reservations.
   std::optional<uint64_t> forecast_revision;  // Of the state that the latest forecast began on.
   std::optional<Unplanned> last_dequeued;
+  bool needs_review = false;
 };
 
 bool SchedState::Impl::IsFree(const NodeShare& share, const planning::Tenancy& tenancy,
@@ -198,6 +199,7 @@ SchedState::~SchedState() = default;
 const SchedView& SchedState::view() const { return impl_->view; }
 
 std::shared_ptr<const SchedView> SchedState::Copy() {
+  HPCSCHED_CHECK(!impl_->needs_review);
   return std::make_shared<const SchedView>(impl_->view);
 }
 
@@ -271,6 +273,58 @@ void SchedState::SetCount(JobId job, int64_t count) {
 
 bool SchedState::IsQueued(JobId job) const { return impl_->queued.contains(job); }
 size_t SchedState::queue_length() const { return impl_->queued.size(); }
+
+void SchedState::TakeQueueOf(SchedState&& earlier) {
+  const std::unique_ptr<Impl> old = std::move(earlier.impl_);
+  SchedView& view = impl_->view;
+  view.queue = std::move(old->view.queue);
+  view.blocked = std::move(old->view.blocked);
+  view.wake_times = std::move(old->view.wake_times);
+  view.ledger = std::move(old->view.ledger);
+  view.revision = old->view.revision;
+  impl_->queued = std::move(old->queued);
+  impl_->by_revision = std::move(old->by_revision);
+  impl_->needs_review = !impl_->queued.empty();
+}
+
+bool SchedState::needs_review() const { return impl_->needs_review; }
+
+void SchedState::Review(absl::FunctionRef<QueuedJob(JobId)> as_it_is_now) {
+  if (!std::exchange(impl_->needs_review, false)) return;
+  // By the old details. All of those existed at once, so no address stands for two.
+  absl::flat_hash_map<const planning::JobDetails*, PendingJob> reviewed;
+  std::vector<std::pair<JobId, int64_t>> to_move;
+  const auto renew = [&](PendingJob& entry, const PendingJob& model) {
+    impl_->CountWakeTimes(entry, -1);
+    PendingJobAccess::TakeDetailsOf(entry, model);
+    impl_->CountWakeTimes(entry, 1);
+  };
+  const auto review = [&](PendingJob& entry) {
+    const planning::JobDetails& old = DetailsOf(entry);
+    if (const auto known = reviewed.find(&old); known != reviewed.end())
+      return renew(entry, known->second);
+    const auto anew = impl_->describer.Describe(as_it_is_now(entry.id()), old.revision);
+    const planning::JobDetails& details = DetailsOf(anew.front());
+    if (anew.size() > 1 || impl_->queued.at(entry.id()).keys.size() > 1 ||
+        anew.front().priority_tier() != entry.priority_tier() ||
+        (details.blocked_by == Reason::kNone) != (old.blocked_by == Reason::kNone)) {
+      return to_move.push_back({entry.id(), entry.count()});
+    }
+    if (PendingJobAccess::SharedDetailsOf(entry).use_count() > 1 &&
+        details.components.front().request == old.components.front().request) {
+      reviewed.emplace(&old, anew.front());
+    }
+    renew(entry, anew.front());
+  };
+  impl_->view.queue.ChangeEach(review);
+  impl_->view.blocked.ChangeEach(review);
+  for (const auto& [id, count] : to_move) {
+    QueuedJob job = as_it_is_now(id);
+    job.count = count;
+    Enqueue(std::move(job));
+  }
+  ++impl_->view.openings;
+}
 
 void SchedState::Hold(HeldRun run) {
   const planning::Inventory& inventory = *impl_->view.inventory;
@@ -465,6 +519,7 @@ bool SchedState::CanApply(const PlannedStart& start) const {
 }
 
 bool SchedState::MightStartAnything() const {
+  if (impl_->needs_review) return true;
   const SchedView& view = impl_->view;
   return !view.queue.jobs().empty() &&
          (view.held_resources.free_cpus() > 0 || view.MayTakeBusyCpus());
@@ -474,7 +529,7 @@ std::vector<PlannedStart> SchedState::StartBetweenPasses(JobId job, const Plan* 
                                                          absl::Time now) const {
   const SchedView& view = impl_->view;
   const auto found = impl_->queued.find(job);
-  if (found == impl_->queued.end() || found->second.blocked) return {};
+  if (found == impl_->queued.end() || found->second.blocked || impl_->needs_review) return {};
   const QueueKey& key = found->second.keys.front();
   const PendingJob& entry = *view.queue.Find(key);
   if (entry.cpus() > view.held_resources.free_cpus()) return {};

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
@@ -71,8 +72,9 @@ struct Admission {
   int64_t cpus = 1;
 };
 
-// Belongs to one configuration: for another, make a new one and fill it again. Not thread-safe.
-// Naming a job or run that is not there is a bug and aborts, except where a comment allows it.
+// Belongs to one configuration: for another, make a new one, and fill it again or TakeQueueOf the
+// old one. Not thread-safe. Naming a job or run that is not there is a bug and aborts, except where
+// a comment allows it.
 class SchedState {
  public:
   // Every node starts as usable, unless it awaits its memory. `zone` is for recurring reservations.
@@ -108,6 +110,15 @@ class SchedState {
   void SetCount(JobId job, int64_t count);
   bool IsQueued(JobId job) const;
   size_t queue_length() const;
+
+  // Takes over the waiting jobs and the ledger in constant time. It comes before any other change.
+  void TakeQueueOf(SchedState&& earlier);
+  // From then on, until Review, the jobs still refer to the earlier nodes and partitions, and no
+  // view or copy may be planned on.
+  bool needs_review() const;
+  // Works out each different request again. Jobs keep their counts, and their places unless
+  // their tier changes.
+  void Review(absl::FunctionRef<QueuedJob(JobId)> as_it_is_now);
 
   // Does not dequeue. Each component and array element is a run of its own.
   void Hold(HeldRun run);

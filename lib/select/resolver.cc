@@ -10,6 +10,7 @@
 #include "base/status_macros.h"
 #include "hpcsched/hostlist.h"
 #include "model/resources.h"
+#include "select/arithmetic.h"
 #include "select/blocks.h"
 #include "select/placement.h"
 #include "select/refusal.h"
@@ -46,6 +47,23 @@ absl::StatusOr<Bitstring> NamedNodes(const Config& config, const std::string& ho
   absl::StatusOr<Bitstring> nodes = config.ParseNodes(hostlist);
   if (!nodes.ok()) return RefuseNodeName(nodes.status().message());
   return nodes;
+}
+
+// A node that was deleted after the job was admitted is no reason for it to wait.
+absl::StatusOr<Bitstring> ExcludedNodes(const Config& config, const std::string& hostlist) {
+  absl::StatusOr<Bitstring> nodes = NamedNodes(config, hostlist);
+  if (nodes.ok()) return nodes;
+  const absl::StatusOr<std::vector<std::string>> names = ExpandHostlist(hostlist);
+  if (!names.ok()) return nodes;
+  Bitstring known(config.node_count());
+  for (const std::string& name : *names) {
+    if (const std::optional<NodeIndex> node = config.FindNode(name)) {
+      known.Set(node->value());
+    } else if (const absl::StatusOr<Bitstring> set = config.ParseNodes(name); set.ok()) {
+      known |= *set;
+    }
+  }
+  return known;
 }
 
 void AddNodesBetween(Bitstring& nodes) {
@@ -283,7 +301,8 @@ absl::StatusOr<Resolver::NodeChoices> Resolver::MakeChoices(const JobRequest& re
                                                             const Partition& partition) const {
   const Config& config = inventory_.config();
   ASSIGN_OR_RETURN(FeatureMatch match, MatchFeatures(config, request.resources.constraint));
-  ASSIGN_OR_RETURN(const Bitstring excluded, NamedNodes(config, request.resources.excluded_nodes));
+  ASSIGN_OR_RETURN(const Bitstring excluded,
+                   ExcludedNodes(config, request.resources.excluded_nodes));
   std::vector<Bitstring> preferences;
   if (!request.preferred_features.empty()) {
     absl::StatusOr<FeatureMatch> preferred = MatchFeatures(config, request.preferred_features);
@@ -323,7 +342,7 @@ absl::StatusOr<std::shared_ptr<const NodeRules>> Resolver::MakeRules(
   const Config& config = inventory_.config();
   ASSIGN_OR_RETURN(Bitstring required, NamedNodes(config, resources.required_nodes));
   if (request.contiguous) AddNodesBetween(required);
-  ASSIGN_OR_RETURN(const Bitstring excluded, NamedNodes(config, resources.excluded_nodes));
+  ASSIGN_OR_RETURN(const Bitstring excluded, ExcludedNodes(config, resources.excluded_nodes));
   if (required.Overlaps(excluded)) {
     return RefuseNodeName(
         absl::StrCat(config.FormatNodes(required & excluded), " is both required and excluded"));

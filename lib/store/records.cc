@@ -62,6 +62,9 @@ absl::Status LoadRecords(Database& database, StoredState& state) {
 
 absl::Status WriteRecords(Database& database, const Changes& changes) {
   if (changes.cluster) RETURN_IF_ERROR(PutRecord(database, "cluster", *changes.cluster));
+  for (const std::string& name : changes.nodes_removed) {
+    RETURN_IF_ERROR(RemoveRecord(database, "node " + name));
+  }
   for (const NodeRecord& node : changes.nodes) {
     RETURN_IF_ERROR(PutRecord(database, "node " + node.name, node));
   }

@@ -97,6 +97,11 @@ void OpenAccounts(ClusterState& state) {
   RestoreAccrual(state);
 }
 
+void RebindAccounts(ClusterState& state) {
+  ReportMissingPartitionQos(state);
+  if (state.accounts->rules) state.accounts->rules->Follow(state.config);
+}
+
 void FlushAccounts(ClusterState& state) {
   if (!state.options.keeps_records) return;
   Accounts& accounts = *state.accounts;

@@ -80,6 +80,8 @@ absl::Status RestoreAccounts(ClusterState& state, std::vector<AccountingRecord> 
 void RestartAccounts(ClusterState& state);
 // After that and after any reset of usage, since budgets start from the usage.
 void OpenAccounts(ClusterState& state);
+// In place of those two, when only nodes or partitions have changed and the ledger goes on.
+void RebindAccounts(ClusterState& state);
 void FlushAccounts(ClusterState& state);
 
 }  // namespace hpcsched::core

@@ -225,6 +225,23 @@ void Recharge(ClusterState& state, const Job& job) {
   RechargeRun(state, job);
 }
 
+void DischargeRuns(ClusterState& state) {
+  Accounts& accounts = *state.accounts;
+  std::vector<JobId> charged;
+  for (const auto& [id, charge] : accounts.run_charges) charged.push_back(id);
+  std::ranges::sort(charged);
+  for (const JobId id : charged) {
+    // It may have ended in this very call.
+    RechargeRun(state, *state.jobs.Find(id));
+    const auto entry = accounts.run_charges.extract(id);
+    if (!entry) continue;
+    const RunCharge& charge = entry.mapped();
+    state.scheduler->state.ledger().Remove(*charge.terms, charge.stint, state.now, state.now);
+    if (!charge.stint.suspended)
+      accounts.usage.End(*charge.terms, charge.stint.size.total, state.now, state.now);
+  }
+}
+
 void CorrectCharge(ClusterState& state, const Job& job, absl::Duration charged) {
   Accounts& accounts = *state.accounts;
   if (!accounts.rules || accounts.run_charges.contains(job.id)) return;

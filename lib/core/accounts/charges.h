@@ -37,6 +37,8 @@ std::optional<int64_t> BillingOf(const ClusterState& state, const Partition& par
 
 // Makes the job count for what it is now. It may be called at any time, and more than once.
 void Recharge(ClusterState& state, const Job& job);
+// Takes every run out of the ledger as of now, for Recharge to enter it on new terms and nodes.
+void DischargeRuns(ClusterState& state);
 // For a run that is cleaning up and has turned out to have lasted other than `charged`.
 void CorrectCharge(ClusterState& state, const Job& job, absl::Duration charged);
 // Whether Recharge has nothing to do. For the invariants.

@@ -20,6 +20,7 @@
 #include "core/accounts/accounts.h"
 #include "core/accounts/authority.h"
 #include "core/state/records.h"
+#include "hpcsched/hostlist.h"
 #include "view/jobs/request_field.h"
 
 namespace hpcsched::core {
@@ -228,6 +229,28 @@ Transactions TransactionsOf(const Audit& audit, const UpdateNodesRequest& reques
                                                                        : NodeCommand::kResume);
   }
   return {{.action = "Modify Nodes", .where = request.node_list, .info = values.text()}};
+}
+
+Transactions TransactionsOf(const Audit& audit, const CreateNodesRequest& request,
+                            const DoneReply& /*reply*/) {
+  return {{.action = "Add Nodes",
+           .where = request.node_list,
+           .info = AuditWords(audit).AddAll(request.settings).text()}};
+}
+
+Transactions TransactionsOf(const Audit& /*audit*/, const DeleteNodesRequest& request,
+                            const DoneReply& /*reply*/) {
+  return {{.action = "Remove Nodes", .where = request.node_list}};
+}
+
+Transactions TransactionsOf(const Audit& audit, const JoinRequest& request,
+                            const JoinReply& reply) {
+  std::vector<std::string> names;
+  names.reserve(reply.nodes.size());
+  for (const Node& node : reply.nodes) names.push_back(node.name);
+  AuditWords values(audit);
+  values.Add("Host", request.host).Given("Address", request.address).AddAll(request.settings);
+  return {{.action = "Register Nodes", .where = CompressHostlist(names), .info = values.text()}};
 }
 
 Transactions TransactionsOf(const Audit& audit, const EditPartitionRequest& request,

@@ -36,6 +36,12 @@ Transactions TransactionsOf(const Audit& audit, const SetCrontabRequest& request
                             const DoneReply& reply);
 Transactions TransactionsOf(const Audit& audit, const UpdateNodesRequest& request,
                             const DoneReply& reply);
+Transactions TransactionsOf(const Audit& audit, const CreateNodesRequest& request,
+                            const DoneReply& reply);
+Transactions TransactionsOf(const Audit& audit, const DeleteNodesRequest& request,
+                            const DoneReply& reply);
+// For one that has changed the nodes of the reply.
+Transactions TransactionsOf(const Audit& audit, const JoinRequest& request, const JoinReply& reply);
 Transactions TransactionsOf(const Audit& audit, const EditPartitionRequest& request,
                             const DoneReply& reply);
 Transactions TransactionsOf(const Audit& audit, const EditReservationRequest& request,

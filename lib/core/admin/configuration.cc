@@ -4,18 +4,23 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "base/check.h"
+#include "base/keywords.h"
 #include "base/status_macros.h"
 #include "config/change.h"
+#include "config/dynamic_nodes.h"
 #include "config/settings.h"
 #include "config/words.h"
 #include "core/accounts/accounts.h"
+#include "core/accounts/charges.h"
 #include "core/admin/periods.h"
 #include "core/admin/upkeep.h"
 #include "core/jobs/clients.h"
@@ -40,18 +45,12 @@ constexpr size_t kMaxConfigEdits = 10'000;
 constexpr int64_t kReplannedAtOnce = 100;
 constexpr absl::Duration kReplanPausePerItem = absl::Microseconds(20);
 
-std::vector<KeyValue> KeyValuesOf(const std::vector<Setting>& settings) {
-  std::vector<KeyValue> values;
-  values.reserve(settings.size());
-  for (const Setting& setting : settings) values.push_back({setting.key, setting.value});
-  return values;
-}
-
-absl::StatusOr<ConfigPtr> Edited(const Config& config, const EditPartitionRequest& edit) {
+absl::StatusOr<ConfigPtr> Edited(const Config& config, const EditPartitionRequest& edit,
+                                 UnknownNodes unknown = UnknownNodes::kAwaited) {
   if (edit.edit == Edit::kDelete) return WithoutPartition(config, edit.name);
   const std::vector<KeyValue> values = KeyValuesOf(edit.settings);
-  return edit.edit == Edit::kCreate ? WithNewPartition(config, edit.name, values)
-                                    : WithChangedPartition(config, edit.name, values);
+  return edit.edit == Edit::kCreate ? WithNewPartition(config, edit.name, values, unknown)
+                                    : WithChangedPartition(config, edit.name, values, unknown);
 }
 
 absl::StatusOr<ConfigPtr> Edited(const Config& config, const UpdateNodesRequest& edit) {
@@ -135,12 +134,69 @@ void RefillScheduler(ClusterState& state) {
     }
   }
   RefreshReservations(state);
+}
+
+// What has changed. Only of the files do the node daemons hear.
+enum class Changed { kNodesOrPartitions, kTerms, kFiles };
+
+// Sets the scheduler of the new configuration to work.
+void SwapScheduler(ClusterState& state, std::unique_ptr<SchedulerContext> scheduler,
+                   Changed changed) {
+  const std::unique_ptr<SchedulerContext> old =
+      std::exchange(state.scheduler, std::move(scheduler));
+  if (changed == Changed::kNodesOrPartitions) {
+    state.scheduler->state.TakeQueueOf(std::move(old->state));
+    state.scheduler->preempted_in_vain = std::move(old->preempted_in_vain);
+    RebindAccounts(state);
+    RefillScheduler(state);
+    // A job's size and its partition's factor are relative to the whole.
+    const PrioritySettings& priority = state.settings().priority;
+    const bool is_relative = priority.weight_job_size > 0 || priority.weight_partition > 0 ||
+                             !priority.weight_tres.empty();
+    if (priority.multifactor && is_relative && !state.priorities_scheduled) {
+      state.priorities_scheduled = true;
+      state.timers.Set({TimerKind::kPriorities}, state.now + absl::Seconds(1));
+    }
+    return;
+  }
+  RestartAccounts(state);
+  RestartUpkeep(state);
+  OpenAccounts(state);
+  RefillScheduler(state);
   state.jobs.ForEach([&](const Job& job) {
     if (OutcomeOf(job) == nullptr) Unsettle(state, job.id);
   });
 }
 
-enum class TellNodes { kNo, kYes };
+// Whether each of its nodes is in `after` what and where it was.
+bool IsUntouched(const Job& job, const Config& before, const Config& after) {
+  return std::ranges::all_of(RunOf(job)->allocation->nodes, [&](const NodeShare& share) {
+    if (share.node.value() >= std::min(before.node_count(), after.node_count())) return false;
+    const Node& was = before.node(share.node);
+    const Node& is = after.node(share.node);
+    return &was == &is || (was.name == is.name && was.cpus == is.cpus && was.gres == is.gres);
+  });
+}
+
+// A dynamic node's record holds its definition, which a daemon that hosts it has to know too.
+void StoreDefinitions(ClusterState& state) {
+  for (uint32_t bit = 0; bit < state.nodes.size(); ++bit) {
+    const Node& node = state.config->nodes()[bit];
+    NodeRecord& record = state.nodes[bit].record;
+    if (record.definition ? *record.definition == node : !IsDynamic(node)) continue;
+    record.definition = IsDynamic(node) ? std::make_shared<const Node>(node) : nullptr;
+    state.effects.changes.nodes.push_back(record);
+    state.links[bit].dynamic_nodes_changed = true;
+  }
+}
+
+absl::StatusOr<ConfigPtr> WithStoredNodes(const ClusterState& state, ConfigPtr config) {
+  std::vector<Node> dynamic;
+  for (const NodeStatus& node : state.nodes) {
+    if (node.record.definition) dynamic.push_back(*node.record.definition);
+  }
+  return WithDynamicNodes(std::move(config), std::move(dynamic));
+}
 
 ConfigPtr WithReportedMemory(const ClusterState& state, ConfigPtr config) {
   if (!state.options.has_node_daemons ||
@@ -152,12 +208,15 @@ ConfigPtr WithReportedMemory(const ClusterState& state, ConfigPtr config) {
                            [&](const Node& node) { return reported[node.name]; });
 }
 
-absl::Status Adopt(ClusterState& state, const ConfigPtr& written, TellNodes tell) {
+absl::Status Adopt(ClusterState& state, const ConfigPtr& written, Changed changed) {
   const ConfigPtr config = WithReportedMemory(state, written);
   ASSIGN_OR_RETURN(std::unique_ptr<SchedulerContext> scheduler,
                    MakeSchedulerContext(state, config));
   std::vector<std::pair<JobId, std::shared_ptr<const Allocation>>> rebound;
   for (const JobId id : state.index.active()) {
+    if (changed == Changed::kNodesOrPartitions &&
+        IsUntouched(*state.jobs.Find(id), *state.config, *config))
+      continue;
     ASSIGN_OR_RETURN(auto allocation, Rebind(*state.jobs.Find(id), state.config.get(), *config));
     rebound.emplace_back(id, std::move(allocation));
   }
@@ -171,24 +230,22 @@ absl::Status Adopt(ClusterState& state, const ConfigPtr& written, TellNodes tell
   }
 
   // Nothing fails from here on. Stored allocations name their nodes, so none has to be written.
+  if (changed == Changed::kNodesOrPartitions) DischargeRuns(state);
   for (auto& [id, allocation] : rebound) RunOf(state.jobs.Change(id))->allocation = allocation;
   CarryNodesOver(state, *config);
   state.timers.Clear({TimerKind::kNodeMemory});
   state.config = config;
   ++state.config_generation;
-  state.scheduler = std::move(scheduler);
-  RestartAccounts(state);
-  RestartUpkeep(state);
-  OpenAccounts(state);
-  RefillScheduler(state);
+  StoreDefinitions(state);
+  SwapScheduler(state, std::move(scheduler), changed);
   for (uint32_t bit = 0; bit < state.nodes.size(); ++bit) AwaitResume(state, NodeIndex(bit));
   if (!state.options.has_node_daemons) return absl::OkStatus();
-  if (tell == TellNodes::kYes) {
+  if (changed == Changed::kFiles) {
     ++state.file_generation;
     state.logging = Logging(SettingsOf(*config).daemons);
   }
   for (uint32_t bit = 0; bit < state.nodes.size(); ++bit) {
-    state.links[bit].config_changed |= tell == TellNodes::kYes;
+    state.links[bit].config_changed |= changed == Changed::kFiles;
     state.unsent.Add(NodeIndex(bit));
     if (!state.links[bit].peer) AwaitNode(state, NodeIndex(bit));
     AwaitReboot(state, NodeIndex(bit));
@@ -248,6 +305,55 @@ absl::Status CheckActiveFeaturesStay(const Config& before, const Config& after,
   return absl::OkStatus();
 }
 
+// The part of an update that is to be made again after a restart: a dynamic node's own definition
+// has the rest.
+std::optional<UpdateNodesRequest> EditToStore(const Config& after, Bitstring nodes,
+                                              const UpdateNodesRequest& request) {
+  UpdateNodesRequest edit{.node_list = request.node_list, .settings = request.settings};
+  const size_t named = nodes.Count();
+  for (size_t index = 0; index < after.node_count(); ++index) {
+    if (IsOutsideTheFile(after.nodes()[index])) nodes.Clear(index);
+  }
+  if (nodes.None()) return std::nullopt;
+  if (nodes.Count() == named) return edit;
+  edit.node_list = after.FormatNodes(nodes);
+  for (Setting& setting : edit.settings) {
+    const bool is_address = IsNamed(setting.key, "NodeAddr");
+    if (!is_address && !IsNamed(setting.key, "NodeHostname")) continue;
+    setting.value = absl::StrJoin(nodes, ",", [&](std::string* text, size_t index) {
+      *text += is_address ? after.nodes()[index].address : after.nodes()[index].hostname;
+    });
+  }
+  return edit;
+}
+
+// Who may use a partition, and for how long, is not the planner's to see to.
+void SettleJobsOf(ClusterState& state, const Partition* before, const Partition& now) {
+  const auto terms = [](const Partition& p) {
+    return std::tie(p.allow_accounts, p.deny_accounts, p.allow_qos, p.deny_qos, p.qos,
+                    p.over_time_limit);
+  };
+  if (before != nullptr && terms(*before) == terms(now)) return;
+  state.jobs.ForEach([&](const Job& job) {
+    if (OutcomeOf(job) != nullptr || std::ranges::count(job.request->partitions, now.name) == 0)
+      return;
+    LeaveQueue(state, LeaderOf(job));
+    Unsettle(state, job.id);
+    Unsettle(state, LeaderOf(job));
+    if (RunOf(job) != nullptr) ResendRun(state, job);
+  });
+}
+
+// A node that hpcsched-node -F took is free for another host once it is FUTURE again.
+absl::Status ReleaseTakenNodes(ClusterState& state, const Bitstring& nodes) {
+  Bitstring taken(nodes.size());
+  for (const size_t index : nodes)
+    taken.Assign(index, state.config->nodes()[index].origin == NodeOrigin::kFutureTaken);
+  if (taken.None()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const ConfigPtr config, WithoutDynamicNodes(*state.config, taken));
+  return AdoptEdit(state, config);
+}
+
 void RestoreJob(ClusterState& state, const Job& job) {
   AwaitClient(state, job);
   const auto* running = std::get_if<Running>(&job.phase);
@@ -264,19 +370,27 @@ void RestoreJob(ClusterState& state, const Job& job) {
 
 }  // namespace
 
+std::vector<KeyValue> KeyValuesOf(const std::vector<Setting>& settings) {
+  std::vector<KeyValue> values;
+  values.reserve(settings.size());
+  for (const Setting& setting : settings) values.push_back({setting.key, setting.value});
+  return values;
+}
+
 absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) {
   state.cluster = std::move(stored.cluster);
   RestorePeriods(state, std::move(stored.open_periods), stored.last_period);
   RestoreCrontabs(state, std::move(stored.crontabs));
   RETURN_IF_ERROR(RestoreAccounts(state, std::move(stored.accounting)));
   config = Replay(std::move(config), state.cluster.node_edits, state.effects.log);
-  config = Replay(std::move(config), state.cluster.partition_edits, state.effects.log);
   for (NodeRecord& record : stored.nodes) state.nodes.push_back({.record = std::move(record)});
   state.links.resize(state.nodes.size());
+  ASSIGN_OR_RETURN(config, WithStoredNodes(state, std::move(config)));
+  config = Replay(std::move(config), state.cluster.partition_edits, state.effects.log);
   for (; !stored.jobs.empty(); stored.jobs.pop_front()) {
     state.index.Add(state.jobs.Insert(std::move(stored.jobs.front())));
   }
-  RETURN_IF_ERROR(Adopt(state, config, TellNodes::kYes));
+  RETURN_IF_ERROR(Adopt(state, config, Changed::kFiles));
   LogNotes(state, nullptr);
   state.jobs.ForEach([&](const Job& job) { RestoreJob(state, job); });
   std::ranges::sort(state.finished);
@@ -292,7 +406,8 @@ absl::StatusOr<std::vector<std::string>> Reconfigure(ClusterState& state, const 
   }
   const ConfigPtr before = state.config;
   std::vector<EditPartitionRequest> kept = KeptPartitionEdits(state, *config);
-  RETURN_IF_ERROR(Adopt(state, Replay(config, kept, state.effects.log), TellNodes::kYes));
+  ASSIGN_OR_RETURN(const ConfigPtr whole, WithStoredNodes(state, config));
+  RETURN_IF_ERROR(Adopt(state, Replay(whole, kept, state.effects.log), Changed::kFiles));
   state.cluster.partition_edits = std::move(kept);
   state.cluster.node_edits.clear();
   state.cluster_unsaved = true;
@@ -302,9 +417,24 @@ absl::StatusOr<std::vector<std::string>> Reconfigure(ClusterState& state, const 
   return LogNotes(state, before.get());
 }
 
+absl::Status AdoptEdit(ClusterState& state, const ConfigPtr& config) {
+  return Adopt(state, config, Changed::kNodesOrPartitions);
+}
+
+absl::Duration PauseToShareEdit(const ClusterState& state) {
+  const auto size = static_cast<int64_t>(state.nodes.size() + state.index.active().size());
+  return size < kReplannedAtOnce ? absl::ZeroDuration() : kReplanPausePerItem * size;
+}
+
+void TakeReportedMemory(ClusterState& state) {
+  const ConfigPtr same = state.config;
+  const absl::Status adopted = AdoptEdit(state, same);
+  HPCSCHED_CHECK(adopted.ok(), adopted.message());
+}
+
 void ReplanAll(ClusterState& state) {
   const ConfigPtr same = state.config;
-  const absl::Status adopted = Adopt(state, same, TellNodes::kNo);
+  const absl::Status adopted = Adopt(state, same, Changed::kTerms);
   HPCSCHED_CHECK(adopted.ok(), adopted.message());
 }
 
@@ -313,19 +443,16 @@ void FollowReportedMemory(ClusterState& state, NodeIndex index) {
   const bool is_news =
       node.awaits_memory || node.memory != state.nodes[index.value()].record.memory;
   if (!node.detect_memory || !is_news) return;
-  // Replanning takes as long as the cluster is large, so nodes that come together share it.
-  const auto size = static_cast<int64_t>(state.nodes.size() + state.index.active().size() +
-                                         state.scheduler->state.queue_length());
-  if (size < kReplannedAtOnce) {
-    ReplanAll(state);
+  if (const absl::Duration pause = PauseToShareEdit(state); pause == absl::ZeroDuration()) {
+    TakeReportedMemory(state);
   } else if (!state.timers.Has({TimerKind::kNodeMemory})) {
-    state.timers.Set({TimerKind::kNodeMemory}, state.now + kReplanPausePerItem * size);
+    state.timers.Set({TimerKind::kNodeMemory}, state.now + pause);
   }
 }
 
 absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& request) {
   RETURN_IF_ERROR(CheckRoomForEdit(state.cluster));
-  ASSIGN_OR_RETURN(const ConfigPtr config, Edited(*state.config, request));
+  ASSIGN_OR_RETURN(const ConfigPtr config, Edited(*state.config, request, UnknownNodes::kRefused));
   std::optional<JobId> user;
   if (request.edit == Edit::kDelete) {
     state.jobs.ForEach([&](const Job& job) {
@@ -339,7 +466,10 @@ absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& requ
     return absl::FailedPreconditionError(
         absl::StrCat("Partition is in use\njob ", user->value(), " has not finished"));
   }
-  RETURN_IF_ERROR(Adopt(state, config, TellNodes::kNo));
+  const ConfigPtr before = state.config;
+  RETURN_IF_ERROR(AdoptEdit(state, config));
+  if (const Partition* partition = state.config->FindPartition(request.name))
+    SettleJobsOf(state, before->FindPartition(request.name), *partition);
   state.cluster.partition_edits.push_back(request);
   state.cluster_unsaved = true;
   return absl::OkStatus();
@@ -347,7 +477,7 @@ absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& requ
 
 absl::Status SetDampening(ClusterState& state, int factor) {
   if (factor < 1) return absl::InvalidArgumentError("the dampening factor must be above zero");
-  return Adopt(state, WithDampening(*state.config, factor), TellNodes::kNo);
+  return Adopt(state, WithDampening(*state.config, factor), Changed::kTerms);
 }
 
 absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
@@ -363,11 +493,13 @@ absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
     ASSIGN_OR_RETURN(const ConfigPtr config, Edited(*state.config, request));
     if (HasSetting(request, "AvailableFeatures") && !HasSetting(request, "ActiveFeatures"))
       RETURN_IF_ERROR(CheckActiveFeaturesStay(*state.config, *config, *nodes));
-    RETURN_IF_ERROR(Adopt(state, config, TellNodes::kNo));
-    state.cluster.node_edits.push_back(
-        {.node_list = request.node_list, .settings = request.settings});
-    state.cluster_unsaved = true;
+    RETURN_IF_ERROR(AdoptEdit(state, config));
+    if (std::optional<UpdateNodesRequest> edit = EditToStore(*config, *nodes, request)) {
+      state.cluster.node_edits.push_back(*std::move(edit));
+      state.cluster_unsaved = true;
+    }
   }
+  if (request.command == NodeCommand::kFuture) RETURN_IF_ERROR(ReleaseTakenNodes(state, *nodes));
   ChangeNodeStates(state, caller, *nodes, request);
   return absl::OkStatus();
 }

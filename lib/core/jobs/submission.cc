@@ -134,7 +134,7 @@ absl::StatusOr<Job> DraftJob(const ClusterState& state, const Call& call, Submit
   return job;
 }
 
-absl::StatusOr<ExpectedRun> Foresee(const ClusterState& state, JobId id, std::vector<Job>& drafts) {
+absl::StatusOr<ExpectedRun> Foresee(ClusterState& state, JobId id, std::vector<Job>& drafts) {
   Job& leader = drafts.front();
   leader.id = id;
   leader.array.reset();
@@ -149,6 +149,7 @@ absl::StatusOr<ExpectedRun> Foresee(const ClusterState& state, JobId id, std::ve
     if (std::vector<accounting::TermsPtr> terms = TermsWithoutLimits(state, draft); !terms.empty())
       queued.terms.push_back(std::move(terms));
   }
+  ReviewQueue(state);
   const std::optional<ExpectedStart> start =
       WillRun(state.scheduler->state.view(), queued, state.now);
   if (!start) {

@@ -80,6 +80,8 @@ NodeRow IdleRowOf(NodeIndex index, const Snapshot& snapshot) {
   row.cpu_bind = node.cpu_bind;
   NodeRecord& record = row.status.record;
   record.name = node.name;
+  record.definition.reset();
+  row.origin = node.origin;
   row.future = row.future || record.future;
   if (!node.inactive_features.empty()) {
     std::vector<std::string> active = node.features;

@@ -8,6 +8,7 @@
 #include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
 #include "core/queue/admission.h"
+#include "core/queue/scheduler.h"
 #include "core/state/cluster_state.h"
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
@@ -67,6 +68,7 @@ std::shared_ptr<const PlannerCopy> CopyPlanner(ClusterState& state,
   for (const auto& [job, charge] : state.accounts->run_charges) {
     if (!charge.terms->rules.empty()) copy.limited_runs.push_back({job, charge.terms});
   }
+  ReviewQueue(state);
   copy.view = state.scheduler->state.Copy();
   return std::make_shared<const PlannerCopy>(std::move(copy));
 }

@@ -43,6 +43,24 @@ absl::Time ExpectedEnd(const ClusterState& state, const Job& job) {
   return running->preempt_at ? std::min(limit, *running->preempt_at) + kill_wait : limit;
 }
 
+QueuedJob AsQueued(const ClusterState& state, const Job& leader, uint32_t count) {
+  QueuedJob queued{.id = leader.id,
+                   .user = leader.owner->user,
+                   .submitted = leader.submitted,
+                   .priority = leader.priority,
+                   .eligible = leader.eligible.value_or(leader.submitted),
+                   .count = count};
+  for (const JobId id : ComponentsOf(leader)) {
+    const Job& component = *state.jobs.Find(id);
+    queued.begin = std::max(queued.begin, EarliestStart(component).value_or(queued.begin));
+    queued.components.push_back(MayReadTexts(state.options)
+                                    ? std::shared_ptr<const JobRequest>(component.request)
+                                    : component.request.shared_bare());
+    if (state.accounts->rules) queued.terms.push_back(TermsOfWaiting(state, component));
+  }
+  return queued;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<SchedulerContext>> MakeSchedulerContext(const ClusterState& state,
@@ -103,22 +121,13 @@ void JoinQueue(ClusterState& state, const Job& leader, uint32_t count) {
     queue.SetPriority(leader.id, leader.priority);
     return;
   }
-  QueuedJob queued{.id = leader.id,
-                   .user = leader.owner->user,
-                   .submitted = leader.submitted,
-                   .priority = leader.priority,
-                   .eligible = leader.eligible.value_or(leader.submitted),
-                   .count = count};
-  for (const JobId id : ComponentsOf(leader)) {
-    const Job& component = *state.jobs.Find(id);
-    queued.begin = std::max(queued.begin, EarliestStart(component).value_or(queued.begin));
-    queued.components.push_back(MayReadTexts(state.options)
-                                    ? std::shared_ptr<const JobRequest>(component.request)
-                                    : component.request.shared_bare());
-    if (state.accounts->rules) queued.terms.push_back(TermsOfWaiting(state, component));
-  }
-  queue.Enqueue(std::move(queued));
+  queue.Enqueue(AsQueued(state, leader, count));
   RequestPass(state);
+}
+
+void ReviewQueue(ClusterState& state) {
+  state.scheduler->state.Review(
+      [&state](JobId id) { return AsQueued(state, *state.jobs.Find(id), 1); });
 }
 
 void HoldRun(ClusterState& state, const Job& job) {

@@ -21,6 +21,9 @@ Reason ReasonToWait(const ClusterState& state, const Job& job);
 uint32_t PriorityOf(const ClusterState& state, const Job& job);
 // Queues the job with its other components, or brings its count and priority up to date.
 void JoinQueue(ClusterState& state, const Job& leader, uint32_t count);
+// Before the queue is planned on: has it follow the changes of nodes and partitions since the last
+// time.
+void ReviewQueue(ClusterState& state);
 
 // The job's run, with the nodes that it still holds.
 void HoldRun(ClusterState& state, const Job& job);

@@ -51,6 +51,7 @@ bool WantsForecast(const ClusterState& state, Forecasts forecasts) {
 
 // Returns whether the pass is to make a forecast.
 bool NotePassBegun(ClusterState& state, Forecasts forecasts) {
+  ReviewQueue(state);
   SchedulerContext& scheduler = *state.scheduler;
   scheduler.last_pass_forecast = WantsForecast(state, forecasts);
   scheduler.pass_due = false;

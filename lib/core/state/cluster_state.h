@@ -106,6 +106,7 @@ struct NodeLink {
   std::vector<RunId> forget;
   bool send_all = false;
   bool config_changed = false;
+  bool dynamic_nodes_changed = false;
   std::optional<absl::Time> silent_since;
   Pings pings;
 };
@@ -139,6 +140,14 @@ struct WaitingStep {
   RequestId id;
   CreateStepRequest request;
   bool told = false;
+};
+
+// See core/admin/dynamic_nodes.h.
+struct WaitingJoin {
+  PeerId peer;
+  RequestId id;
+  std::shared_ptr<const Identity> caller;
+  JoinRequest request;
 };
 
 // What connected clients want of one job. An array's and a heterogeneous job's are under its id.
@@ -201,6 +210,7 @@ struct ClusterValues {
   std::shared_ptr<const std::vector<NodeStatus>> published_nodes;  // Null once out of date.
   std::vector<NodeLink> links;
   absl::flat_hash_map<PeerId, NodeIndex> node_of_peer;
+  std::vector<WaitingJoin> joins;
 
   absl::flat_hash_map<JobId, JobClients> clients;
   absl::flat_hash_map<PeerId, absl::btree_set<JobId>> jobs_of_peer;

@@ -79,6 +79,19 @@ void TellOfRest(ClusterState& state) {
   state.told.clear();
 }
 
+void TellOfNewNode(ClusterState& state, const NodeRecord& node) {
+  NodeEvent event = EventOf(node);
+  event.created = true;
+  if (state.options.keeps_records)
+    state.effects.events.push_back({.time = state.now, .node = std::move(event)});
+}
+
+void TellOfDeletedNode(ClusterState& state, const std::string& name) {
+  if (state.options.keeps_records)
+    state.effects.events.push_back(
+        {.time = state.now, .node = NodeEvent{.name = name, .deleted = true}});
+}
+
 void TellOfNode(ClusterState& state, const NodeRecord& before, const NodeRecord& now) {
   const auto facts = [](const NodeEvent& node) {
     return std::tie(node.down, node.drain, node.reboot_requested, node.reason);

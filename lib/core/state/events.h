@@ -17,5 +17,7 @@ void TellOfRest(ClusterState& state);
 
 // Tells of it if listeners would see a difference.
 void TellOfNode(ClusterState& state, const NodeRecord& before, const NodeRecord& now);
+void TellOfNewNode(ClusterState& state, const NodeRecord& node);
+void TellOfDeletedNode(ClusterState& state, const std::string& name);
 
 }  // namespace hpcsched::core

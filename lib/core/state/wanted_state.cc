@@ -179,7 +179,8 @@ void FlushWantedState(ClusterState& state) {
                       .forget = std::exchange(link.forget, {}),
                       .sent = state.now,
                       .reboot = reboot ? reboot->issued : std::nullopt,
-                      .pong = std::exchange(link.pings.unanswered, std::nullopt)};
+                      .pong = std::exchange(link.pings.unanswered, std::nullopt),
+                      .dynamic_nodes_changed = std::exchange(link.dynamic_nodes_changed, false)};
     const bool config_changed = std::exchange(link.config_changed, false);
     // A node that is away gets everything when it returns, and repeats what it has to report.
     if (!link.peer) continue;
@@ -188,8 +189,8 @@ void FlushWantedState(ClusterState& state) {
       update.runs.push_back(WantedOf(state, *state.jobs.Find(id.job), presence, cache));
       presence.setup_sent = presence.known = true;
     }
-    if (update.complete || config_changed || update.reboot || update.pong || !update.runs.empty() ||
-        !update.forget.empty()) {
+    if (update.complete || config_changed || update.dynamic_nodes_changed || update.reboot ||
+        update.pong || !update.runs.empty() || !update.forget.empty()) {
       state.effects.to_nodes.push_back({*link.peer, std::move(update)});
     }
   }

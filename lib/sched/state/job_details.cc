@@ -15,6 +15,7 @@
 #include "select/first_fit.h"
 #include "select/neighbours.h"
 #include "select/placement.h"
+#include "select/refusal.h"
 
 namespace hpcsched {
 
@@ -203,6 +204,10 @@ absl::StatusOr<Admission> JobDescriber::Admit(const JobRequest& request,
                                               const Partition& partition) {
   LicenseCounts licenses;
   RETURN_IF_ERROR(AddLicenses(inventory_, request.licenses, licenses));
+  if (const std::string& excluded = request.resources.excluded_nodes; !excluded.empty()) {
+    if (const auto known = inventory_.config().ParseNodes(excluded); !known.ok())
+      return selection::RefuseNodeName(known.status().message());
+  }
   ASSIGN_OR_RETURN(selection::Resolution resolution, resolver_.Resolve(request, partition));
   const selection::Demand& demand = resolution.demands.front();
   return Admission{.blocked_by = resolution.blocked_by,

@@ -122,6 +122,13 @@ class PendingJobAccess {
   static void SetDetails(PendingJob& job, std::shared_ptr<const PendingJob::Details> details) {
     job.details_ = std::move(details);
   }
+  // With all that follows from them.
+  static void TakeDetailsOf(PendingJob& job, const PendingJob& model) {
+    job.details_ = model.details_;
+    job.cpus_ = model.cpus_;
+    job.nodes_ = model.nodes_;
+    job.time_limit_ = model.time_limit_;
+  }
   static void SetPriority(PendingJob& job, uint32_t priority) { job.priority_ = priority; }
   static void SetCount(PendingJob& job, int64_t count) { job.count_ = count; }
 };

@@ -88,6 +88,14 @@ PendingJob JobQueue::Remove(const QueueKey& key) {
   return removed;
 }
 
+void JobQueue::ChangeEach(absl::FunctionRef<void(PendingJob&)> change) {
+  for (size_t block = 0; block < blocks_.size(); ++block) {
+    std::vector<PendingJob>& jobs = blocks_[block].Mutable();
+    for (PendingJob& job : jobs) change(job);
+    chunks_[block] = jobs;
+  }
+}
+
 void JobQueue::SetCount(const QueueKey& key, int64_t count) {
   const auto [block, offset] = Locate(key);
   std::vector<PendingJob>& jobs = blocks_[block].Mutable();

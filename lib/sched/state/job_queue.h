@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "hpcsched/policy.h"
 #include "sched/state/shared_table.h"
 
@@ -46,6 +48,8 @@ class JobQueue {
   // The job must be there.
   PendingJob Remove(const QueueKey& key);
   void SetCount(const QueueKey& key, int64_t count);
+  // No job's key may change.
+  void ChangeEach(absl::FunctionRef<void(PendingJob&)> change);
 
  private:
   struct Position {

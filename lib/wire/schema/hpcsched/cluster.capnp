@@ -44,6 +44,13 @@ enum NodeStartState {
   future @4;
 }
 
+enum NodeOrigin {
+  configured @0;
+  created @1;
+  registered @2;
+  futureTaken @3;
+}
+
 struct Node {
   name @0 :Text;
   hostname @1 :Text;
@@ -68,6 +75,8 @@ struct Node {
   detectMemory @20 :Bool;
   awaitsMemory @21 :Bool;
   inactiveFeatures @22 :List(Text);
+  origin @23 :NodeOrigin;
+  topologyUnit @24 :Text;
 }
 
 enum PartitionState {
@@ -142,4 +151,5 @@ struct Partition {
   billingWeights @33 :List(TresWeight);
   billingWeightsText @34 :Text;
   exclusiveTopo @35 :Bool;
+  nodeTerms @36 :List(Text);
 }

@@ -5,6 +5,7 @@ using import "/common.capnp".Optional;
 using import "/common.capnp".Time;
 using import "/common.capnp".header;
 using import "/common.capnp".root;
+using import "/hpcsched/cluster.capnp".Node;
 
 $header("model/node_status.h");
 
@@ -41,6 +42,7 @@ struct NodeRecord $root("hpcsched::NodeRecord") {
   fail @10 :Bool;
   future @11 :Bool;
   resumeAt @12 :Optional(Time);
+  definition @13 :Node;
 }
 
 struct NodeMachine {

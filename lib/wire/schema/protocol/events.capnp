@@ -52,6 +52,8 @@ struct NodeEvent {
   drain @2 :Bool;
   rebootRequested @3 :Bool;
   reason @4 :Text;
+  created @5 :Bool;
+  deleted @6 :Bool;
 }
 
 struct ClusterEvent {

@@ -62,6 +62,7 @@ struct NodeUpdate $root("hpcsched::NodeUpdate") {
   sent @6 :Time;
   reboot @7 :Optional(Time);
   pong @8 :Optional(Time);
+  dynamicNodesChanged @9 :Bool;
 }
 
 struct NodeHello $root("hpcsched::NodeHello") {

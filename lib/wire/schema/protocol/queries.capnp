@@ -6,6 +6,7 @@ using import "/common.capnp".Optional;
 using import "/common.capnp".Time;
 using import "/common.capnp".header;
 using import "/common.capnp".root;
+using import "/hpcsched/cluster.capnp".NodeOrigin;
 using import "/hpcsched/cluster.capnp".Partition;
 using import "/hpcsched/cluster.capnp".PreemptMode;
 using import "/hpcsched/cluster.capnp".TresWeight;
@@ -186,6 +187,7 @@ struct NodeRow {
   cpuBind @27 :Text;
   owner @28 :Optional(UInt32);
   blocked @29 :Bool;
+  origin @30 :NodeOrigin;
 }
 
 struct PartitionRow {

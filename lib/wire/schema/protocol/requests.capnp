@@ -8,6 +8,7 @@ using import "/common.capnp".Time;
 using import "/common.capnp".header;
 using import "/common.capnp".retired;
 using import "/common.capnp".root;
+using import "/hpcsched/cluster.capnp".Node;
 using import "/hpcsched/job.capnp".BatchScript;
 using import "/hpcsched/job.capnp".ExitStatus;
 using import "/hpcsched/job.capnp".JobRequest;
@@ -222,6 +223,30 @@ struct SetDampeningRequest {
   factor @0 :Int32;
 }
 
+struct CreateNodesRequest {
+  nodeList @0 :Text;
+  settings @1 :List(Setting);
+}
+
+struct DeleteNodesRequest {
+  nodeList @0 :Text;
+}
+
+enum JoinAs {
+  known @0;
+  new @1;
+  future @2;
+}
+
+struct JoinRequest {
+  role @0 :JoinAs;
+  nodeList @1 :Text;
+  host @2 :Text;
+  address @3 :Text;
+  settings @4 :List(Setting);
+  feature @5 :Text;
+}
+
 struct Request {
   union {
     submitRequest @0 :SubmitRequest;
@@ -247,6 +272,9 @@ struct Request {
     setDampeningRequest @20 :SetDampeningRequest;
     setCrontabRequest @21 :SetCrontabRequest;
     importJobsRequest @22 :ImportJobsRequest;
+    createNodesRequest @23 :CreateNodesRequest;
+    deleteNodesRequest @24 :DeleteNodesRequest;
+    joinRequest @25 :JoinRequest;
   }
 }
 
@@ -297,6 +325,10 @@ struct JobsReply {
   messages @2 :List(Text);
 }
 
+struct JoinReply $root("hpcsched::JoinReply") {
+  nodes @0 :List(Node);
+}
+
 struct Reply {
   union {
     refusal @0 :Refusal;
@@ -307,6 +339,7 @@ struct Reply {
     accountsEdited @5 :AccountsEdited;
     eventPage @6 :EventPage;
     jobsImported @7 :JobsImported;
+    joinReply @8 :JoinReply;
   }
 }
 
