@@ -189,6 +189,8 @@ void DescribeAllocation(const JobGrant& job, SlurmVariables variables) {
   variables.Set("JOB_QOS", facts.request->qos);
   variables.Set("JOB_RESERVATION", facts.request->reservation);
   variables.Set("JOB_EXTRA", facts.request->extra);
+  const std::optional<int> segment = facts.request->segment_size;
+  variables.Set("JOB_SEGMENT_SIZE", segment ? absl::StrCat(*segment) : "");
   variables.SetBoth("JOB_NODELIST", "NODELIST", facts.tres.node_list);
   variables.Set("JOB_NUM_NODES", facts.tres.nodes);
   variables.Set("JOB_CPUS_PER_NODE", FormatRunLengths(job.cpus_per_node));

@@ -67,6 +67,10 @@ struct Demand {
 // How many jobs may use each CPU of a job that is in `partition` and asked for `sharing`.
 int CpuSharersOf(const Partition& partition, Sharing sharing);
 bool IsExclusiveToUser(const Partition& partition, Sharing sharing);
+inline bool AsksForExclusiveTopo(const JobRequest& request) {
+  return request.exclusive_topo &&
+         (request.sharing == Sharing::kDefault || request.sharing == Sharing::kExclusive);
+}
 bool IsExclusiveTopo(const Partition& partition, const JobRequest& request);
 
 }  // namespace hpcsched::selection

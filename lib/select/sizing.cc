@@ -279,9 +279,7 @@ bool IsExclusiveToUser(const Partition& partition, Sharing sharing) {
 }
 
 bool IsExclusiveTopo(const Partition& partition, const JobRequest& request) {
-  return partition.exclusive_topo ||
-         (request.exclusive_topo &&
-          (request.sharing == Sharing::kDefault || request.sharing == Sharing::kExclusive));
+  return partition.exclusive_topo || AsksForExclusiveTopo(request);
 }
 
 absl::Status ReadSizes(const Inventory& inventory, bool whole_nodes, std::optional<int> nodes,

@@ -87,7 +87,7 @@ class PartitionEditor {
     std::string line = absl::StrCat("Invalid ", key.name, " value: ", given.value);
     if (IsNamed(key.name,
                 "State Default Hidden OverSubscribe PreemptMode LLN RootOnly ReqResv "
-                "DisableRootJobs ExclusiveUser")) {
+                "DisableRootJobs ExclusiveUser ExclusiveTopo")) {
       line = absl::StrCat("Invalid input: ", given.Spelling());
     } else if (IsNamed(key.name, "MaxTime DefaultTime CpuBind")) {
       line = absl::StrCat("Invalid input ", given.Spelling());

@@ -144,32 +144,46 @@ int ShowLicenses(Control& control, Words words) {
   return 0;
 }
 
-bool IsOrHolds(const SwitchRow& row, const std::string& name) {
+template <typename Row>
+bool IsOrHolds(const Row& row, const std::string& name) {
   const absl::StatusOr<std::vector<std::string>> nodes = ExpandHostlist(row.node_list);
   return row.name == name || (nodes.ok() && std::ranges::count(*nodes, name) > 0);
 }
 
+std::vector<std::string> TopologyLines(const ClusterView& cluster, Words words) {
+  std::vector<std::string> lines;
+  for (const SwitchRow& row : cluster.switches) {
+    if (!words.empty() && !IsOrHolds(row, words.front())) continue;
+    lines.push_back(absl::StrCat("SwitchName=", row.name, " Level=", row.level,
+                                 " LinkSpeed=", row.link_speed, " Nodes=", row.node_list,
+                                 row.switch_list.empty() ? "" : " Switches=", row.switch_list));
+  }
+  for (size_t index = 0; index < cluster.blocks.size(); ++index) {
+    const BlockInfo& row = cluster.blocks[index];
+    if (!words.empty() && !IsOrHolds(row, words.front())) continue;
+    lines.push_back(absl::StrCat(
+        row.level == 0 ? "BlockName=" : "AggregatedBlock=", row.name, " BlockIndex=", index,
+        row.node_list.empty() ? "" : " Nodes=", row.node_list, " BlockSize=", row.size));
+  }
+  return lines;
+}
+
 int ShowTopology(Control& control, Words words) {
-  absl::StatusOr<ClusterView> cluster = control.view.Ask(ClusterQuery{.switches = true});
+  const absl::StatusOr<ClusterView> cluster = control.view.Ask(ClusterQuery{.switches = true});
   if (!cluster.ok()) return control.Complain("slurm_load_topo error", cluster.status());
-  std::erase_if(cluster->switches, [&](const SwitchRow& row) {
-    return !words.empty() && !IsOrHolds(row, words.front());
-  });
-  if (cluster->switches.empty()) {
-    control.view.console.Error(
-        words.empty() ? "No topology information available"
-                      : absl::StrCat("Topology information contains no switch or node named ",
-                                     words.front()));
+  const std::vector<std::string> lines = TopologyLines(*cluster, words);
+  if (lines.empty()) {
+    control.view.console.Error(words.empty()
+                                   ? "No topology information available"
+                                   : absl::StrCat("Topology information contains no ",
+                                                  cluster->blocks.empty() ? "switch" : "block",
+                                                  " or node named ", words.front()));
   }
   const char* limit = std::getenv("SLURM_TOPO_LEN");
   size_t length = 0;
   const bool cuts = limit != nullptr && absl::SimpleAtoi(limit, &length) && length > 0;
-  for (const SwitchRow& row : cluster->switches) {
-    std::string line = absl::StrCat("SwitchName=", row.name, " Level=", row.level,
-                                    " LinkSpeed=", row.link_speed, " Nodes=", row.node_list);
-    if (!row.switch_list.empty()) absl::StrAppend(&line, " Switches=", row.switch_list);
+  for (const std::string& line : lines)
     control.view.out.Line(Printable(cuts ? line.substr(0, length) : line));
-  }
   return 0;
 }
 

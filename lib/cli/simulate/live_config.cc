@@ -1,10 +1,12 @@
 #include "cli/simulate/live_config.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
@@ -28,6 +30,24 @@ absl::StatusOr<NodeRow> ModelNodeOf(const ClusterView& cluster, const std::strin
                                                  : absl::StrCat("--like: there is no node ", name));
 }
 
+// If their model is in a block, the added nodes make new blocks that are as large.
+absl::Status AddBlocksLike(const std::string& model, int added, ClusterView& cluster) {
+  int size = 0;
+  int base = 0;
+  for (const BlockInfo& row : cluster.blocks) {
+    if (row.level > 0) break;
+    ASSIGN_OR_RETURN(const std::vector<std::string> nodes, ExpandHostlist(row.node_list));
+    if (std::ranges::count(nodes, model) > 0) size = static_cast<int>(nodes.size());
+    base = row.size;
+  }
+  for (int first = 1; size > 0 && first <= added; first += size) {
+    const std::string range = absl::StrCat(first, "-", std::min(first + size - 1, added));
+    cluster.blocks.push_back(
+        {.name = "added" + range, .size = base, .node_list = absl::StrCat("added[", range, "]")});
+  }
+  return absl::OkStatus();
+}
+
 absl::Status AddNodes(const ConfigChanges& changes, ClusterView& cluster) {
   ASSIGN_OR_RETURN(NodeRow node, ModelNodeOf(cluster, changes.model_node));
   const std::string model = node.status.record.name;
@@ -44,7 +64,7 @@ absl::Status AddNodes(const ConfigChanges& changes, ClusterView& cluster) {
     ASSIGN_OR_RETURN(const std::vector<std::string> below, ExpandHostlist(row.node_list));
     if (std::ranges::count(below, model) > 0) row.node_list += more;
   }
-  return absl::OkStatus();
+  return AddBlocksLike(model, changes.added_nodes.value_or(0), cluster);
 }
 
 std::string TopologyTextOf(const ClusterView& cluster) {
@@ -53,6 +73,13 @@ std::string TopologyTextOf(const ClusterView& cluster) {
     absl::StrAppend(&text, "SwitchName=", row.name, row.level == 0 ? " Nodes=" : " Switches=",
                     row.level == 0 ? row.node_list : row.switch_list, "\n");
   }
+  std::set<int> sizes;
+  for (const BlockInfo& row : cluster.blocks) {
+    sizes.insert(row.size);
+    if (row.level > 0) continue;
+    absl::StrAppend(&text, "BlockName=\"", row.name, "\" Nodes=\"", row.node_list, "\"\n");
+  }
+  if (!sizes.empty()) absl::StrAppend(&text, "BlockSizes=", absl::StrJoin(sizes, ","), "\n");
   return text;
 }
 

@@ -112,6 +112,7 @@ std::string PartitionLine(const PartitionRow& row) {
   flag("DisableRootJobs", partition.disable_root_jobs);
   flag("ReqResv", partition.requires_reservation);
   flag("ExclusiveUser", partition.exclusive_user);
+  flag("ExclusiveTopo", partition.exclusive_topo);
   flag("LLN", partition.least_loaded_first);
   AddPartitionLimits(partition, line);
   AddKey("OverSubscribe", FormatOverSubscribe(partition), line);

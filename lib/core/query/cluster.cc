@@ -105,6 +105,26 @@ void AddGresUse(const GresShare& share, NodeRow& row) {
   }
 }
 
+// The nodes that a job with --exclusive=topo keeps idle.
+void MarkBlocked(const Config& config, const Allocation& allocation,
+                 const std::vector<NodeRow*>& rows) {
+  Bitstring own(config.node_count());
+  for (const NodeShare& share : allocation.nodes) own.Set(share.node.value());
+  Bitstring left = Bitstring::Full(config.node_count());
+  const auto mark = [&](const Bitstring& nodes) {
+    if (nodes.Overlaps(own) && (nodes & left).Overlaps(own)) {
+      for (const size_t node : (nodes & left) - own) {
+        if (rows[node] != nullptr) rows[node]->blocked = true;
+      }
+    }
+    left -= nodes;
+  };
+  for (const Block& block : config.blocks()) mark(block.nodes);
+  for (const Switch& each : config.switches()) {
+    if (each.level == 0) mark(each.nodes);
+  }
+}
+
 // `rows` is by NodeIndex, with null for a node that was not asked for.
 void AddUse(const Snapshot& snapshot, const std::vector<NodeRow*>& rows) {
   // Jobs may share CPUs, and a CPU counts once.
@@ -116,6 +136,9 @@ void AddUse(const Snapshot& snapshot, const std::vector<NodeRow*>& rows) {
     const Partition* partition = snapshot.config->FindPartition(run.summary.partition);
     const bool owns_nodes =
         partition != nullptr && selection::IsExclusiveToUser(*partition, job.request->sharing);
+    if (partition != nullptr && state != JobState::kSuspended &&
+        selection::IsExclusiveTopo(*partition, *job.request))
+      MarkBlocked(*snapshot.config, *run.allocation, rows);
     for (const size_t position : run.held) {
       const NodeShare& share = run.allocation->nodes[position];
       NodeRow* row = rows[share.node.value()];
@@ -218,6 +241,30 @@ SwitchRow RowOf(const Switch& hub, const Config& config) {
           .switch_list = CompressHostlist(children)};
 }
 
+// Size by size, and within one in the order of topology.conf.
+std::vector<BlockInfo> BlocksOf(const Config& config) {
+  std::vector<BlockInfo> rows;
+  const std::span<const Block> blocks = config.blocks();
+  int level = 0;
+  for (const int size : config.block_sizes()) {
+    const auto parts = static_cast<size_t>(size / config.block_sizes().front());
+    for (size_t first = 0; first < blocks.size(); first += parts) {
+      std::vector<absl::string_view> names;
+      Bitstring nodes(config.node_count());
+      for (const Block& part : blocks.subspan(first, std::min(parts, blocks.size() - first))) {
+        names.emplace_back(part.name);
+        nodes |= part.nodes;
+      }
+      rows.push_back({.name = level == 0 ? blocks[first].name : CompressHostlist(names),
+                      .level = level,
+                      .size = size,
+                      .node_list = config.FormatNodes(nodes)});
+    }
+    ++level;
+  }
+  return rows;
+}
+
 int64_t LicensesNamed(const std::string& name, const std::vector<LicenseRequest>& licenses) {
   int64_t count = 0;
   for (const LicenseRequest& license : licenses) count += license.name == name ? license.count : 0;
@@ -287,6 +334,7 @@ absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryConte
   }
   if (query.switches) {
     for (const Switch& one : config.switches()) view.switches.push_back(RowOf(one, config));
+    view.blocks = BlocksOf(config);
   }
   if (query.config) view.config = ConfigLines(snapshot);
   return view;

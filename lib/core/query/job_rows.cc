@@ -16,6 +16,7 @@
 #include "model/gres_count.h"
 #include "model/resources.h"
 #include "sched/plan.h"
+#include "select/demand.h"
 
 namespace hpcsched::query {
 namespace {
@@ -169,6 +170,7 @@ Megabytes RowMaker::UnnamedMemory(const JobRequest& request, const TresAmounts& 
   const SelectSettings& select = config.settings().select;
   const ResourceDefaults limits = config.DefaultsOf(partition);
   const bool is_whole = request.sharing == Sharing::kExclusive || select.plugin == "linear" ||
+                        selection::IsExclusiveTopo(partition, request) ||
                         partition.oversubscribe == OverSubscribeMode::kExclusive;
   const int64_t cpus = is_whole ? int64_t{node->usable_cpus()} * size.nodes : size.cpus;
   Megabytes memory = node->usable_memory() * size.nodes;

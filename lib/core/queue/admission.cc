@@ -273,6 +273,8 @@ absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity&
     admitted.warnings.push_back(
         absl::StrCat("a partition is left out: ", message.substr(message.find('\n') + 1)));
   }
+  if (request.segment_size && state.config->blocks().empty())
+    admitted.warnings.emplace_back("--segment has no effect: the cluster has no topology/block");
   request.partitions = std::move(verdicts.usable);
   // With several partitions, the limit that counts is known only at the start.
   if (request.partitions.size() == 1) {

@@ -112,6 +112,7 @@ absl::Status CheckJobRequest(const JobRequest& request) {
   }
   RETURN_IF_ERROR(OutOfRange("--resv-ports", request.reserved_ports.value_or(0), 0, kMaxCount));
   RETURN_IF_ERROR(OutOfRange("the number of CPUs", request.min_cpus.value_or(1), 1, kMaxCount));
+  RETURN_IF_ERROR(OutOfRange("--segment", request.segment_size.value_or(1), 1, kMaxCount));
   if (request.warning_signal) {
     RETURN_IF_ERROR(OutOfRange("--signal", request.warning_signal->signal, 1, NSIG - 1));
   }

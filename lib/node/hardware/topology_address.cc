@@ -12,6 +12,10 @@ namespace hpcsched::node {
 
 TopologyAddress TopologyAddressOf(const Config& config, absl::string_view node) {
   const std::optional<NodeIndex> index = config.FindNode(node);
+  if (const std::optional<size_t> block = index ? config.BlockOf(*index) : std::nullopt) {
+    return {.address = absl::StrCat(config.blocks()[*block].name, ".", node),
+            .pattern = "block.node"};
+  }
   std::vector<std::vector<absl::string_view>> levels;
   for (const Switch& above : config.switches()) {
     const auto level = static_cast<size_t>(above.level);

@@ -7,7 +7,7 @@
 
 namespace hpcsched::node {
 
-// The switches above the node, level by level from the top, and then the node itself.
+// Its block, or the switches above the node, level by level from the top, and then the node itself.
 TopologyAddress TopologyAddressOf(const Config& config, absl::string_view node);
 
 }  // namespace hpcsched::node

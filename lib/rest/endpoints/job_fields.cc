@@ -155,7 +155,7 @@ constexpr auto kJobFieldRows = std::to_array<JobField>({
     {"required_switches", AsSwitches, "switches", "Switches"},
     {"reservation", AsText, "reservation", "ReservationName"},
     {"reserve_ports", AsCount, "resv-ports"},
-    {"segment_size", AsCount, "segment"},
+    {"segment_size", AsCount, "segment", "SegmentSize"},
     {"site_factor", AsNumber, "", "SiteFactor"},
     {"sockets_per_node", AsCount, "sockets-per-node", "ReqSockets"},
     {"standard_error", AsWord, "error", "StdErr"},

@@ -61,6 +61,7 @@ void ContinueRun(const Job& record, absl::Time begin, JobRequest& request) {
   request.min_time_limit.reset();
   request.deadline.reset();
   request.max_switches.reset();
+  request.segment_size = 1;  // It has its nodes, whatever the blocks are now.
 }
 
 }  // namespace

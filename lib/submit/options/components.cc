@@ -32,6 +32,8 @@ JobOptions StartNextComponent(const JobOptions& previous) {
     next.job.resources.distribution = before.distribution;
   }
   next.job.sharing = Sharing::kDefault;
+  next.job.exclusive_topo = false;
+  next.job.segment_size.reset();
   next.job.contiguous = next.job.spread = next.job.use_min_nodes = false;
   next.job.preferred_features.clear();
   next.job.max_switches.reset();

@@ -125,18 +125,19 @@ absl::Status SetHint(JobOptions& options, absl::string_view value) {
 }
 
 absl::Status SetExclusive(JobOptions& options, absl::string_view value) {
+  options.job.exclusive_topo = value == "topo";
   if (value == "user") {
     options.job.sharing = Sharing::kExclusiveUser;
   } else if (value == "oversubscribe") {
     options.job.sharing = Sharing::kOversubscribe;
-  } else if (value.empty() || value == "exclusive" || value == "1") {
+  } else if (value.empty() || value == "exclusive" || value == "1" || value == "topo") {
     options.job.sharing = Sharing::kExclusive;
-  } else if (value == "mcs" || value == "topo") {
+  } else if (value == "mcs") {
     options.job.sharing = Sharing::kExclusive;
     options.warnings.push_back(
         absl::StrCat("--exclusive=", value, " is read as plain --exclusive"));
   } else {
-    return InvalidSpecification("exclusive", "It takes no value, or \"user\"");
+    return InvalidSpecification("exclusive", R"(It takes no value, "user" or "topo")");
   }
   return absl::OkStatus();
 }
@@ -306,9 +307,10 @@ constexpr Option<JobOptions> kResourceRows[] = {
            return AssignText<&Resources::constraint>(options.job.resources, value);
          }},
     {.name = "exclusive",
-     .argument = Optional("user"),
+     .argument = Optional("user|topo"),
      .env = "*EXCLUSIVE",
-     .help = "share no node with other jobs, or with other users; for a step, the same as --exact",
+     .help = "share no node with other jobs, none with other users, or no block; for a step, the "
+             "same as --exact",
      .apply = SetExclusive},
     {.name = "oversubscribe",
      .aliases = "share",

@@ -71,6 +71,11 @@ absl::Status SetWarningSignal(JobOptions& options, absl::string_view value) {
   return absl::OkStatus();
 }
 
+absl::Status SetSegment(JobOptions& options, absl::string_view value) {
+  ASSIGN_OR_RETURN(options.job.segment_size, ParsePositive("segment", value));
+  return absl::OkStatus();
+}
+
 absl::Status SetSwitches(JobOptions& options, absl::string_view value) {
   const std::pair<absl::string_view, absl::string_view> parts = absl::StrSplit(value, '@');
   ASSIGN_OR_RETURN(options.job.max_switches, ParsePositive("switches", parts.first));
@@ -227,6 +232,11 @@ constexpr Option<JobOptions> kSchedulingRows[] = {
      .env = "*USE_MIN_NODES",
      .help = "prefer the low end of a range of nodes",
      .apply = kEnableInJob<&JobRequest::use_min_nodes>},
+    {.name = "segment",
+     .argument = Required("N"),
+     .env = "*SEGMENT_SIZE",
+     .help = "take nodes in groups of N, each within one block of topology/block",
+     .apply = SetSegment},
     {.name = "switches",
      .argument = Required("N[@TIME]"),
      .env = "*REQ_SWITCH",

@@ -140,6 +140,8 @@ constexpr Attribute<PartitionLine> kPartitionFields[] = {
      {Sinfo("DefaultTime", "DEFAULTTIME", 'L')}},
     {kOf<&Partition::disable_root_jobs>, {Scontrol("DisableRootJobs", kYesNo)}},
     {kOf<&Partition::exclusive_user>, {Scontrol("ExclusiveUser", kYesNo)}},
+    {[](const Partition& partition) { return partition.exclusive_topo ? "YES" : ""; },
+     {Scontrol("ExclusiveTopo", kIfSet)}},
     {[](const Partition& partition) { return absl::ToInt64Seconds(partition.grace_time); },
      {Scontrol("GraceTime"), Json("grace_time")}},
     {kOf<&Partition::hidden>, {Scontrol("Hidden", kYesNo)}},

@@ -5,13 +5,15 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/duration.h"
+#include "select/demand.h"
 #include "view/jobs/tables.h"
 
 namespace hpcsched::view {
 namespace {
 
 template <typename T>
-T BySharing(const JobRequest& request, T exclusive, T user, T oversubscribe, T usual) {
+T BySharing(const JobRequest& request, T exclusive, T user, T topo, T oversubscribe, T usual) {
+  if (selection::AsksForExclusiveTopo(request)) return topo;
   if (request.sharing == Sharing::kExclusive) return exclusive;
   if (request.sharing == Sharing::kExclusiveUser) return user;
   return request.sharing == Sharing::kOversubscribe ? oversubscribe : usual;
@@ -103,11 +105,13 @@ constexpr JobAttribute kSubmissionFields[] = {
       Lua("reservation resv_name")},
      {{kAt<&JobRequest::reservation>, "ReservationName", When::kPending, kMaxNameBytes,
        "--reservation"}}},
-    {[](const JobRequest& request) { return BySharing(request, "NO", "USER", "YES", "OK"); },
+    {[](const JobRequest& request) {
+       return BySharing(request, "NO", "USER", "TOPO", "YES", "OK");
+     },
      {Squeue("OverSubscribe", "OVER_SUBSCRIBE", 'h'), Scontrol("OverSubscribe", kNewLine)},
      {{kAt<&JobRequest::sharing>, "OverSubscribe Shared"}}},
     {[](const JobRequest& request) {
-       return BySharing(request, "none", "user", "oversubscribe", "");
+       return BySharing(request, "none", "user", "topo", "oversubscribe", "");
      },
      {Json("shared", kAsList)}},
     {kOf<&JobRequest::contiguous>,
@@ -174,6 +178,10 @@ constexpr JobAttribute kSubmissionFields[] = {
      {{kAt<&JobRequest::max_switch_wait>, "wait-for-switch", When::kAnyTime}}},
     {{}, {}, {{kAt<&JobRequest::site_factor>, "SiteFactor", When::kAnyTimeByOperator}}},
     {kOf<SwitchesText>, {Scontrol("Switches", kOwnLine)}},
+    {kOf<&JobRequest::segment_size>,
+     {Squeue("SegmentSize", "SEGMENT_SIZE").Or(kNotApplicable), Scontrol("SegmentSize", kOwnLine),
+      Json("segment_size").Or("0"), SacctJson("segment_size").Or("0"), Lua("segment_size", 16)},
+     {{kAt<&JobRequest::segment_size>, "SegmentSize"}}},
     {kUnused, {Scontrol("Power", kNewLine).Or("")}},
     {kOf<KillOnInvalidText>,
      {Scontrol("KillOInInvalidDependent", kOwnLine)}},  // As Slurm spells it.

@@ -249,6 +249,11 @@ std::vector<Remedy> WaitingJob::Alternatives() const {
   if (!asked.constraint.empty()) {
     all.push_back(Make("without --constraint", "Features=", Changing<&Resources::constraint>("")));
   }
+  if (!context_.snapshot.config->blocks().empty() && leader_.demand.nodes > 1 &&
+      request.segment_size != 1) {
+    all.push_back(Make("with --segment=1, across blocks", "SegmentSize=1",
+                       Changing<&JobRequest::segment_size>(1)));
+  }
   if (request.contiguous) {
     all.push_back(
         Make("without --contiguous", "Contiguous=no", Changing<&JobRequest::contiguous>(false)));
