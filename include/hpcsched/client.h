@@ -252,6 +252,21 @@ struct ReservationChange {
   std::optional<bool> maintenance;
   std::optional<bool> ignore_jobs;
   std::optional<bool> overlap;
+  std::optional<std::vector<std::string>> groups;  // Instead of users.
+  std::optional<std::string> features;             // As in --constraint.
+  // One total, or one count for each node. Empty, and without `gres`, it holds whole nodes.
+  std::optional<std::vector<int>> core_counts;
+  std::optional<std::vector<GresTotal>> gres;  // In all. An empty type is any.
+  std::optional<bool> magnetic;                // Jobs may run in it without naming it.
+  std::optional<bool> flexible;                // Its jobs may also use other nodes and times.
+  std::optional<bool> replace;                 // Nodes that get a job are exchanged for idle ones.
+  std::optional<bool> replace_down;            // Likewise those that are down or drained.
+  std::optional<bool> static_nodes;            // No node is exchanged.
+  std::optional<bool> no_hold_jobs_after;      // Its waiting jobs run elsewhere once it is gone.
+  // TIME_FLOAT: instead of `start`, it always begins this far ahead.
+  std::optional<absl::Duration> float_lead;
+  // PURGE_COMP: it ends once it has had no job for this long. Infinite for never.
+  std::optional<absl::Duration> purge_after;
 };
 
 // What sbatch would submit. Give the first two to Client::Submit.

@@ -43,6 +43,8 @@ struct GresTotal {
   std::string name;
   std::string type;
   int64_t count = 0;
+
+  friend bool operator==(const GresTotal&, const GresTotal&) = default;
 };
 
 // What a job or a step holds or asks for, summed over its nodes.
@@ -221,6 +223,15 @@ struct PartitionInfo {
 
 enum class Recurrence { kNone, kHourly, kDaily, kWeekday, kWeekend, kWeekly };
 
+// What a reservation of cores or generic resources holds of one of its nodes.
+struct ReservedPart {
+  std::string node;
+  int cores = 0;
+  std::vector<GresTotal> gres;
+
+  friend bool operator==(const ReservedPart&, const ReservedPart&) = default;
+};
+
 struct ReservationInfo {
   std::string name;
   // Of the present or next occurrence.
@@ -239,6 +250,18 @@ struct ReservationInfo {
   bool maintenance = false;
   bool ignore_jobs = false;
   bool overlap = false;
+  std::vector<std::string> groups;
+  std::string features;
+  std::vector<ReservedPart> parts;  // One for each node. Empty if it holds them whole.
+  // As in ReservationChange.
+  bool magnetic = false;
+  bool flexible = false;
+  bool replace = false;
+  bool replace_down = false;
+  bool static_nodes = false;
+  bool no_hold_jobs_after = false;
+  std::optional<absl::Duration> float_lead;
+  std::optional<absl::Duration> purge_after;
 };
 
 // A block of topology/block, or several that together make one of a larger BlockSizes.

@@ -83,6 +83,9 @@ struct RunSummary {
   std::vector<EarlierSize> earlier_sizes;  // Oldest first.
   std::string listed_qos;  // If the job named several: all of them. Its request has the one chosen.
   std::string listed_reservations;  // Likewise.
+  // The next run does not ask for its reservation: a magnetic one drew it in, or it has gone with
+  // NO_HOLD_JOBS_AFTER.
+  bool reservation_lapses = false;
   std::vector<Pause> pauses;  // The first thousand. Imports and release 0.1.0 have only their sum.
 };
 

@@ -1,5 +1,6 @@
 #include "model/reservation.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -25,7 +26,46 @@ bool ListAdmits(const std::vector<std::string>& list, absl::string_view name,
   return only_denials;
 }
 
+bool IsInAnyGroup(const Identity& user, const std::vector<std::string>& groups) {
+  return std::ranges::find_first_of(groups, user.group_names) != groups.end();
+}
+
 }  // namespace
+
+void FloatTo(absl::Time now, Reservation& reservation) {
+  if (!reservation.float_lead) return;
+  reservation.start = absl::FromUnixSeconds(absl::ToUnixSeconds(now)) + *reservation.float_lead;
+  if (reservation.float_end)
+    reservation.duration =
+        std::max(*reservation.float_end - reservation.start, absl::ZeroDuration());
+}
+
+std::vector<GresTotal> GresOfParts(const Reservation& reservation) {
+  std::vector<GresTotal> totals;
+  for (const ReservedPart& part : reservation.parts) {
+    for (const GresTotal& gres : part.gres) {
+      auto same = std::ranges::find_if(totals, [&gres](const GresTotal& known) {
+        return known.name == gres.name && known.type == gres.type;
+      });
+      if (same == totals.end()) same = totals.insert(same, {gres.name, gres.type});
+      same->count += gres.count;
+    }
+  }
+  return totals;
+}
+
+std::vector<std::string> MagnetsFor(const std::vector<Reservation>& reservations,
+                                    const Identity& user, absl::string_view account) {
+  // Each is another way to run that the planner keeps for every waiting job.
+  constexpr size_t kMostMagnets = 32;
+  std::vector<std::string> names;
+  for (const Reservation& reservation : reservations) {
+    if (names.size() < kMostMagnets && reservation.magnetic && !reservation.float_lead &&
+        MayUse(reservation, user, account))
+      names.push_back(reservation.name);
+  }
+  return names;
+}
 
 bool MoveToNextOccurrence(Reservation& reservation, TimeZone zone) {
   const Recurrence recurrence = reservation.recurrence;
@@ -50,6 +90,7 @@ bool MoveToNextOccurrence(Reservation& reservation, TimeZone zone) {
 
 bool MayUse(const Reservation& reservation, const Identity& user, absl::string_view account) {
   return ListAdmits(reservation.users, user.name, absl::StrCat(user.user.value())) &&
+         (reservation.groups.empty() || IsInAnyGroup(user, reservation.groups)) &&
          ListAdmits(reservation.accounts, account, account);
 }
 

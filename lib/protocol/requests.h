@@ -207,6 +207,19 @@ struct EditReservationRequest {
   std::optional<bool> maintenance;
   std::optional<bool> ignore_jobs;
   std::optional<bool> overlap;
+  // As in ReservationChange.
+  std::optional<std::vector<std::string>> groups;
+  std::optional<std::string> features;
+  std::optional<std::vector<int>> core_counts;
+  std::optional<std::vector<GresTotal>> gres;
+  std::optional<bool> magnetic;
+  std::optional<bool> flexible;
+  std::optional<bool> replace;
+  std::optional<bool> replace_down;
+  std::optional<bool> static_nodes;
+  std::optional<bool> no_hold_jobs_after;
+  std::optional<absl::Duration> float_lead;
+  std::optional<absl::Duration> purge_after;
 };
 
 // In the words of SlurmctldDebug and DebugFlags. Lasts until the next reconfigure or restart.

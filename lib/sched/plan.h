@@ -27,7 +27,7 @@ struct ComponentStart {
   absl::Duration time_limit;             // As granted: after defaults, and cut by --time-min.
   Allocation allocation;
   accounting::TermsPtr terms;  // Null without accounts.
-  std::string reservation;     // Set if the job named several.
+  std::string reservation;     // Set if the job named several, or none and is drawn in.
 };
 
 // An array has one for each element that starts.

@@ -41,6 +41,8 @@ struct QueuedJob {
   int64_t count = 1;  // How many elements of an array may start now.
   // Empty without accounts. Else for each component, one for each partition that it may use.
   std::vector<std::vector<accounting::TermsPtr>> terms;
+  // For each component, or for none: the reservations that it may run in without naming them.
+  std::vector<std::vector<std::string>> magnets;
 };
 
 struct HeldRun {

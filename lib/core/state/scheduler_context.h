@@ -1,7 +1,10 @@
 // The planner with what it is asked to do next. Any operation may ask for a pass.
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
@@ -26,6 +29,11 @@ struct SchedulerContext {
   bool pass_due = false;      // Something has happened that may let a job start.
   bool forecast_due = false;  // The standing plan is out of date.
   bool last_pass_forecast = false;
+
+  bool has_magnets = false;
+  std::vector<size_t> exchanging;  // The positions of the reservations that exchange nodes.
+  // The openings and starts that there had been when the exchanging ones were last looked at.
+  std::pair<uint64_t, uint64_t> exchanged_at;
 };
 
 void RequestPass(ClusterState& state);

@@ -79,6 +79,7 @@ struct RunSummary {
   listedQos @10 :Text;
   listedReservations @11 :Text;
   pauses @12 :List(Pause);
+  reservationLapses @13 :Bool;
 }
 
 struct Run {

@@ -23,6 +23,7 @@ using import "/model/job.capnp".Outcome;
 using import "/model/job_selector.capnp".JobSelector;
 using import "/model/node_status.capnp".AfterReboot;
 using import "/model/reservation.capnp".Recurrence;
+using import "/model/step.capnp".GresTotal;
 using import "/model/step.capnp".EndCause;
 using import "/protocol/accounts.capnp".EditAccountsRequest;
 using import "/protocol/accounts.capnp".PurgeHistoryRequest;
@@ -195,6 +196,18 @@ struct EditReservationRequest {
   maintenance @12 :Optional(Bool);
   ignoreJobs @13 :Optional(Bool);
   overlap @14 :Optional(Bool);
+  groups @15 :List(Text);
+  features @16 :Text;
+  coreCounts @17 :List(Int32);
+  gres @18 :List(GresTotal);
+  magnetic @19 :Optional(Bool);
+  flexible @20 :Optional(Bool);
+  replace @21 :Optional(Bool);
+  replaceDown @22 :Optional(Bool);
+  staticNodes @23 :Optional(Bool);
+  noHoldJobsAfter @24 :Optional(Bool);
+  floatLead @25 :Optional(Duration);
+  purgeAfter @26 :Optional(Duration);
 }
 
 struct SetLoggingRequest {
