@@ -8,6 +8,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/path.h"
@@ -33,6 +34,9 @@ the SlurmctldHost named there, takes its configuration from it, and forwards thi
   -C, --describe         print this machine's NodeName= line and exit
   -f, --config=FILE      slurm.conf (default: $SLURM_CONF, or /etc/slurm/slurm.conf)
   -N, --nodes=NODES      host these nodes, or ALL (default: the one with this machine's name)
+  -Z, --dynamic          register as a new node, as -C describes this machine
+      --conf=KEYS        with -Z: keys of a NodeName= line that replace or add to that description
+  -F, --future[=FEATURE] take the place of a FUTURE node that is like this machine
       --cgroup=PATH      keep jobs in this delegated cgroup, which may be relative to the daemon's
       --keep-cgroup      do nothing but wait, so that systemd keeps that cgroup while no job runs
       --no-cgroups       use no cgroup, even where one could be had
@@ -49,17 +53,21 @@ SIGHUP and SIGUSR2 read the configuration again and reopen SlurmdLogFile.
 enum LongOnlyOption {
   kNoCgroupsOption = CHAR_MAX + 1,
   kCgroupOption,
+  kConfOption,
   kKeepCgroupOption,
   kPidFileOption,
   kReadyFdOption,
   kLifelineFdOption
 };
 
-constexpr std::array<option, 13> kNodeOptions = {
+constexpr std::array<option, 16> kNodeOptions = {
     {{"describe", no_argument, nullptr, 'C'},
      {"rebooted", no_argument, nullptr, 'b'},
      {"config", required_argument, nullptr, 'f'},
      {"nodes", required_argument, nullptr, 'N'},
+     {"dynamic", no_argument, nullptr, 'Z'},
+     {"conf", required_argument, nullptr, kConfOption},
+     {"future", optional_argument, nullptr, 'F'},
      {"cgroup", required_argument, nullptr, kCgroupOption},
      {"keep-cgroup", no_argument, nullptr, kKeepCgroupOption},
      {"no-cgroups", no_argument, nullptr, kNoCgroupsOption},
@@ -83,6 +91,13 @@ absl::Status PrintNodeLine() {
 }
 
 absl::Status ServeNodes(DaemonOptions options, os::Fd& ready) {
+  if (options.node_keys && !options.registers)
+    return absl::InvalidArgumentError("--conf goes with -Z; --config names slurm.conf");
+  if (options.future_feature && (options.registers || !options.nodes.empty()))
+    return absl::InvalidArgumentError(
+        "with -F the controller chooses the node, so -Z and -N have no place");
+  if (options.registers && absl::EqualsIgnoreCase(options.nodes, "ALL"))
+    return absl::InvalidArgumentError("-Z needs the names of the nodes, not ALL");
   if (options.config_file.empty()) options.config_file = LocateCluster().config_file;
   ASSIGN_OR_RETURN(const std::string program, os::ProgramPath());
   options.spawner_program = JoinPath(DirName(program), "hpcsched-step");
@@ -103,7 +118,7 @@ absl::Status RunNodeCommand(int argc, char** argv, os::Fd& ready) {
   DaemonOptions options;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
   for (int letter = 0;
-       (letter = getopt_long(argc, argv, "bCf:N:hV", kNodeOptions.data(), nullptr)) != -1;) {
+       (letter = getopt_long(argc, argv, "bCf:F::N:hVZ", kNodeOptions.data(), nullptr)) != -1;) {
     switch (letter) {
       case 'C':
         return PrintNodeLine();
@@ -119,6 +134,15 @@ absl::Status RunNodeCommand(int argc, char** argv, os::Fd& ready) {
         break;
       case 'N':
         options.nodes = optarg;
+        break;
+      case 'Z':
+        options.registers = true;
+        break;
+      case kConfOption:
+        options.node_keys = optarg;
+        break;
+      case 'F':
+        options.future_feature = optarg != nullptr ? optarg : "";
         break;
       case kCgroupOption:
         options.delegated_cgroup = optarg;

@@ -16,12 +16,14 @@
 #include "base/path.h"
 #include "base/status_macros.h"
 #include "base/text_file.h"
+#include "config/dynamic_nodes.h"
 #include "config/local_files.h"
 #include "config/locate.h"
 #include "config/plugstack.h"
 #include "config/settings.h"
 #include "node/hardware/device_search.h"
 #include "node/hosted_node.h"
+#include "node/membership.h"
 #include "node/net/network.h"
 #include "node/roster.h"
 #include "node/self_report.h"
@@ -59,11 +61,11 @@ absl::Status OpenNodeLog(const Config& config, const Roster& roster, os::Log& lo
   return log.Configure(PathFor(roster, daemons.node_log_file), daemons.node_log_level);
 }
 
-absl::StatusOr<Roster> RosterFor(const DaemonOptions& options, const Config& config,
-                                 bool may_be_empty) {
+absl::StatusOr<Roster> RosterFor(const DaemonOptions& options, const std::string& wanted,
+                                 const Config& config, bool may_be_empty) {
   const bool has_cgroups = !options.without_cgroups && SettingsOf(config).cgroup.enabled;
-  return DrawUpRoster(config, options.nodes,
-                      has_cgroups ? CpusForJobs(options.delegated_cgroup) : "", may_be_empty);
+  return DrawUpRoster(config, wanted, has_cgroups ? CpusForJobs(options.delegated_cgroup) : "",
+                      may_be_empty);
 }
 
 Containment ContainmentFor(const DaemonOptions& options, const Config& config, const Spool& spool,
@@ -95,11 +97,12 @@ absl::Status ListNodeNames(const Config& config, const Roster& roster) {
 class Daemon final : private HostedNode::Host, private StepListener::Handler {
  public:
   // `network` is null in a cluster of one host.
-  Daemon(const DaemonOptions& options, DaemonContext& context, Network* network, os::Fd listener,
-         os::Fd signals)
+  Daemon(const DaemonOptions& options, DaemonContext& context, Network* network,
+         Membership& membership, os::Fd listener, os::Fd signals)
       : options_(options),
         context_(context),
         network_(network),
+        membership_(membership),
         signals_(std::move(signals)),
         step_listener_(context.loop, context.log, *this, std::move(listener),
                        os::OpenFileLimit() / 4),
@@ -115,11 +118,14 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
         health_(context.loop, [this] { CheckHealth(); }),
         retire_(context.loop, [this] { RetireNodes(); }) {}
 
-  absl::Status Run(Roster roster) {
+  absl::Status Run(ConfigPtr written, Roster roster) {
+    written_ = std::move(written);
+    membership_.OnChange([this] { Adopt(written_); });
     tenancy_ = roster.tenancy;
     context_.spawner.set_on_progress([this] { ServeWaitingNodes(); });
     Enrol(std::move(roster));
     RETURN_IF_ERROR(RecoverClaims());
+    membership_.Refresh();
     for (const auto& [name, node] : nodes_) RemoveStrayPrivateFolders(context_, name);
     RETURN_IF_ERROR(AdjustNetwork());
     if (network_ != nullptr) network_->OnLeader(std::bind_front(&Daemon::FollowLeader, this));
@@ -156,6 +162,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   }
 
   void Enrol(Roster roster) {
+    membership_.Follow(*written_, roster.nodes.empty());
     FollowPlugins(roster);
     if (network_ == nullptr) {
       if (const absl::Status listed = ListNodeNames(*context_.config, roster); !listed.ok())
@@ -210,9 +217,20 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   }
 
   void Reload() {
-    absl::StatusOr<ConfigPtr> config = LoadConfig(context_.config->path());
-    absl::StatusOr<Roster> roster =
-        config.ok() ? RosterFor(options_, **config, network_ != nullptr) : config.status();
+    Adopt(LoadConfig(context_.config->path()));
+    membership_.Refresh();
+  }
+
+  absl::StatusOr<Roster> NextRoster(const Config& config) const {
+    if (!std::ranges::any_of(context_.config->nodes(), IsDynamic) && !membership_.IsInUse(config))
+      return RosterFor(options_, options_.nodes, config, network_ != nullptr);
+    const std::optional<std::string> left = NodesThatExist(config, options_.nodes);
+    return left ? RosterFor(options_, *left, config, true) : Roster();
+  }
+
+  void Adopt(const absl::StatusOr<ConfigPtr>& written) {
+    absl::StatusOr<ConfigPtr> config = written.ok() ? membership_.AddTo(*written) : written;
+    absl::StatusOr<Roster> roster = config.ok() ? NextRoster(**config) : config.status();
     if (!roster.ok()) {
       context_.log.Error(
           absl::StrCat("keeping the configuration as it was: ", roster.status().message()));
@@ -220,6 +238,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     }
     const auto interval_before = SettingsOf(*context_.config).nodes.health_check_interval;
     const bool had_cgroups = SettingsOf(*context_.config).cgroup.enabled;
+    written_ = *written;
     context_.config = *std::move(config);
     if (const absl::Status opened = OpenNodeLog(*context_.config, *roster, context_.log);
         !opened.ok())
@@ -265,17 +284,11 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     dial_.Soon();
   }
 
-  absl::StatusOr<io::Channel> CallController() {
-    if (network_ != nullptr) return network_->CallForNode();
-    const std::string address = ControllerSocket(SettingsOf(*context_.config).daemons.socket_dir);
-    ASSIGN_OR_RETURN(os::Fd socket, io::Connect(address, absl::ZeroDuration()));
-    return io::Channel(std::move(socket));
-  }
-
   // One attempt stands for all the nodes, so that thousands do not knock at a closed door.
   void Dial() {
     for (int count = 0; count < kDialsPerTurn && !to_dial_.empty(); ++count) {
-      absl::StatusOr<io::Channel> channel = CallController();
+      absl::StatusOr<io::Channel> channel =
+          CallController(network_, SettingsOf(*context_.config).daemons.socket_dir);
       if (!channel.ok()) {
         const absl::Duration before =
             std::exchange(dial_pause_, std::min(dial_pause_ * 1.5, kLongestDialPause));
@@ -358,6 +371,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
       if (absl::IsPermissionDenied(obeyed)) return obeyed;
       if (!obeyed.ok()) context_.log.Error(obeyed.message());
     }
+    if (update.dynamic_nodes_changed) membership_.AskNow();
     const std::pair version(update.complete ? update.epoch : config_version_.first,
                             update.config_generation);
     if (version > config_version_ && network_ == nullptr) {
@@ -370,6 +384,9 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   void Registered(HostedNode& node) override { NoteRegistered(node.name()); }
 
   void WantsConnection(HostedNode& node) override {
+    // The controller may have closed the connection because the node was deleted.
+    const std::optional<NodeIndex> index = context_.config->FindNode(node.name());
+    if (index && IsDynamic(context_.config->node(*index))) membership_.AskNow();
     if (to_dial_.empty()) dial_.Soon();
     to_dial_.insert(node.name());
   }
@@ -454,6 +471,8 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   const DaemonOptions& options_;
   DaemonContext& context_;
   Network* network_;
+  Membership& membership_;
+  ConfigPtr written_;  // The configuration without its dynamic nodes.
   os::Fd signals_;
   StepListener step_listener_;
   NodeScripts node_scripts_;
@@ -489,9 +508,19 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Network> network,
                    Network::Join(loop, log, options.config_file));
   if (network && !network->AwaitConfig(signals, options.lifeline)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(ConfigPtr config,
-                   LoadConfig(network ? network->config_file() : options.config_file));
-  ASSIGN_OR_RETURN(Roster roster, RosterFor(options, *config, network != nullptr));
+  const std::string& file = network ? network->config_file() : options.config_file;
+  ASSIGN_OR_RETURN(ConfigPtr written, LoadConfig(file));
+  ASSIGN_OR_RETURN(JoinRequest join, JoinRequestFor(options));
+  Membership membership(loop, log, network.get(), *written, std::move(join));
+  ASSIGN_OR_RETURN(const bool goes_on,
+                   membership.AwaitFirstAnswer(*written, signals, options.lifeline));
+  if (!goes_on) return absl::OkStatus();
+  // The leader may have sent other files meanwhile.
+  if (network && membership.IsInUse(*written)) {
+    ASSIGN_OR_RETURN(written, LoadConfig(file));
+  }
+  ASSIGN_OR_RETURN(ConfigPtr config, membership.AddTo(written));
+  ASSIGN_OR_RETURN(Roster roster, RosterFor(options, options.nodes, *config, network != nullptr));
   RETURN_IF_ERROR(OpenNodeLog(*config, roster, log));
   LogLostRules(*config, log);
   RETURN_IF_ERROR(
@@ -531,8 +560,9 @@ absl::Status RunDaemon(const DaemonOptions& options) {
                         .claims_reboot = options.claims_reboot};
   absl::Status status = spawner.Start();
   if (status.ok())
-    status = Daemon(options, context, network.get(), std::move(listener), std::move(signals))
-                 .Run(std::move(roster));
+    status =
+        Daemon(options, context, network.get(), membership, std::move(listener), std::move(signals))
+            .Run(std::move(written), std::move(roster));
   if (context.containment.root())
     context.containment.root()->Remove();  // Unless jobs run on in it.
   if (!pid_file.empty()) unlink(pid_file.c_str());

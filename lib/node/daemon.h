@@ -24,6 +24,11 @@ struct DaemonOptions {
   std::string delegated_cgroup;
   // Tell the controller that the machine has just booted.
   bool claims_reboot = false;
+  // -Z: the nodes need not be configured, and are described by this machine and by `node_keys`.
+  bool registers = false;
+  std::optional<std::string> node_keys;
+  // -F: host a FUTURE node that is like this machine, and has this feature unless it is empty.
+  std::optional<std::string> future_feature;
   // Called once, when the controller has heard from every node.
   std::function<void()> on_ready;
 };

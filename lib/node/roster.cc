@@ -6,7 +6,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/status_macros.h"
+#include "config/dynamic_nodes.h"
 #include "config/settings.h"
+#include "hpcsched/hostlist.h"
 #include "os/machine.h"
 
 namespace hpcsched::node {
@@ -20,9 +22,8 @@ absl::StatusOr<std::vector<Node>> WantedNodes(const Config& config, const std::s
     return nodes;
   }
   const std::string host = os::ShortHostName();
-  std::ranges::copy_if(config.nodes(), std::back_inserter(nodes), [&](const Node& node) {
-    return node.name == host || node.hostname.substr(0, node.hostname.find('.')) == host;
-  });
+  std::ranges::copy_if(config.nodes(), std::back_inserter(nodes),
+                       [&](const Node& node) { return IsNodeOfHost(node, host); });
 
   return nodes;
 }
@@ -47,6 +48,13 @@ absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wan
   }
   for (Node& node : nodes) roster.nodes.push_back({.node = std::move(node)});
   return roster;
+}
+
+std::optional<std::string> NodesThatExist(const Config& config, const std::string& wanted) {
+  if (wanted.empty() || config.ParseNodes(wanted).ok()) return wanted;
+  std::vector<std::string> names = ExpandHostlist(wanted).value_or(std::vector<std::string>());
+  std::erase_if(names, [&](const std::string& name) { return !config.FindNode(name); });
+  return names.empty() ? std::nullopt : std::optional(CompressHostlist(names));
 }
 
 std::string PathFor(const Roster& roster, const std::string& pattern) {

@@ -1,6 +1,7 @@
 // Which nodes a daemon hosts, and what each of them is on this machine.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct Roster {
 // With `may_be_empty`, a machine that no node is named after is a login host.
 absl::StatusOr<Roster> DrawUpRoster(const Config& config, const std::string& wanted,
                                     const std::string& cpus, bool may_be_empty);
+
+// `wanted` without the dynamic nodes that have been deleted. Unset if that leaves none.
+std::optional<std::string> NodesThatExist(const Config& config, const std::string& wanted);
 
 // A path of slurm.conf, with %n and %h replaced. For several nodes, %n is the machine's name too.
 std::string PathFor(const Roster& roster, const std::string& pattern);

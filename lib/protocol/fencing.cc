@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/string_view.h>
 
+#include "config/dynamic_nodes.h"
 #include "config/settings.h"
 
 namespace hpcsched {
@@ -16,16 +17,23 @@ namespace {
 std::vector<NodeIndex> SpreadFrom(const Config& config, NodeIndex node,
                                   absl::flat_hash_set<absl::string_view> addresses) {
   constexpr size_t kMostWitnesses = 7;
-  const size_t count = config.node_count();
+  // Dynamic nodes are left out, so that a daemon which has heard of none comes to the same answer.
+  std::vector<NodeIndex> written;
+  for (uint32_t index = 0; index < config.node_count(); ++index) {
+    if (!IsOutsideTheFile(config.nodes()[index])) written.emplace_back(index);
+  }
+  const size_t count = written.size();
+  const auto place = static_cast<size_t>(std::ranges::lower_bound(written, node) - written.begin());
   addresses.insert(config.node(node).address);
   std::vector<NodeIndex> witnesses;
   // Each search begins an even way further round, so that one rack holds few of them.
   for (size_t part = 1; part <= kMostWitnesses && witnesses.size() + 1 == part; ++part) {
-    const size_t first = node.value() + (part * count / (kMostWitnesses + 1));
+    const size_t first = place + (part * count / (kMostWitnesses + 1));
     for (size_t offset = 0; offset < count; ++offset) {
-      const NodeIndex index(static_cast<uint32_t>((first + offset) % count));
+      const NodeIndex index = written[(first + offset) % count];
       const Node& other = config.node(index);
-      if (other.start_state != NodeStartState::kUp || !addresses.insert(other.address).second) {
+      if (other.start_state != NodeStartState::kUp || IsDynamic(other) ||
+          !addresses.insert(other.address).second) {
         continue;
       }
       witnesses.push_back(index);
@@ -46,6 +54,14 @@ std::vector<NodeIndex> WitnessesOf(const Config& config, NodeIndex node) {
   }
   std::vector<NodeIndex> witnesses = SpreadFrom(config, node, std::move(controllers));
   return witnesses.empty() ? SpreadFrom(config, node, {}) : witnesses;
+}
+
+size_t WitnessesToCount(const Config& config, NodeIndex node, size_t witnesses) {
+  const Node& own = config.node(node);
+  const auto is_elsewhere = [&own](const Node& other) { return other.address != own.address; };
+  const bool has_company = IsDynamic(own) || SettingsOf(config).nodes.max_count ||
+                           std::ranges::any_of(config.nodes(), is_elsewhere);
+  return witnesses == 0 && has_company ? 1 : witnesses;
 }
 
 }  // namespace hpcsched

@@ -35,9 +35,12 @@ struct FencingTimes {
   absl::Duration lease_margin() const { return std::max(timeout * 0.3, absl::Seconds(2)); }
 };
 
-// Up to seven nodes, spread over the cluster, each with another address than `node` and the rest.
-// They are on the controllers' hosts only if there are no others.
+// Up to seven nodes of slurm.conf, spread over the cluster, each with another address than `node`
+// and the rest. They are on the controllers' hosts only if there are no others.
 std::vector<NodeIndex> WitnessesOf(const Config& config, NodeIndex node);
+// How many of them a node counts in its poll. One that has none, though its jobs could start again
+// on another host, counts one that never answers: the controller needs no witness to give it up.
+size_t WitnessesToCount(const Config& config, NodeIndex node, size_t witnesses);
 
 constexpr size_t WitnessesForOutage(size_t witnesses) {
   return witnesses == 0 ? 0 : (witnesses / 2) + 1;

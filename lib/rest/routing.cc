@@ -32,7 +32,6 @@ constexpr Endpoint Lacking(absl::string_view method, absl::string_view path,
   return {.method = method, .path = path, .why_not = why};
 }
 
-constexpr absl::string_view kNodesAreConfigured = "edit slurm.conf and reconfigure";
 constexpr absl::string_view kOneCluster =
     "a controller keeps the accounts of its own cluster alone";
 constexpr absl::string_view kWckeysAreLabels = "a wckey is only a label";
@@ -57,8 +56,8 @@ constexpr auto kEndpoints = std::to_array<Endpoint>({
     {"POST", "slurm/nodes", UpdateNodes},
     {"GET", "slurm/node/{}", GetNodes, "nodes"},
     {"POST", "slurm/node/{}", UpdateNodes},
-    Lacking("DELETE", "slurm/node/{}", kNodesAreConfigured),
-    Lacking("POST", "slurm/new/node", kNodesAreConfigured),
+    {"DELETE", "slurm/node/{}", DeleteNodes},
+    {"POST", "slurm/new/node", CreateNodes},
     {"GET", "slurm/partitions", GetPartitions, "partitions"},
     {"GET", "slurm/partition/{}", GetPartitions, "partitions"},
     {"GET", "slurm/reservations", GetReservations, "reservations"},

@@ -74,6 +74,8 @@ int ReportJobs(Control& control, const JobFilter& filter, const absl::StatusOr<J
 int UpdateJobs(Control& control, std::span<const KeyedValue> assignments);
 int UpdateSteps(Control& control, std::span<const KeyedValue> assignments);
 int UpdateNodes(Control& control, std::span<const KeyedValue> assignments);
+int CreateNodes(Control& control, std::span<const KeyedValue> assignments);
+int DeleteNodes(Control& control, std::span<const KeyedValue> assignments);
 int EditPartition(Control& control, Edit edit, std::span<const KeyedValue> assignments);
 int EditReservation(Control& control, Edit edit, std::span<const KeyedValue> assignments);
 

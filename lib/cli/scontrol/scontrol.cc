@@ -66,6 +66,7 @@ constexpr absl::string_view kControlHelp =
   show hostnames|hostlist|hostlistsorted LIST
   update JobId=IDS|JobName=NAME|StepId=ID|NodeName=LIST KEY=VALUE...
   create|update|delete PartitionName=NAME|ReservationName=NAME KEY=VALUE...
+  create NodeName=LIST State=FUTURE|CLOUD KEY=VALUE..., delete NodeName=LIST
   hold|uhold|release|suspend|resume|top IDS
   requeue [Incomplete] IDS, requeuehold IDS
   notify ID MESSAGE, wait_job ID, completing
@@ -114,9 +115,7 @@ int EditSomething(Control& control, Words words) {
   if (HasKey(values, "ReservationName", 3)) return EditReservation(control, kEdit, values);
   if (HasKey(values, "NodeName", 3)) {
     if (kEdit == Edit::kUpdate) return UpdateNodes(control, values);
-    return control.view.Complain(
-        "Nodes are not created or deleted with scontrol: edit slurm.conf and run 'scontrol "
-        "reconfigure'");
+    return kEdit == Edit::kCreate ? CreateNodes(control, values) : DeleteNodes(control, values);
   }
   if (HasKey(values, "PartitionName", 3)) return EditPartition(control, kEdit, values);
   if (kEdit != Edit::kUpdate) {

@@ -142,13 +142,16 @@ std::optional<std::string> OwnHostTowards(const std::string& host_and_port) {
   for (const TcpAddress& peer : Resolve(host_and_port).value_or(std::vector<TcpAddress>())) {
     // Connecting a datagram socket only chooses its route.
     const os::Fd probe(socket(peer.storage.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    TcpAddress own = {.size = sizeof own.storage};
-    if (connect(probe.get(), AsGeneric(peer), peer.size) == 0 &&
-        getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own.storage), &own.size) == 0) {
-      return NumericHost(own);
-    }
+    if (connect(probe.get(), AsGeneric(peer), peer.size) == 0) return OwnHost(probe.get());
   }
   return std::nullopt;
+}
+
+std::optional<std::string> OwnHost(int socket) {
+  TcpAddress own = {.size = sizeof own.storage};
+  if (getsockname(socket, reinterpret_cast<sockaddr*>(&own.storage), &own.size) != 0)
+    return std::nullopt;
+  return NumericHost(own);
 }
 
 std::string PeerHost(int socket) {

@@ -53,6 +53,8 @@ bool IsRefusal(const absl::Status& failure);
 
 // The numeric address of the other end, for the log.
 std::string PeerHost(int socket);
+// That of this end, once it has begun to connect.
+std::optional<std::string> OwnHost(int socket);
 // The numeric address from which this host would call there. Nothing is sent.
 std::optional<std::string> OwnHostTowards(const std::string& host_and_port);
 // Whether the other host has acknowledged all that was sent. Closing earlier can lose the rest.

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -14,11 +13,10 @@
 #include "base/text_file.h"
 #include "config/locate.h"
 #include "config/plugstack.h"
+#include "node/net/startup_wait.h"
 #include "os/file.h"
 #include "os/limits.h"
 #include "os/machine.h"
-#include "os/service_manager.h"
-#include "os/signals.h"
 #include "protocol/envelope.h"
 
 namespace hpcsched::node {
@@ -68,28 +66,11 @@ Network::Network(io::EventLoop& loop, os::Log& log, io::ClusterKey key, const Da
       forwarder_(loop, log, controllers_, ForwarderSocket(socket_dir_), os::OpenFileLimit() / 8) {}
 
 bool Network::AwaitConfig(const os::Fd& signals, std::optional<int> lifeline) {
-  constexpr absl::Duration kLeaderPatience = absl::Seconds(3);
-  bool ended = false;
-  const auto end = [&] {
-    ended = true;
-    loop_.Stop();
-  };
-  const io::Watch signal_watch(loop_, signals.get(), [&] {
-    const std::optional<int> signal = os::NextSignal(signals);
-    if (signal && signal != SIGHUP && signal != SIGUSR2) end();
-  });
-  std::optional<io::Watch> lifeline_watch;
-  if (lifeline) lifeline_watch.emplace(loop_, *lifeline, end);
-  io::Timer patience(loop_, [this] {
-    os::NotifyReady();
-    if (PathExists(copy_)) loop_.Stop();
-  });
-  patience.After(kLeaderPatience);
-  os::NotifyStatus("waiting for a controller");
   OnLeader([this](bool) { loop_.Stop(); });
-  loop_.Run();
+  const bool goes_on =
+      AwaitController(loop_, signals, lifeline, [this] { return PathExists(copy_); });
   OnLeader(nullptr);
-  return !ended;
+  return goes_on;
 }
 
 absl::StatusOr<io::Channel> Network::CallForNode() {

@@ -70,7 +70,7 @@ void Witnesses::Poll(const Config& config, const std::string& node, absl::Time a
   if (!index || polls_.contains(node)) return;
   const std::vector<NodeIndex> witnesses = WitnessesOf(config, *index);
   OpenPoll& poll = polls_[node];
-  poll.result = {.asked = asked, .witnesses = witnesses.size()};
+  poll.result = {.asked = asked, .witnesses = WitnessesToCount(config, *index, witnesses.size())};
   poll.done = std::move(done);
   const FencingTimes times{.timeout = SettingsOf(config).nodes.timeout};
   poll.end.emplace(loop_, [this, node] { Finish(node); })

@@ -11,6 +11,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 
+#include "config/lines.h"
 #include "rest/endpoints/handlers.h"
 #include "submit/edits/reservation_keys.h"
 
@@ -213,6 +214,26 @@ absl::Status UpdateNodes(ApiCall& call) {
   }
   if (IsNamed(state, "IDLE")) return MakeNodesIdle(call, std::move(request));
   return SendChange(call, std::move(request));
+}
+
+absl::Status CreateNodes(ApiCall& call) {
+  config::Report report;
+  ASSIGN_OR_RETURN(
+      const std::vector<config::Line> lines,
+      config::SplitLines(call.body().Text("node_conf").value_or(""), "node_conf", report));
+  if (const std::vector<ConfigNote> notes = report.TakeNotes(); !notes.empty())
+    return absl::InvalidArgumentError(notes.front().ToString());
+  if (lines.size() != 1 || !lines.front().StartsWith("NodeName"))
+    return absl::InvalidArgumentError("node_conf is one line that begins with NodeName=");
+  const std::span<const KeyValue> entries = lines.front().entries;
+  CreateNodesRequest request{.node_list = entries.front().value};
+  for (const KeyValue& entry : entries.subspan(1))
+    request.settings.push_back({entry.key, entry.value});
+  return SendChange(call, std::move(request));
+}
+
+absl::Status DeleteNodes(ApiCall& call) {
+  return SendChange(call, DeleteNodesRequest{.node_list = call.name});
 }
 
 absl::Status PostReservation(ApiCall& call) {

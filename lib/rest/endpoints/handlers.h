@@ -31,6 +31,8 @@ absl::Status GetLicenses(ApiCall& call);
 
 absl::Status Reconfigure(ApiCall& call);
 absl::Status UpdateNodes(ApiCall& call);
+absl::Status CreateNodes(ApiCall& call);
+absl::Status DeleteNodes(ApiCall& call);
 absl::Status PostReservation(ApiCall& call);
 absl::Status PostReservations(ApiCall& call);
 absl::Status DeleteReservation(ApiCall& call);

@@ -69,7 +69,10 @@ NodeState NodeState::Of(const NodeRow& node) {
           .silent = !node.status.responding && base != NodeBase::kFuture,
           .maintenance = node.maintenance,
           .reboot_requested = reboot && !reboot->issued,
-          .reboot_issued = reboot && reboot->issued};
+          .reboot_issued = reboot && reboot->issued,
+          .dynamic_future = node.origin == NodeOrigin::kFutureTaken,
+          .dynamic_normal =
+              node.origin == NodeOrigin::kCreated || node.origin == NodeOrigin::kRegistered};
 }
 
 int64_t NodeState::order() const {
@@ -91,6 +94,8 @@ std::vector<std::string> NodeState::Names() const {
   std::vector<std::string> names = {std::string(BaseName())};
   if (completing) names.emplace_back("COMPLETING");
   if (drain) names.emplace_back("DRAIN");
+  if (dynamic_future) names.emplace_back("DYNAMIC_FUTURE");
+  if (dynamic_normal) names.emplace_back("DYNAMIC_NORM");
   if (fail) names.emplace_back("FAIL");
   if (maintenance) names.emplace_back("MAINTENANCE");
   if (reboot_requested) names.emplace_back("REBOOT_REQUESTED");

@@ -28,6 +28,8 @@ struct NodeState {
   bool maintenance = false;
   bool reboot_requested = false;
   bool reboot_issued = false;
+  bool dynamic_future = false;
+  bool dynamic_normal = false;
 
   static NodeState Of(const NodeRow& node);
 

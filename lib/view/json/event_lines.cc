@@ -30,6 +30,8 @@ std::string IdText(const JobEvent& job) {
 
 std::string NodeStateText(const NodeEvent& node) {
   std::vector<absl::string_view> words;
+  if (node.created) words.emplace_back("CREATED");
+  if (node.deleted) words.emplace_back("DELETED");
   if (node.down) words.emplace_back("DOWN");
   if (node.drain) words.emplace_back("DRAIN");
   if (node.reboot_requested) words.emplace_back("REBOOT_REQUESTED");

@@ -47,6 +47,8 @@ constexpr NamedNodeState kNamedNodeStates[] = {
     {"maintenance", [](const view::NodeState& state) { return state.maintenance; }},
     {"reboot_requested", [](const view::NodeState& state) { return state.reboot_requested; }},
     {"reboot_issued reboot^", [](const view::NodeState& state) { return state.reboot_issued; }},
+    {"dynamic_future", [](const view::NodeState& state) { return state.dynamic_future; }},
+    {"dynamic_norm", [](const view::NodeState& state) { return state.dynamic_normal; }},
     {"all", [](const view::NodeState&) { return true; }},
     // Slurm's, which no node here is ever in.
     {"cloud perfctrs npc planned plnd power_down powering_down powered_down "
