@@ -40,6 +40,9 @@ class Controller {
   bool RemembersSubmission(RequestId request, UserId user) const;
   // Every call gets exactly one reply, now or later, unless its peer goes first.
   void Handle(Call call, absl::Time now);
+  // See ControllerOptions::jobs_per_turn. Each call does one turn's part of one request.
+  bool HasUnfinishedCalls() const;
+  void ContinueCalls(absl::Time now);
 
   // A node that the configuration does not have is disconnected.
   void NodeConnected(PeerId peer, const NodeHello& hello, absl::Time now);

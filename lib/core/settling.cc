@@ -18,6 +18,7 @@
 #include "core/jobs/suspension.h"
 #include "core/queue/releases.h"
 #include "core/queue/scheduler.h"
+#include "core/queue/throttle.h"
 #include "core/scheduling/planning.h"
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
@@ -70,7 +71,7 @@ std::optional<Reason> BlockOf(ClusterState& state, const Job& job) {
     if (const std::optional<Reason> reason = OwnBlock(component)) return reason;
     if (const std::optional<Reason> reason = AccountBlockOf(state, component)) return reason;
   }
-  if (StartableCount(state, job) == 0) return Reason::kJobArrayTaskLimit;
+  if (!PassThrottle(state, job)) return Reason::kJobArrayTaskLimit;
   if (AwaitRelease(state, *state.jobs.Find(LeaderOf(job)))) return Reason::kResources;
   return std::nullopt;
 }
@@ -184,6 +185,7 @@ void SettleJob(ClusterState& state, JobId id) {
   if (!state.clients.empty()) look.Reached(EndAbandoned(state, id));
   const Job& job = *state.jobs.Find(id);
   look.Reached(SettleRelease(state, job));
+  LeaveThrottleLine(state, job);
   if (std::holds_alternative<Pending>(job.phase)) {
     SettlePending(state, id, look);
   } else if (std::holds_alternative<Running>(job.phase)) {
@@ -191,17 +193,25 @@ void SettleJob(ClusterState& state, JobId id) {
   }
   look.Reached(SettleAccrual(state, id));
   Recharge(state, *state.jobs.Find(id));
+  AdvanceThrottleLine(state, *state.jobs.Find(id));
   state.timers.Set({TimerKind::kJob, id.value()}, look.time());
+}
+
+void SettleJobs(ClusterState& state) {
+  do {
+    TellNews(state);
+    while (!state.unsettled.empty()) {
+      SettleJob(state, state.unsettled.Pop());
+      state.jobs.DropSuperseded();
+    }
+  } while (!state.untold.empty());
 }
 
 }  // namespace
 
 void Settle(ClusterState& state) {
   do {
-    while (!state.unsettled.empty()) {
-      SettleJob(state, state.unsettled.Pop());
-      state.jobs.DropSuperseded();
-    }
+    SettleJobs(state);
     while (!state.steps_freed.empty()) StartWaitingSteps(state, state.steps_freed.Pop());
     if (state.unsettled.empty() && !state.just_submitted.empty()) {
       StartAtOnce(state, state.just_submitted.Pop());

@@ -94,12 +94,14 @@ absl::StatusOr<Dependencies> ParseDependencies(absl::string_view text) {
   if (dependencies.any && absl::StrContains(text, ',')) {
     return DependencyProblem("',' and '?' cannot be mixed");
   }
+  std::vector<DependencyTerm> terms;
   for (const absl::string_view clause : absl::StrSplit(text, absl::ByAnyChar(",?"))) {
-    RETURN_IF_ERROR(AddDependencyClause(absl::StripAsciiWhitespace(clause), dependencies.terms));
-    if (dependencies.terms.size() > kMaxDependencyTerms) {
+    RETURN_IF_ERROR(AddDependencyClause(absl::StripAsciiWhitespace(clause), terms));
+    if (terms.size() > kMaxDependencyTerms) {
       return DependencyProblem(absl::StrCat("more than ", kMaxDependencyTerms, " jobs are named"));
     }
   }
+  dependencies.terms = std::move(terms);
   return dependencies;
 }
 
@@ -108,12 +110,9 @@ DependencyState StateOf(const Dependencies& dependencies) {
   // One term in this state settles the whole; the other state needs all of them.
   const DependencyState decisive =
       dependencies.any ? DependencyState::kMet : DependencyState::kFailed;
-  bool open = false;
-  for (const DependencyTerm& term : dependencies.terms) {
-    if (term.state == decisive) return decisive;
-    open = open || term.state == DependencyState::kUnfulfilled;
-  }
-  if (open) return DependencyState::kUnfulfilled;
+  if (dependencies.terms.Count(decisive) > 0) return decisive;
+  if (dependencies.terms.Count(DependencyState::kUnfulfilled) > 0)
+    return DependencyState::kUnfulfilled;
   return dependencies.any ? DependencyState::kFailed : DependencyState::kMet;
 }
 

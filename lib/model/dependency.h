@@ -1,7 +1,10 @@
 // What a job waits for: --dependency.
 #pragma once
 
+#include <cstddef>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,8 +31,67 @@ struct DependencyTerm {
   std::optional<absl::Time> last_start;
 };
 
+// An immutable list of terms. What they name is kept apart from how far they have got, and is
+// shared: a copy costs a pointer, and a list with some progress about a byte for each term.
+class TermList {
+ public:
+  using List = std::vector<DependencyTerm>;
+  // The term may differ from the old one only in its last three members.
+  struct Progress {
+    size_t position = 0;
+    DependencyTerm term;
+  };
+  struct Iterator {
+    using value_type = DependencyTerm;
+    using difference_type = ptrdiff_t;
+
+    DependencyTerm operator*() const { return (*list)[position]; }
+    Iterator& operator++() { return *this = {list, position + 1}; }
+    Iterator operator++(int) { return {list, position++}; }
+    friend bool operator==(const Iterator&, const Iterator&) = default;
+
+    const TermList* list = nullptr;
+    size_t position = 0;
+  };
+
+  TermList() = default;
+  TermList(List terms);  // NOLINT(google-explicit-constructor): it stands for one.
+
+  bool empty() const { return state_ == nullptr; }
+  void clear() { state_.reset(); }
+  size_t size() const;
+  // A term that is decided has no `last_start`.
+  DependencyTerm operator[](size_t position) const;
+  Iterator begin() const { return {this, 0}; }
+  Iterator end() const { return {this, size()}; }
+  List ToList() const;
+
+  // These take constant time.
+  size_t Count(DependencyState state) const;
+  bool Has(DependencyKind kind) const;
+  bool HasFailedOrSeenFailure() const;
+  // The positions of the open terms that wait for no news of a job that they name: singletons, and
+  // those of which only the delay is left.
+  std::vector<size_t> AwaitingNoNews() const;
+
+  TermList With(std::span<const Progress> progress) const;
+
+  size_t HashOfNames() const;
+  // Lets go of its own names for those of `other`, if they are equal. Returns whether they are.
+  bool TakeNamesOf(const TermList& other);
+  bool SharesNamesWith(const TermList& other) const;
+  // Whether it shares its names, and has got exactly as far.
+  bool IsLevelWith(const TermList& other) const;
+
+ private:
+  struct Names;
+  struct State;
+
+  std::shared_ptr<const State> state_;
+};
+
 struct Dependencies {
-  std::vector<DependencyTerm> terms;
+  TermList terms;
   bool any = false;  // Joined by '?' rather than ','.
 };
 

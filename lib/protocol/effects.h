@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -138,6 +139,13 @@ struct ReplyTo {
   RequestId request;
   Reply reply;
 };
+// The driver calls `make` once, on any thread, and sends what it gives.
+struct LateReply {
+  PeerId peer;
+  RequestId request;
+  UserId user;
+  std::function<Reply()> make;
+};
 struct NoticeTo {
   PeerId peer;
   Notice notice;
@@ -159,6 +167,7 @@ struct LogLine {
 struct Effects {
   Changes changes;
   std::vector<ClientMessage> to_clients;
+  std::vector<LateReply> late_replies;
   std::vector<UpdateTo> to_nodes;
   std::vector<PeerId> disconnect;
   std::vector<HookCall> hooks;

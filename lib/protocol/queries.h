@@ -263,6 +263,8 @@ struct HistoryPage {
   std::string cluster_name;
   std::vector<HistoryRow> runs;  // By id and run number.
   std::optional<JobId> more;
+  // If set, no later page has a job, or an element of an array, with a lower id than this.
+  std::optional<JobId> earliest_to_come{};
 };
 
 // The parts of pending jobs' priorities.

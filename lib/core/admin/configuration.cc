@@ -356,6 +356,8 @@ absl::Status ReleaseTakenNodes(ClusterState& state, const Bitstring& nodes) {
 
 void RestoreJob(ClusterState& state, const Job& job) {
   AwaitClient(state, job);
+  // The records of its dependents may lack what they had heard of it.
+  if (!std::holds_alternative<Pending>(job.phase)) state.untold.Add(job.id);
   const auto* running = std::get_if<Running>(&job.phase);
   if (std::holds_alternative<Pending>(job.phase)) {
     RegisterDependent(state, job);

@@ -90,13 +90,13 @@ void StartRecurring(ClusterState& state, JobId id, std::span<const JobId> earlie
   Job& job = Change(state, id);
   SetCronState(job, CronState::kRecurring);
   AwaitNextTime(state, job);
-  Dependencies dependencies = job.dependencies;
+  TermList::List terms = job.dependencies.terms.ToList();
   for (const JobId other : earlier) {
     const JobRequest& running = *state.jobs.Find(other)->request;
     if (running.name == job.request->name || running.command == job.request->command)
-      dependencies.terms.push_back({.kind = DependencyKind::kAfterAny, .job = other});
+      terms.push_back({.kind = DependencyKind::kAfterAny, .job = other});
   }
-  SetDependencies(state, id, std::move(dependencies), {});
+  SetDependencies(state, id, {.terms = std::move(terms), .any = job.dependencies.any}, {});
 }
 
 }  // namespace

@@ -4,25 +4,28 @@
 #include <utility>
 #include <variant>
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/btree_set.h>
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "core/jobs/named_records.h"
 #include "core/state/records.h"
 
 namespace hpcsched::core {
 namespace {
 
-bool HasElement(const ArrayPart& part, ArrayIndex index) {
-  return part.index ? *part.index == index : part.elements.Contains(index);
+// A shorter list is stored with each change. See UnsavedNews.
+constexpr size_t kLongList = 16;
+
+bool EndedBadly(const Job& job) {
+  const auto* finished = std::get_if<Finished>(&job.phase);
+  return finished != nullptr && finished->outcome.state != JobState::kCompleted;
 }
 
 void Observe(DependencyTerm& term, const Job& target) {
   const RunSummary* run = SummaryOf(target);
   const auto* finished = std::get_if<Finished>(&target.phase);
-  if (finished != nullptr && finished->outcome.state != JobState::kCompleted) {
-    term.saw_failure = true;
-  }
+  if (EndedBadly(target)) term.saw_failure = true;
   if (term.kind != DependencyKind::kAfter || (run == nullptr && finished == nullptr)) return;
   const absl::Time start = run != nullptr ? run->started : finished->outcome.ended;
   term.last_start = std::max(term.last_start.value_or(start), start);
@@ -44,7 +47,7 @@ StillToCome StillToComeOf(const ClusterState& state, const DependencyTerm& term,
   return {.will_start = !array->pending.empty(), .will_end = array->live()};
 }
 
-void Decide(DependencyTerm& term, StillToCome to_come) {
+void Decide(DependencyTerm& term, StillToCome to_come, absl::Time now) {
   const auto met_if = [](bool met) {
     return met ? DependencyState::kMet : DependencyState::kFailed;
   };
@@ -52,6 +55,8 @@ void Decide(DependencyTerm& term, StillToCome to_come) {
     case DependencyKind::kAfter:
       // With `last_start` set, only the delay is left, which DecideOpenTerms waits for.
       if (to_come.will_start) term.last_start.reset();
+      if (term.last_start && *term.last_start + term.delay <= now)
+        term.state = DependencyState::kMet;
       break;
     case DependencyKind::kAfterAny:
       if (!to_come.will_end) term.state = DependencyState::kMet;
@@ -71,106 +76,159 @@ void Decide(DependencyTerm& term, StillToCome to_come) {
   }
 }
 
-// Decides term `position` for those elements of the dependent that `target` corresponds to.
-// Returns the record that they were split off into, if they were.
-std::optional<JobId> DecideCorresponding(ClusterState& state, JobId dependent, size_t position,
-                                         const Job& target) {
-  const auto* finished = std::get_if<Finished>(&target.phase);
-  const Job& job = *state.jobs.Find(dependent);
-  if (finished == nullptr || !job.array || !target.array) return std::nullopt;
-  const IndexSet shared = ElementsOf(*target.array).Intersection(ElementsOf(*job.array));
-  if (shared.empty()) return std::nullopt;
-  Job& part = job.array->index ? Change(state, dependent) : SplitElements(state, dependent, shared);
-  part.dependencies.terms[position].state = finished->outcome.state == JobState::kCompleted
-                                                ? DependencyState::kMet
-                                                : DependencyState::kFailed;
-  return part.id == dependent ? std::nullopt : std::optional(part.id);
+// A record that has started or finished, and the position of a term that names it.
+struct Heard {
+  size_t position = 0;
+  const Job* record = nullptr;
+};
+
+// Most elements of an array change nothing for a term that names all of it.
+bool MayMatter(const ClusterState& state, const DependencyTerm& term, const Job& record) {
+  if (!term.names_array) return true;
+  const StillToCome to_come = StillToComeOf(state, term, record);
+  if (term.kind == DependencyKind::kAfter) return !to_come.will_start;
+  return !to_come.will_end || EndedBadly(record);
 }
 
-// Shows `records` to one term of the dependent, and appends any record split off to `dependents`.
-void ShowToTerm(ClusterState& state, JobId dependent, size_t position,
-                std::span<const Job* const> records, std::vector<JobId>& dependents) {
-  const auto current = [&] { return state.jobs.Find(dependent)->dependencies.terms[position]; };
-  DependencyTerm term = current();
-  if (!IsOpen(term) || records.empty()) return;
-  for (const Job* record : records) {
-    Observe(term, *record);
-    if (term.kind != DependencyKind::kAfterCorr) continue;
-    if (const auto split = DecideCorresponding(state, dependent, position, *record)) {
-      dependents.push_back(*split);
-    }
-    if (!IsOpen(current())) return;
+// `news` is in the order of the positions.
+TermList AfterHearing(const ClusterState& state, const TermList& terms,
+                      std::span<const Heard> news) {
+  std::vector<TermList::Progress> progress;
+  for (auto heard = news.begin(); heard != news.end();) {
+    const size_t position = heard->position;
+    DependencyTerm term = terms[position];
+    for (; heard != news.end() && heard->position == position; ++heard)
+      Observe(term, *heard->record);
+    if (!IsOpen(term)) continue;
+    Decide(term, StillToComeOf(state, term, *(heard - 1)->record), state.now);
+    progress.push_back({position, term});
   }
-  Decide(term, StillToComeOf(state, term, *records.back()));
-  const DependencyTerm before = current();
-  if (term.state != before.state || term.saw_failure != before.saw_failure ||
-      term.last_start != before.last_start) {
-    Change(state, dependent).dependencies.terms[position] = term;
-  }
+  TermList after = terms.With(progress);
+  return after.IsLevelWith(terms) ? terms : after;
 }
 
-void TellDependentsOf(ClusterState& state, JobId key, const Job& target) {
-  const auto registered = state.dependents.find(key);
-  if (registered == state.dependents.end()) return;
-  std::vector<JobId> dependents(registered->second.begin(), registered->second.end());
-  const Job* const records[] = {&target};
-  for (size_t i = 0; i < dependents.size(); ++i) {
-    const JobId id = dependents[i];
-    const Job* job = state.jobs.Find(id);
-    const bool pending = job != nullptr && std::holds_alternative<Pending>(job->phase);
-    const size_t terms = pending ? job->dependencies.terms.size() : 0;
-    bool still_open = false;
-    for (size_t position = 0; position < terms; ++position) {
-      const DependencyTerm& term = job->dependencies.terms[position];
-      if (term.job != key || !NamesJob(term)) continue;
-      if (Names(term, target)) ShowToTerm(state, id, position, records, dependents);
-      job = state.jobs.Find(id);
-      still_open = still_open || IsOpen(job->dependencies.terms[position]);
-    }
-    if (!still_open) state.dependents[key].erase(id);
+// For progress that follows from the named jobs' records and the time.
+void AdvanceTerms(ClusterState& state, const Job& job, const TermList& terms) {
+  const JobId id = job.id;
+  if (terms.size() <= kLongList || terms.Has(DependencyKind::kAfterCorr) ||
+      StateOf(Dependencies{terms, job.dependencies.any}) != StateOf(job.dependencies)) {
+    Change(state, id).dependencies.terms = terms;
+    return;
   }
-  if (state.dependents[key].empty()) state.dependents.erase(key);
+  state.jobs.Change(id).dependencies.terms = terms;
+  if (state.options.keeps_records) state.unsaved_news.heard_by.insert(id);
+  if (terms.Has(DependencyKind::kAfter)) Unsettle(state, id);
+}
+
+// Decides the term for those elements of the dependent that the finished record corresponds to.
+// Returns the record that they are in then, if there are any.
+const Job* DecideCorresponding(ClusterState& state, const Job& job, const Heard& heard) {
+  DependencyTerm term = job.dependencies.terms[heard.position];
+  if (!IsOpen(term) || !job.array) return nullptr;
+  const IndexSet shared = ElementsOf(*heard.record->array).Intersection(ElementsOf(*job.array));
+  if (shared.empty()) return nullptr;
+  Job& part = job.array->index ? Change(state, job.id) : SplitElements(state, job.id, shared);
+  term.state = EndedBadly(*heard.record) ? DependencyState::kFailed : DependencyState::kMet;
+  const TermList::Progress decided{heard.position, term};
+  part.dependencies.terms = part.dependencies.terms.With({&decided, 1});
+  return &part;
+}
+
+// Tells waiting jobs whose terms name the same.
+class Audience {
+ public:
+  // `find` gives null for a member that is one no more.
+  Audience(ClusterState& state, Dependents::Members& members,
+           absl::FunctionRef<const Job*(JobId)> find)
+      : state_(&state), members_(&members), find_(find) {}
+
+  void Tell(const TermList& model, std::span<const Heard> news) {
+    bool matters = false;
+    for (const Heard& heard : news) {
+      const DependencyTerm term = model[heard.position];
+      matters = matters || MayMatter(*state_, term, *heard.record);
+      if (term.kind == DependencyKind::kAfterCorr && heard.record->array &&
+          std::holds_alternative<Finished>(heard.record->phase)) {
+        TellCorresponding(heard);
+      }
+    }
+    if (matters) TellAll(news);
+  }
+
+ private:
+  void TellCorresponding(const Heard& heard) {
+    std::vector<JobId> candidates;
+    const auto add_those_under = [&](const std::optional<ArrayIndex>& index) {
+      for (auto member = members_->lower_bound({index, JobId()});
+           member != members_->end() && member->first == index; ++member) {
+        candidates.push_back(member->second);
+      }
+    };
+    add_those_under(std::nullopt);
+    const IndexSet ended = ElementsOf(*heard.record->array);
+    if (ended.size() < members_->size()) {
+      ended.ForEach(add_those_under);
+    } else {
+      for (const auto& [index, id] : *members_) {
+        if (index) candidates.push_back(id);
+      }
+    }
+    for (const JobId id : candidates) {
+      const Job* job = find_(id);
+      const Job* part = job != nullptr ? DecideCorresponding(*state_, *job, heard) : nullptr;
+      if (part != nullptr && part->id != id) members_->insert(Dependents::MemberOf(*part));
+    }
+  }
+
+  // Those that have got as far share the result.
+  void TellAll(std::span<const Heard> news) {
+    TermList before;
+    TermList after;
+    bool changes = false;
+    for (auto member = members_->begin(); member != members_->end();) {
+      const Job* job = find_(member->second);
+      if (job == nullptr || job->dependencies.terms.Count(DependencyState::kUnfulfilled) == 0) {
+        member = members_->erase(member);
+        continue;
+      }
+      if (!job->dependencies.terms.IsLevelWith(before)) {
+        before = job->dependencies.terms;
+        after = AfterHearing(*state_, before, news);
+        changes = !after.IsLevelWith(before);
+      }
+      if (changes) AdvanceTerms(*state_, *job, after);
+      ++member;
+    }
+  }
+
+  ClusterState* state_;
+  Dependents::Members* members_;
+  absl::FunctionRef<const Job*(JobId)> find_;
+};
+
+void ForgetIfFinished(ClusterState& state, const Job& named) {
+  if (!std::holds_alternative<Finished>(named.phase)) return;
+  const ArrayRecords* array = named.array ? state.index.FindArray(named.array->array) : nullptr;
+  state.dependents.Forget(named, /*array_is_over=*/array == nullptr || !array->live());
 }
 
 }  // namespace
 
-bool Names(const DependencyTerm& term, const Job& job) {
-  const bool of_array = job.array && job.array->array == term.job;
-  if (term.element) return of_array && HasElement(*job.array, *term.element);
-  return of_array || job.id == term.job;
-}
-
-std::vector<const Job*> RecordsNamedBy(const ClusterState& state, const DependencyTerm& term,
-                                       std::span<const Job> history) {
-  absl::btree_map<JobId, const Job*> records;
-  for (const Job& old : history) {
-    if (!Names(term, old) || state.jobs.Find(old.id) != nullptr) continue;
-    const Job*& last = records[old.id];
-    if (last == nullptr || last->run_number < old.run_number) last = &old;
-  }
-  const ArrayRecords* array = state.index.FindArray(term.job);
-  for (const JobId id : array != nullptr ? array->Members() : std::vector{term.job}) {
-    const Job* job = state.jobs.Find(id);
-    if (job != nullptr && Names(term, *job)) records[id] = job;
-  }
-  std::vector<const Job*> found;
-  found.reserve(records.size());
-  for (const auto& [id, job] : records) found.push_back(job);
-  return found;
-}
-
 bool WaitsFor(const ClusterState& state, const Dependencies& dependencies, const Job& wanted) {
-  std::vector<const Dependencies*> open = {&dependencies};
-  absl::flat_hash_set<JobId> seen;
+  NamedRecords named(state, {});
+  std::vector<TermList> open = {dependencies.terms};
+  absl::btree_set<std::pair<JobId, std::optional<ArrayIndex>>> seen;
+  TermList last;
   while (!open.empty()) {
-    const Dependencies* next = open.back();
+    TermList next = std::move(open.back());
     open.pop_back();
-    for (const DependencyTerm& term : next->terms) {
-      if (!NamesJob(term) || !IsOpen(term)) continue;
+    if (next.IsLevelWith(last)) continue;
+    last = std::move(next);
+    for (const DependencyTerm& term : last) {
+      if (!NamesJob(term) || !IsOpen(term) || !seen.emplace(term.job, term.element).second)
+        continue;
       if (Names(term, wanted)) return true;
-      for (const Job* job : RecordsNamedBy(state, term, {})) {
-        if (seen.insert(job->id).second) open.push_back(&job->dependencies);
-      }
+      for (const Job* job : named.Of(term)) open.push_back(job->dependencies.terms);
     }
   }
   return false;
@@ -209,9 +267,11 @@ absl::StatusOr<Dependencies> CheckDependencies(const ClusterState& state, absl::
                                                std::optional<JobId> dependent) {
   if (text.empty()) return Dependencies{};
   ASSIGN_OR_RETURN(Dependencies dependencies, ParseDependencies(text));
-  for (DependencyTerm& term : dependencies.terms) {
+  NamedRecords named(state, history);
+  TermList::List terms = dependencies.terms.ToList();
+  for (DependencyTerm& term : terms) {
     if (!NamesJob(term)) continue;
-    const std::vector<const Job*> records = RecordsNamedBy(state, term, history);
+    const std::vector<const Job*> records = named.Of(term);
     if (records.empty()) {
       return absl::InvalidArgumentError(
           absl::StrCat("Job dependency problem\nthere is no job ", term.job.value(),
@@ -221,6 +281,7 @@ absl::StatusOr<Dependencies> CheckDependencies(const ClusterState& state, absl::
     const Boxed<ArrayPart>& array = records.front()->array;
     term.names_array = !term.element && array && array->array == term.job;
   }
+  dependencies.terms = std::move(terms);
   if (dependent && WaitsFor(state, dependencies, *state.jobs.Find(*dependent))) {
     return absl::InvalidArgumentError("Circular job dependency");
   }
@@ -229,17 +290,26 @@ absl::StatusOr<Dependencies> CheckDependencies(const ClusterState& state, absl::
 
 void SetDependencies(ClusterState& state, JobId id, Dependencies dependencies,
                      std::span<const Job> history) {
-  const std::vector<DependencyTerm> terms = dependencies.terms;
-  Change(state, id).dependencies = std::move(dependencies);
-  std::vector<JobId> dependents = {id};
+  const TermList terms = dependencies.terms;
+  Job& job = Change(state, id);
+  job.dependencies = std::move(dependencies);
+  NamedRecords named(state, history);
+  std::vector<Heard> past;
   for (size_t position = 0; position < terms.size(); ++position) {
-    if (!NamesJob(terms[position])) continue;
-    const std::vector<const Job*> records = RecordsNamedBy(state, terms[position], history);
-    for (size_t i = 0; i < dependents.size(); ++i) {
-      ShowToTerm(state, dependents[i], position, records, dependents);
+    const DependencyTerm term = terms[position];
+    if (!NamesJob(term) || !IsOpen(term)) continue;
+    for (const Job* record : named.Of(term)) {
+      if (!std::holds_alternative<Pending>(record->phase)) past.push_back({position, record});
     }
   }
-  for (const JobId dependent : dependents) RegisterDependent(state, *state.jobs.Find(dependent));
+  const JobId next_id = PeekNextJobId(state);
+  Dependents::Members parts = {Dependents::MemberOf(job)};
+  const auto find = [&state](JobId part) { return state.jobs.Find(part); };
+  Audience(state, parts, find).Tell(terms, past);
+  RegisterDependent(state, job);
+  // The elements that were split off began to listen before they had heard all.
+  if (next_id == PeekNextJobId(state)) return;
+  for (const Heard& heard : past) ForgetIfFinished(state, *heard.record);
 }
 
 void CatchUpDependencies(ClusterState& state, JobId id, std::span<const Job> history) {
@@ -255,13 +325,14 @@ void CatchUpDependencies(ClusterState& state, JobId id, std::span<const Job> his
 void DecideAnew(ClusterState& state, JobId id, std::span<const Job> history,
                 absl::FunctionRef<bool(JobId)> concerns) {
   Dependencies dependencies = state.jobs.Find(id)->dependencies;
-  for (DependencyTerm& term : dependencies.terms) {
-    if (!RemembersAnEnd(term) || !concerns(term.job) ||
-        RecordsNamedBy(state, term, history).empty())
-      continue;
+  NamedRecords named(state, history);
+  TermList::List terms = dependencies.terms.ToList();
+  for (DependencyTerm& term : terms) {
+    if (!RemembersAnEnd(term) || !concerns(term.job) || named.Of(term).empty()) continue;
     term.state = DependencyState::kUnfulfilled;
     term.saw_failure = false;
   }
+  dependencies.terms = std::move(terms);
   SetDependencies(state, id, std::move(dependencies), history);
 }
 
@@ -271,10 +342,35 @@ bool RemembersAnEnd(const DependencyTerm& term) {
 }
 
 void TellDependents(ClusterState& state, const Job& target) {
-  if (state.dependents.empty()) return;
-  TellDependentsOf(state, target.id, target);
-  if (target.array && target.array->array != target.id) {
-    TellDependentsOf(state, target.array->array, target);
+  if (!state.dependents.empty()) state.untold.Add(target.id);
+}
+
+void TellNews(ClusterState& state) {
+  if (state.untold.empty()) return;
+  std::vector<const Job*> records;
+  absl::btree_map<Dependents::GroupNumber, std::vector<Heard>> news;
+  while (!state.untold.empty()) {
+    const Job* record = state.jobs.Find(state.untold.Pop());
+    const std::vector<Dependents::Listener> listeners = state.dependents.ListenersOf(*record);
+    if (listeners.empty()) continue;
+    records.push_back(record);
+    for (const auto& [group, position] : listeners) news[group].push_back({position, record});
+  }
+  for (auto& [number, heard] : news) {
+    Dependents::Group& group = state.dependents.group(number);
+    const auto find = [&](JobId id) {
+      const Job* job = state.jobs.Find(id);
+      const bool waits = job != nullptr && std::holds_alternative<Pending>(job->phase) &&
+                         job->dependencies.terms.SharesNamesWith(group.model);
+      return waits ? job : nullptr;
+    };
+    std::ranges::stable_sort(heard, {}, &Heard::position);
+    Audience(state, group.members, find).Tell(group.model, heard);
+  }
+  for (const Job* record : records) {
+    if (!state.unsaved_news.heard_by.empty())
+      state.unsaved_news.of.insert({record->id, SubmissionOf(*record)});
+    ForgetIfFinished(state, *record);
   }
 }
 
@@ -286,9 +382,9 @@ void WakeNamesake(ClusterState& state, const Job& job) {
 absl::Time DecideOpenTerms(ClusterState& state, JobId id) {
   absl::Time next = absl::InfiniteFuture();
   const Job* job = state.jobs.Find(id);
-  for (size_t position = 0; position < job->dependencies.terms.size(); ++position) {
-    const DependencyTerm& term = job->dependencies.terms[position];
-    if (!IsOpen(term)) continue;
+  std::vector<TermList::Progress> progress;
+  for (const size_t position : job->dependencies.terms.AwaitingNoNews()) {
+    DependencyTerm term = job->dependencies.terms[position];
     bool met = false;
     if (term.kind == DependencyKind::kSingleton) {
       const Job* other = state.index.FirstNamesake(*job, state.jobs);
@@ -300,9 +396,12 @@ absl::Time DecideOpenTerms(ClusterState& state, JobId id) {
       if (!met) next = std::min(next, *term.last_start + term.delay);
     }
     if (!met) continue;
-    Change(state, id).dependencies.terms[position].state = DependencyState::kMet;
-    job = state.jobs.Find(id);
+    // No record would tell a restart that its turn had come.
+    if (!NamesJob(term)) job = &Change(state, id);
+    term.state = DependencyState::kMet;
+    progress.push_back({position, term});
   }
+  if (!progress.empty()) AdvanceTerms(state, *job, job->dependencies.terms.With(progress));
   return next;
 }
 

@@ -18,11 +18,6 @@ void AddHistoryNeeded(const ClusterState& state, absl::string_view text, std::ve
 // The jobs that the ended records of `requeued` were still waiting for.
 void AddHistoryNeeded(const ClusterState& state, JobId requeued, std::vector<JobId>& ids);
 
-// Whether the record is, or has, something that the term names.
-bool Names(const DependencyTerm& term, const Job& job);
-// The last run of each record that the term names, from memory or else from history.
-std::vector<const Job*> RecordsNamedBy(const ClusterState& state, const DependencyTerm& term,
-                                       std::span<const Job> history);
 // Whether the open terms lead to `wanted`, through any number of jobs.
 bool WaitsFor(const ClusterState& state, const Dependencies& dependencies, const Job& wanted);
 
@@ -45,8 +40,10 @@ bool RemembersAnEnd(const DependencyTerm& term);
 void DecideAnew(ClusterState& state, JobId id, std::span<const Job> history,
                 absl::FunctionRef<bool(JobId)> concerns);
 
-// After `target` has started or finished.
+// After `target` has started or finished. They hear of it when the call settles, in TellNews, and
+// so of all the jobs of one call together.
 void TellDependents(ClusterState& state, const Job& target);
+void TellNews(ClusterState& state);
 // After a job of this owner and name has finished or was renamed.
 void WakeNamesake(ClusterState& state, const Job& job);
 

@@ -10,6 +10,7 @@
 
 #include "base/status_macros.h"
 #include "core/jobs/dependencies.h"
+#include "core/jobs/named_records.h"
 #include "core/state/events.h"
 #include "core/state/records.h"
 
@@ -31,7 +32,9 @@ std::vector<JobId> JobsThatRemember(const ClusterState& state,
     return RemembersAnEnd(term) && named.contains(term.job);
   };
   state.jobs.ForEach([&](const Job& job) {
-    if (std::ranges::any_of(job.dependencies.terms, remembers) && AwaitsDependency(job))
+    const TermList& terms = job.dependencies.terms;
+    if (terms.HasFailedOrSeenFailure() && AwaitsDependency(job) &&
+        std::ranges::any_of(terms, remembers))
       found.push_back(job.id);
   });
   return found;
@@ -78,7 +81,7 @@ void ReconsiderDependents(ClusterState& state, std::span<const JobId> revived,
 
 absl::StatusOr<Rerun> Rerun::Prepare(const ClusterState& state, const Call& call,
                                      const RerunOf& old, std::span<Job> drafts) {
-  const std::vector<const Job*> records = RecordsNamedBy(state, {.job = old.job}, call.history);
+  const std::vector<const Job*> records = NamedRecords(state, call.history).Of({.job = old.job});
   if (records.empty()) return UnknownJob();
   const Job& model = *records.front();
   if (model.owner->user != call.caller->user)
@@ -123,9 +126,9 @@ absl::StatusOr<Rerun> Rerun::Prepare(const ClusterState& state, const Call& call
 
 absl::Status Rerun::Consider(const Job& dependent) {
   Follower follower{.job = dependent.id};
-  const std::vector<DependencyTerm>& terms = dependent.dependencies.terms;
+  const TermList& terms = dependent.dependencies.terms;
   for (size_t position = 0; position < terms.size(); ++position) {
-    const DependencyTerm& term = terms[position];
+    const DependencyTerm term = terms[position];
     if (!AwaitsSuccess(term) || (term.job != old_ && !records_.contains(term.job))) continue;
     if (term.names_array) {
       RETURN_IF_ERROR(ConsiderWholeArray(dependent, position, follower));
@@ -169,14 +172,15 @@ uint32_t Rerun::MoveDependents(ClusterState& state, JobId fresh,
     Job* job = &Change(state, follower.job);
     if (follower.elements && !job->array->index)
       job = &SplitElements(state, follower.job, *follower.elements);
-    Dependencies dependencies = job->dependencies;
+    TermList::List terms = job->dependencies.terms.ToList();
     for (const Move& move : follower.moves) {
-      DependencyTerm& term = dependencies.terms[move.position];
+      DependencyTerm& term = terms[move.position];
       term = {.kind = term.kind,
               .job = JobId(fresh.value() + move.component),
               .element = move.element,
               .names_array = is_array && !move.element};
     }
+    Dependencies dependencies{.terms = std::move(terms), .any = job->dependencies.any};
     // Were it rerun in its turn, it would wait for the new job too.
     ChangeRequest(state, *job, [&](JobRequest& request) {
       request.dependency = absl::StrReplaceAll(

@@ -15,6 +15,7 @@
 #include "core/jobs/mail.h"
 #include "core/jobs/suspension.h"
 #include "core/queue/scheduler.h"
+#include "core/queue/throttle.h"
 #include "core/state/batch_node.h"
 #include "core/state/grants.h"
 #include "core/state/records.h"
@@ -101,12 +102,6 @@ void LaunchJob(ClusterState& state, JobId leader) {
 }
 
 }  // namespace
-
-uint32_t StartableCount(const ClusterState& state, const Job& job) {
-  if (!job.array || !job.array->throttle) return ElementCount(job);
-  const uint32_t active = state.index.FindArray(job.array->array)->active;
-  return std::min(ElementCount(job), *job.array->throttle - std::min(active, *job.array->throttle));
-}
 
 bool StartJob(ClusterState& state, PlannedStart start) {
   const Job* queued = state.jobs.Find(start.job);

@@ -10,8 +10,6 @@
 
 namespace hpcsched::core {
 
-// How many of the record's elements its array's throttle lets start now.
-uint32_t StartableCount(const ClusterState& state, const Job& job);
 // False, with nothing changed, if the job may no longer start.
 bool StartJob(ClusterState& state, PlannedStart start);
 

@@ -51,6 +51,10 @@ class HistorySource {
 
   // A source that has jobs alone has none of what follows.
 
+  // No run in the scope is an element of an array with a lower id, if that is known.
+  virtual absl::StatusOr<std::optional<JobId>> EarliestArrayIn(const HistoryScope& /*scope*/) {
+    return std::nullopt;
+  }
   // The script of a job that has left memory, without `components`.
   virtual absl::StatusOr<KeptJob> KeptScriptOf(JobId /*job*/) { return KeptJob(); }
   // These two go by number, until `visit` returns false.

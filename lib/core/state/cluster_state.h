@@ -21,6 +21,7 @@
 
 #include "config/logging.h"
 #include "config/settings.h"
+#include "core/state/dependents.h"
 #include "core/state/inputs.h"
 #include "core/state/job_index.h"
 #include "core/state/job_table.h"
@@ -135,6 +136,14 @@ struct PendingRelease {
   absl::btree_set<JobId> successors;
 };
 
+// The records of an array that wait for nothing but their turn. See core/queue/throttle.h.
+struct ThrottleLine {
+  std::shared_ptr<const JobRequest> request;  // Of those that are offered or parked.
+  absl::btree_set<JobId> offered;
+  absl::btree_set<JobId> parked;
+  absl::btree_set<JobId> unlike;
+};
+
 struct WaitingStep {
   PeerId peer;
   RequestId id;
@@ -196,7 +205,10 @@ struct ClusterValues {
   JobIndex index;
   CommonParts common_parts;
   std::deque<std::pair<absl::Time, RunId>> finished;  // In the order that they are purged.
-  absl::flat_hash_map<JobId, absl::btree_set<JobId>> dependents;
+  Dependents dependents;
+  UnsavedNews unsaved_news;
+  absl::flat_hash_map<JobId, ThrottleLine> throttled;  // By array.
+  std::deque<Call> unfinished_calls;                   // See ControllerOptions::jobs_per_turn.
   uint64_t passes_begun = 0;
   uint64_t passes_finished = 0;
   bool pass_under_way = false;
@@ -218,6 +230,7 @@ struct ClusterValues {
   absl::btree_map<JobId, PendingRelease> releases;  // By leader.
 
   // Work that is left until the end of the call, or until the effects are taken.
+  WorkList<JobId> untold;  // They have started or finished, and their dependents are yet to hear.
   WorkList<JobId> unsettled;
   WorkList<JobId> just_submitted;
   WorkList<JobId> steps_freed;

@@ -18,6 +18,10 @@ namespace hpcsched {
 
 class Pass;
 
+namespace core {
+struct WalkProgress;
+}  // namespace core
+
 struct ControllerOptions {
   // Null for the ones that the configuration names, which may be those of `program`.
   std::shared_ptr<SchedulingPolicy> policy;
@@ -38,6 +42,10 @@ struct ControllerOptions {
   bool plans_between_passes = true;
   // Off, accounts are in use only once there are any.
   bool follows_site_choices = true;
+  // On, a reply that takes as long as a forecast is left to the driver, as a LateReply.
+  bool has_workers = false;
+  // A change to more jobs than this stops there, and goes on in ContinueCalls.
+  std::optional<size_t> jobs_per_turn{};
   bool lists_runs = false;  // The effects have `started` and `ended`.
   bool over_tcp = false;    // Nodes are not reached through the Unix socket of one host.
 };
@@ -67,6 +75,8 @@ struct Call {
   std::optional<ImportLookup> imported;
   // If set, it is what is done, while the caller's rights go by `request`.
   std::shared_ptr<const Filtered> filtered{};
+  // The core sets it, for a call that may take several turns.
+  std::shared_ptr<core::WalkProgress> progress{};
 };
 
 enum class Forecasts { kAllowed, kPutOff };

@@ -39,8 +39,27 @@ Job& InsertSplit(ClusterState& state, Job copy, IndexSet elements) {
   return split;
 }
 
+// Before the record of `job` stops telling what its dependents have heard.
+void SaveNewsOf(ClusterState& state, JobId job) {
+  if (!state.unsaved_news.of.contains(job)) return;
+  for (const JobId id : std::exchange(state.unsaved_news, {}).heard_by) state.unsaved.Add(id);
+}
+
+// The throttle counts the elements that hold nodes. A single element cares only whether it is full.
+void FollowThrottle(ClusterState& state, const ArrayPart& part, bool was_active) {
+  const ArrayRecords& array = *state.index.FindArray(part.array);
+  for (const JobId set : array.sets) {
+    if (array.pending.contains(set)) Unsettle(state, set);
+  }
+  const auto line = state.throttled.find(part.array);
+  if (line == state.throttled.end() || array.active + (was_active ? 1 : 0) != part.throttle) return;
+  for (const JobId id : line->second.offered) Unsettle(state, id);
+  for (const JobId id : line->second.unlike) Unsettle(state, id);
+}
+
 void PurgeJob(ClusterState& state, const Job& job) {
   const JobId id = job.id;
+  SaveNewsOf(state, id);
   state.effects.changes.purged.push_back(id);
   state.index.Remove(job);
   state.index.Forget(job);
@@ -93,17 +112,18 @@ void Reindex(ClusterState& state, Job& job, absl::FunctionRef<void()> change) {
 
 void SetPhase(ClusterState& state, Job& job, JobPhase phase) {
   if (std::holds_alternative<Pending>(job.phase)) LeaveQueue(state, LeaderOf(job));
+  const bool was_active = RunOf(job) != nullptr;
   Reindex(state, job, [&] { job.phase = std::move(phase); });
   TellOfChange(state, job);
   if (std::holds_alternative<Finished>(job.phase)) {
     state.finished.emplace_back(state.now, job.run_id());
   }
-  // The throttle counts the elements that hold nodes.
-  if (job.array && job.array->throttle) {
-    for (const JobId waiting : state.index.FindArray(job.array->array)->pending) {
-      Unsettle(state, waiting);
-    }
+  if (std::holds_alternative<Pending>(job.phase)) {
+    SaveNewsOf(state, job.id);
+    SaveNewsOf(state, SubmissionOf(job));
   }
+  if (job.array && job.array->throttle && was_active != (RunOf(job) != nullptr))
+    FollowThrottle(state, *job.array, was_active);
 }
 
 void ChangeRequest(ClusterState& state, Job& job, absl::FunctionRef<void(JobRequest&)> change) {
@@ -132,6 +152,7 @@ void SaveRecords(ClusterState& state) {
   Changes& changes = state.effects.changes;
   while (!state.unsaved.empty()) {
     Job& job = state.jobs.Change(state.unsaved.Pop());
+    state.unsaved_news.heard_by.erase(job.id);
     Run* run = RunOf(job);
     std::vector<Step> steps = run != nullptr ? std::exchange(run->steps, {}) : std::vector<Step>();
     changes.jobs.push_back(job);
@@ -200,6 +221,7 @@ void PurgeOldJobs(ClusterState& state) {
     for (const JobId id : components) PurgeJob(state, *state.jobs.Find(id));
   }
   state.timers.Set({TimerKind::kPurge}, next);
+  if (!state.unsaved.empty()) SaveRecords(state);
 }
 
 bool IsAdministrator(const ClusterState& state, UserId user) {
@@ -230,12 +252,11 @@ bool MayRequeue(const ClusterState& state, const Job& job) {
 }
 
 void RegisterDependent(ClusterState& state, const Job& job) {
-  if (StateOf(job.dependencies) != DependencyState::kUnfulfilled) return;
-  for (const DependencyTerm& term : job.dependencies.terms) {
-    if (NamesJob(term) && IsOpen(term) && !term.last_start) {
-      state.dependents[term.job].insert(job.id);
-    }
-  }
+  // One that has failed goes on listening, since a rerun may mend that.
+  if (StateOf(job.dependencies) == DependencyState::kMet) return;
+  TermList terms = state.dependents.Add(job);
+  if (!terms.SharesNamesWith(job.dependencies.terms))
+    state.jobs.Change(job.id).dependencies.terms = std::move(terms);
 }
 
 }  // namespace hpcsched::core

@@ -53,12 +53,14 @@ void Reconcile(std::vector<Job>& jobs) {
           job.array->elements.Difference(IndexSet::Of(split_off[job.array->array]));
     }
     if (job.het && components[job.het->leader] != job.het->size) job.het.reset();
-    for (DependencyTerm& term : job.dependencies.terms) {
+    TermList::List terms = job.dependencies.terms.ToList();
+    for (DependencyTerm& term : terms) {
       if (term.state == DependencyState::kUnfulfilled && term.kind != DependencyKind::kSingleton &&
           !term.last_start && !present.contains(term.job)) {
         term.state = DependencyState::kMet;
       }
     }
+    job.dependencies.terms = std::move(terms);
   }
   std::erase_if(jobs, [](const Job& job) { return ElementCount(job) == 0; });
 }

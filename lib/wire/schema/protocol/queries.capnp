@@ -273,6 +273,7 @@ struct HistoryPage {
   clusterName @1 :Text;
   runs @2 :List(HistoryRow);
   more @3 :Optional(UInt32);
+  earliestToCome @4 :Optional(UInt32);
 }
 
 struct PriorityQuery {
