@@ -13,6 +13,7 @@
 #include "store/job_record.h"
 #include "store/kept_texts.h"
 #include "store/roll_up.h"
+#include "store/run_spans.h"
 
 namespace hpcsched::store {
 namespace {
@@ -88,6 +89,21 @@ class StoredHistory final : public HistorySource {
     return pages;
   }
 
+  absl::StatusOr<std::optional<JobId>> EarliestArrayIn(const HistoryScope& scope) override {
+    if (!scope.ids.empty()) return std::nullopt;
+    JobId earliest(UINT32_MAX);
+    RETURN_IF_ERROR(InTransaction([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(
+          const std::optional<int64_t> live,
+          database_->FindInteger("SELECT min(family) FROM live_runs WHERE family IS NOT NULL"));
+      if (live) earliest = JobId(static_cast<uint32_t>(*live));
+      ASSIGN_OR_RETURN(const std::vector<RunSpan> spans, SpansOf(*database_, scope));
+      for (const RunSpan& span : spans) earliest = std::min(earliest, span.family);
+      return absl::OkStatus();
+    }));
+    return earliest;
+  }
+
   absl::StatusOr<KeptJob> KeptScriptOf(JobId job) override {
     absl::StatusOr<KeptJob> kept;
     RETURN_IF_ERROR(
@@ -127,6 +143,7 @@ class StoredHistory final : public HistorySource {
   // For delays on the way, and for clocks that differ or are set.
   static constexpr int64_t kSpareSeconds = 60;
   static constexpr int64_t kSpareJobs = 10'000;
+  static constexpr int64_t kKeysAtOnce = 8192;
 
   absl::Status InTransaction(Database::Work work) {
     if (std::exchange(reading_, true)) return work();
@@ -144,62 +161,91 @@ class StoredHistory final : public HistorySource {
       first_user = std::ranges::min(scope.users).value();
       last_user = std::ranges::max(scope.users).value();
     }
-    return database_->Scan(
-        "SELECT run, owner, record, submission FROM runs LEFT JOIN run_records USING (run) WHERE"
-        " run > ?1 AND (ended IS NULL OR ended >= ?2) AND submitted <= ?3 AND owner BETWEEN ?4 AND "
-        "?5"
-        " UNION ALL SELECT run, owner, r.record, s.record FROM live_runs r"
-        " LEFT JOIN submissions s ON s.id = submission WHERE run > ?1 AND"
-        " (ended IS NULL OR ended >= ?2) AND submitted <= ?3 AND owner BETWEEN ?4 AND ?5"
-        " ORDER BY run",
-        {after, absl::ToUnixSeconds(scope.from), absl::ToUnixSeconds(scope.to), first_user,
-         last_user},
-        [&](const Row& row) -> absl::StatusOr<bool> {
-          const UserId user(static_cast<uint32_t>(row.Integer(1)));
-          if (!scope.users.empty() && std::ranges::count(scope.users, user) == 0) return true;
-          ASSIGN_OR_RETURN(Job job, DecodeJob(*database_, JobNumberOf(row.Integer(0)), row.Bytes(2),
-                                              row.Bytes(3)));
-          return visit(std::move(job));
-        });
-  }
-
-  absl::Status LookUp(const std::vector<JobId>& ids, int64_t after,
-                      absl::FunctionRef<bool(Job)> visit) {
-    ASSIGN_OR_RETURN(const std::vector<int64_t> keys, KeysOfFamilies(ids, after));
-    for (const int64_t key : keys) {
-      absl::StatusOr<Job> job = DecodeJob(*database_, JobNumberOf(key), "", "");
-      RETURN_IF_ERROR(database_->ForEachRow(
-          "SELECT record, submission FROM run_records WHERE run = ?1 UNION ALL SELECT r.record,"
-          " s.record FROM live_runs r LEFT JOIN submissions s ON s.id = submission WHERE run = ?1",
-          {key}, [&](const Row& row) -> absl::StatusOr<bool> {
-            job = DecodeJob(*database_, JobNumberOf(key), row.Bytes(0), row.Bytes(1));
-            return false;
-          }));
-      RETURN_IF_ERROR(job.status());
-      if (!visit(*std::move(job))) break;
+    bool wanted = true;
+    const auto take = [&](const Row& row) -> absl::StatusOr<bool> {
+      const UserId user(static_cast<uint32_t>(row.Integer(1)));
+      if (!scope.users.empty() && std::ranges::count(scope.users, user) == 0) return true;
+      ASSIGN_OR_RETURN(
+          Job job, DecodeJob(*database_, JobNumberOf(row.Integer(0)), row.Bytes(2), row.Bytes(3)));
+      return wanted = visit(std::move(job));
+    };
+    ASSIGN_OR_RETURN(std::vector<RunSpan> spans, SpansOf(*database_, scope));
+    // Each comes with the live runs up to its end, so this one is for the rest of those.
+    spans.push_back({.first = INT64_MAX, .last = INT64_MAX});
+    for (auto span = spans.begin(); wanted && span != spans.end(); after = (span++)->last) {
+      RETURN_IF_ERROR(database_->Scan(
+          "SELECT r.run, owner, record, submission FROM runs r LEFT JOIN run_records d"
+          " ON d.run = r.run AND d.run >= ?6 WHERE r.run BETWEEN ?6 AND ?7 AND"
+          " (ended IS NULL OR ended >= ?2) AND submitted <= ?3 AND owner BETWEEN ?4 AND ?5"
+          " UNION ALL SELECT run, owner, r.record, s.record FROM live_runs r"
+          " LEFT JOIN submissions s ON s.id = submission WHERE run > ?1 AND run <= ?7 AND"
+          " (ended IS NULL OR ended >= ?2) AND submitted <= ?3 AND owner BETWEEN ?4 AND ?5"
+          " ORDER BY 1",
+          {after, absl::ToUnixSeconds(scope.from), absl::ToUnixSeconds(scope.to), first_user,
+           last_user, span->first, span->last},
+          take));
     }
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::vector<int64_t>> KeysOfFamilies(std::vector<JobId> ids, int64_t after) {
+  absl::Status LookUp(const std::vector<JobId>& ids, int64_t after,
+                      absl::FunctionRef<bool(Job)> visit) {
+    for (bool more = true; more;) {
+      ASSIGN_OR_RETURN(const Keys next, KeysOfFamilies(ids, after));
+      for (const int64_t key : next.keys) {
+        ASSIGN_OR_RETURN(Job job, RunWithKey(key));
+        if (!visit(std::move(job))) return absl::OkStatus();
+        after = key;
+      }
+      more = next.more;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Job> RunWithKey(int64_t key) {
+    absl::StatusOr<Job> job = DecodeJob(*database_, JobNumberOf(key), "", "");
+    RETURN_IF_ERROR(database_->ForEachRow(
+        "SELECT record, submission FROM run_records WHERE run = ?1 UNION ALL SELECT r.record,"
+        " s.record FROM live_runs r LEFT JOIN submissions s ON s.id = submission WHERE run = ?1",
+        {key}, [&](const Row& row) -> absl::StatusOr<bool> {
+          job = DecodeJob(*database_, JobNumberOf(key), row.Bytes(0), row.Bytes(1));
+          return false;
+        }));
+    return job;
+  }
+
+  struct Keys {
+    std::vector<int64_t> keys;
+    bool more = false;
+  };
+
+  // The first few thousand of each family, so that a page of a large array does not list all of it.
+  absl::StatusOr<Keys> KeysOfFamilies(std::vector<JobId> ids, int64_t after) {
     std::ranges::sort(ids);
     ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
     std::vector<int64_t> keys;
+    int64_t complete_up_to = INT64_MAX;
     for (const JobId id : ids) {
+      const int64_t before = std::ssize(keys);
       RETURN_IF_ERROR(database_->ForEachRow(
           "SELECT run FROM runs WHERE run BETWEEN ?1 AND ?2 UNION ALL"
-          " SELECT run FROM runs WHERE family = ?3 AND run > ?4 UNION ALL"
+          " SELECT run FROM runs WHERE family = ?3 AND run > ?4 AND run <= ?5 UNION ALL"
           " SELECT run FROM live_runs WHERE run BETWEEN ?1 AND ?2 UNION ALL"
-          " SELECT run FROM live_runs WHERE family = ?3 AND run > ?4",
-          {std::max(KeyOf(RunId{.job = id}), after + 1), LastKeyOf(id), int64_t{id.value()}, after},
+          " SELECT run FROM live_runs WHERE family = ?3 AND run > ?4 AND run <= ?5"
+          " ORDER BY 1 LIMIT ?6",
+          {std::max(KeyOf(RunId{.job = id}), after + 1), LastKeyOf(id), int64_t{id.value()}, after,
+           complete_up_to, kKeysAtOnce},
           [&](const Row& row) -> absl::StatusOr<bool> {
             keys.push_back(row.Integer(0));
             return true;
           }));
+      if (std::ssize(keys) - before == kKeysAtOnce)
+        complete_up_to = std::min(complete_up_to, keys.back());
     }
+    std::erase_if(keys, [&](int64_t key) { return key > complete_up_to; });
     std::ranges::sort(keys);
     keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-    return keys;
+    return Keys{.keys = std::move(keys), .more = complete_up_to != INT64_MAX};
   }
 
   const std::unique_ptr<Database> database_;

@@ -13,6 +13,7 @@
 #include "model/common_parts.h"
 #include "store/format.h"
 #include "store/kept_texts.h"
+#include "store/run_spans.h"
 #include "store/scan_ahead.h"
 
 namespace hpcsched::store {
@@ -212,6 +213,7 @@ absl::Status LiveJobs::Forget(Database& database, std::vector<JobId> jobs) {
     RETURN_IF_ERROR(MoveToHistory(database, *first, *(end - 1)));
     first = end;
   }
+  RETURN_IF_ERROR(AddToSpans(database, jobs));
   for (const JobId job : jobs) {
     if (const auto entry = jobs_.extract(job); entry && entry.mapped()) {
       RETURN_IF_ERROR(texts_.Release(database, entry.mapped()->text));
@@ -241,6 +243,7 @@ absl::Status AddToHistory(Database& database, Job job) {
   const Submission submission{std::exchange(job.owner, {}), std::exchange(job.request, {})};
   RETURN_IF_ERROR(database.Run("INSERT INTO run_records VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
                                {key, EncodeWithChecksum(job), EncodeWithChecksum(submission)}));
+  RETURN_IF_ERROR(AddToSpans(database, {&job.id, 1}));
   return database.Run("INSERT INTO unpaged_runs VALUES (?1) ON CONFLICT DO NOTHING", {key});
 }
 

@@ -7,6 +7,7 @@
 #include "base/status_macros.h"
 #include "store/chronicle.h"
 #include "store/kept_texts.h"
+#include "store/run_spans.h"
 
 namespace hpcsched::store {
 namespace {
@@ -80,7 +81,7 @@ absl::Status HistoryPurge::ContinueRuns(Database& database) {
           "SELECT CASE WHEN min(submitted) < ?2 THEN max(run) END FROM"
           " (SELECT run, submitted FROM runs WHERE run > ?1 ORDER BY run LIMIT 500) AS slice",
           {start, before_}));
-  if (!done_up_to_) return absl::OkStatus();
+  if (!done_up_to_) return DropEmptySpans(database, before_);
   for (const char* sql : kPurgeStatements) {
     RETURN_IF_ERROR(database.Run(sql, {start, *done_up_to_, before_}));
   }

@@ -18,6 +18,7 @@
 #include "store/purge.h"
 #include "store/records.h"
 #include "store/roll_up.h"
+#include "store/run_spans.h"
 
 namespace hpcsched::store {
 namespace {
@@ -101,6 +102,7 @@ class SqlStore final : public Store {
   absl::Status Migrate() {
     RETURN_IF_ERROR(DefineTables(writer_, format_, kFormatVersion));
     RETURN_IF_ERROR(writer_.Run("INSERT INTO unpaged_runs SELECT run FROM runs", {}));
+    RETURN_IF_ERROR(AddAllToSpans(writer_));
     return SplitLiveJobs(writer_);
   }
 

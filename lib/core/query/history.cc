@@ -122,6 +122,11 @@ absl::StatusOr<HistoryPage> AnswerTo(const HistoryQuery& query, const QueryConte
     return trouble.ok();
   }));
   RETURN_IF_ERROR(trouble);
+  if (!page.more) return page;
+  HistoryScope rest = ScopeOf(query);
+  rest.after = page.more;
+  ASSIGN_OR_RETURN(const std::optional<JobId> array, context.history->EarliestArrayIn(rest));
+  if (array) page.earliest_to_come = std::min(*array, page.more->next());
   return page;
 }
 

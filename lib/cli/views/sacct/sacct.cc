@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -110,26 +111,6 @@ bool PassesLocalFilters(const JobRow& job, const AccountOptions& options) {
          view::AsksForFeatures(job, options.constraints);
 }
 
-absl::StatusOr<HistoryPage> ReadHistory(HistoryQuery query, const AccountOptions& options,
-                                        View& view) {
-  HistoryPage all;
-  do {
-    ASSIGN_OR_RETURN(HistoryPage page, view.Ask(query));
-    all.cluster_name = std::move(page.cluster_name);
-    for (HistoryRow& run : page.runs) {
-      if (PassesLocalFilters(run.job, options)) all.runs.push_back(std::move(run));
-    }
-    query.after = page.more;
-  } while (query.after);
-  return all;
-}
-
-absl::Status AddOtherComponents(const HistoryQuery& query, View& view, JobId& last_leader,
-                                HistoryPage& history) {
-  const auto ask = [&view](const HistoryQuery& others) { return view.Ask(others); };
-  return view::CompleteHetJobs(query, ask, last_leader, history);
-}
-
 absl::Status PrintScripts(const HistoryPage& history, bool environment, View& view) {
   for (const HistoryRow& run : history.runs) {
     const std::string id = JobIdText(run.job, view.display);
@@ -144,31 +125,27 @@ absl::Status PrintScripts(const HistoryPage& history, bool environment, View& vi
   return absl::OkStatus();
 }
 
-void PrintRuns(const HistoryPage& history, const AccountOptions& options,
-               const view::Listing& listing, const FieldSet<AccountLine>& fields, Table& table) {
-  for (const HistoryRow& run : history.runs) {
-    const JobRow& job = run.job;
-    view::JobLine line{&listing, &job};
-    if (options.each_element && job.array && !job.array->index) {
-      job.array->elements.ForEach([&](ArrayIndex index) {
-        line.element = index;
-        table.PrintRow(fields, AccountLine(line));
-      });
-      continue;
-    }
-    // An id that names a step asks for the step alone.
-    const bool steps_only =
-        options.steps && !options.filter.ids.empty() &&
-        std::ranges::none_of(options.filter.ids,
-                             [&job](const JobSelector& selector) {
-                               return !selector.step && Matches(selector, job.detail->job);
-                             }) &&
-        options.whole_het_job != true;
-    if (!steps_only) table.PrintRow(fields, AccountLine(line));
-    for (const StepRecord& step : run.steps) {
-      table.PrintRow(fields,
-                     AccountLine(view::StepLine{.listing = &listing, .step = &step, .job = &line}));
-    }
+void PrintRun(const HistoryRow& run, const AccountOptions& options, bool names_steps,
+              const view::Listing& listing, const FieldSet<AccountLine>& fields, Table& table) {
+  const JobRow& job = run.job;
+  view::JobLine line{&listing, &job};
+  if (options.each_element && job.array && !job.array->index) {
+    job.array->elements.ForEach([&](ArrayIndex index) {
+      line.element = index;
+      table.PrintRow(fields, AccountLine(line));
+    });
+    return;
+  }
+  // An id that names a step asks for the step alone.
+  const auto names_job = [&job](const JobSelector& selector) {
+    return !selector.step && Matches(selector, job.detail->job);
+  };
+  const bool steps_only = names_steps && options.steps && options.whole_het_job != true &&
+                          std::ranges::none_of(options.filter.ids, names_job);
+  if (!steps_only) table.PrintRow(fields, AccountLine(line));
+  for (const StepRecord& step : run.steps) {
+    table.PrintRow(fields,
+                   AccountLine(view::StepLine{.listing = &listing, .step = &step, .job = &line}));
   }
 }
 
@@ -237,48 +214,93 @@ bool SelectsNothing(const AccountOptions& options) {
          (options.names_absent_steps && options.filter.ids.empty());
 }
 
-absl::StatusOr<HistoryPage> SelectRuns(const HistoryQuery& query, const AccountOptions& options,
-                                       View& view) {
-  ASSIGN_OR_RETURN(HistoryPage history, ReadHistory(query, options, view));
-  if (SelectsNothing(options)) history.runs.clear();
-  if (JobId none; options.whole_het_job == true)
-    RETURN_IF_ERROR(AddOtherComponents(query, view, none, history));
-  if (options.local_uids) RETURN_IF_ERROR(LookUpUids(history));
-  std::ranges::stable_sort(history.runs, {},
-                           [](const HistoryRow& run) { return view::JobOrder(run.job); });
-  return history;
-}
+// Does to each page in turn what the controller does not.
+class PageChooser {
+ public:
+  PageChooser(const HistoryQuery& query, const AccountOptions& options, const CommonOptions& common,
+              View& view)
+      : query_(query), options_(options), common_(common), view_(view) {}
 
-// Page by page, and so in the order of the ids.
-absl::Status WriteRuns(const HistoryQuery& query, HistoryWindow cut, DataSyntax syntax,
-                       const AccountOptions& options, const CommonOptions& common, View& view) {
-  std::optional<BookIds> ids;
-  if (!options.associations.empty() || !options.filter.qos.empty()) {
-    ASSIGN_OR_RETURN(ids, BookIds::Fetch(view));
+  absl::Status FetchIds(bool shown) {
+    if (shown || !options_.associations.empty() || !options_.filter.qos.empty()) {
+      ASSIGN_OR_RETURN(ids_, BookIds::Fetch(view_));
+    }
+    return absl::OkStatus();
   }
-  bool any = false;
-  JobId last_leader;  // Of the heterogeneous jobs that have been written whole.
-  const auto choose = [&](HistoryPage& page) -> absl::Status {
-    RETURN_IF_ERROR(CheckClusters(common, page.cluster_name));
+  const BookIds* ids() const { return ids_ ? &*ids_ : nullptr; }
+
+  absl::Status Choose(HistoryPage& page) {
+    RETURN_IF_ERROR(CheckClusters(common_, page.cluster_name));
     std::erase_if(page.runs, [&](const HistoryRow& run) {
-      return SelectsNothing(options) || !PassesLocalFilters(run.job, options);
+      return SelectsNothing(options_) || !PassesLocalFilters(run.job, options_);
     });
-    if (options.whole_het_job == true)
-      RETURN_IF_ERROR(AddOtherComponents(query, view, last_leader, page));
-    if (options.local_uids) RETURN_IF_ERROR(LookUpUids(page));
-    if (page.runs.empty() && (any || page.more)) return absl::OkStatus();
-    any = true;
-    return ids ? ApplyAccountIds(*ids, options, page) : absl::OkStatus();
-  };
-  return view.WritePages(syntax, [&](view::Asker ask, DocumentTarget target) {
-    return HistoryWriter(query, {.cut = cut, .with_scripts = options.script}, choose,
-                         std::move(ask), target);
-  });
-}
+    const auto ask = [this](const HistoryQuery& others) { return view_.Ask(others); };
+    if (options_.whole_het_job == true)
+      RETURN_IF_ERROR(view::CompleteHetJobs(query_, ask, last_leader_, page));
+    if (options_.local_uids) RETURN_IF_ERROR(LookUpUids(page));
+    if (page.runs.empty() && (any_ || page.more)) return absl::OkStatus();
+    any_ = true;
+    return ids_ ? ApplyAccountIds(*ids_, options_, page) : absl::OkStatus();
+  }
+
+  absl::Status ForEachPage(absl::FunctionRef<void(HistoryPage&)> visit) {
+    HistoryQuery next = query_;
+    do {
+      ASSIGN_OR_RETURN(HistoryPage page, view_.Ask(next));
+      RETURN_IF_ERROR(Choose(page));
+      next.after = page.more;
+      visit(page);
+    } while (next.after);
+    return absl::OkStatus();
+  }
+
+ private:
+  const HistoryQuery& query_;
+  const AccountOptions& options_;
+  const CommonOptions& common_;
+  View& view_;
+  std::optional<BookIds> ids_;
+  bool any_ = false;
+  JobId last_leader_;  // Of the heterogeneous jobs that have been given whole.
+};
 
 HistoryWindow CutOf(const AccountOptions& options, HistoryWindow window, absl::Time now) {
   if (!options.truncate) return {};
   return {.from = window.from, .to = std::min(window.to, now)};
+}
+
+// An element stands with its array, whatever its own id. So a line waits until none before it can
+// come any more.
+absl::Status PrintHistory(PageChooser& chooser, HistoryWindow window, const Columns& columns,
+                          const FieldSet<AccountLine>& fields, const AccountOptions& options,
+                          View& view) {
+  const bool names_steps = std::ranges::any_of(
+      options.filter.ids, [](const JobSelector& selector) { return selector.step.has_value(); });
+  std::string text;
+  view::Output lines(&text);
+  Table table(columns, fields.labels(), view.display, lines, options.style);
+  const auto take_text = [&] {
+    lines.Flush().IgnoreError();
+    return std::exchange(text, {});
+  };
+  std::multimap<int64_t, std::string> waiting;
+  if (!options.no_header) table.PrintHeader();
+  waiting.emplace(-1, take_text());
+  return chooser.ForEachPage([&](const HistoryPage& page) {
+    if (page.runs.empty() && page.more) return;
+    const view::Listing listing{.cluster = page.cluster_name,
+                                .window = CutOf(options, window, view.display.now()),
+                                .ids = chooser.ids()};
+    for (const HistoryRow& run : page.runs) {
+      PrintRun(run, options, names_steps, listing, fields, table);
+      waiting.emplace_hint(waiting.end(), view::JobOrder(run.job), take_text());
+    }
+    const auto end =
+        page.more ? waiting.lower_bound(view::JobOrder(page.earliest_to_come.value_or(JobId())))
+                  : waiting.end();
+    for (auto entry = waiting.begin(); entry != end; entry = waiting.erase(entry))
+      view.out.Write(entry->second);
+  });
 }
 
 absl::Status ShowHistory(const AccountOptions& options, const Invocation& call, View& view) {
@@ -293,28 +315,26 @@ absl::Status ShowHistory(const AccountOptions& options, const Invocation& call, 
   ASSIGN_OR_RETURN(const HistoryWindow window, WindowOf(options, view));
   const HistoryQuery query = HistoryQueryOf(options, window);
   if (view.console.verbosity() > 0) view.console.Verbose(WindowText(query, view));
+  PageChooser chooser(query, options, call.common, view);
+  RETURN_IF_ERROR(
+      chooser.FetchIds(!options.syntax && BookIds::AreShownBy(columns, fields.labels())));
   if (options.syntax) {
-    return WriteRuns(query, CutOf(options, window, view.link.Now()), *options.syntax, options,
-                     call.common, view);
+    // Page by page, and so in the order of the ids.
+    const auto choose = [&chooser](HistoryPage& page) { return chooser.Choose(page); };
+    const HistoryWindow cut = CutOf(options, window, view.link.Now());
+    return view.WritePages(*options.syntax, [&](view::Asker ask, DocumentTarget target) {
+      return HistoryWriter(query, {.cut = cut, .with_scripts = options.script}, choose,
+                           std::move(ask), target);
+    });
   }
-  ASSIGN_OR_RETURN(HistoryPage history, SelectRuns(query, options, view));
-  RETURN_IF_ERROR(CheckClusters(call.common, history.cluster_name));
-  std::optional<BookIds> ids;
-  if (BookIds::AreShownBy(columns, fields.labels()) || !options.associations.empty() ||
-      (history.runs.empty() && !options.filter.qos.empty())) {
-    ASSIGN_OR_RETURN(BookIds fetched, BookIds::Fetch(view));
-    RETURN_IF_ERROR(ApplyAccountIds(ids.emplace(std::move(fetched)), options, history));
-  }
-
-  if (options.script || options.environment)
-    return PrintScripts(history, options.environment, view);
-  const HistoryWindow cut = CutOf(options, window, view.display.now());
-  Table table(columns, fields.labels(), view.display, view.out, options.style);
-  if (!options.no_header) table.PrintHeader();
-  PrintRuns(history, options,
-            {.cluster = history.cluster_name, .window = cut, .ids = ids ? &*ids : nullptr}, fields,
-            table);
-  return absl::OkStatus();
+  if (!options.script && !options.environment)
+    return PrintHistory(chooser, window, columns, fields, options, view);
+  HistoryPage all;
+  RETURN_IF_ERROR(chooser.ForEachPage(
+      [&all](HistoryPage& page) { std::ranges::move(page.runs, std::back_inserter(all.runs)); }));
+  std::ranges::stable_sort(all.runs, {},
+                           [](const HistoryRow& run) { return view::JobOrder(run.job); });
+  return PrintScripts(all, options.environment, view);
 }
 
 }  // namespace
