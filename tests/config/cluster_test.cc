@@ -182,6 +182,26 @@ TEST(Topology, SwitchesKnowTheirLevelsAndNodes) {
   EXPECT_FALSE(Parsed(nodes)->settings().select.use_topology);
 }
 
+TEST(Topology, BlocksHaveSizesThatDouble) {
+  const std::string nodes = "TopologyPlugin=topology/block\nNodeName=n[1-8]";
+  const std::string three =
+      "BlockName=a Nodes=n[1-2]\nBlockName=b Nodes=n[3-5]\nBlockName=c Nodes=n[6-7]\n";
+  const ConfigPtr config = Parsed(nodes, "", three);
+  EXPECT_THAT(config->block_sizes(), ElementsAre(2, 4, 8));
+  EXPECT_EQ(config->FormatNodes(config->blocks()[1].nodes), "n[3-5]");
+  EXPECT_EQ(config->BlockOf(NodeIndex(5)), 2U);
+  EXPECT_EQ(config->BlockOf(NodeIndex(7)), std::nullopt);
+  EXPECT_THAT(Parsed(nodes, "", three + "BlockSizes=2,8")->block_sizes(), ElementsAre(2, 8));
+  const auto error = [&](const char* line) {
+    return ErrorOf(ParseConfig(nodes, "", three + line));
+  };
+  EXPECT_THAT(error("BlockSizes=2,6"), HasSubstr("topology.conf:4: BlockSizes: 6 is not 2 times"));
+  EXPECT_THAT(error("BlockSizes=0"), HasSubstr("is not a number from 1"));
+  EXPECT_THAT(error("BlockName=d Nodes=n[7-8]"), HasSubstr("n7 is in block c already"));
+  EXPECT_THAT(error("BlockName=a Nodes=n8"), HasSubstr("defined twice"));
+  EXPECT_FALSE(Parsed(nodes)->settings().select.use_blocks);
+}
+
 TEST(Changes, LeaveTheOriginalAlone) {
   using Values = std::vector<KeyValue>;
   const ConfigPtr first = Parsed("NodeName=n[1-3] CPUs=2\nPartitionName=a Nodes=n1 Default=YES");

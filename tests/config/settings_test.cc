@@ -92,15 +92,16 @@ TEST(Settings, TheLaterValueOfAKeyWins) {
 }
 
 TEST(Settings, TyposAndKeysWithoutEffectAreNotedAndSkipped) {
-  EXPECT_THAT(NotesOf(Parsed("KillWiat=3\nFastSchedule=1\nSchedulerParameters=bf_widnow=1\n"
-                             "TopologyPlugin=topology/3d_torus")),
-              ElementsAre("slurm.conf:1: unknown key KillWiat; did you mean KillWait? To go on "
-                          "without it, remove KillWiat from this line",
-                          "slurm.conf:2: FastSchedule has no effect: Slurm has retired it",
-                          "slurm.conf:3: SchedulerParameters=bf_widnow is not known; did you mean "
-                          "bf_window? To go on without it, remove bf_widnow from this line",
-                          "slurm.conf:4: topology/3d_torus has no effect: the only such plugin is "
-                          "topology/tree"));
+  EXPECT_THAT(
+      NotesOf(Parsed("KillWiat=3\nFastSchedule=1\nSchedulerParameters=bf_widnow=1\n"
+                     "TopologyPlugin=topology/3d_torus")),
+      ElementsAre("slurm.conf:1: unknown key KillWiat; did you mean KillWait? To go on "
+                  "without it, remove KillWiat from this line",
+                  "slurm.conf:2: FastSchedule has no effect: Slurm has retired it",
+                  "slurm.conf:3: SchedulerParameters=bf_widnow is not known; did you mean "
+                  "bf_window? To go on without it, remove bf_widnow from this line",
+                  "slurm.conf:4: topology/3d_torus has no effect: the only such plugins are "
+                  "topology/tree and topology/block"));
 }
 
 TEST(Settings, PluginsAndTheirOptionsAreTyped) {

@@ -48,7 +48,7 @@ site JobContainerType=job_container/none MCSPlugin=mcs/none UsePAM=0 VSizeFactor
   SwitchType=switch/none PrEpPlugins=script 'PartitionName=p Nodes=c1 MaxCPUsPerSocket=UNLIMITED ExclusiveTopo=NO'
 check "rules that are switched off" hpcsched check-config --strict site/slurm.conf >/dev/null 2>&1
 
-site JobAcctGatherParams=UsePss CommunicationParameters=EnableIPv6 TopologyPlugin=topology/block \
+site JobAcctGatherParams=UsePss CommunicationParameters=EnableIPv6 TopologyPlugin=topology/3d_torus \
   TaskPlugin=affinity,task/cray_aries HealthCheckNodeState=START_ONLY
 check "what states no rule" hpcsched check-config --strict site/slurm.conf >/dev/null 2>&1
 

@@ -106,6 +106,59 @@ int SharersAllowed(const AuditedRun& run) {
   return shares ? run.partition->max_share : 1;
 }
 
+// How many of `nodes` each block of this size has, of those that have any.
+std::vector<int> CountsByBlock(const Config& config, const Bitstring& nodes, int size) {
+  std::map<size_t, int> counts;
+  for (size_t block = 0; block < config.blocks().size(); ++block) {
+    const auto count = static_cast<int>(config.blocks()[block].nodes.CountOverlap(nodes));
+    if (count > 0) counts[block * config.block_sizes().front() / size] += count;
+  }
+  std::vector<int> each;
+  for (const auto& [block, count] : counts) each.push_back(count);
+  return each;
+}
+
+void AuditBlocks(const Config& config, const JobRequest& request, const Bitstring& nodes,
+                 Findings& findings) {
+  if (config.blocks().empty()) return;
+  const std::span<const int> sizes = config.block_sizes();
+  const auto count = static_cast<int>(nodes.Count());
+  int in_blocks = 0;
+  for (const int each : CountsByBlock(config, nodes, sizes.front())) in_blocks += each;
+  findings.Expect(in_blocks == 0 || in_blocks == count, "partly outside the blocks");
+  const Resources& asked = request.resources;
+  if (in_blocks == 0 || asked.min_nodes != count || asked.max_nodes != count) return;
+  const int together = std::min(request.segment_size.value_or(count), count);
+  const auto holding = std::ranges::lower_bound(sizes, together);
+  if (request.segment_size) {
+    for (const int each :
+         CountsByBlock(config, nodes, holding == sizes.end() ? sizes.back() : *holding))
+      findings.Expect(each % together == 0, "a segment is split");
+    return;
+  }
+  findings.Expect(holding == sizes.end() || CountsByBlock(config, nodes, *holding).size() == 1,
+                  "not within one block");
+  if (holding == sizes.begin()) return;
+  const int lower = *std::prev(holding);
+  findings.Expect((std::ssize(CountsByBlock(config, nodes, lower)) - 1) * lower < count,
+                  "on more blocks than it needs");
+}
+
+void AuditExclusiveBlocks(const Config& config, std::span<const AuditedRun* const> runs,
+                          Findings& findings) {
+  for (const Block& block : config.blocks()) {
+    int jobs = 0;
+    bool is_exclusive = false;
+    for (const AuditedRun* run : runs) {
+      const auto is_in_it = [&](const NodeShare& on) { return block.nodes.Test(on.node.value()); };
+      if (run->suspended || std::ranges::none_of(run->allocation.nodes, is_in_it)) continue;
+      ++jobs;
+      is_exclusive = is_exclusive || run->request->exclusive_topo || run->partition->exclusive_topo;
+    }
+    findings.Expect(!is_exclusive || jobs == 1, "block " + block.name + " is shared");
+  }
+}
+
 using Tenant = std::pair<const AuditedRun*, const NodeShare*>;
 
 void AuditSharedGpus(const Node& node, std::span<const Tenant> tenants,
@@ -187,6 +240,7 @@ std::vector<std::string> AuditPlacement(const Config& config, const AuditedRun& 
   findings.Expect(!NodesNamed(config, asked.excluded_nodes).Overlaps(nodes), "an excluded node");
   findings.Expect(!request.contiguous || nodes.Ranges().size() == 1, "not contiguous");
   findings.Expect(MeetsConstraint(config, asked.constraint, nodes), "wrong features");
+  AuditBlocks(config, request, nodes, findings);
   findings.Expect(run.allocation.licenses == request.licenses, "wrong licences");
   for (const GresRequest& gres : asked.gres) {
     int64_t total = 0;
@@ -241,6 +295,7 @@ std::vector<std::string> AuditSharing(const Config& config,
     for (const LicenseRequest& held : run->allocation.licenses) licenses[held.name] += held.count;
   }
   for (const auto& [node, on_it] : tenants) AuditNode(config, config.node(node), on_it, findings);
+  AuditExclusiveBlocks(config, runs, findings);
   for (const License& license : config.settings().licenses) {
     findings.Expect(licenses[license.name] <= license.count, "licence " + license.name);
   }

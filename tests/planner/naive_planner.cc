@@ -57,6 +57,13 @@ class NaivePass::ListedOffers final : public selection::Offers {
     return true;
   }
 
+  bool IsVacant(Slot slot) override {
+    for (size_t at = first_; at < pass_.slices_.size() && pass_.slices_[at].start < end_; ++at) {
+      if (pass_.slices_[at].used.Test(slot)) return false;
+    }
+    return true;
+  }
+
  private:
   const NaivePass& pass_;
   std::vector<Slot> slots_;
@@ -72,6 +79,7 @@ NaivePass::NaivePass(const SchedView& view, absl::Time now)
       first_reserved_(inventory_.size(), kNever) {
   Slice all{
       .start = now_, .idle = view.held_resources.usable(), .open = view.held_resources.usable()};
+  all.used = Bitstring(inventory_.size());
   if (!AllTakeWholeNodes(view)) {
     for (Slot slot = 0; slot < inventory_.size(); ++slot) {
       stride_ = std::max(stride_, inventory_.ShapeOf(slot).capacity.size());
@@ -90,11 +98,12 @@ NaivePass::NaivePass(const SchedView& view, absl::Time now)
     const planning::Run& run = view.held_resources.runs()[index];
     if (run.allocation == nullptr) continue;
     selection::Placement held;
-    for (const NodeShare& share : run.allocation->nodes) {
+    for (const NodeShare& share : (run.granted ? run.granted : run.allocation)->nodes) {
       held.push_back(
           {.slot = inventory_.SlotOf(share.node), .amounts = inventory_.AmountsOf(share)});
     }
-    Take({now_, std::max(run.end, now_ + 1)}, held, run.licenses);
+    Take({now_, std::max(run.end, now_ + 1)}, run.granted ? WithItsBlocks(held) : held,
+         run.licenses);
   }
   for (const planning::SetAside& aside : *view.reservations) {
     for (const Window window : aside.windows) {
@@ -103,6 +112,7 @@ NaivePass::NaivePass(const SchedView& view, absl::Time now)
       for (size_t at = first, end = Split(window.end); at < end; ++at) {
         slices_[at].idle -= aside.slots;
         slices_[at].open -= aside.slots;
+        slices_[at].used |= aside.slots;
       }
       for (const size_t slot : aside.slots) {
         first_reserved_[slot] = std::min(first_reserved_[slot], window.start);
@@ -115,7 +125,9 @@ int64_t NaivePass::free_cpus() const {
   int64_t cpus = view_.held_resources.free_cpus();
   for (const Entry& start : starts_) {
     for (const Part& part : start.parts) {
-      for (const selection::PlacedNode& node : part.placement) cpus -= node.amounts[kCpus];
+      for (const selection::PlacedNode& node : part.kept) {
+        if (view_.held_resources.usable().Test(node.slot)) cpus -= node.amounts[kCpus];
+      }
     }
   }
   return cpus;
@@ -145,6 +157,7 @@ void NaivePass::Take(Window window, const selection::Placement& placement,
   for (size_t at = first, end = Split(window.end); at < end; ++at) {
     Slice& slice = slices_[at];
     slice.idle -= nodes;
+    slice.used |= nodes;
     for (size_t license = 0; license < licenses.size(); ++license) {
       HPCSCHED_CHECK((slice.licenses[license] -= licenses[license]) >= 0,
                      "a licence is used twice");
@@ -161,13 +174,28 @@ void NaivePass::Take(Window window, const selection::Placement& placement,
   }
 }
 
+selection::Placement NaivePass::WithItsBlocks(selection::Placement placement) const {
+  Bitstring own(config().node_count());
+  for (const selection::PlacedNode& node : placement) own.Set(inventory_.NodeAt(node.slot).value());
+  for (const Block& block : config().blocks()) {
+    if (!block.nodes.Overlaps(own)) continue;
+    for (const size_t node : block.nodes - own) {
+      const Slot slot = inventory_.SlotOf(NodeIndex(node));
+      Amounts amounts(inventory_.ShapeOf(slot).capacity.size());
+      amounts[kCpus] = inventory_.ShapeOf(slot).capacity[kCpus];
+      placement.push_back({.slot = slot, .amounts = amounts});
+    }
+  }
+  return placement;
+}
+
 void NaivePass::Enter(const PendingJob& job, const Entry& entry) {
   Tick longest = 0;
   for (const Part& part : entry.parts) {
-    Take(Window::Of(entry.start, part.length), part.placement, {});
+    Take(Window::Of(entry.start, part.length), part.kept, {});
     longest = std::max(longest, part.length);
     if (entry.start == now_) continue;
-    for (const selection::PlacedNode& node : part.placement) {
+    for (const selection::PlacedNode& node : part.kept) {
       first_reserved_[node.slot] = std::min(first_reserved_[node.slot], entry.start);
     }
   }
@@ -252,7 +280,9 @@ std::optional<NaivePass::Part> NaivePass::PlaceWay(const JobDetails& job, const 
     selection::RemainingOffers left(offers, taken, job.components_share_nodes);
     std::optional<selection::Placement> placement =
         Place(inventory_, way.demand, any_nodes ? first_fit : *view_.select, left, switches);
-    if (placement) return Part{length, *std::move(placement)};
+    if (!placement) continue;
+    return Part{length, *placement,
+                way.demand.exclusive_topo ? WithItsBlocks(*placement) : *placement};
   }
   return std::nullopt;
 }
@@ -276,7 +306,7 @@ std::optional<NaivePass::Entry> NaivePass::FitComponents(const PendingJob& job, 
       if (!part) part = PlaceWay(details, way, first, start, taken, as_planned);
     }
     if (!part) return std::nullopt;
-    selection::RemainingOffers::Add(inventory_, part->placement, taken);
+    selection::RemainingOffers::Add(inventory_, part->kept, taken);
     entry.parts.resize(details.components.size());
     entry.parts[index] = *std::move(part);
   }

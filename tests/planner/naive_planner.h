@@ -23,6 +23,7 @@ class NaivePass final : public Pass {
   struct Part {
     planning::Tick length = 0;
     selection::Placement placement;
+    selection::Placement kept;  // The same, and what it keeps idle.
   };
   // A start or a reservation, of a job or of one element of an array.
   struct Entry {
@@ -74,12 +75,15 @@ class NaivePass final : public Pass {
     Bitstring open;             // With a free CPU.
     std::vector<int32_t> free;  // Amounts, node after node; empty if all jobs take whole nodes.
     planning::LicenseCounts licenses;
+    Bitstring used;  // By a job or a reservation, whether or not the node is down.
   };
 
   size_t Split(planning::Tick time);
   selection::Amounts FreeIn(const Slice& slice, selection::Slot slot) const;
   void Take(planning::Window window, const selection::Placement& placement,
             const planning::LicenseCounts& licenses);
+  // With all CPUs of the other nodes in its blocks, for a job that shares no block.
+  selection::Placement WithItsBlocks(selection::Placement placement) const;
   void Enter(const PendingJob& job, const Entry& entry);
 
   bool HasLicenses(const planning::JobDetails& job, size_t first, planning::Tick end) const;

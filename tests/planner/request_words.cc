@@ -96,6 +96,9 @@ void ReadWord(const std::string& key, const std::string& value, absl::Time epoch
     request.deadline = epoch + minutes();
   } else if (key == "exclusive") {
     request.sharing = value == "user" ? Sharing::kExclusiveUser : Sharing::kExclusive;
+    request.exclusive_topo = value == "topo";
+  } else if (key == "segment") {
+    request.segment_size = NumberFrom(value);
   } else if (key == "oversubscribe") {
     request.sharing = Sharing::kOversubscribe;
   } else if (key == "no-requeue") {

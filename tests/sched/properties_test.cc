@@ -100,7 +100,7 @@ std::map<JobId, std::string> ReservationsIn(const SchedView& view, const NaivePa
   return decisions;
 }
 
-// The parameters are a policy, and a plugin or "tree" for cons_tres with a topology.
+// The parameters are a policy, and a plugin, or "tree" or "block" for cons_tres with a topology.
 class EveryPolicy : public testing::TestWithParam<std::tuple<std::string, std::string>> {
  protected:
   static const std::string& policy() { return std::get<0>(GetParam()); }
@@ -111,7 +111,8 @@ class EveryPolicy : public testing::TestWithParam<std::tuple<std::string, std::s
     const std::string& select = std::get<1>(GetParam());
     kind.policy = policy();
     kind.topology = select == "tree";
-    kind.plugin = kind.topology ? "cons_tres" : select;
+    kind.blocks = select == "block";
+    kind.plugin = kind.topology || kind.blocks ? "cons_tres" : select;
 
     uint32_t seed = 0;
     for (const char letter : policy() + select) seed = (seed * 31) + letter;
@@ -205,11 +206,11 @@ TEST_P(EveryPolicyByLimits, NoStartTakesWhatIsReserved) {
 INSTANTIATE_TEST_SUITE_P(BuiltIn, EveryPolicy,
                          testing::Combine(testing::Values("fcfs", "easy", "conservative",
                                                           "backfill", "adaptive", "easy++", "wfp3"),
-                                          testing::Values("cons_tres", "linear", "tree")));
+                                          testing::Values("cons_tres", "linear", "tree", "block")));
 INSTANTIATE_TEST_SUITE_P(BuiltIn, EveryPolicyByLimits,
                          testing::Combine(testing::Values("fcfs", "easy", "conservative",
                                                           "backfill", "adaptive", "wfp3"),
-                                          testing::Values("cons_tres", "linear", "tree")));
+                                          testing::Values("cons_tres", "linear", "tree", "block")));
 
 class EveryQueueOrderPolicy : public EveryPolicy {};
 
@@ -233,7 +234,7 @@ TEST_P(EveryQueueOrderPolicy, TheFirstJobStartsNoLaterThanItWasEverPromised) {
 
 INSTANTIATE_TEST_SUITE_P(BuiltIn, EveryQueueOrderPolicy,
                          testing::Combine(testing::Values("easy", "conservative", "backfill"),
-                                          testing::Values("cons_tres", "linear", "tree")));
+                                          testing::Values("cons_tres", "linear", "tree", "block")));
 
 // Hundreds of reservations in one pass, which the indexes need to grow past one level.
 TEST(ADeepQueue, IsPlannedExactlyAsTheNaivePlannerDoes) {

@@ -65,8 +65,24 @@ SimSetup RandomWorld::MakeSetup() {
     }
     topology += "SwitchName=top Switches=s[0-2]\n";
   }
-  story_ += conf;
+  if (kind_.blocks) {
+    conf += "TopologyPlugin=topology/block\n";
+    topology = BlockLines();
+  }
+  story_ += conf + topology;
   return {.slurm_conf = conf, .topology_conf = topology, .policy = kind_.own_policy};
+}
+
+// The nodes that are left over are in no block.
+std::string RandomWorld::BlockLines() {
+  const int size = Between(2, 4);
+  std::string lines;
+  for (int last = size; last <= 3 * group_size_; last += size)
+    absl::StrAppendFormat(&lines, "BlockName=b%d Nodes=n[%d-%d]\n", last, last - size + 1, last);
+  const int base = size > 2 && OneIn(3) ? size - 1 : size;
+  return lines + AnyOf({"", absl::StrCat("BlockSizes=", base, "\n"),
+                        absl::StrCat("BlockSizes=", base, ",", 2 * base, "\n"),
+                        absl::StrCat("BlockSizes=", base, ",", 4 * base, "\n")});
 }
 
 std::string RandomWorld::Size() {
@@ -126,6 +142,8 @@ std::string RandomWorld::Place() {
 std::string RandomWorld::Component() {
   std::string words = Size();
   words += Place();
+  if (kind_.blocks && OneIn(4)) words += absl::StrCat(" segment=", Between(1, 3));
+  if (kind_.blocks && OneIn(8)) words += " exclusive=topo";
   if (OneIn(8)) words += absl::StrCat(" licenses=solver:", Between(1, 2));
   if (kind_.contested && !absl::StrContains(words, "exclusive")) {
     words += AnyOf({"", "", "", " oversubscribe", " oversubscribe", " exclusive=user"});

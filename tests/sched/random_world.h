@@ -22,6 +22,7 @@ struct WorldKind {
   std::optional<int> group_size;                 // A third of the nodes.
   bool shards = false;                           // Some jobs share GPUs.
   std::shared_ptr<SchedulingPolicy> own_policy;  // Instead of `policy`.
+  bool blocks = false;  // topology/block, with segments and jobs that share no block.
 };
 
 class RandomWorld {
@@ -43,6 +44,7 @@ class RandomWorld {
   std::string AnyNode();
 
   SimSetup MakeSetup();
+  std::string BlockLines();
   std::string Size();
   std::string Place();
   std::string Component();

@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
+#include "config/blocks.h"
 #include "config/cgroup.h"
 #include "config/gres.h"
 #include "config/job_container.h"
@@ -53,7 +54,12 @@ std::vector<ConfigKey> ListConfigKeys() {
   std::vector<std::string> nodes;
   ListKeyTable("job_container.conf", config::JobContainerKeys(settings.containers.others, nodes),
                false, keys);
-  ListKeyTable("topology.conf", config::SwitchKeys(link), false, keys);
+  config::KeyTable topology = config::SwitchKeys(link);
+  config::BlockLine block;
+  for (config::Key& key : config::BlockKeys(block)) {
+    if (config::FindKey(topology, key.name) == nullptr) topology.push_back(std::move(key));
+  }
+  ListKeyTable("topology.conf", topology, false, keys);
   return keys;
 }
 
