@@ -1,8 +1,12 @@
 // Every node runs a job, a deep queue waits behind them, and the controller is killed and started.
 #include <algorithm>
 #include <cstdio>
+#include <memory>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 
 #include "base/check.h"
@@ -15,7 +19,8 @@ namespace hpcsched::bench {
 namespace {
 
 constexpr int64_t kSubmittedTogether = 2000;
-constexpr int64_t kMemoryTargetMb = 2000;
+constexpr int64_t kTargetJobs = 1'000'000;
+constexpr int64_t kMemoryTargetMb = 1500;
 constexpr absl::Duration kRestartTarget = absl::Seconds(10);
 
 // Returns the controller's peak memory.
@@ -33,40 +38,35 @@ JobRow RowOf(const TestBed& bed, int64_t id) {
   return client::Ask(session, query).value().jobs.at(0);
 }
 
-// Meanwhile a user keeps asking.
-void AwaitNodes(const TestBed& bed, const StandInNodes& stand_ins, int nodes) {
-  std::vector<absl::Duration> waits;
-  AwaitCondition([&] {
-    const absl::Time asked = os::SteadyNow();
-    client::Session session = bed.Connect();
-    const JobsQuery query = {.filter = {.names = {"none"}, .states = {JobState::kRunning}}};
-    HPCSCHED_CHECK(client::Ask(session, query).ok());
-    waits.push_back(os::SteadyNow() - asked);
-    return stand_ins.connected() == nodes;
-  });
-  std::ranges::sort(waits);
-  absl::PrintF("%d queries while nodes connected: median %.1f ms, longest %.1f ms\n", waits.size(),
-               absl::ToDoubleMilliseconds(waits[waits.size() / 2]),
-               absl::ToDoubleMilliseconds(waits.back()));
+// That of a login shell after `module load`, with one variable of its own.
+SubmitRequest WholeNodeJob(int64_t kind) {
+  constexpr int kVariables = 100;
+  constexpr size_t kValueBytes = 150;
+  SubmitRequest request = BatchJob(kind);
+  request.components.front().resources.cpus_per_task = 32;
+  std::vector<std::string> environment = {absl::StrCat("SAMPLE=", kind)};
+  for (int i = 0; i < kVariables; ++i)
+    environment.push_back(absl::StrCat("MODULE_", i, "=", std::string(kValueBytes, 'v')));
+  auto script = std::make_shared<BatchScript>(*request.script);
+  script->environment = std::move(environment);
+  request.script = std::move(script);
+  return request;
 }
 
 }  // namespace
 
-bool RunScale(Transport transport, int nodes, int64_t jobs, int64_t kinds) {
+bool RunScale(int nodes, int64_t jobs, int64_t kinds) {
   const int64_t total = nodes + jobs;
-  absl::PrintF("%d nodes, each running a job; %d jobs of %d kinds queued\n", nodes, jobs, kinds);
+  absl::PrintF("%d nodes, each running a job; %d jobs of %d kinds queued\n", nodes, jobs,
+               std::min(jobs, kinds));
   absl::PrintF("%-28s %8s %8s %10s %8s\n", "", "wall s", "CPU s", "memory MB", "peak MB");
   absl::Time start = os::SteadyNow();
-  TestBed bed(transport, nodes);
+  TestBed bed(Transport::kUnix, nodes);
   const StandInNodes stand_ins(bed, nodes, StandInNodes::Jobs::kRunForEver);
   AwaitNodes(bed, stand_ins, nodes);
-  Milestone("nodes connected", bed, start);
+  const int64_t empty_mb = Milestone("nodes connected", bed, start);
 
-  const auto whole_node_job = [kinds](int64_t number) {
-    SubmitRequest request = BatchJob(number % kinds);
-    request.components.front().resources.cpus_per_task = 32;
-    return request;
-  };
+  const auto whole_node_job = [kinds](int64_t number) { return WholeNodeJob(number % kinds); };
   for (int64_t first = 0; first < total; first += kSubmittedTogether) {
     bed.Submit(first, std::min(total, first + kSubmittedTogether), whole_node_job);
   }
@@ -88,7 +88,13 @@ bool RunScale(Transport transport, int nodes, int64_t jobs, int64_t kinds) {
   AwaitCondition(is_planned);
   const int64_t restarted_mb = Milestone("queue planned again", bed, start);
   HPCSCHED_CHECK(stand_ins.runs_begun() == nodes && RowOf(bed, nodes).state == JobState::kRunning);
-  return std::max(filled_mb, restarted_mb) < kMemoryTargetMb && restart < kRestartTarget;
+  // Buffers of a fixed size are multiplied too, so a short queue gives too much.
+  const int64_t memory =
+      empty_mb + ((std::max(filled_mb, restarted_mb) - empty_mb) * kTargetJobs / jobs);
+  const absl::Duration pause = restart * kTargetJobs / jobs;
+  absl::PrintF("for %d jobs that is %d MB, and a restart of %.1f s\n", kTargetJobs, memory,
+               absl::ToDoubleSeconds(pause));
+  return memory < kMemoryTargetMb && pause < kRestartTarget;
 }
 
 }  // namespace hpcsched::bench

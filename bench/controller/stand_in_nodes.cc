@@ -2,14 +2,19 @@
 
 #include <sys/epoll.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 #include <absl/time/clock.h>
 
+#include "base/check.h"
 #include "base/status_macros.h"
+#include "client/ask.h"
 #include "io/net/socket.h"
+#include "os/machine.h"
 #include "protocol/envelope.h"
 
 namespace hpcsched::bench {
@@ -68,8 +73,8 @@ absl::Status StandInNodes::Join(uint32_t index) {
 absl::StatusOr<io::Channel> StandInNodes::Call(uint32_t index, CallPurpose purpose) const {
   std::optional<io::Channel> channel;
   if (port_) {
-    ASSIGN_OR_RETURN(
-        channel, io::CallOverTls(port_->address, port_->credential, io::Liveness::kShortKeepalive));
+    ASSIGN_OR_RETURN(channel, io::CallOverTls(port_->addresses[index % port_->addresses.size()],
+                                              port_->credential, io::Liveness::kShortKeepalive));
     channel->Queue(Introduction{.purpose = purpose}, kIntroductionFrame);
     // On the loopback interface, a refusal shows at once.
     RETURN_IF_ERROR(channel->tls()->Handshake().status());
@@ -102,7 +107,10 @@ absl::Status StandInNodes::Serve(Node& node) {
   while (true) {
     ASSIGN_OR_RETURN(const std::optional<wire::Frame> frame, channel.TryReceiveFrame());
     if (!frame) break;
-    if (frame->kind == kHeartbeatFrame) channel.QueueFrame(kHeartbeatFrame, "");
+    if (frame->kind == kHeartbeatFrame) {
+      channel.QueueFrame(kHeartbeatFrame, "");
+      ++heartbeats_;
+    }
     if (frame->kind != kNodeUpdateFrame) continue;
     ASSIGN_OR_RETURN(const NodeUpdate update, wire::Decode<NodeUpdate>(frame->payload));
     const NodeReport report = Follow(update, node);
@@ -119,12 +127,28 @@ NodeReport StandInNodes::Follow(const NodeUpdate& update, Node& node) {
   NodeReport report;
   for (const WantedRun& run : update.runs) {
     if (node.runs.insert(run.id).second) ++runs_begun_;
-    if (jobs_ == Jobs::kRunForEver && !run.ending) continue;
+    if (!run.ending && (jobs_ == Jobs::kRunForEver || run.steps.empty())) continue;
     RunReport& ended = report.runs.emplace_back(RunReport{.id = run.id, .clean = true});
     for (const WantedStep& step : run.steps)
       ended.steps.push_back({.id = step.id, .ended = absl::Now()});
   }
   return report;
+}
+
+void AwaitNodes(const TestBed& bed, const StandInNodes& stand_ins, int nodes) {
+  std::vector<absl::Duration> waits;
+  AwaitCondition([&] {
+    const absl::Time asked = os::SteadyNow();
+    client::Session session = bed.Connect();
+    const JobsQuery query = {.filter = {.names = {"none"}, .states = {JobState::kRunning}}};
+    HPCSCHED_CHECK(client::Ask(session, query).ok());
+    waits.push_back(os::SteadyNow() - asked);
+    return stand_ins.connected() == nodes;
+  });
+  std::ranges::sort(waits);
+  absl::PrintF("%d queries while nodes connected: median %.1f ms, longest %.1f ms\n", waits.size(),
+               absl::ToDoubleMilliseconds(waits[waits.size() / 2]),
+               absl::ToDoubleMilliseconds(waits.back()));
 }
 
 }  // namespace hpcsched::bench

@@ -30,6 +30,7 @@ class StandInNodes {
   int64_t runs_begun() const { return runs_begun_; }
   // Whose results the controller has committed.
   int64_t runs_purged() const { return runs_purged_; }
+  int64_t heartbeats() const { return heartbeats_; }
 
  private:
   struct Node {
@@ -55,7 +56,11 @@ class StandInNodes {
   std::atomic<int> connected_ = 0;
   std::atomic<int64_t> runs_begun_ = 0;
   std::atomic<int64_t> runs_purged_ = 0;
+  std::atomic<int64_t> heartbeats_ = 0;
   std::jthread thread_;
 };
+
+// Until all are connected. Meanwhile a user keeps asking, and it prints how long that took.
+void AwaitNodes(const TestBed& bed, const StandInNodes& stand_ins, int nodes);
 
 }  // namespace hpcsched::bench

@@ -25,11 +25,19 @@ namespace hpcsched::bench {
 namespace {
 
 constexpr size_t kLargestProcFile = 1 << 16;
+constexpr int kLoopbackAddresses = 200;
 
 void Must(const absl::Status& status) { HPCSCHED_CHECK(status.ok(), status.message()); }
 
 int64_t MegabytesAfter(const std::string& status, const std::string& label) {
   return std::stoll(status.substr(status.find(label) + label.size())) * 1024 / 1'000'000;
+}
+
+double CpuSecondsOf(const std::string& task) {
+  const std::vector<std::string> stat =
+      absl::StrSplit(ReadFile(task + "/stat", kLargestProcFile).value(), ' ');
+  const double user_and_system_ticks = std::stod(stat.at(13)) + std::stod(stat.at(14));
+  return user_and_system_ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 int FreePort() {
@@ -50,8 +58,9 @@ TestBed::TestBed(Transport transport, int nodes)
   if (transport == Transport::kTls) {
     const std::string key = KeyFileOf(folder_ + "/slurm.conf");
     Must(io::ClusterKey::Generate(key));
-    port_ = {io::ParseAddress("127.0.0.1", port).value(),
-             io::ClusterKey::Load(key).value().daemon()};
+    TlsPort& tls = port_.emplace(TlsPort{.credential = io::ClusterKey::Load(key).value().daemon()});
+    for (int host = 1; host <= kLoopbackAddresses; ++host)
+      tls.addresses.push_back(io::ParseAddress(absl::StrCat("127.0.0.", host), port).value());
   }
   Must(os::MakeDirectories(JoinPath(folder_, kSocketFolder), 0700));
   Must(WriteFile(
@@ -85,16 +94,20 @@ void TestBed::Kill() {
   Must(os::WaitFor(controller_).status());
 }
 
+void TestBed::Reconfigure(const std::string& lines) const {
+  const std::string path = folder_ + "/slurm.conf";
+  Must(WriteFile(path, ReadFile(path, kLargestProcFile).value() + lines));
+  kill(controller_, SIGHUP);
+}
+
 ProcessFigures TestBed::Measure() const {
   const std::string process = absl::StrCat("/proc/", controller_);
   const std::string status = ReadFile(process + "/status", kLargestProcFile).value();
-  const std::vector<std::string> stat =
-      absl::StrSplit(ReadFile(process + "/stat", kLargestProcFile).value(), ' ');
-  const double user_and_system_ticks = std::stod(stat.at(13)) + std::stod(stat.at(14));
   return {.resident_mb = MegabytesAfter(status, "VmRSS:"),
           .peak_mb = MegabytesAfter(status, "VmHWM:"),
           .open_files = std::ssize(os::ListDirectory(process + "/fd").value()),
-          .cpu_seconds = user_and_system_ticks / static_cast<double>(sysconf(_SC_CLK_TCK))};
+          .cpu_seconds = CpuSecondsOf(process),
+          .core_seconds = CpuSecondsOf(absl::StrCat(process, "/task/", controller_))};
 }
 
 int64_t TestBed::StoreMegabytes() const {

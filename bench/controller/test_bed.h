@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 
@@ -20,12 +21,14 @@ struct ProcessFigures {
   int64_t peak_mb = 0;
   int64_t open_files = 0;
   double cpu_seconds = 0;
+  double core_seconds = 0;  // The part of the core's thread.
 };
 
 enum class Transport { kUnix, kTls };
 
 struct TlsPort {
-  io::TcpAddress address;
+  // Of the loopback interface. With one alone, the kernel would search long for each free port.
+  std::vector<io::TcpAddress> addresses;
   io::Credential credential;
 };
 
@@ -38,6 +41,8 @@ class TestBed {
   // Returns when the controller says that it serves.
   void Start();
   void Kill();
+  // Adds the lines to its slurm.conf, and does not wait for them to take effect.
+  void Reconfigure(const std::string& lines) const;
   ProcessFigures Measure() const;
   int64_t StoreMegabytes() const;
   std::string socket() const;
@@ -61,6 +66,9 @@ void AwaitCondition(absl::FunctionRef<bool()> condition);
 
 // Each prints its figures, and says whether the target held.
 bool RunSoak(int64_t jobs);
-bool RunScale(Transport transport, int nodes, int64_t jobs, int64_t kinds);
+bool RunScale(int nodes, int64_t jobs, int64_t kinds);
+// These only print.
+void RunWide(int nodes);
+void RunHosts(int nodes);
 
 }  // namespace hpcsched::bench
