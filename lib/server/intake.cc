@@ -94,7 +94,7 @@ absl::Status Server::TakeHello(const Sender& sender, const wire::Frame& frame) {
         "only root, SlurmUser or the controller's user may host a node");
   }
   ASSIGN_OR_RETURN(const NodeHello hello, wire::Decode<NodeHello>(frame.payload));
-  connections_.MarkAsNode(sender.peer);
+  RETURN_IF_ERROR(connections_.MarkAsNode(sender.peer));
   node_names_[sender.peer] = hello.node;
   core_->NodeConnected(sender.peer, hello, clock_.Now());
   return absl::OkStatus();

@@ -48,6 +48,25 @@ bool IsBookkeeping(const Effects& effects) {
          std::ranges::none_of(effects.to_nodes, BeginsOrEndsARun);
 }
 
+// The nodes of a wide job report one by one, and a turn and a commit for each would cost more than
+// all else. So the reports that are still to come may gather, for about as long as that would take.
+absl::Duration TimeToGather(const Changes& changes) {
+  constexpr size_t kWideNodes = 256;
+  constexpr size_t kFewestGathered = 32;
+  constexpr absl::Duration kForEachNode = absl::Microseconds(100);
+  constexpr absl::Duration kLongest = absl::Milliseconds(50);
+  size_t awaited = 0;
+  const auto note = [&awaited](const Bitstring& nodes) {
+    if (nodes.size() >= kWideNodes && !nodes.All()) awaited = std::max(awaited, nodes.Count());
+  };
+  for (const Step& step : changes.running_steps) note(step.unfinished);
+  for (const Job& job : changes.jobs) {
+    if (const auto* completing = std::get_if<Completing>(&job.phase)) note(completing->run->held);
+  }
+  if (awaited < kFewestGathered) return absl::ZeroDuration();
+  return std::min(kLongest, kForEachNode * static_cast<int64_t>(awaited));
+}
+
 }  // namespace
 
 Server::Server(io::EventLoop& loop, os::Log& log, ServerParts parts)
@@ -125,6 +144,12 @@ void Server::Publish() {
       questions_.empty() ? nullptr : core_->TakeSnapshot(to_explain);
   const bool awaited = std::exchange(reply_awaited_, false) || !questions_.empty() ||
                        !after_commit_.empty() || !IsBookkeeping(*effects);
+  if (awaited) {
+    connections_.ListenToNodes();
+  } else if (const absl::Duration pause = TimeToGather(effects->changes);
+             pause > absl::ZeroDuration()) {
+    connections_.GatherFromNodes(pause);
+  }
   io::Task then = [this, effects, snapshot, events = effects->changes.events,
                    questions = std::exchange(questions_, {}),
                    tasks = std::exchange(after_commit_, {})]() mutable {

@@ -24,7 +24,9 @@ class ConnectionsTest : public testing::Test, public Connections::Owner {
   absl::Status OnFrame(const Sender& sender, const wire::Frame& frame) override {
     last_peer_ = sender.peer;
     heard_.emplace_back(frame.payload);
-    if (frame.kind == kNodeHelloFrame) connections_.MarkAsNode(sender.peer);
+    if (frame.kind == kNodeHelloFrame) {
+      EXPECT_EQ(connections_.MarkAsNode(sender.peer), absl::OkStatus());
+    }
     return absl::OkStatus();
   }
   void OnGone(const Sender&, const absl::Status& cause) override { gone_.push_back(cause); }

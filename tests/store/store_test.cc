@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "store/backend.h"
 #include "store/copy.h"
+#include "store/shared_records.h"
 #include "store/store_fixture.h"
 
 namespace hpcsched::store {
@@ -339,6 +341,18 @@ TEST_P(StoreTest, NamesAJobWhoseScriptIsMissing) {
   Commit({.jobs = {StoredJob(5)}, .scripts = {{JobId(5), ScriptWith("#!a", "A=1")}}});
   Tamper("DELETE FROM texts");
   EXPECT_THAT(Refusal(), HasSubstr("the script of job 5: its record is missing"));
+}
+
+TEST_P(StoreTest, ChecksTheTextsPastItsLimitOnlyAsTheyAreRead) {
+  Commit({.jobs = {StoredJob(1)}, .scripts = {{JobId(1), ScriptWith("#!a", "A=1")}}});
+  const std::unique_ptr<Backend> backend = BackendAt(location_).value();
+  const std::unique_ptr<Database> reader = backend->OpenReader().value();
+  SharedRecords texts(kTextsTable);
+  ASSERT_EQ(reader->Read([&] { return texts.LoadSome(*reader, 1); }), absl::OkStatus());
+  EXPECT_TRUE(absl::IsDataLoss(texts.Retain(2)));
+  EXPECT_EQ(texts.RetainLoaded(1), absl::OkStatus());
+  EXPECT_EQ(texts.RetainLoaded(2), absl::OkStatus());
+  EXPECT_TRUE(absl::IsDataLoss(texts.RetainLoaded(3)));
 }
 
 TEST_P(StoreTest, NamesADamagedJobOrNode) {

@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/status_macros.h"
 #include "io/net/channel.h"
 #include "io/net/socket.h"
 #include "os/machine.h"
@@ -27,17 +28,20 @@ void SendCloseReason(io::Channel& channel, const absl::Status& cause) {
 
 struct Connections::Peer {
   Peer(io::EventLoop& loop, PeerId id, UserId uid, io::Channel link)
-      : sender{.peer = id}, user(uid), channel(std::move(link)), watch(loop, channel.fd()) {}
+      : sender{.peer = id},
+        user(uid),
+        channel(std::move(link)),
+        watch(std::make_unique<io::Watch>(loop, channel.fd())) {}
 
   size_t buffered_bytes() const { return channel.unread_bytes() + channel.unsent_bytes(); }
 
   Sender sender;
   UserId user;
   io::Channel channel;
-  io::Watch watch;
+  std::unique_ptr<io::Watch> watch;  // A node has one only while it waits for room.
   std::optional<io::Timer> login_end;
   std::function<void(io::Channel)> give_back;
-  // Whether it is in a queue of ready peers, or the loop waits for its input.
+  // Whether it is in a queue of ready peers, or its own watch waits for input.
   bool scheduled = false;
   bool paused = false;
   size_t accounted_bytes = 0;
@@ -50,7 +54,8 @@ Connections::Connections(io::EventLoop& loop, os::Fd listener, Limits limits, Ow
       limits_(limits),
       owner_(owner),
       listener_(loop, std::move(listener), std::bind_front(&Connections::AdmitLocal, this),
-                std::bind_front(&Owner::OnTrouble, &owner)) {}
+                std::bind_front(&Owner::OnTrouble, &owner)),
+      node_input_(loop, std::bind_front(&Connections::NodeHasInput, this)) {}
 
 Connections::~Connections() = default;
 
@@ -86,7 +91,7 @@ void Connections::Admit(io::Channel channel, UserId user, GroupId group,
     return SendCloseReason(channel, room);
   const PeerId id = last_peer_ = last_peer_.next();
   auto peer = std::make_unique<Peer>(loop_, id, user, std::move(channel));
-  if (!peer->watch.ok()) return;
+  if (!peer->watch->ok()) return;
   peer->give_back = std::move(give_back);
   peer->sender.identity = std::make_shared<const Identity>(
       Identity{.user = user, .group = group, .groups = std::move(groups)});
@@ -104,6 +109,18 @@ void Connections::MarkReady(Peer& peer) {
     ready.push_back(peer.sender.peer);
   }
   owner_.OnInput();
+}
+
+void Connections::NodeHasInput(uint64_t id) {
+  Peer* peer = Find(PeerId(id));
+  if (peer != nullptr && !peer->scheduled) MarkReady(*peer);
+}
+
+void Connections::AwaitInput(Peer& peer) {
+  peer.channel.Trim();
+  if (peer.sender.is_node) return;
+  peer.scheduled = true;
+  peer.watch->WhenReadable([this, &peer] { MarkReady(peer); });
 }
 
 bool Connections::Serve() {
@@ -140,9 +157,7 @@ void Connections::ServeOne(PeerId id) {
     peer->sender.is_first_frame = false;
     if (outcome.ok() && !peer->paused && !peer->scheduled) MarkReady(*peer);
   } else if (frame.ok()) {
-    peer->channel.Trim();
-    peer->scheduled = true;
-    peer->watch.WhenReadable([this, peer] { MarkReady(*peer); });
+    AwaitInput(*peer);
   }
   if (outcome.ok()) {
     Account(*peer);
@@ -160,12 +175,15 @@ void Connections::GiveBack(Peer& peer) {
   give_back(std::move(channel));
 }
 
-void Connections::MarkAsNode(PeerId id) {
+absl::Status Connections::MarkAsNode(PeerId id) {
   Peer* peer = Find(id);
-  if (peer == nullptr) return;
+  if (peer == nullptr) return absl::OkStatus();
+  RETURN_IF_ERROR(node_input_.Add(peer->channel.fd(), id.value()));
+  if (!peer->watch->awaits_room()) peer->watch.reset();
   LeaveUser(*peer);
   peer->sender.is_node = true;
   peer->channel.set_payload_limit(wire::kDefaultPayloadLimit);
+  return absl::OkStatus();
 }
 
 void Connections::LogIn(PeerId id, std::shared_ptr<const Identity> user, absl::Duration lifetime) {
@@ -241,11 +259,14 @@ void Connections::Flush() {
 
 void Connections::Transmit(Peer& peer) {
   // A client may leave without waiting for its replies; its last requests are still to be read.
-  if (!peer.watch.awaits_room() && !peer.channel.TryFlush().ok()) peer.channel.DiscardUnsent();
+  const bool awaits_room = peer.watch && peer.watch->awaits_room();
+  if (!awaits_room && !peer.channel.TryFlush().ok()) peer.channel.DiscardUnsent();
   if (peer.channel.unsent_bytes() == 0) {
     peer.channel.Trim();
+    if (peer.sender.is_node) peer.watch.reset();
   } else {
-    peer.watch.WhenWritable([this, &peer] { Transmit(peer); });
+    if (!peer.watch) peer.watch = std::make_unique<io::Watch>(loop_, peer.channel.fd());
+    peer.watch->WhenWritable([this, &peer] { Transmit(peer); });
   }
   Account(peer);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -15,6 +16,7 @@
 
 #include "io/loop/acceptor.h"
 #include "io/loop/event_loop.h"
+#include "io/loop/ready_set.h"
 #include "io/net/channel.h"
 #include "model/ids.h"
 #include "os/fd.h"
@@ -62,7 +64,11 @@ class Connections {
   bool Serve();
 
   // From now on the peer counts against no user, and is watched for silence.
-  void MarkAsNode(PeerId id);
+  absl::Status MarkAsNode(PeerId id);
+  // What nodes send is left to gather for so long, unless it is gathering already, or until
+  // ListenToNodes.
+  void GatherFromNodes(absl::Duration pause) { node_input_.Rest(pause); }
+  void ListenToNodes() { node_input_.EndRest(); }
   // From now on the peer is that user's, and counts against them. It is closed after `lifetime`.
   void LogIn(PeerId id, std::shared_ptr<const Identity> user, absl::Duration lifetime);
   // Closes all of those now. Their clients come again.
@@ -110,7 +116,9 @@ class Connections {
   void GiveBack(Peer& peer);
   void GiveUpLostCommands();
   void MarkReady(Peer& peer);
+  void NodeHasInput(uint64_t id);
   void ServeOne(PeerId id);
+  void AwaitInput(Peer& peer);
   void Transmit(Peer& peer);
   // May close any of the user's connections.
   void Account(Peer& peer);
@@ -120,6 +128,7 @@ class Connections {
   const Limits limits_;
   Owner& owner_;
   io::Listener listener_;
+  io::ReadySet node_input_;
 
   PeerId last_peer_;
   absl::flat_hash_map<PeerId, std::unique_ptr<Peer>> peers_;

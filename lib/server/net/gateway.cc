@@ -5,14 +5,11 @@
 #include "base/status_macros.h"
 #include "config/locate.h"
 #include "io/net/tcp.h"
-#include "os/machine.h"
 #include "protocol/envelope.h"
 
 namespace hpcsched::server {
 namespace {
 
-// Each can take milliseconds, and commands must be served while thousands of hosts call.
-constexpr int kHandshakesPerRound = 4;
 // Room for the kernel's 65,536 groups.
 constexpr size_t kLargestIntroduction = 512 << 10;
 // Followers share one copy of a hello, and each holds only this much of it.
@@ -50,15 +47,14 @@ struct Gateway::PendingConnection {
 Gateway::Gateway(io::EventLoop& loop, os::Log& log, std::shared_ptr<const TcpPort> port,
                  Arrival arrival)
     : loop_(loop),
-      log_(log),
       port_(std::move(port)),
       arrival_(std::move(arrival)),
-      sweep_(loop),
-      acceptor_(
-          loop, port_->listener.get(), kHandshakesPerRound,
-          [this](os::Fd socket) { Receive(std::move(socket)); }, LogTo(log)) {
+      handshakes_(loop, log,
+                  {.listener = port_->listener.get(),
+                   .find_secret = port_->key.DaemonFinder(),
+                   .options = {.payload_limit = kLargestIntroduction}},
+                  std::bind_front(&Gateway::Receive, this)) {
   SendHello({});
-  DropSlowHandshakes();
 }
 
 Gateway::~Gateway() = default;
@@ -78,20 +74,9 @@ void Gateway::TakeBack(io::Channel channel) {
   }
 }
 
-void Gateway::Receive(os::Fd socket) {
-  if (unauthenticated_.size() >= io::kMaxUnauthenticated) {
-    Dismiss(*unauthenticated_.begin(),
-            absl::ResourceExhaustedError("too many callers have shown no key"));
-  }
-  std::string host = io::PeerHost(socket.get());
-  absl::StatusOr<io::Channel> channel =
-      io::AnswerOverTls(std::move(socket), port_->key.DaemonFinder(), io::Liveness::kShortKeepalive,
-                        {.payload_limit = kLargestIntroduction});
-  if (!channel.ok()) {
-    log_.Error(channel.status().message());
-  } else if (const std::optional<PendingId> id = AddPending(*std::move(channel))) {
+void Gateway::Receive(io::Channel channel, std::string host) {
+  if (const std::optional<PendingId> id = AddPending(std::move(channel))) {
     pending_.at(*id)->host = std::move(host);
-    unauthenticated_.insert(*id);
     Listen(*id);
   }
 }
@@ -111,7 +96,6 @@ void Gateway::Listen(PendingId id) {
   while (true) {
     const absl::StatusOr<std::optional<wire::Frame>> frame = connection.channel.TryReceiveFrame();
     if (!frame.ok()) return Dismiss(id, frame.status());
-    if (connection.channel.tls()->established()) unauthenticated_.erase(id);
     if (!frame->has_value()) break;
     absl::StatusOr<Introduction> introduction =
         (*frame)->kind == kIntroductionFrame
@@ -153,19 +137,7 @@ void Gateway::Speak(PendingId id) {
 }
 
 void Gateway::Dismiss(PendingId id, const absl::Status& why) {
-  unauthenticated_.erase(id);
-  const auto connection = pending_.extract(id);
-  if (const auto line = refusals_.For(connection.mapped()->host, why, os::SteadyNow()))
-    log_.Error(*line);
-}
-
-// Sweeps are counted rather than time, so that a controller that was itself stopped blames nobody.
-void Gateway::DropSlowHandshakes() {
-  while (!unauthenticated_.empty() && *unauthenticated_.begin() <= last_pending_at_sweep_) {
-    Dismiss(*unauthenticated_.begin(), absl::DeadlineExceededError("it showed no key in time"));
-  }
-  last_pending_at_sweep_ = last_pending_;
-  sweep_.After(io::kHandshakeTimeout, [this] { DropSlowHandshakes(); });
+  handshakes_.NoteRefusal(pending_.extract(id).mapped()->host, why);
 }
 
 StandingBy::StandingBy(std::shared_ptr<const TcpPort> port, const DaemonSettings& settings) {

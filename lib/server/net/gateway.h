@@ -1,12 +1,11 @@
-// The controller's TCP port. It sees a node daemon through TLS and its Introduction, keeps those
-// that follow this controller informed, and hands the other connections on.
+// The controller's TCP port. It takes the Introduction of a node daemon that has its key, keeps
+// those that follow this controller informed, and hands the other connections on.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <thread>
 
@@ -14,14 +13,13 @@
 
 #include "config/settings.h"
 #include "hpcsched/config.h"
-#include "io/loop/acceptor.h"
 #include "io/loop/event_loop.h"
 #include "io/net/channel.h"
 #include "io/net/cluster_key.h"
-#include "io/net/unauthenticated.h"
 #include "os/fd.h"
 #include "os/log/log.h"
 #include "protocol/network.h"
+#include "server/net/handshakes.h"
 
 namespace hpcsched::server {
 
@@ -53,25 +51,19 @@ class Gateway {
   struct PendingConnection;
   using PendingId = StrongId<struct PendingIdTag, uint64_t>;
 
-  void Receive(os::Fd socket);
+  void Receive(io::Channel channel, std::string host);
   std::optional<PendingId> AddPending(io::Channel channel);
   void Listen(PendingId id);
   void Speak(PendingId id);
   void Dismiss(PendingId id, const absl::Status& why);
-  void DropSlowHandshakes();
 
   io::EventLoop& loop_;
-  os::Log& log_;
   const std::shared_ptr<const TcpPort> port_;
   const Arrival arrival_;
   std::shared_ptr<const std::string> hello_;  // As a frame.
   PendingId last_pending_;
   std::map<PendingId, std::unique_ptr<PendingConnection>> pending_;
-  std::set<PendingId> unauthenticated_;
-  PendingId last_pending_at_sweep_;
-  io::RefusalLines refusals_;
-  io::Timer sweep_;
-  io::Acceptor acceptor_;
+  Handshakes handshakes_;
 };
 
 // While it lives, a thread answers at the port that this controller stands by. Node daemons then
