@@ -370,9 +370,6 @@ Effects Controller::TakeEffects() {
 
 std::shared_ptr<const Snapshot> Controller::TakeSnapshot(std::span<const JobSelector> to_explain) {
   core::ClusterState& state = *state_;
-  if (!state.published_nodes) {
-    state.published_nodes = std::make_shared<const std::vector<NodeStatus>>(state.nodes);
-  }
   const absl::btree_set<JobId>& active = state.index.active();
   return std::make_shared<const Snapshot>(
       Snapshot{.booted = state.booted,
@@ -380,7 +377,7 @@ std::shared_ptr<const Snapshot> Controller::TakeSnapshot(std::span<const JobSele
                .jobs = state.jobs.Snapshot(),
                .last_job = state.cluster.last_job,
                .active = {active.begin(), active.end()},
-               .nodes = state.published_nodes,
+               .nodes = state.published_nodes.CopyOf(state.nodes),
                .reservations = state.cluster.reservations,
                .plan = state.scheduler->standing,
                .planner = core::CopyPlanner(state, to_explain),

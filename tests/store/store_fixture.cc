@@ -79,7 +79,7 @@ Job RunningOn(Job job, uint32_t nodes) {
   for (uint32_t node = 0; node < nodes; ++node)
     allocation.nodes.push_back({.node = NodeIndex(node), .cpus = Bitstring::Full(1)});
   job.phase = Running{
-      {.allocation = std::make_shared<Allocation>(allocation), .held = Bitstring::Full(nodes)}};
+      Run{.allocation = std::make_shared<Allocation>(allocation), .held = Bitstring::Full(nodes)}};
   return job;
 }
 

@@ -25,6 +25,7 @@
 #include "core/state/inputs.h"
 #include "core/state/job_index.h"
 #include "core/state/job_table.h"
+#include "core/state/published_nodes.h"
 #include "core/state/timer_queue.h"
 #include "hpcsched/config.h"
 #include "hpcsched/policy.h"
@@ -219,7 +220,7 @@ struct ClusterValues {
   TimerQueue timers;
 
   std::vector<NodeStatus> nodes;
-  std::shared_ptr<const std::vector<NodeStatus>> published_nodes;  // Null once out of date.
+  PublishedNodes published_nodes;
   std::vector<NodeLink> links;
   absl::flat_hash_map<PeerId, NodeIndex> node_of_peer;
   std::vector<WaitingJoin> joins;

@@ -7,7 +7,7 @@
 namespace hpcsched::core {
 
 NodeStatus& ChangeNode(ClusterState& state, NodeIndex node) {
-  state.published_nodes.reset();
+  state.published_nodes.NoteChange(node);
   return state.nodes[node.value()];
 }
 
