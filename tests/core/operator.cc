@@ -28,7 +28,8 @@ std::string Operator::Conf(absl::string_view extra_lines) {
       extra_lines);
 }
 
-Operator::Operator(absl::string_view extra_lines) : VirtualCluster(Conf(extra_lines)) {}
+Operator::Operator(absl::string_view extra_lines, const std::vector<std::string>& more_hosts)
+    : VirtualCluster(Conf(extra_lines), more_hosts) {}
 
 Ticket Operator::Ask(Request request, UserId user) {
   const Ticket ticket = NewTicket();

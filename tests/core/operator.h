@@ -18,7 +18,8 @@ JobRequest WholeNodes(int nodes, absl::Duration limit = absl::Hours(1));
 class Operator : public VirtualCluster {
  public:
   // Two nodes of two CPUs and two GPUs in partition "main", and then `extra_lines`.
-  explicit Operator(absl::string_view extra_lines = "");
+  explicit Operator(absl::string_view extra_lines = "",
+                    const std::vector<std::string>& more_hosts = {});
   static std::string Conf(absl::string_view extra_lines);
 
   Ticket Ask(Request request, UserId user = kUser);

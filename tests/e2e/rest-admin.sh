@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Nodes, reservations, accounts, users, associations and QOS through slurmrestd.
-# cluster: --nodes 2 --gpus 1 --accounting --set Licenses=solver:4
+# cluster: --nodes 2 --gpus 1 --accounting --set Licenses=solver:4 --set MaxNodeCount=3
 source "$(dirname "$0")/lib.bash"
 source "$(dirname "$0")/rest.bash"
 serve "unix:$PWD/rest"
@@ -13,7 +13,13 @@ for path in slurm/{ping,diag,licenses,shares,jobs/,nodes,node/n1,partitions,part
 done
 expect_eq "another version is plain text" "404 Unable" "$(call GET /slurm/v0.0.43/ping) $(head -c6 answer)"
 expect_eq "another method" 405 "$(call PUT slurm/jobs)"
-refused "what it lacks" 501 'edit slurm.conf' DELETE slurm/node/n1
+refused "what it lacks" 501 'only a label' DELETE slurmdb/wckey/1
+refused "a configured node" 409 'is in slurm.conf' DELETE slurm/node/n1
+refused "no node's line" 400 'begins with NodeName' POST slurm/new/node '{"node_conf": "CPUs=1"}'
+accepted "a new node" POST slurm/new/node '{"node_conf": "NodeName=x1 CPUs=3 State=FUTURE"}'
+expect_match "is there" 'CPUTot=3 .*DYNAMIC_NORM' "$(scontrol -o -F show node x1)"
+accepted "and is deleted" DELETE slurm/node/x1
+refused "once" 404 'no node x1' DELETE slurm/node/x1
 refused "a missing node" 404 'Failure to query node n9' GET slurm/node/n9
 expect_match "YAML" "200 pings:" "$(call GET slurm/ping '' -H 'Accept: application/yaml') $(grep -o '^pings:' answer)"
 

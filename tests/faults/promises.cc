@@ -71,7 +71,9 @@ void Promises::Observe(const Snapshot& snapshot) {
   });
   for (size_t node = 0; node < cluster_->node_count(); ++node) {
     const VirtualNode& host = cluster_->node(node);
-    const NodeStatus& status = snapshot.nodes->at(snapshot.config->FindNode(host.name())->value());
+    const std::optional<NodeIndex> index = snapshot.config->FindNode(host.name());
+    if (!index) continue;
+    const NodeStatus& status = snapshot.nodes->at(index->value());
     if (!status.record.down || status.record.down_for_silence || status.responding) continue;
     for (const auto& [run, job] : cluster_->stored_jobs()) given_up_.emplace(run, node);
   }

@@ -26,6 +26,20 @@ constexpr int kEventsPerStorm = 400;
 
 bool HasAccounts(uint64_t seed) { return seed % 7 < 2; }
 
+// Hosts whose nodes come and go. The first moves the indices of all others.
+std::vector<std::string> DynamicHosts(uint64_t seed) {
+  return seed % 11 < 3 ? std::vector<std::string>{"m1", "o1"} : std::vector<std::string>();
+}
+
+JoinRequest Registration(const std::string& host, int cpus) {
+  return {.role = JoinAs::kNew,
+          .host = host,
+          .settings = {{"CPUs", absl::StrCat(cpus)},
+                       {"RealMemory", "1000"},
+                       {"Gres", "gpu:2"},
+                       {"Feature", "rented"}}};
+}
+
 std::string StormConf(uint64_t seed, uint64_t variant) {
   constexpr const char* kModes[] = {"REQUEUE", "CANCEL", "SUSPEND"};
   return absl::StrCat(
@@ -36,8 +50,10 @@ std::string StormConf(uint64_t seed, uint64_t variant) {
       // Nodes that never come up, but move the indices of the others.
       variant % 2 == 1 ? "\nNodeName=a[1-2] CPUs=1" : "",
       "\nNodeName=n[1-4] CPUs=2 RealMemory=1000 Gres=gpu:", variant % 3 == 2 ? 1 : 2,
-      "\nPartitionName=main Nodes=n[1-4] Default=YES GraceTime=", variant % 2 * 10,
-      "\nPartitionName=high Nodes=n[2-4] PriorityTier=2\n",
+      DynamicHosts(seed).empty() ? "" : "\nMaxNodeCount=8",
+      "\nNodeSet=rented Feature=rented\nPartitionName=main Nodes=n[1-4],rented Default=YES "
+      "GraceTime=",
+      variant % 2 * 10, "\nPartitionName=high Nodes=n[2-4] PriorityTier=2\n",
       HasAccounts(seed) ? AccountStorm::ConfigLines(seed % 7 == 0) : "");
 }
 
@@ -47,7 +63,7 @@ class Storm {
       : seed_(seed),
         options_(options),
         random_(seed),
-        cluster_(StormConf(seed, 0)),
+        cluster_(StormConf(seed, 0), DynamicHosts(seed)),
         promises_(cluster_) {
     cluster_.OnLog([this](const std::string& line) { Trace("log: ", line); });
     for (size_t index = 0; index < cluster_.node_count(); ++index) {
@@ -124,6 +140,30 @@ class Storm {
     submit.script = std::make_shared<const BatchScript>(BatchScript{.text = "#!/bin/sh\n"});
     if (!het && OneIn(4)) submit.components[0].array = OneIn(2) ? "1-4" : "1-5%2";
     return submit;
+  }
+
+  Request SomeChangeOfNodes() {
+    const std::vector<std::string> hosts = DynamicHosts(seed_);
+    const std::string& host = hosts[static_cast<size_t>(Below(hosts.size()))];
+    const int roll = Below(12);
+    Trace("change ", roll, " of ", host);
+    if (roll < 5) return Registration(host, OneIn(4) ? 3 : 2);
+    if (roll < 8) return DeleteNodesRequest{.node_list = host};
+    if (roll == 8) {
+      CreateNodesRequest create{.node_list = host, .settings = Registration(host, 2).settings};
+      create.settings.push_back({"State", "FUTURE"});
+      return create;
+    }
+    if (roll == 9) {
+      return UpdateNodesRequest{.node_list = absl::StrCat(host, ",n2"),
+                                .settings = {{"Weight", absl::StrCat(Below(3))}}};
+    }
+    if (roll == 10)
+      return UpdateNodesRequest{
+          .node_list = host, .command = NodeCommand::kDown, .reason = "storm"};
+    return EditPartitionRequest{
+        .name = "high",
+        .settings = {{"State", OneIn(3) ? "DOWN" : "UP"}, {"PriorityTier", OneIn(2) ? "2" : "3"}}};
   }
 
   Request SomeCommand() {
@@ -260,6 +300,7 @@ class Storm {
   }
 
   void ControllerEvent() {
+    if (!DynamicHosts(seed_).empty() && OneIn(12)) return Ask(SomeChangeOfNodes());
     const int roll = Below(100);
     if (roll < 14) {
       Ask(SomeSubmission());
@@ -345,26 +386,31 @@ class Storm {
     }
   }
 
-  int StepsFenced() {
+  // Of the nodes that exist.
+  int StepsFenced(const Config& config) {
     int steps = 0;
     for (size_t index = 0; index < cluster_.node_count(); ++index) {
-      steps += cluster_.node(index).steps_fenced();
+      if (config.FindNode(cluster_.node(index).name()))
+        steps += cluster_.node(index).steps_fenced();
     }
     return steps;
   }
 
   // The controller alone is away, dead or cut off, for much longer than SlurmdTimeout.
   absl::Status Outage() {
+    cluster_.Settle();  // A node that was just deleted is cut off now, and mended with the rest.
     MendNodes();
     cluster_.Pass(absl::Seconds(10));
-    const int before = StepsFenced();
+    const ConfigPtr config = cluster_.controller().config();
+    const int before = StepsFenced(*config);
     // Witnesses that never came up cannot testify, but a host that refuses calls still does.
     const bool dies = OneIn(2) || cluster_.controller().config()->node_count() > 4;
     Trace("an outage: the controller ", dies ? "dies" : "is cut off");
     if (dies) CrashController();
     if (!dies) cluster_.CutTogether({0, 1, 2, 3});
     RETURN_IF_ERROR(PassQuietly(absl::Minutes(3)));
-    if (StepsFenced() != before) return absl::InternalError("a mere outage has stopped a job");
+    if (StepsFenced(*config) != before)
+      return absl::InternalError("a mere outage has stopped a job");
     MendNodes();
     return dies ? RestartController() : absl::OkStatus();
   }
@@ -405,6 +451,11 @@ class Storm {
   // An administrator's work after the storm. No job is cancelled: each must end by itself.
   void PutRight() {
     const JobFilter all{.users = {kRoot}};
+    for (const std::string& host : DynamicHosts(seed_)) {
+      if (!cluster_.controller().config()->FindNode(host)) Ask(Registration(host, 2));
+      Ask(UpdateNodesRequest{.node_list = host, .command = NodeCommand::kResume});
+      MendNodes();
+    }
     Ask(UpdateNodesRequest{.node_list = "n[1-4]", .command = NodeCommand::kResume});
     Ask(JobActionRequest{.filter = all, .action = JobAction::kRelease});
     Ask(JobActionRequest{.filter = all, .action = JobAction::kResume});

@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/check.h"
+#include "config/dynamic_nodes.h"
 #include "config/settings.h"
 #include "model/job_selector.h"
 #include "support/invariants.h"
@@ -23,7 +24,8 @@ void CheckOk(const absl::Status& status) { HPCSCHED_CHECK(status.ok(), status.me
 
 }  // namespace
 
-VirtualCluster::VirtualCluster(absl::string_view slurm_conf) {
+VirtualCluster::VirtualCluster(absl::string_view slurm_conf,
+                               const std::vector<std::string>& more_hosts) {
   const absl::StatusOr<ConfigPtr> config = ParseConfig(slurm_conf);
   CheckOk(config.status());
   config_ = *config;
@@ -34,6 +36,7 @@ VirtualCluster::VirtualCluster(absl::string_view slurm_conf) {
                           .unkillable_after = settings.nodes.unkillable_step_timeout,
                           .fencing = {.timeout = settings.nodes.timeout}};
   for (const Node& node : config_->nodes()) hosts_.push_back({VirtualNode(node.name, rules, now_)});
+  for (const std::string& name : more_hosts) hosts_.push_back({VirtualNode(name, rules, now_)});
   CheckOk(StartController());
   Settle();
 }
@@ -110,6 +113,7 @@ void VirtualCluster::Store(const Changes& changes) {
   }
   stored_steps_.insert(stored_steps_.end(), changes.steps.begin(), changes.steps.end());
   purged_.insert(changes.purged.begin(), changes.purged.end());
+  for (const std::string& name : changes.nodes_removed) stored_nodes_.erase(name);
   for (const NodeRecord& record : changes.nodes) stored_nodes_[record.name] = record;
   for (const AccountingRecord& record : changes.accounting)
     stored_accounting_.insert_or_assign(record.key, record);
@@ -212,13 +216,20 @@ void VirtualCluster::CutTogether(const std::vector<size_t>& indices) {
 
 void VirtualCluster::AnswerPoll(Host& host) {
   const std::optional<absl::Time> asked = host.node.TakePoll();
-  const std::optional<NodeIndex> index = config_->FindNode(host.node.name());
-  if (!asked || !index || !host.node.has_daemon()) return;
-  const std::vector<NodeIndex> witnesses = WitnessesOf(*config_, *index);
-  node::WitnessPoll poll{.asked = *asked, .witnesses = witnesses.size()};
+  if (!asked || !host.node.has_daemon()) return;
+  // A daemon knows the files, and of the dynamic nodes only its own.
+  ConfigPtr known = config_;
+  if (const auto own = stored_nodes_.find(host.node.name());
+      own != stored_nodes_.end() && own->second.definition)
+    known = WithDynamicNodes(config_, {*own->second.definition}).value();
+  const std::optional<NodeIndex> index = known->FindNode(host.node.name());
+  if (!index) return;
+  const std::vector<NodeIndex> witnesses = WitnessesOf(*known, *index);
+  node::WitnessPoll poll{.asked = *asked,
+                         .witnesses = WitnessesToCount(*known, *index, witnesses.size())};
   for (const Host& other : hosts_) {
     if (other.network == host.network && other.node.has_daemon() &&
-        std::ranges::count(witnesses, config_->FindNode(other.node.name())) > 0) {
+        std::ranges::count(witnesses, known->FindNode(other.node.name())) > 0) {
       ++(other.node.MissesController(now_) ? poll.missing_controller : poll.hearing_controller);
     }
   }

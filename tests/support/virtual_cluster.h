@@ -33,7 +33,10 @@ struct Ticket {
 
 class VirtualCluster {
  public:
-  explicit VirtualCluster(absl::string_view slurm_conf);
+  // `more_hosts` come after those of the configuration. Each is cut off whenever it calls as a node
+  // that does not exist.
+  explicit VirtualCluster(absl::string_view slurm_conf,
+                          const std::vector<std::string>& more_hosts = {});
 
   // Hears each line of the controller's log.
   void OnLog(std::function<void(const std::string&)> listener) { on_log_ = std::move(listener); }

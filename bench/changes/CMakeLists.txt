@@ -1,0 +1,1 @@
+hpcsched_benchmark(changes LAYERS core SOURCES changes_benchmark.cc)
