@@ -59,6 +59,11 @@ void CheckNodes(hpcsched::Client& client) {
                 .ok());
   client.ChangeNodes("n2", {.command = NodeCommand::kCancelReboot}).IgnoreError();
   EXPECT(!n2().reboot_requested);
+
+  EXPECT(client.CreateNodes("x1", {{"CPUs", "3"}, {"State", "FUTURE"}}).ok());
+  node = client.Nodes("x1").value().items.at(0);
+  EXPECT(node.cpus == 3 && node.future && node.origin == hpcsched::NodeOrigin::kCreated);
+  EXPECT(client.DeleteNodes("x1").ok() && absl::IsNotFound(client.DeleteNodes("x1")));
 }
 
 void CheckPartitions(hpcsched::Client& client) {
