@@ -9,7 +9,6 @@
 
 #include "base/check.h"
 #include "config/settings.h"
-#include "hpcsched/hostlist.h"
 #include "sched/pass/pass.h"
 #include "sched/pass/plan_snapshot.h"
 #include "sched/state/known_details.h"
@@ -23,29 +22,6 @@ using planning::DetailsOf;
 using planning::QueueKey;
 using planning::RunIndex;
 using planning::Tick;
-
-// A recurring reservation is planned this far ahead.
-constexpr size_t kPlannedOccurrences = 400;
-
-planning::SetAside ToSetAside(const planning::Inventory& inventory, const Reservation& reservation,
-                              TimeZone zone) {
-  const Config& config = inventory.config();
-  planning::SetAside aside{.name = reservation.name, .maintenance = reservation.maintenance};
-  Bitstring nodes(config.node_count());
-  // A node that has left the configuration needs no keeping.
-  for (const std::string& name :
-       ExpandHostlist(reservation.node_list).value_or(std::vector<std::string>())) {
-    if (const std::optional<NodeIndex> node = config.FindNode(name)) nodes.Set(node->value());
-  }
-  aside.slots = inventory.SlotsOf(nodes);
-  planning::AddLicenses(inventory, reservation.licenses, aside.licenses).IgnoreError();
-  for (Reservation next = reservation; aside.windows.size() < kPlannedOccurrences;) {
-    aside.windows.push_back(
-        planning::Window::Of(planning::ToTick(next.start), planning::ToTicks(next.duration)));
-    if (!MoveToNextOccurrence(next, zone)) break;
-  }
-  return aside;
-}
 
 // Under --exclusive=topo the planner counts the neighbours of a run's nodes as the run's.
 void HoldNeighbours(const planning::Inventory& inventory, planning::Run& run) {
@@ -471,7 +447,7 @@ void SchedState::SetReservations(std::span<const Reservation> reservations) {
   std::vector<planning::SetAside>& asides = impl_->view.reservations.Mutable();
   asides.clear();
   for (const Reservation& reservation : reservations) {
-    asides.push_back(ToSetAside(*impl_->view.inventory, reservation, impl_->zone));
+    asides.push_back(planning::ToSetAside(*impl_->view.inventory, reservation, impl_->zone));
   }
   impl_->reservations_revision = ++impl_->view.revision;
   ++impl_->view.openings;

@@ -4,12 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include "base/size.h"
 #include "sched/explain/diagnosis.h"
 #include "sched/timeline/occupancy.h"
+#include "sched/timeline/timeline.h"
 #include "select/arithmetic.h"
 #include "select/blocks.h"
 #include "select/first_fit.h"
@@ -18,22 +20,28 @@
 namespace hpcsched::planning {
 namespace {
 
+// What reservations leave to the job, on the nodes that they reach before it could end.
+using OpenAmounts = absl::flat_hash_map<Slot, Amounts>;
+
 class RoomyOffers final : public selection::Offers {
  public:
-  RoomyOffers(const Occupancy& occupancy, const Bitstring& roomy, const Bitstring& closed)
-      : occupancy_(occupancy), roomy_(roomy), closed_(closed), next_(roomy.begin()) {}
+  RoomyOffers(const Occupancy& occupancy, const OpenAmounts& open, const Bitstring& roomy,
+              const Bitstring& closed)
+      : occupancy_(occupancy), open_(open), roomy_(roomy), closed_(closed), next_(roomy.begin()) {}
 
   std::optional<Slot> Next() override {
     return next_ == roomy_.end() ? std::nullopt : std::optional<Slot>(*next_++);
   }
   bool FreeOn(Slot slot, Amounts& free) override {
-    free = occupancy_.FreeOn(slot).amounts;
+    const auto reached = open_.find(slot);
+    free = reached != open_.end() ? reached->second : occupancy_.FreeOn(slot).amounts;
     return roomy_.Test(slot);
   }
   bool IsVacant(Slot slot) override { return occupancy_.IsVacant(slot) && !closed_.Test(slot); }
 
  private:
   const Occupancy& occupancy_;
+  const OpenAmounts& open_;
   const Bitstring& roomy_;
   const Bitstring& closed_;
   Bitstring::Iterator next_;
@@ -46,7 +54,7 @@ Bitstring NodesToCount(const selection::Demand& demand, const SetAside* inside) 
     for (const selection::NodeRules::Required& named : demand.rules->required)
       slots.Set(named.slot);
   }
-  return inside != nullptr ? slots & inside->slots : slots;
+  return inside != nullptr && !inside->flexible ? slots & inside->slots : slots;
 }
 
 bool IsKeptIdle(const HeldResources& held_resources, Slot slot) {
@@ -54,6 +62,32 @@ bool IsKeptIdle(const HeldResources& held_resources, Slot slot) {
     const Run& run = held_resources.runs()[hold.run];
     return run.granted != nullptr && run.keeps_cpus() && hold.share->tasks == 0;
   });
+}
+
+// Adds to `closed` the nodes on which it is the reservations that leave no room.
+OpenAmounts LeftByReservations(const SchedView& view, const Way& way, const SetAside* inside,
+                               Tick now, Bitstring& closed) {
+  Timeline timeline(view, now, inside);
+  const Window needed = Window::Of(now, way.least_length);
+  const selection::NodeNeeds& needs = way.demand.needs;
+  for (const SetAside& aside : *view.reservations) {
+    if (!OccurrenceInTheWay(aside, way, now)) continue;
+    for (const size_t slot : aside.slots) {
+      if (!aside.parts.contains(slot) && aside.KeepsUntil(slot, inside) > now) closed.Set(slot);
+    }
+  }
+  OpenAmounts open;
+  for (const size_t slot : way.demand.nodes->slots - closed) {
+    if (timeline.FirstReserved(slot) >= needed.end) continue;
+    Amounts& left = open[slot];
+    timeline.ProfileOf(slot).LeastIn(needed, left);
+    const selection::Shape& shape = view.inventory->ShapeOf(slot);
+    if (!timeline.Confines(slot) && !RoomFor(needs, shape, left) &&
+        RoomFor(needs, shape, view.held_resources.node(slot).free.amounts)) {
+      closed.Set(slot);
+    }
+  }
+  return open;
 }
 
 void CountBusyNode(const selection::NodeNeeds& needs, const selection::Shape& shape, Slot slot,
@@ -93,12 +127,11 @@ std::string GresNameOf(const Inventory& inventory, const selection::Demand& dema
 
 }  // namespace
 
-const Window* OccurrenceInTheWay(const SetAside& aside, const Way& way, Tick now) {
-  const auto next = std::ranges::upper_bound(aside.windows, now, {}, &Window::end);
-  const bool meets = next != aside.windows.end() &&
-                     next->Overlaps(Window::Of(now, way.least_length)) &&
+std::optional<Window> OccurrenceInTheWay(const SetAside& aside, const Way& way, Tick now) {
+  const std::optional<Window> next = aside.NextAt(now);
+  const bool meets = next && next->Overlaps(Window::Of(now, way.least_length)) &&
                      aside.slots.Overlaps(way.demand.nodes->slots);
-  return meets ? &*next : nullptr;
+  return meets ? next : std::nullopt;
 }
 
 Census Census::Take(const SchedView& view, const Way& way, UserId user, const SetAside* inside,
@@ -109,16 +142,15 @@ Census Census::Take(const SchedView& view, const Way& way, UserId user, const Se
   Census census{none, none, none, none, none, none, none, none};
   census.kept_idle = none;
   Bitstring closed = none;
-  for (const SetAside& aside : *view.reservations) {
-    const bool keeps_out = inside == nullptr || (aside.maintenance && !inside->maintenance);
-    if (keeps_out && OccurrenceInTheWay(aside, way, now) != nullptr) closed |= aside.slots;
-  }
+  const OpenAmounts open = LeftByReservations(view, way, inside, now, closed);
   const Occupancy occupancy(view);
   for (const size_t slot : NodesToCount(demand, inside)) {
     const selection::Shape& shape = inventory.ShapeOf(slot);
     if (!RoomFor(demand.needs, shape, shape.capacity)) continue;
     census.suitable.Set(slot);
-    const Amounts& free = view.held_resources.node(slot).free.amounts;
+    const auto reached = open.find(slot);
+    const Amounts& free =
+        reached != open.end() ? reached->second : view.held_resources.node(slot).free.amounts;
     if (!view.held_resources.usable().Test(slot)) {
       census.down.Set(slot);
     } else if (closed.Test(slot)) {
@@ -136,13 +168,13 @@ Census Census::Take(const SchedView& view, const Way& way, UserId user, const Se
       CountBusyNode(demand.needs, shape, slot, free, census);
     }
   }
-  RoomyOffers offers(occupancy, census.roomy, closed);
+  RoomyOffers offers(occupancy, open, census.roomy, closed);
   census.fits = Place(inventory, demand, selection::FirstFit(), offers).has_value();
   if (!census.fits && (demand.blocks || demand.exclusive_topo)) {
     selection::Demand anywhere = demand;
     anywhere.blocks.reset();
     anywhere.exclusive_topo = false;
-    RoomyOffers again(occupancy, census.roomy, closed);
+    RoomyOffers again(occupancy, open, census.roomy, closed);
     census.lacks_blocks = Place(inventory, anywhere, selection::FirstFit(), again).has_value();
   }
   return census;

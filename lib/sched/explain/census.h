@@ -1,6 +1,7 @@
 // How the nodes that suit a job stand at present: which have room for it, and what the others lack.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <absl/strings/string_view.h>
@@ -42,8 +43,8 @@ struct Census {
   std::string BlocksInWords(const Inventory& inventory, const selection::Demand& demand) const;
 };
 
-// Null unless some occurrence of `aside` is in the way of a job that would start now.
-const Window* OccurrenceInTheWay(const SetAside& aside, const Way& way, Tick now);
+// Unset unless some occurrence of `aside` is in the way of a job that would start now.
+std::optional<Window> OccurrenceInTheWay(const SetAside& aside, const Way& way, Tick now);
 
 std::string NeedsInWords(const Inventory& inventory, const selection::Demand& demand);
 

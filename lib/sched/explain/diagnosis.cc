@@ -11,6 +11,7 @@
 #include "base/duration.h"
 #include "model/job.h"
 #include "sched/explain/census.h"
+#include "sched/explain/gaps.h"
 #include "sched/pass/plan_snapshot.h"
 #include "sched/state/view.h"
 #include "select/neighbours.h"
@@ -51,13 +52,14 @@ class Diagnostician {
     } else if (const accounting::Breach* breach = trial_.plan.BreachOf(trial_.job.id())) {
       found_.reason = breach->Name();
       Find("limit", "A limit holds it back: ", breach->Explain(), ".");
-    } else if (own != nullptr && own->windows.front().start > now_) {
+    } else if (own != nullptr && !own->flexible && own->windows.front().start > now_) {
       Find("reservation", "Its reservation ", own->name, " begins in ",
            SpanInWords(own->windows.front().start - now_), ".");
     } else if (trial_.awaits_victims) {
       Find("preemption", "It preempts jobs of a lower tier, and starts when they have ended.");
       AddLeavingRuns();
     } else {
+      if (start_ >= kNever) ExplainLackOfGaps();
       ExplainShortage();
     }
     std::ranges::sort(found_.obstacles, {}, [](const Obstacle& each) {
@@ -113,6 +115,36 @@ class Diagnostician {
       }
     }
     if (found_.findings.empty()) Find(cause, "Its components do not fit the cluster together.");
+  }
+
+  std::string TitleOf(const SetAside& aside) const {
+    return may_name_(aside.name) ? "Reservation " + aside.name : "A reservation";
+  }
+
+  void ExplainLackOfGaps() {
+    for (const Component& component : job_.components) {
+      const std::vector<const SetAside*> asides =
+          LeavingNoGap(view_, component, trial_.job.user(), now_);
+      if (asides.empty()) continue;
+      const Way& way = component.ways.front();
+      const bool floats =
+          std::ranges::all_of(asides, [](const SetAside* one) { return one->lead.has_value(); });
+      Find("reservation", "It can never fit ",
+           floats ? "before a floating reservation"
+                  : "between the occurrences of a recurring reservation",
+           way.least_length >= kNever
+               ? ": it has no time limit."
+               : ": its time limit is " + SpanInWords(way.least_length) + ".");
+      for (const SetAside* aside : asides) {
+        const std::string nodes = NamesOf(aside->slots & way.demand.nodes->slots);
+        const std::string gap =
+            FormatShortDuration(absl::Floor(ToDuration(LongestGapOf(*aside)), absl::Seconds(1)));
+        Find("reservation", TitleOf(*aside),
+             aside->lead ? absl::StrCat(" always begins ", gap, " from now on ", nodes, ".")
+                         : absl::StrCat(" leaves at most ", gap, " at a time on ", nodes, "."));
+      }
+      return;
+    }
   }
 
   void ExplainShortage() {
@@ -172,6 +204,7 @@ class Diagnostician {
     const Way* way = nullptr;
     std::optional<Census> census;
     for (const Way& each : component.ways) {
+      if (each.is_drawn_in) continue;
       Census taken = Census::Take(view_, each, trial_.job.user(), inside, now_);
       if (census && std::pair(taken.fits, taken.roomy.Count()) <=
                         std::pair(census->fits, census->roomy.Count())) {
@@ -200,12 +233,12 @@ class Diagnostician {
     Find(cause, census->InWords(way->demand));
     ExplainTopology(cause, *census, way->demand);
     for (const SetAside& aside : *view_.reservations) {
-      const Window* window = OccurrenceInTheWay(aside, *way, now_);
-      if (window == nullptr || &aside == inside || !aside.slots.Overlaps(census->set_aside))
-        continue;
-      Find(cause, may_name_(aside.name) ? "Reservation " + aside.name : "A reservation", " keeps ",
+      const std::optional<Window> window = OccurrenceInTheWay(aside, *way, now_);
+      if (!window || &aside == inside || !aside.slots.Overlaps(census->set_aside)) continue;
+      Find(cause, TitleOf(aside), aside.parts.empty() ? " keeps " : " keeps a part of ",
            NamesOf(aside.slots & census->set_aside),
-           window->start <= now_
+           window->start <= now_ + 1 && window->end >= kNever ? "."
+           : window->start <= now_
                ? absl::StrCat(" for another ", SpanInWords(window->end - now_), ".")
                : absl::StrCat(" from ", SpanInWords(window->start - now_),
                               " on, and the job's time limit is ", SpanInWords(way->least_length),

@@ -109,6 +109,8 @@ class Draft {
   ComponentStart Allocate(const Fit::Part& part, Fit::Means means, UserId user);
   Bitstring BusyCpusFor(const selection::PlacedNode& node, const Way& way, Fit::Means means) const;
   std::shared_ptr<const selection::Placement> Consumed(Fit::Part& part) const;
+  // The timelines that have to know of what is reserved in `own`, with that one.
+  absl::InlinedVector<Timeline*, 1> TimelinesBeside(Timeline& own);
 
   const SchedView& view_;
   const Inventory& inventory_;
@@ -117,6 +119,8 @@ class Draft {
   Occupancy occupancy_;
   NodeSearch outside_;
   std::vector<std::unique_ptr<NodeSearch>> inside_;  // For each reservation.
+  std::vector<Timeline*> flexible_;  // Those of them whose jobs also compete outside.
+  std::vector<Tick> drawn_until_;    // For each: by when a job that it draws in has to end.
   LicensePlan licenses_;
   Preemptor preemptor_;
   LimitPlan limits_;

@@ -88,15 +88,23 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
     if (!waits) start.components.push_back(Allocate(part, fit.means, job.user()));
     const Window window = Window::Of(now_, part.length);
     const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
-    outside_.timeline().Hold(window, consumed, kind);
+    const SetAside* of = ReservationOf(*part.way);
+    outside_.timeline().Hold(window, consumed, kind, of);
     for (const std::unique_ptr<NodeSearch>& inside : inside_) {
-      if (inside != nullptr) inside->timeline().Hold(window, consumed, kind);
+      if (inside != nullptr) inside->timeline().Hold(window, consumed, kind, of);
     }
     longest = std::max(longest, part.length);
   }
   licenses_.Hold(details.licenses, HasReservedLicenses(*fit.parts.front().way),
                  Window::Of(now_, longest));
   if (!waits) plan.starts.push_back(std::move(start));
+}
+
+absl::InlinedVector<Timeline*, 1> Draft::TimelinesBeside(Timeline& own) {
+  if (own.inside() != nullptr && !own.inside()->flexible) return {&own};
+  absl::InlinedVector<Timeline*, 1> all = {&outside_.timeline()};
+  all.insert(all.end(), flexible_.begin(), flexible_.end());
+  return all;
 }
 
 SlotList Draft::Reserve(const PendingJob& job, Fit fit) {
@@ -109,9 +117,15 @@ SlotList Draft::Reserve(const PendingJob& job, Fit fit) {
     Timeline& timeline = SearchOf(*part.way).timeline();
     if (part.idle_nodes) {
       idle_nodes = timeline.HoldIdle(*part.idle_nodes, part.length);
+      for (Timeline* flexible : flexible_)
+        flexible->HoldWhole(Window::Of(fit.start, part.length), idle_nodes);
     } else {
       for (const selection::PlacedNode& node : part.placement) slots.push_back(node.slot);
-      timeline.Hold(Window::Of(fit.start, part.length), Consumed(part), HoldKind::kReservation);
+      const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
+      for (Timeline* each : TimelinesBeside(timeline)) {
+        each->Hold(Window::Of(fit.start, part.length), consumed, HoldKind::kReservation,
+                   ReservationOf(*part.way));
+      }
     }
     longest = std::max(longest, part.length);
   }

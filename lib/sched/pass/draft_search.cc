@@ -26,6 +26,18 @@ Tick StartsEnd(Tick deadline, Tick length) {
   return deadline >= kNever ? kNever : deadline - length + 1;
 }
 
+// A job that did not ask for a reservation is not ended with it, so it must leave the next in time.
+Tick EndOfDrawnJobs(const SchedView& view, const SetAside& magnet, Tick now) {
+  const Tick end = magnet.windows.front().end;
+  Tick until = kNever;
+  for (const SetAside& other : *view.reservations) {
+    if (&other == &magnet || !other.slots.Overlaps(magnet.slots)) continue;
+    if (const std::optional<Window> next = other.NextAt(other.lead ? now : end))
+      until = std::min(until, std::max(next->start, end));
+  }
+  return until;
+}
+
 }  // namespace
 
 Draft::Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* standing)
@@ -43,6 +55,9 @@ Draft::Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* sta
     inside_.push_back(aside.slots.None()
                           ? nullptr
                           : std::make_unique<NodeSearch>(view, occupancy_, now_, &aside, nullptr));
+    if (aside.flexible && inside_.back() != nullptr)
+      flexible_.push_back(&inside_.back()->timeline());
+    drawn_until_.push_back(aside.magnetic ? EndOfDrawnJobs(view, aside, now_) : kNever);
   }
 }
 
@@ -68,7 +83,12 @@ Window Draft::StartsOf(const Way& way, Window starts) const {
   if (way.reservation().empty()) return starts;
   const SetAside* aside = ReservationOf(way);
   if (aside == nullptr) return {kNever, starts.start};
-  const Window open = aside->windows.front();
+  if (aside->flexible) return starts;
+  Window open = aside->windows.front();
+  if (way.is_drawn_in) {
+    open.end =
+        std::min(open.end, StartsEnd(drawn_until_[aside - view_.reservations->data()], way.length));
+  }
   return {std::max(starts.start, open.start), std::min(starts.end, open.end)};
 }
 

@@ -51,7 +51,7 @@ class PresentOffers final : public selection::Offers {
     // Nodes that are reserved for later go first, which leaves the others to longer jobs.
     ordered_.emplace();
     while (const std::optional<Slot> slot = slots_.Next()) {
-      if (timeline.ClearUntil(*slot) >= end) ordered_->push_back(*slot);
+      if (timeline.ClearUntil(*slot) >= end || timeline.Confines(*slot)) ordered_->push_back(*slot);
     }
     const Inventory& inventory = timeline.inventory();
     std::ranges::sort(*ordered_, std::greater(), [&](Slot slot) {
@@ -75,7 +75,7 @@ class PresentOffers final : public selection::Offers {
       free = occupancy_.FreeOn(slot).amounts;
       return true;
     }
-    if (fills_nodes_ || tenancy_.exclusive_to_user) return false;
+    if ((fills_nodes_ || tenancy_.exclusive_to_user) && !timeline_.Confines(slot)) return false;
     timeline_.ProfileOf(slot).LeastIn({timeline_.now(), end_}, free);
     return true;
   }
@@ -94,6 +94,38 @@ class PresentOffers final : public selection::Offers {
   Tick end_;
   CommonSlots slots_;
   std::optional<std::vector<Slot>> ordered_;  // The next one last.
+};
+
+// For a job of a FLEX reservation: at first only that one's nodes, and then the others after them.
+class OwnNodesFirst final : public selection::Offers {
+ public:
+  OwnNodesFirst(selection::Offers& offers, const Bitstring& own) : offers_(offers), own_(own) {
+    while (const std::optional<Slot> slot = offers.Next()) slots_.push_back(*slot);
+    std::ranges::stable_partition(slots_, [&own](Slot slot) { return own.Test(slot); });
+  }
+
+  void StartAgainWithAll() {
+    only_own_ = false;
+    next_ = 0;
+  }
+
+  std::optional<Slot> Next() override {
+    if (next_ == slots_.size() || !IsOffered(slots_[next_])) return std::nullopt;
+    return slots_[next_++];
+  }
+  bool FreeOn(Slot slot, Amounts& free) override {
+    return IsOffered(slot) && offers_.FreeOn(slot, free);
+  }
+  bool IsVacant(Slot slot) override { return offers_.IsVacant(slot); }
+
+ private:
+  bool IsOffered(Slot slot) const { return !only_own_ || own_.Test(slot); }
+
+  selection::Offers& offers_;
+  const Bitstring& own_;
+  std::vector<Slot> slots_;
+  size_t next_ = 0;
+  bool only_own_ = true;
 };
 
 // Counts CPUs that may be shared as free, on nodes that nobody has reserved.
@@ -169,15 +201,22 @@ std::optional<selection::Placement> NodeSearch::PlaceNow(const Way& way, UserId 
     return std::nullopt;
   }
   PresentOffers offers(timeline_, occupancy_, standing_, way, user, Window::Of(now, length).end);
-  if (siblings != nullptr) {
-    selection::RemainingOffers left(offers, siblings->taken, siblings->share_nodes);
+  const auto place = [&](selection::Offers& offered) {
+    if (siblings == nullptr)
+      return Place(*view_.inventory, way.demand, *view_.select, offered, max_switches);
+    selection::RemainingOffers left(offered, siblings->taken, siblings->share_nodes);
     return Place(*view_.inventory, way.demand,
                  siblings->as_planned ? PluginForFuture(way, now) : *view_.select, left,
                  max_switches);
+  };
+  if (is_inside_ && timeline_.inside()->flexible) {
+    OwnNodesFirst ordered(offers, timeline_.inside()->slots);
+    if (std::optional<selection::Placement> within = place(ordered)) return within;
+    ordered.StartAgainWithAll();
+    return place(ordered);
   }
-  std::optional<selection::Placement> placement =
-      Place(*view_.inventory, way.demand, *view_.select, offers, max_switches);
-  if (!placement && has_class && !max_switches)
+  std::optional<selection::Placement> placement = place(offers);
+  if (!placement && siblings == nullptr && has_class && !max_switches)
     now_bounds_.Learn(*way.demand_class, length, now + 1);
   return placement;
 }

@@ -325,7 +325,8 @@ std::vector<PlannedStart> StartAlone(const SchedView& view, const PendingJob& jo
                                      const Plan::PlanSnapshot* standing, absl::Time now) {
   const JobDetails& details = DetailsOf(job);
   // The snapshot does not keep what is reserved of licences, or within reservations.
-  if (standing != nullptr && (!job.request().reservation.empty() ||
+  const auto is_inside = [](const Way& way) { return !way.reservation().empty(); };
+  if (standing != nullptr && (AnyWay(details.components, is_inside) ||
                               (standing->reserves_licenses && !details.licenses.empty()) ||
                               IsEndlessOn(details, standing->closed_to_endless_jobs))) {
     return {};

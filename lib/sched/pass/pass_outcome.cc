@@ -46,8 +46,8 @@ void PolicyPass::NoteWakeTimes() {
     pass_by(ToTime(next->first));
   }
   for (const SetAside& aside : *view_.reservations) {
-    const auto window = std::ranges::upper_bound(aside.windows, now, {}, &Window::end);
-    if (window != aside.windows.end())
+    // One that floats never comes any nearer.
+    if (const std::optional<Window> window = aside.lead ? std::nullopt : aside.NextAt(now))
       pass_by(ToTime(window->start > now ? window->start : window->end));
   }
   pass_by(sheet_->draft.preemptor().next_exemption_end());

@@ -110,8 +110,8 @@ bool Proposal::MayTrustPredictionAt(Tick start) const {
   const JobDetails& job = DetailsOf(with_limit());
   if (job.deadline < kNever) return false;
   for (const SetAside& aside : *view_->reservations) {
-    const auto next = std::ranges::upper_bound(aside.windows, start, {}, &Window::end);
-    if (next == aside.windows.end()) continue;
+    const std::optional<Window> next = aside.NextAt(start);
+    if (!next) continue;
     const auto reaches_in = [&](const Way& way) {
       return way.reservation() != aside.name && next->Overlaps(Window::Of(start, way.length)) &&
              (way.demand.nodes->slots.Overlaps(aside.slots) ||

@@ -113,6 +113,22 @@ void RepeatForEachReservation(const Inventory& inventory, Component& component) 
   }
 }
 
+// They come before its own ways.
+void AddDrawnWays(std::span<const std::string> magnets, Component& component) {
+  const auto own = std::exchange(component.ways, {});
+  for (const std::string& name : magnets) {
+    auto request = std::make_shared<JobRequest>(*component.request);
+    request->reservation = name;
+    for (Way way : own) {
+      way.demand.request = request.get();
+      way.in_one_reservation = request;
+      way.is_drawn_in = true;
+      component.ways.push_back(std::move(way));
+    }
+  }
+  component.ways.insert(component.ways.end(), own.begin(), own.end());
+}
+
 bool FitTogether(const Inventory& inventory, const JobDetails& details) {
   selection::RemainingOffers::Taken taken;
   return std::ranges::all_of(details.placing_order, [&](size_t index) {
@@ -302,6 +318,8 @@ Reason JobDescriber::AddWays(const QueuedJob& job, size_t index, Component& comp
     for (const accounting::TermsPtr& terms : job.terms[index]) add(terms->partition.get(), terms);
   }
   if (absl::StrContains(request.reservation, ',')) RepeatForEachReservation(inventory_, component);
+  if (request.reservation.empty() && !job.magnets.empty())
+    AddDrawnWays(job.magnets[index], component);
   if (component.ways.size() > 1) std::ranges::stable_sort(component.ways, std::greater(), TierOf);
   return component.ways.empty() ? blocked_by : Reason::kNone;
 }

@@ -45,6 +45,7 @@ struct Way {
   accounting::TermsPtr terms;  // Null without accounts.
   // Of a job that names several reservations: the demand's request, which names one.
   std::shared_ptr<const JobRequest> in_one_reservation;
+  bool is_drawn_in = false;  // It has that too, though the job named none: a magnetic one.
 
   const std::string& reservation() const { return demand.request->reservation; }
   bool is_limited() const { return terms != nullptr && !terms->rules.empty(); }

@@ -17,14 +17,16 @@ absl::InlinedVector<PendingJob, 1> KnownDetails::Describe(JobDescriber& describe
   if (known_.size() >= kMostKnownDetails) known_.clear();
   Known& known = known_[{job.components.front().get(), job.user}];
   if (std::shared_ptr<const JobDetails> details = known.details.lock();
-      details != nullptr && details->begin == ToTick(job.begin) && known.terms == job.terms) {
+      details != nullptr && details->begin == ToTick(job.begin) && known.terms == job.terms &&
+      known.magnets == job.magnets) {
     return {PendingJobAccess::Make(job, known.tier, std::move(details))};
   }
   absl::InlinedVector<PendingJob, 1> entries = describer.Describe(job, revision);
   if (entries.size() == 1) {
     known = {.details = PendingJobAccess::SharedDetailsOf(entries.front()),
              .tier = entries.front().priority_tier(),
-             .terms = job.terms};
+             .terms = job.terms,
+             .magnets = job.magnets};
   }
   return entries;
 }

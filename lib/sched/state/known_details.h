@@ -26,6 +26,7 @@ class KnownDetails {
     std::weak_ptr<const JobDetails> details;
     int tier = 0;
     decltype(QueuedJob::terms) terms;
+    decltype(QueuedJob::magnets) magnets;
   };
 
   absl::flat_hash_map<std::pair<const JobRequest*, UserId>, Known> known_;

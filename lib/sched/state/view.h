@@ -4,27 +4,14 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "hpcsched/select.h"
 #include "sched/state/held_resources.h"
 #include "sched/state/job_queue.h"
+#include "sched/state/set_aside.h"
 #include "sched/state/shared_table.h"
 #include "sched/ticks.h"
-
-namespace hpcsched::planning {
-
-// A Reservation, for the planner.
-struct SetAside {
-  std::string name;
-  Bitstring slots;
-  LicenseCounts licenses;
-  std::vector<Window> windows;  // The present or next occurrence first.
-  bool maintenance = false;
-};
-
-}  // namespace hpcsched::planning
 
 namespace hpcsched {
 

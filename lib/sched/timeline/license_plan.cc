@@ -41,7 +41,7 @@ Profile& LicensePlan::profile() {
   for (const SetAside& aside : *view_.reservations) {
     if (aside.licenses.empty()) continue;
     const LicenseCounts kept = BothHalves(LicenseCounts(totals.size()), aside.licenses);
-    for (const Window window : aside.windows) profile_->Subtract(window, kept);
+    for (const Window window : aside.windows) profile_->Subtract(aside.At(window, now_), kept);
   }
   return *profile_;
 }

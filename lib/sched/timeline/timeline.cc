@@ -24,17 +24,21 @@ void ForEachIdleStretch(const Profile& profile, int64_t cpus, Window window, Vis
 
 Timeline::Timeline(const SchedView& view, Tick now, const SetAside* inside)
     : view_(view), now_(now), inside_(inside) {
-  if (inside != nullptr) inside_slots_ = inside->slots & view.held_resources.usable();
-  for (const SetAside& other : *view.reservations) {
-    // Of reservations that overlap, only maintenance keeps the others' jobs out.
-    if (inside != nullptr && (inside->maintenance || !other.maintenance ||
-                              !other.windows.front().Overlaps(inside->windows.front()))) {
-      continue;
+  if (inside != nullptr) {
+    inside_slots_ = view.held_resources.usable();
+    if (!inside->flexible) {
+      inside_slots_ &= inside->slots;
+      for (const auto& [slot, part] : inside->parts) NoteReserved(slot, now);
     }
-    const auto next = std::ranges::upper_bound(other.windows, now, {}, &Window::end);
-    if (next == other.windows.end()) continue;
+  }
+  for (const SetAside& other : *view.reservations) {
+    const std::optional<Window> next = other.MayHinder(inside) ? other.NextAt(now) : std::nullopt;
+    if (!next) continue;
     closed_.push_back(&other);
-    for (const size_t slot : other.slots) NoteReserved(slot, next->start);
+    for (const size_t slot : other.slots) {
+      if (inside == nullptr || next->start < other.KeepsUntil(slot, inside))
+        NoteReserved(slot, next->start);
+    }
   }
 }
 
@@ -73,11 +77,49 @@ Profile& Timeline::Build(Slot slot) {
       SubtractAllCpus(slot, profile, {now_, std::max(hold.end, now_ + 1)});
     }
   }
-  for (const SetAside* closed : closed_) {
-    if (!closed->slots.Test(slot)) continue;
-    for (const Window window : closed->windows) SubtractAllCpus(slot, profile, window);
-  }
+  if (!closed_.empty() || Confines(slot)) KeepReserved(slot, holds, profile);
   return profile;
+}
+
+void Timeline::KeepReserved(Slot slot, std::span<const NodeHold> holds, Profile& profile) {
+  std::vector<const SetAside*> with_parts;
+  for (const SetAside* closed : closed_) {
+    if (!closed->slots.Test(slot) || closed->KeepsUntil(slot, inside_) <= now_) continue;
+    if (closed->parts.contains(slot)) {
+      with_parts.push_back(closed);
+      continue;
+    }
+    for (const Window window : closed->windows)
+      SubtractAllCpus(slot, profile, closed->At(window, now_));
+  }
+  if (with_parts.empty() && !Confines(slot)) return;
+  SplitNode& split = split_.try_emplace(slot, slot, profile).first->second;
+  for (const SetAside* aside : with_parts) split.KeepFor(*aside, aside->KeepsUntil(slot, inside_));
+  if (Confines(slot)) split.ConfineTo(*inside_);
+  for (const NodeHold& hold : holds) {
+    const std::string& reservation = view_.held_resources.runs()[hold.run].request->reservation;
+    if (reservation.empty()) continue;
+    Amounts amounts = inventory().AmountsOf(*hold.share);
+    amounts[kCpus] = hold.freed_cpus;
+    split.Attribute(reservation, {now_, std::max(hold.end, now_ + 1)}, amounts);
+  }
+  profile = split.Open();
+}
+
+bool Timeline::HoldOnSplitNode(Slot slot, const UnappliedHold& hold, AmountsView amounts) {
+  if (closed_.empty() && !Confines(slot)) return false;
+  Profile& profile = BuiltProfileOf(slot);
+  const auto split = split_.find(slot);
+  if (split == split_.end()) return false;
+  split->second.Hold(hold.of != nullptr ? absl::string_view(hold.of->name) : "", hold.window,
+                     amounts);
+  profile = split->second.Open();
+  // Room may now also begin where it used to stay the same.
+  for (size_t step = profile.StepAt(hold.window.start) + 1;
+       step < profile.size() && profile.StartOf(step) <= hold.window.end; ++step) {
+    NoteHolesFrom(slot, profile.StartOf(step));
+  }
+  return true;
 }
 
 // Every job needs a CPU, so this keeps all out.
@@ -89,11 +131,14 @@ void Timeline::ApplyHolds() {
   for (const UnappliedHold& hold : unapplied_) {
     if (hold.placement != nullptr) {
       for (const selection::PlacedNode& node : *hold.placement) {
+        if (HoldOnSplitNode(node.slot, hold, node.amounts)) continue;
         BuiltProfileOf(node.slot).Subtract(hold.window, node.amounts);
         NoteHolesFrom(node.slot, hold.window.end);
       }
     } else {
       for (const Slot slot : *hold.slots) {
+        if (HoldOnSplitNode(slot, hold, AmountsView(inventory().ShapeOf(slot).capacity).first(1)))
+          continue;
         SubtractAllCpus(slot, BuiltProfileOf(slot), hold.window);
         NoteHolesFrom(slot, hold.window.end);
       }
@@ -191,7 +236,7 @@ void Timeline::CarveIdle(const selection::PlacedNode& node, Window window, HoldK
 }
 
 void Timeline::Hold(Window window, std::shared_ptr<const selection::Placement> consumed,
-                    HoldKind kind) {
+                    HoldKind kind, const SetAside* of) {
   for (const selection::PlacedNode& node : *consumed) {
     if (idle_index_) CarveIdle(node, window, kind);
     if (kind == HoldKind::kReservation) NoteReserved(node.slot, window.start);
@@ -200,14 +245,18 @@ void Timeline::Hold(Window window, std::shared_ptr<const selection::Placement> c
       overlapped_.Set(node.slot);
     }
   }
-  unapplied_.push_back({.window = window, .placement = std::move(consumed)});
+  unapplied_.push_back({.window = window, .placement = std::move(consumed), .of = of});
 }
 
 SlotList Timeline::HoldIdle(const IdleIndex::Fit& fit, Tick length) {
   auto slots = std::make_shared<const std::vector<Slot>>(idle_index_->Take(fit, length));
-  for (const Slot slot : *slots) NoteReserved(slot, fit.start);
-  unapplied_.push_back({.window = Window::Of(fit.start, length), .slots = slots});
+  HoldWhole(Window::Of(fit.start, length), slots);
   return slots;
+}
+
+void Timeline::HoldWhole(Window window, const SlotList& slots) {
+  for (const Slot slot : *slots) NoteReserved(slot, window.start);
+  unapplied_.push_back({.window = window, .slots = slots});
 }
 
 }  // namespace hpcsched::planning

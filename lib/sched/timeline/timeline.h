@@ -8,10 +8,14 @@
 #include <span>
 #include <vector>
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/string_view.h>
+
 #include "sched/state/view.h"
 #include "sched/timeline/hole_index.h"
 #include "sched/timeline/idle_index.h"
 #include "sched/timeline/profile.h"
+#include "sched/timeline/split_node.h"
 #include "select/placement.h"
 
 namespace hpcsched::planning {
@@ -31,6 +35,11 @@ class Timeline {
 
   const Inventory& inventory() const { return *view_.inventory; }
   Tick now() const { return now_; }
+  const SetAside* inside() const { return inside_; }
+  // Whether its jobs may have only a part of the node, which ProfileOf alone knows.
+  bool Confines(Slot slot) const {
+    return inside_ != nullptr && !inside_->flexible && inside_->parts.contains(slot);
+  }
   // The nodes that its jobs may use.
   const Bitstring& allowed() const {
     return inside_ ? inside_slots_ : view_.held_resources.usable();
@@ -58,8 +67,11 @@ class Timeline {
   // Counts a search of all nodes. The index costs as much as several, so the first few do without.
   bool IsWorthIndexingHoles() { return ++searches_ > kSearchesWithoutIndex; }
 
-  // `consumed` is what the job takes from others.
-  void Hold(Window window, std::shared_ptr<const selection::Placement> consumed, HoldKind kind);
+  // `consumed` is what the job takes from others, and `of` its reservation.
+  void Hold(Window window, std::shared_ptr<const selection::Placement> consumed, HoldKind kind,
+            const SetAside* of = nullptr);
+  // What HoldIdle has reserved in another timeline. This one must have no idle index.
+  void HoldWhole(Window window, const SlotList& slots);
   // Reserves what IdleIndex::Find has just found, and returns the nodes.
   SlotList HoldIdle(const IdleIndex::Fit& fit, Tick length);
 
@@ -71,6 +83,7 @@ class Timeline {
     Window window;
     std::shared_ptr<const selection::Placement> placement;
     SlotList slots;
+    const SetAside* of = nullptr;
   };
 
   Profile& BuiltProfileOf(Slot slot) {
@@ -79,6 +92,9 @@ class Timeline {
   // By their planned ends. Valid until the next call.
   std::span<const NodeHold> HoldsOn(const NodeUse& use);
   Profile& Build(Slot slot);
+  void KeepReserved(Slot slot, std::span<const NodeHold> holds, Profile& profile);
+  // False if no reservation splits the node.
+  bool HoldOnSplitNode(Slot slot, const UnappliedHold& hold, AmountsView amounts);
   void ApplyHolds();
   void NoteHolesFrom(Slot slot, Tick time);
   void SubtractAllCpus(Slot slot, Profile& profile, Window window) const;
@@ -93,6 +109,7 @@ class Timeline {
   std::vector<const SetAside*> closed_;  // The reservations that its jobs have to keep out of.
   std::vector<Tick> first_reserved_;     // Empty until there is one.
   Bitstring overlapped_;
+  absl::flat_hash_map<Slot, SplitNode> split_;  // Of the nodes whose profiles are built.
   std::vector<UnappliedHold> unapplied_;
   std::vector<NodeHold> predicted_holds_;
   std::vector<std::unique_ptr<Profile>> profile_at_;  // Empty until one is built.
