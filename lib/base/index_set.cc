@@ -215,12 +215,29 @@ bool IndexSet::Remove(ArrayIndex index) {
     first_ = run.first == run.last ? (*runs_)[++skipped_runs_].first : first_ + run.step;
     return true;
   }
-  Builder builder;
-  for (const Run run : runs()) {
-    builder.AddPart(run, 0, index.value());
-    builder.AddPart(run, index.value() + 1, UINT32_MAX);
+  if (size_ == 1) {
+    *this = {};
+    return true;
   }
-  *this = builder.Finish();
+  // Only its run and the two beside it are built anew.
+  const size_t position = FindRun(index.value());
+  const size_t begin = position - std::min<size_t>(position, 1);
+  const size_t end = std::min(position + 2, run_count());
+  Builder builder;
+  for (size_t near = begin; near < end; ++near) {
+    builder.AddPart(RunAt(near), 0, index.value());
+    builder.AddPart(RunAt(near), index.value() + 1, UINT32_MAX);
+  }
+  const std::vector<Run> middle = builder.Finish().runs();
+  const auto old = std::span(*runs_).subspan(skipped_runs_);
+  std::vector<Run> all;
+  all.reserve(old.size() + 1);
+  for (const auto part : {old.first(begin), std::span(middle), old.subspan(end)})
+    all.insert(all.end(), part.begin(), part.end());
+  all.front().first = first_;
+  runs_ = std::make_shared<const std::vector<Run>>(std::move(all));
+  skipped_runs_ = 0;
+  --size_;
   return true;
 }
 

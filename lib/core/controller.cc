@@ -129,6 +129,7 @@ absl::Status Perform(ClusterState& state, const Call& call, Kind& request) {
   } else {
     ASSIGN_OR_RETURN(reply, std::move(outcome));
   }
+  if (call.progress && call.progress->paused) return absl::OkStatus();
   RecordTransactions(state, *call.caller, call.id, TransactionsOf(audit, request, reply));
   SendReply(state, call.peer, call.id, std::move(reply));
   return absl::OkStatus();
@@ -141,6 +142,29 @@ absl::Status Dispatch(ClusterState& state, const Call& call, Kind& request) {
   if (Kind::Terms::kNeeds == AdminLevel::kAdministrator)
     RETURN_IF_ERROR(CheckAdministrator(state, *call.caller));
   return Perform(state, call, request);
+}
+
+bool MayTakeSeveralTurns(const ClusterState& state, const Request& request) {
+  constexpr size_t kMostUnfinishedCalls = 64;
+  if (!state.options.jobs_per_turn || state.unfinished_calls.size() >= kMostUnfinishedCalls)
+    return false;
+  const auto* act = std::get_if<JobActionRequest>(&request);
+  return act != nullptr ? act->action != JobAction::kTop
+                        : std::holds_alternative<UpdateJobRequest>(request);
+}
+
+void GiveTurn(ClusterState& state, Call& call) {
+  if (call.progress) {
+    call.progress->allowance = *state.options.jobs_per_turn;
+    call.progress->paused = false;
+  }
+  const absl::Status status =
+      std::visit([&](auto& request) { return Dispatch(state, call, request); }, call.request);
+  if (!status.ok()) {
+    SendReply(state, call.peer, call.id, Refusal{status});
+  } else if (call.progress && call.progress->paused) {
+    state.unfinished_calls.push_back(std::move(call));
+  }
 }
 
 void FireTimer(ClusterState& state, TimerKey timer) {
@@ -277,9 +301,19 @@ bool Controller::RemembersSubmission(RequestId request, UserId user) const {
 
 void Controller::Handle(Call call, absl::Time now) {
   const core::Turn turn(*state_, now);
-  const absl::Status status = std::visit(
-      [&](auto& request) { return core::Dispatch(*state_, call, request); }, call.request);
-  if (!status.ok()) core::SendReply(*state_, call.peer, call.id, Refusal{status});
+  if (core::MayTakeSeveralTurns(*state_, call.request))
+    call.progress = std::make_shared<core::WalkProgress>();
+  core::GiveTurn(*state_, call);
+}
+
+bool Controller::HasUnfinishedCalls() const { return !state_->unfinished_calls.empty(); }
+
+void Controller::ContinueCalls(absl::Time now) {
+  if (!HasUnfinishedCalls()) return;
+  const core::Turn turn(*state_, now);
+  Call call = std::move(state_->unfinished_calls.front());
+  state_->unfinished_calls.pop_front();
+  core::GiveTurn(*state_, call);
 }
 
 void Controller::NodeConnected(PeerId peer, const NodeHello& hello, absl::Time now) {

@@ -125,9 +125,24 @@ void Server::Turn() {
   if (!stopping_) planning_.Poll();
   connections_.Flush();
   FollowConfig();
+  ContinueAfterCommit();
   Publish();
   ScheduleWake();
   if (more) RequestTurn();
+}
+
+// So whatever comes meanwhile waits for the commit of one part, not for those of all.
+void Server::ContinueAfterCommit() {
+  if (stopping_ || !core_->HasUnfinishedCalls() || std::exchange(continuing_, true)) return;
+  after_commit_.emplace_back([this] {
+    loop_.Post([this] {
+      continuing_ = false;
+      if (stopping_) return;
+      core_->ContinueCalls(clock_.Now());
+      reply_awaited_ = true;
+      RequestTurn();
+    });
+  });
 }
 
 void Server::Publish() {
@@ -204,6 +219,7 @@ void Server::Release(Effects& effects) {
                           }},
                message);
   }
+  for (LateReply& late : effects.late_replies) StartLateReply(std::move(late));
   connections_.Flush();
   for (const PeerId peer : effects.disconnect) {
     connections_.Close(peer, absl::CancelledError("the controller closed the connection"));
@@ -232,6 +248,31 @@ void Server::SendReply(PeerId peer, RequestId request, Reply reply) {
   }
   connections_.Send(peer,
                     FrameOf(ReplyEnvelope{.id = request, .reply = std::move(reply)}, kReplyFrame));
+}
+
+void Server::StartLateReply(LateReply late) {
+  // Each holds a copy of the planner's state, also when its client has gone.
+  constexpr size_t kMostPerUser = 128;
+  const auto send = [this, peer = late.peer, request = late.request](Reply reply) {
+    connections_.CloseRequest(peer);
+    SendReply(peer, request, std::move(reply));
+    connections_.Flush();
+  };
+  const UserId user = late.user;
+  if (late_replies_[user] == kMostPerUser) {
+    return send(Refusal{absl::ResourceExhaustedError(
+        absl::StrCat("Resource temporarily unavailable\nuser ", user.value(), " has ", kMostPerUser,
+                     " requests with --test-only waiting, which is the limit"))});
+  }
+  ++late_replies_[user];
+  workers_.Run(
+      [this, send, user, make = std::move(late.make)] {
+        loop_.Post([this, send, user, reply = make()] {
+          if (--late_replies_[user] == 0) late_replies_.erase(user);
+          send(reply);
+        });
+      },
+      user);
 }
 
 void Server::StartAnswer(Question question, std::shared_ptr<const Snapshot> snapshot) {

@@ -123,10 +123,12 @@ class Server final : private Connections::Owner {
   absl::Status LoadNextLuaFilter(const ConfigPtr& config, const SlurmUser& user);
   void HandleReconfigure(Call call);
   void SendReply(PeerId peer, RequestId request, Reply reply);
+  void StartLateReply(LateReply late);
   void StartAnswer(Question question, std::shared_ptr<const Snapshot> snapshot);
 
   void RequestTurn();
   void Turn();
+  void ContinueAfterCommit();
   void Publish();
   void Release(Effects& effects);
   void StartHook(const HookCall& call);
@@ -156,6 +158,8 @@ class Server final : private Connections::Owner {
   bool stopping_ = false;
   bool turn_requested_ = false;
   bool awaiting_room_ = false;  // A turn will come when the backlog has been stored.
+  bool continuing_ = false;     // An unfinished call will go on after a commit.
+  absl::flat_hash_map<UserId, size_t> late_replies_;
   // Of this turn.
   Backlog admitted_;
   bool reply_awaited_ = false;

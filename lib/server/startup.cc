@@ -16,6 +16,8 @@ namespace {
 
 // For the store, the log and site programs.
 constexpr uint64_t kSpareDescriptors = 128;
+// Changing and storing so many takes a few hundredths of a second.
+constexpr size_t kJobsPerTurn = 1000;
 
 }  // namespace
 
@@ -35,6 +37,8 @@ absl::StatusOr<ServerParts> PrepareServer(ConfigPtr config, ControllerOptions op
   parts.lua_filter = MakeLuaFilter(*config, parts.slurm_user.credentials);
   parts.program_filter = options.program.submit_filter;
   options.zone = TimeZone::Local();
+  options.has_workers = true;
+  options.jobs_per_turn = kJobsPerTurn;
   ASSIGN_OR_RETURN(StoredState stored, parts.store->Load());
   parts.mail = std::move(stored.mail);
   parts.epilogs = std::move(stored.epilogs);

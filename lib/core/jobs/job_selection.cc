@@ -134,20 +134,26 @@ absl::StatusOr<JobMatcher> MatcherFor(const ClusterState& state, const Call& cal
 class JobWalk {
  public:
   JobWalk(ClusterState& state, const Call& call, const JobMatcher& matcher,
-          absl::FunctionRef<absl::Status(const Target&)> apply)
-      : state_(&state), call_(&call), matcher_(&matcher), apply_(apply) {}
+          absl::FunctionRef<absl::Status(const Target&)> apply, WalkProgress& progress)
+      : state_(&state), call_(&call), matcher_(&matcher), apply_(apply), progress_(&progress) {}
 
   JobsReply Run(const std::vector<JobSelector>& ids) {
-    if (ids.empty()) VisitAll();
-    for (const JobSelector& selector : ids) VisitNamed(selector);
-    return std::move(reply_);
+    do {
+      VisitListed(ids.empty() || progress_->lists == 0 ? nullptr : &ids[progress_->lists - 1]);
+      if (progress_->paused) return {};
+      progress_->listed.clear();
+      progress_->visited = 0;
+      progress_->any_live = false;
+      progress_->over = absl::OkStatus();
+    } while (ids.empty() ? ListSelected() : ListNamed(ids));
+    return std::move(progress_->reply);
   }
 
  private:
   void Fail(std::string job, absl::Status status) {
-    if (reply_.failures.size() < kMaxListedFailures) {
-      reply_.failures.push_back({std::move(job), std::move(status)});
-    }
+    std::vector<JobFailure>& failures = progress_->reply.failures;
+    if (failures.size() < kMaxListedFailures)
+      failures.push_back({std::move(job), std::move(status)});
   }
 
   absl::Status Visit(JobId id, const JobSelector* selector) {
@@ -166,60 +172,79 @@ class JobWalk {
     return status;
   }
 
+  bool IsStillMeant(JobId id, const JobSelector* selector) const {
+    const Job* job = state_->jobs.Find(id);
+    if (job == nullptr) return false;
+    if (selector == nullptr) return matcher_->Selects(*job);
+    return Matches(*selector, *job) && matcher_->Passes(*job);
+  }
+
   // Jobs that are over are passed by in silence, unless nothing else was named.
-  void VisitEach(const std::vector<JobId>& ids, const JobSelector* selector) {
-    bool any_live = false;
-    absl::Status over;
-    for (const JobId id : ids) {
+  void VisitListed(const JobSelector* selector) {
+    WalkProgress& walk = *progress_;
+    for (; walk.visited < walk.listed.size(); ++walk.visited) {
+      if (walk.allowance == 0) {
+        walk.paused = walk.resumed = true;
+        return;
+      }
+      --walk.allowance;
+      const JobId id = walk.listed[walk.visited];
+      if (walk.resumed && !IsStillMeant(id, selector)) continue;
       const absl::Status status = Visit(id, selector);
       if (absl::IsAlreadyExists(status)) {
-        over = status;
+        walk.over = status;
         continue;
       }
-      any_live = true;
+      walk.any_live = true;
       if (status.ok()) {
-        ++reply_.affected;
-      } else if (selector != nullptr && (ids.size() == 1 || absl::IsPermissionDenied(status))) {
-        Fail(FormatJobSelector(*selector), status);
-        return;
+        ++walk.reply.affected;
+      } else if (selector != nullptr &&
+                 (walk.listed.size() == 1 || absl::IsPermissionDenied(status))) {
+        return Fail(FormatJobSelector(*selector), status);
       } else {
         Fail(DisplayId(*state_->jobs.Find(id)), status);
       }
     }
-    if (!any_live && !ids.empty() && selector != nullptr) {
-      Fail(FormatJobSelector(*selector), over);
-    }
+    if (!walk.any_live && !walk.over.ok() && selector != nullptr)
+      Fail(FormatJobSelector(*selector), walk.over);
   }
 
-  void VisitAll() {
-    std::vector<JobId> ids;
+  // These two return whether there is another list.
+  bool ListSelected() {
+    WalkProgress& walk = *progress_;
     const auto consider = [&](const Job& job) {
-      if (matcher_->Selects(job)) ids.push_back(job.id);
+      if (matcher_->Selects(job)) walk.listed.push_back(job.id);
     };
-    state_->jobs.ForEach(consider);
-    // The end of one job splits the arrays that wait for it, and their new records match too.
-    while (!ids.empty()) {
-      JobId next = PeekNextJobId(*state_);
-      VisitEach(std::exchange(ids, {}), nullptr);
-      for (; next < PeekNextJobId(*state_); next = next.next()) {
-        const Job& split = *state_->jobs.Find(next);
-        if (split.last_changed_by != call_->id) consider(split);
+    const JobId end = PeekNextJobId(*state_);
+    if (walk.lists++ == 0) {
+      walk.first_new = walk.first_unseen = end;
+      state_->jobs.ForEach(consider);
+    }
+    // Arrays may have been split between two turns, and their new records match too.
+    for (; walk.first_unseen < end; walk.first_unseen = walk.first_unseen.next()) {
+      const Job* split = state_->jobs.Find(walk.first_unseen);
+      if (split != nullptr && SubmissionOf(*split) < walk.first_new &&
+          split->last_changed_by != call_->id) {
+        consider(*split);
       }
     }
+    return !walk.listed.empty();
   }
 
-  void VisitNamed(const JobSelector& selector) {
-    std::vector<JobId> ids = matcher_->NamedBy(selector);
+  bool ListNamed(const std::vector<JobSelector>& selectors) {
+    if (progress_->lists == selectors.size()) return false;
+    const JobSelector& selector = selectors[progress_->lists++];
+    std::vector<JobId>& ids = progress_->listed = matcher_->NamedBy(selector);
     if (ids.empty()) Fail(FormatJobSelector(selector), UnknownJob());
     std::erase_if(ids, [&](JobId id) { return !matcher_->Passes(*state_->jobs.Find(id)); });
-    VisitEach(ids, &selector);
+    return true;
   }
 
   ClusterState* state_;
   const Call* call_;
   const JobMatcher* matcher_;
   absl::FunctionRef<absl::Status(const Target&)> apply_;
-  JobsReply reply_;
+  WalkProgress* progress_;
 };
 
 }  // namespace
@@ -228,7 +253,9 @@ JobsReply ApplyToJobs(ClusterState& state, const Call& call, const JobFilter& fi
                       absl::FunctionRef<absl::Status(const Target&)> apply) {
   const absl::StatusOr<JobMatcher> matcher = MatcherFor(state, call, filter);
   if (!matcher.ok()) return {.failures = {{filter.node_list, matcher.status()}}};
-  return JobWalk(state, call, *matcher, apply).Run(filter.ids);
+  WalkProgress at_once;
+  return JobWalk(state, call, *matcher, apply, call.progress ? *call.progress : at_once)
+      .Run(filter.ids);
 }
 
 std::vector<JobId> JobsToChange(const ClusterState& state, const Call& call,

@@ -1,6 +1,7 @@
 // Finds the records that a request is about, and applies it to each that the caller may change.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,22 @@ struct Target {
   JobId job;
   std::optional<StepId> step;
   JobId selected;  // The record that it was split from for this request, or else `job`.
+};
+
+// How far ApplyToJobs has got with a call.
+struct WalkProgress {
+  size_t allowance = SIZE_MAX;  // How many more records it may visit in this turn.
+  bool paused = false;          // It has used that up, and its reply means nothing.
+  bool resumed = false;
+  // Those that one id of the filter names, or those that a filter without ids selects.
+  std::vector<JobId> listed;
+  size_t visited = 0;
+  size_t lists = 0;
+  bool any_live = false;
+  absl::Status over;
+  JobId first_new;  // Submitted since the call came.
+  JobId first_unseen;
+  JobsReply reply;
 };
 
 // Named elements of a waiting set get a record of their own first.

@@ -134,7 +134,7 @@ absl::StatusOr<Job> DraftJob(const ClusterState& state, const Call& call, Submit
   return job;
 }
 
-absl::StatusOr<ExpectedRun> Foresee(ClusterState& state, JobId id, std::vector<Job>& drafts) {
+QueuedJob AsIfQueued(const ClusterState& state, JobId id, std::vector<Job>& drafts) {
   Job& leader = drafts.front();
   leader.id = id;
   leader.array.reset();
@@ -149,20 +149,38 @@ absl::StatusOr<ExpectedRun> Foresee(ClusterState& state, JobId id, std::vector<J
     if (std::vector<accounting::TermsPtr> terms = TermsWithoutLimits(state, draft); !terms.empty())
       queued.terms.push_back(std::move(terms));
   }
-  ReviewQueue(state);
-  const std::optional<ExpectedStart> start =
-      WillRun(state.scheduler->state.view(), queued, state.now);
+  return queued;
+}
+
+absl::StatusOr<ExpectedRun> Foresee(const SchedView& view, const Config& config,
+                                    const QueuedJob& queued) {
+  const std::optional<ExpectedStart> start = WillRun(view, queued, queued.submitted);
   if (!start) {
     return absl::FailedPreconditionError(
         "Requested node configuration is not available\nno start can be foreseen: what the job "
         "needs is out of service, beyond a partition's limit, or held without a time limit");
   }
   const ComponentStart& first = start->components.front();
-  const TresAmounts tres = TresAmountsOf(*state.config, first.allocation);
+  const TresAmounts tres = TresAmountsOf(config, first.allocation);
   return ExpectedRun{.start = start->time,
                      .partition = first.partition->name,
                      .node_list = tres.node_list,
                      .cpus = tres.cpus};
+}
+
+// It costs as much as a forecast, so it works on a copy.
+void AnswerTestOnly(ClusterState& state, const Call& call, std::vector<Job>& drafts,
+                    std::vector<std::string> warnings) {
+  ReviewQueue(state);
+  auto make = [view = state.scheduler->state.Copy(), config = state.config,
+               queued = AsIfQueued(state, PeekNextJobId(state), drafts),
+               warnings = std::move(warnings)]() -> Reply {
+    const absl::StatusOr<ExpectedRun> run = Foresee(*view, *config, queued);
+    if (!run.ok()) return Refusal{run.status()};
+    return SubmitReply{.job = queued.id, .warnings = warnings, .will_run = *run};
+  };
+  if (!state.options.has_workers) return SendReply(state, call.peer, call.id, make());
+  state.effects.late_replies.push_back({call.peer, call.id, call.caller->user, std::move(make)});
 }
 
 // Components that each fit may still be too much together, and would wait for ever.
@@ -276,10 +294,7 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
   if (drafts.size() > 1) RETURN_IF_ERROR(CheckFitTogether(state, drafts));
   WarnAboutMail(*drafts.front().request, warnings);
   if (request.test_only) {
-    const JobId id = PeekNextJobId(state);
-    ASSIGN_OR_RETURN(const ExpectedRun will_run, Foresee(state, id, drafts));
-    SendReply(state, call.peer, call.id,
-              SubmitReply{.job = id, .warnings = std::move(warnings), .will_run = will_run});
+    AnswerTestOnly(state, call, drafts, std::move(warnings));
     return absl::OkStatus();
   }
   // First, since an element that is split off at once refers to it.

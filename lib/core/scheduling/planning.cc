@@ -1,6 +1,7 @@
 #include "core/scheduling/planning.h"
 
 #include <algorithm>
+#include <csignal>
 #include <string>
 #include <utility>
 #include <variant>
@@ -47,6 +48,15 @@ bool WantsForecast(const ClusterState& state, Forecasts forecasts) {
   const SchedulerContext& scheduler = *state.scheduler;
   return scheduler.forecast_due && forecasts == Forecasts::kAllowed &&
          state.options.plans_between_passes;
+}
+
+// A job that is about to be cancelled must not start because one before it has been.
+bool IsCancellingMany(const ClusterState& state) {
+  return std::ranges::any_of(state.unfinished_calls, [](const Call& call) {
+    const auto* act = std::get_if<JobActionRequest>(&call.request);
+    return act != nullptr && (act->action == JobAction::kCancel ||
+                              (act->action == JobAction::kSignal && act->signal == SIGKILL));
+  });
 }
 
 // Returns whether the pass is to make a forecast.
@@ -116,7 +126,7 @@ void ApplyPlan(ClusterState& state, Plan plan, bool stale) {
 
 bool WantsPass(const ClusterState& state, Forecasts forecasts) {
   const SchedulerContext& scheduler = *state.scheduler;
-  if (state.pass_under_way || state.shutting_down) return false;
+  if (state.pass_under_way || state.shutting_down || IsCancellingMany(state)) return false;
   return state.policy_woken ||
          (scheduler.state.queue_length() > 0 &&
           (WantsForecast(state, forecasts) || (scheduler.pass_due && MightStartAnything(state))));
