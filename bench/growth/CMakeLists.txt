@@ -1,0 +1,1 @@
+hpcsched_benchmark(library_calls LAYERS api SOURCES library_calls.cc)
