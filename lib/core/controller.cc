@@ -1,6 +1,7 @@
 #include "core/controller.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <variant>
 
@@ -361,6 +362,22 @@ void Controller::Record(const Identity& author, Transaction done, absl::Time now
 
 absl::Time Controller::NextDeadline() const { return state_->timers.Next(); }
 
+bool Controller::AwaitsOnlyRecurrences() const {
+  using core::TimerKind;
+  const core::ClusterState& state = *state_;
+  size_t recurring = 0;
+  for (const TimerKind kind : {TimerKind::kReservations, TimerKind::kPass, TimerKind::kAccounts})
+    recurring += state.timers.Has({kind}) ? 1 : 0;
+  const auto brings_no_news = [&](const Reservation& reservation) {
+    if (reservation.float_lead) return !reservation.float_end;
+    if (reservation.recurrence == Recurrence::kNone)
+      return reservation.start <= state.now && reservation.end() == absl::InfiniteFuture();
+    return reservation.start <= state.now + absl::Hours(8 * 24);
+  };
+  return state.timers.size() == recurring && !state.scheduler->state.HasWakeTimeAfter(state.now) &&
+         (QueueLength() == 0 || std::ranges::all_of(state.cluster.reservations, brings_no_news));
+}
+
 bool Controller::WantsPlan(Forecasts forecasts) const {
   return core::WantsPass(*state_, forecasts);
 }
@@ -387,7 +404,7 @@ bool Controller::RecordPassTime(absl::Duration took) {
   return state_->scheduler->last_pass_forecast;
 }
 
-Effects Controller::TakeEffects() {
+void Controller::CompleteEffects() {
   core::ClusterState& state = *state_;
   core::SaveRecords(state);
   if (std::exchange(state.cluster_unsaved, false)) state.effects.changes.cluster = state.cluster;
@@ -399,8 +416,29 @@ Effects Controller::TakeEffects() {
   // Only now, so that a job's last record is stored before it is purged.
   core::PurgeOldJobs(state);
   state.jobs.DropSuperseded();
-  return std::exchange(state.effects, {});
 }
+
+Effects Controller::TakeEffects() {
+  CompleteEffects();
+  return std::exchange(state_->effects, {});
+}
+
+void Controller::TakeRunEffects(RunEffects& effects) {
+  CompleteEffects();
+  Effects& all = state_->effects;
+  effects.to_clients.clear();
+  effects.started.clear();
+  effects.ended.clear();
+  RunEffects spare = std::exchange(
+      effects, {std::move(all.to_clients), std::move(all.started), std::move(all.ended)});
+  std::destroy_at(&all);
+  std::construct_at(&all);
+  all.to_clients = std::move(spare.to_clients);
+  all.started = std::move(spare.started);
+  all.ended = std::move(spare.ended);
+}
+
+const Job* Controller::FindJob(JobId id) const { return state_->jobs.Find(id); }
 
 std::shared_ptr<const Snapshot> Controller::TakeSnapshot(std::span<const JobSelector> to_explain) {
   core::ClusterState& state = *state_;

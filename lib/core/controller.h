@@ -21,6 +21,13 @@ namespace core {
 struct ClusterState;
 }  // namespace core
 
+// As in Effects.
+struct RunEffects {
+  std::vector<ClientMessage> to_clients;
+  std::vector<Job> started;
+  std::vector<Job> ended;
+};
+
 class Controller {
  public:
   // Fails if the configuration lacks a node or device that a stored run holds.
@@ -54,6 +61,8 @@ class Controller {
   // Acts on time limits and all else that is due. Call it no later than NextDeadline.
   void Advance(absl::Time now);
   absl::Time NextDeadline() const;
+  // Whether, without a call, nothing will happen but what happens every week.
+  bool AwaitsOnlyRecurrences() const;
   // The time of day was set `by` ahead. To be called before any other call with the new time.
   void ClockJumped(absl::Duration by, absl::Time now);
   // Puts on record what the driver itself has done for an administrator.
@@ -72,6 +81,10 @@ class Controller {
   bool RecordPassTime(absl::Duration took);
 
   Effects TakeEffects();
+  // The same for a simulator, which drops the rest. The two swap their memory.
+  void TakeRunEffects(RunEffects& effects);
+  // Null if memory has none. Valid until the next call.
+  const Job* FindJob(JobId id) const;
   // It may show what is not committed yet, so its answers wait like any other effect.
   // A WhyQuery needs one that was taken for its job.
   std::shared_ptr<const Snapshot> TakeSnapshot(std::span<const JobSelector> to_explain = {});
@@ -89,6 +102,8 @@ class Controller {
 
  private:
   explicit Controller(std::unique_ptr<core::ClusterState> state);
+
+  void CompleteEffects();
 
   std::unique_ptr<core::ClusterState> state_;
 };

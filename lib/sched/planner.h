@@ -16,6 +16,7 @@ namespace hpcsched {
 struct PlanOptions {
   // Plan the whole queue, and keep each waiting job's reason and reservation. Without it the same
   // jobs start, but the pass ends as soon as no more can: on a full cluster, at once.
+  // PolicyPass::MayPutOffReservations has the one exception.
   bool forecast = false;
   // Polled between jobs, if set.
   std::function<bool()> should_stop;

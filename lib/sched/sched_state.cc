@@ -179,6 +179,13 @@ std::shared_ptr<const SchedView> SchedState::Copy() {
   return std::make_shared<const SchedView>(impl_->view);
 }
 
+void SchedState::IndexQueue() { impl_->view.queue.Index(); }
+
+bool SchedState::HasWakeTimeAfter(absl::Time now) const {
+  const std::map<Tick, int>& times = *impl_->view.wake_times;
+  return times.upper_bound(planning::ToTick(now)) != times.end();
+}
+
 void SchedState::NoteForecastBegun() { impl_->forecast_revision = impl_->view.revision; }
 
 absl::StatusOr<Admission> SchedState::Admit(const JobRequest& request,

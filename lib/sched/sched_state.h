@@ -92,6 +92,10 @@ class SchedState {
   const SchedView& view() const;
   // For a pass on any thread. It shares unchanged chunks with the state.
   std::shared_ptr<const SchedView> Copy();
+  // Before a pass, which is right without it too, but then has to walk a long queue.
+  void IndexQueue();
+  // Whether a waiting job has a begin time after `now`, or waits for switches until then.
+  bool HasWakeTimeAfter(absl::Time now) const;
   // Before each pass with a forecast. From the first call on, the end of a run that the latest
   // forecast planned nothing around leaves that forecast current.
   void NoteForecastBegun();

@@ -1,6 +1,7 @@
 // What a job takes on one node, given how many of its tasks go there.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -82,6 +83,11 @@ int64_t KindAmong(const Shape& shape, size_t kind, AmountsView amounts);
 int64_t GresAmong(const Shape& shape, const GresNeed& need, AmountsView amounts);
 // The CPUs and megabytes that `load` cannot do without. A whole node may be given more.
 int64_t CpusNeeded(const NodeNeeds& needs, const Shape& shape, NodeLoad load);
+// On no node does the job need fewer.
+inline int64_t FewestCpusOnANode(const NodeNeeds& needs) {
+  const int64_t tasks = needs.overcommit ? 1 : needs.least.tasks;
+  return std::max<int64_t>(tasks * needs.cpus_per_task, needs.min_cpus);
+}
 int64_t MemoryNeeded(const NodeNeeds& needs, const Shape& shape, NodeLoad load);
 // The most that the site lets a job with `cpus` use, which named no size.
 std::optional<int64_t> MostMemory(const NodeNeeds& needs, int64_t cpus);

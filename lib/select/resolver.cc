@@ -190,9 +190,8 @@ absl::Status FitToBlocks(const Inventory& inventory, Demand& demand) {
   return absl::OkStatus();
 }
 
-// One way to run: a demand that fits, one that is blocked, or an error.
-absl::StatusOr<Resolution> ResolveOn(const Inventory& inventory, Demand demand) {
-  Resolution resolution;
+// One way to run: the demand fits, `resolution` is told what blocks it, or there is an error.
+absl::Status ResolveOn(const Inventory& inventory, Demand& demand, Resolution& resolution) {
   const Partition& partition = *demand.partition;
   if (partition.nodes.None()) {
     Block(resolution, Reason::kPartitionConfig,
@@ -214,30 +213,43 @@ absl::StatusOr<Resolution> ResolveOn(const Inventory& inventory, Demand demand) 
     }
     RETURN_IF_ERROR(FitToBlocks(inventory, demand));
   }
-  resolution.demands.push_back(std::move(demand));
-  return resolution;
+  return absl::OkStatus();
 }
 
 // A job that lacks only memory is not refused while a node that it may use has yet to say how much
 // it has.
-absl::StatusOr<Resolution> ResolveOrAwaitMemory(const Inventory& inventory, const Demand& demand) {
-  absl::StatusOr<Resolution> way = ResolveOn(inventory, demand);
+absl::Status ResolveOrAwaitMemory(const Inventory& inventory, Demand& demand,
+                                  Resolution& resolution) {
   const auto awaits = [&](const NodeSet::ShapeCount& kind) {
     return inventory.shape(kind.shape).model->awaits_memory;
   };
-  if (way.ok() || std::ranges::none_of(demand.nodes->shapes, awaits)) return way;
+  if (std::ranges::none_of(demand.nodes->shapes, awaits))
+    return ResolveOn(inventory, demand, resolution);
   Demand without_memory = demand;
   without_memory.needs.memory = 0;
-  way = ResolveOn(inventory, std::move(without_memory));
-  if (!way.ok() || way->blocked_by != Reason::kNone) return way;
+  if (ResolveOn(inventory, demand, resolution).ok()) return absl::OkStatus();
+  demand = std::move(without_memory);
+  RETURN_IF_ERROR(ResolveOn(inventory, demand, resolution));
+  if (resolution.blocked_by != Reason::kNone) return absl::OkStatus();
   Bitstring silent(inventory.size());
   for (const size_t slot : demand.nodes->slots) {
     silent.Assign(inventory.NodeAt(slot).value(), inventory.ShapeOf(slot).model->awaits_memory);
   }
-  Block(*way, Reason::kReqNodeNotAvail,
+  Block(resolution, Reason::kReqNodeNotAvail,
         absl::StrCat("the memory of ", inventory.config().FormatNodes(silent),
                      " is not known yet: there is no RealMemory, and no daemon has connected"));
-  return way;
+  return absl::OkStatus();
+}
+
+// Of the demand that was added last, `verdict` says what blocks it. Ways that can run are better
+// than one that is blocked.
+void KeepBest(Resolution& verdict, Resolution& best) {
+  if (best.demands.size() > 1 && best.blocked_by == Reason::kNone) {
+    if (verdict.blocked_by != Reason::kNone) best.demands.pop_back();
+    return;
+  }
+  if (best.demands.size() > 1) best.demands.erase(best.demands.begin());
+  Block(best, verdict.blocked_by, std::move(verdict.explanation));
 }
 
 }  // namespace
@@ -254,37 +266,34 @@ absl::StatusOr<Resolution> Resolver::Resolve(const JobRequest& request,
   if (request.use_min_nodes) std::ranges::reverse(counts);
   if (counts.empty()) counts.emplace_back();
 
+  // A demand is large, so each is made where it stays.
+  Resolution best;
+  absl::Status unread;
   absl::Status failure;
-  absl::InlinedVector<Demand, 1> sizes;
-  for (const std::optional<int> count : counts) {
-    Demand demand{.request = &request, .partition = &partition, .rules = rules};
-    if (absl::Status read = ReadSizes(inventory_, whole_nodes_, count, demand); read.ok()) {
-      sizes.push_back(std::move(demand));
-    } else {
-      failure = std::move(read);
-    }
-  }
-
-  // Ways that can run are better than one that is blocked, which is better than an error.
-  std::optional<Resolution> best;
   for (const std::shared_ptr<const NodeSet>& nodes : choices->sets) {
-    for (Demand& demand : sizes) {
+    for (const std::optional<int> count : counts) {
+      Demand& demand = best.demands.emplace_back();
+      demand.request = &request;
+      demand.partition = &partition;
       demand.nodes = nodes;
-      absl::StatusOr<Resolution> way = ResolveOrAwaitMemory(inventory_, demand);
-      if (!way.ok()) {
+      demand.rules = rules;
+      Resolution verdict;
+      if (absl::Status read = ReadSizes(inventory_, whole_nodes_, count, demand); !read.ok()) {
+        unread = std::move(read);
+        best.demands.pop_back();
+      } else if (absl::Status way = ResolveOrAwaitMemory(inventory_, demand, verdict); !way.ok()) {
         // What the blocks lack says more than what the nodes beside them do.
         if (failure.ok() || inventory_.config().blocks().empty() || IsInBlocks(inventory_, *nodes))
-          failure = way.status();
-      } else if (!best || best->blocked_by != Reason::kNone) {
-        best = *std::move(way);
-      } else if (way->blocked_by == Reason::kNone) {
-        best->demands.push_back(std::move(way->demands.front()));
+          failure = std::move(way);
+        best.demands.pop_back();
+      } else {
+        KeepBest(verdict, best);
       }
     }
   }
-  if (!best) return failure;
-  if (best->blocked_by == Reason::kNone) CheckPartitionTimeAndState(request, partition, *best);
-  return *std::move(best);
+  if (best.demands.empty()) return failure.ok() ? unread : failure;
+  if (best.blocked_by == Reason::kNone) CheckPartitionTimeAndState(request, partition, best);
+  return best;
 }
 
 absl::StatusOr<const Resolver::NodeChoices*> Resolver::ChoicesFor(const JobRequest& request,

@@ -338,6 +338,26 @@ TEST(RunAhead, KeepsArraysDependenciesAndHolds) {
   EXPECT_THAT(schedule.dropped, ElementsAre(Pair("never started (JobHeldUser)", 1)));
 }
 
+TEST(RunAhead, OutwaitsABeginTimeButNotAReservationThatRecurs) {
+  Site site(2);
+  site.Ask(EditReservationRequest{.name = "course",
+                                  .start = site.now() + absl::Hours(1),
+                                  .duration = absl::Hours(2),
+                                  .node_list = "n1",
+                                  .users = std::vector<std::string>{"nobody"},
+                                  .recurrence = Recurrence::kDaily});
+  JobRequest late = NodesFor(1, 10);
+  late.begin = site.now() + absl::Hours(24 * 40);
+  site.Submit({late});
+  site.Submit({NodesFor(2, 48 * 60)});
+  ClusterCopy queue = site.Copy(site.now());
+  queue.reservations = site.controller().TakeSnapshot()->reservations;
+  const Schedule schedule = RunAhead(queue, SetUpOf(2), {}).value();
+  EXPECT_THAT(StartsIn(schedule, absl::Hours(24)), ElementsAre(Pair("1", 40)));
+  EXPECT_EQ(schedule.dropped.size(), 1);
+  for (const ScheduledJob& job : schedule.jobs) EXPECT_LT(job.end, absl::Hours(24 * 41));
+}
+
 TEST(RunAhead, AJobOnANodeThatIsTakenAwayWaitsAgain) {
   Site site(2);
   site.Submit({NodesFor(1, 60)});

@@ -64,6 +64,7 @@ bool NotePassBegun(ClusterState& state, Forecasts forecasts) {
   ReviewQueue(state);
   SchedulerContext& scheduler = *state.scheduler;
   scheduler.last_pass_forecast = WantsForecast(state, forecasts);
+  scheduler.state.IndexQueue();
   scheduler.pass_due = false;
   state.policy_woken = false;
   if (scheduler.last_pass_forecast) {

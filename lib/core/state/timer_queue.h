@@ -43,6 +43,7 @@ class TimerQueue {
   void Set(TimerKey timer, absl::Time when);
   void Clear(TimerKey timer) { Set(timer, absl::InfiniteFuture()); }
   bool Has(TimerKey timer) const { return times_.contains(timer); }
+  size_t size() const { return times_.size(); }
   void Shift(absl::Duration by);
   absl::Time Next() const;
   std::optional<TimerKey> PopDue(absl::Time now);

@@ -59,8 +59,9 @@ bool Availability::Suffice(const Timeline& timeline, const Way& way, bool mind_r
     return Place(*view_.inventory, way.demand, selection::FirstFit(), offers).has_value();
   };
   if (!way.demand_class) return work_out();
-  const auto [entry, added] = known_.try_emplace(
-      Key(&timeline, in_the_way.size(), way.demand_class->kind, way.demand_class->width));
+  const auto [entry, added] =
+      known_.try_emplace(Key(&timeline, in_the_way.size(), way.demand_class->kind,
+                             way.demand_class->width, way.demand_class->memory));
   if (added) entry->second = work_out();
   return entry->second;
 }

@@ -22,8 +22,8 @@ class Availability {
   }
 
  private:
-  // The timeline, the reservations that are in the way, and the demand's kind and width.
-  using Key = std::tuple<const Timeline*, uint64_t, uint64_t, int64_t>;
+  // The timeline, the reservations that are in the way, and the demand's class.
+  using Key = std::tuple<const Timeline*, uint64_t, uint64_t, int64_t, int64_t>;
 
   bool Lacks(const JobDetails& job, bool mind_reservations);
   bool Suffice(const Timeline& timeline, const Way& way, bool mind_reservations);

@@ -31,7 +31,7 @@ struct Fit {
   };
 
   Tick start = 0;
-  absl::InlinedVector<Part, 1> parts;  // One for each component.
+  std::vector<Part> parts;  // One for each component.
   Means means = Means::kFreeResources;
   Eviction eviction;  // For kPreemption. Its placement is a copy of the only part's.
 };
@@ -65,6 +65,17 @@ class Draft {
     return job.only_class &&
            outside_.HasRefusedLess(*job.only_class, std::min(job.least_length, at_most));
   }
+  bool IsKnownToLackRoomBefore(const JobDetails& job, Tick horizon) const {
+    return job.only_class &&
+           outside_.HasRefusedLessBefore(*job.only_class, job.least_length, horizon);
+  }
+  // For a job with a class. They search its nodes, so that those two can tell if there is no room.
+  void LookForFreeRoom(const JobDetails& job) {
+    outside_.PlaceNow(job.components.front().ways.front(), UserId(), job.least_length);
+  }
+  void LookForRoomBefore(const JobDetails& job, Tick horizon) {
+    outside_.Earliest(job.components.front().ways.front(), job.least_length, {now_, horizon});
+  }
   std::optional<Fit> FitNow(const PendingJob& job);
   // In the place of the first of `victims` that suffice.
   std::optional<Fit> FitInsteadOf(const PendingJob& job, std::span<const RunIndex> victims);
@@ -74,7 +85,8 @@ class Draft {
   // Each takes the fit that was found last. Start adds a start to `plan`, or the preemptions for
   // one.
   void Start(const PendingJob& job, Fit fit, Plan& plan);
-  SlotList Reserve(const PendingJob& job, Fit fit);
+  // Returns its nodes, if `lists_nodes`.
+  SlotList Reserve(const PendingJob& job, Fit fit, bool lists_nodes);
   // What the job would be given, were its nodes idle.
   std::vector<ComponentStart> Sketch(Fit fit);
 

@@ -107,7 +107,7 @@ absl::InlinedVector<Timeline*, 1> Draft::TimelinesBeside(Timeline& own) {
   return all;
 }
 
-SlotList Draft::Reserve(const PendingJob& job, Fit fit) {
+SlotList Draft::Reserve(const PendingJob& job, Fit fit, bool lists_nodes) {
   const JobDetails& details = DetailsOf(job);
   if (details.is_limited) limits_.NoteReservation(fit);
   SlotList idle_nodes;
@@ -120,7 +120,10 @@ SlotList Draft::Reserve(const PendingJob& job, Fit fit) {
       for (Timeline* flexible : flexible_)
         flexible->HoldWhole(Window::Of(fit.start, part.length), idle_nodes);
     } else {
-      for (const selection::PlacedNode& node : part.placement) slots.push_back(node.slot);
+      if (lists_nodes) {
+        slots.reserve(slots.size() + part.placement.size());
+        for (const selection::PlacedNode& node : part.placement) slots.push_back(node.slot);
+      }
       const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
       for (Timeline* each : TimelinesBeside(timeline)) {
         each->Hold(Window::Of(fit.start, part.length), consumed, HoldKind::kReservation,
@@ -131,6 +134,7 @@ SlotList Draft::Reserve(const PendingJob& job, Fit fit) {
   }
   licenses_.Hold(details.licenses, HasReservedLicenses(*fit.parts.front().way),
                  Window::Of(fit.start, longest));
+  if (!lists_nodes) return nullptr;
   return idle_nodes != nullptr ? idle_nodes
                                : std::make_shared<const std::vector<Slot>>(std::move(slots));
 }

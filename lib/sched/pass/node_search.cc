@@ -7,6 +7,7 @@
 #include "sched/timeline/sweep.h"
 #include "select/first_fit.h"
 #include "select/neighbours.h"
+#include "select/one_node.h"
 
 namespace hpcsched::planning {
 namespace {
@@ -46,6 +47,7 @@ class PresentOffers final : public selection::Offers {
         tenancy_(Tenancy::Of(way.demand, user)),
         fills_nodes_(way.fills_nodes && way.planned_demand == nullptr),
         end_(end),
+        fewest_cpus_(FewestCpusOnANode(way.demand.needs)),
         slots_(way.demand.nodes->slots, fills_nodes_ ? occupancy.idle() : occupancy.open()) {
     if (!fills_nodes_ || timeline.first_reserved().empty()) return;
     // Nodes that are reserved for later go first, which leaves the others to longer jobs.
@@ -76,7 +78,7 @@ class PresentOffers final : public selection::Offers {
       return true;
     }
     if ((fills_nodes_ || tenancy_.exclusive_to_user) && !timeline_.Confines(slot)) return false;
-    timeline_.ProfileOf(slot).LeastIn({timeline_.now(), end_}, free);
+    timeline_.ProfileOf(slot).LeastIn({timeline_.now(), end_}, free, fewest_cpus_);
     return true;
   }
 
@@ -92,6 +94,7 @@ class PresentOffers final : public selection::Offers {
   Tenancy tenancy_;
   bool fills_nodes_;
   Tick end_;
+  int64_t fewest_cpus_;
   CommonSlots slots_;
   std::optional<std::vector<Slot>> ordered_;  // The next one last.
 };
@@ -174,6 +177,18 @@ class SharingOffers final : public selection::Offers {
   std::vector<Slot> slots_;  // The least loaded last.
 };
 
+std::optional<selection::Placement> PlaceOnOnlyNode(const Inventory& inventory,
+                                                    const selection::Demand& demand,
+                                                    PresentOffers& offers) {
+  const std::optional<Slot> slot = offers.Next();
+  Amounts free;
+  if (!slot || !offers.FreeOn(*slot, free) ||
+      !RoomFor(demand.needs, inventory.ShapeOf(*slot), free)) {
+    return std::nullopt;
+  }
+  return PlaceOn(inventory, demand, *slot, free);
+}
+
 const SelectPlugin& FirstFitPlugin() {
   static const selection::FirstFit kPlugin;
   return kPlugin;
@@ -215,7 +230,11 @@ std::optional<selection::Placement> NodeSearch::PlaceNow(const Way& way, UserId 
     ordered.StartAgainWithAll();
     return place(ordered);
   }
-  std::optional<selection::Placement> placement = place(offers);
+  const bool has_no_choice = siblings == nullptr && way.demand.nodes->count == 1 &&
+                             view_.traits.accepts_any_nodes && !max_switches &&
+                             TakesOneNode(way.demand);
+  std::optional<selection::Placement> placement =
+      has_no_choice ? PlaceOnOnlyNode(*view_.inventory, way.demand, offers) : place(offers);
   if (!placement && siblings == nullptr && has_class && !max_switches)
     now_bounds_.Learn(*way.demand_class, length, now + 1);
   return placement;

@@ -43,6 +43,10 @@ class NodeSearch {
     return !occupancy_.has_exclusive_users() &&
            now_bounds_.BoundOf(demand, length) > timeline_.now();
   }
+  // The same of Earliest, for the starts before `horizon`.
+  bool HasRefusedLessBefore(DemandClass demand, Tick length, Tick horizon) const {
+    return future_bounds_.BoundOf(demand, length) >= horizon;
+  }
   // As PlaceNow, but also on CPUs that other jobs are willing to share.
   std::optional<selection::Placement> PlaceSharing(const Way& way, UserId user, Tick length);
 

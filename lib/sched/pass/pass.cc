@@ -12,8 +12,6 @@
 namespace hpcsched::planning {
 namespace {
 
-// How many elements of one array get a reservation, as with Slurm's bf_max_job_array_resv.
-constexpr int64_t kMaxReservedElements = 20;
 // A job behind others that have no time limit cannot be planned, so nothing is kept for it. Once it
 // has waited this long, no more such jobs may pass it, or it might wait for ever.
 constexpr absl::Duration kPatienceWithEndlessJobs = absl::Minutes(15);
@@ -73,7 +71,7 @@ bool PolicyPass::ShouldStop() {
 
 // A policy may hand in a copy, or a job that it kept from an earlier pass.
 const PendingJob* PolicyPass::Find(const PendingJob& job) const {
-  const PendingJob* queued = view_.queue.Find(QueueKey::Of(job));
+  const PendingJob* queued = view_.queue.Find(job, near_);
   const bool is_same = queued != nullptr && queued->count() == job.count() &&
                        PendingJobAccess::DetailsOf(*queued) == PendingJobAccess::DetailsOf(job);
   return is_same ? queued : nullptr;
@@ -223,7 +221,7 @@ absl::Status PolicyPass::StartAs(const PendingJob& queued, const PendingJob& pla
       sheet.awaits_victims = true;
     }
   }
-  if (left < waiting) Record(queued, options, /*reserves=*/false);
+  if (left < waiting) Record(queued, options, Decision::Kind::kStart);
   return left == 0 ? absl::OkStatus() : WhyNotStarted(planned);
 }
 
@@ -238,36 +236,49 @@ absl::Status PolicyPass::WhyNotStarted(const PendingJob& job) {
 std::optional<absl::Time> PolicyPass::Reserve(const PendingJob& job, const SlotOptions& options) {
   Sheet& sheet = *sheet_;
   const PendingJob* queued = Find(job);
-  if (queued == nullptr || ProgressOf(job).reserved) return std::nullopt;
+  if (queued == nullptr || ProgressOf(job).reserved > 0) return std::nullopt;
   const absl::StatusOr<Proposal> proposal = Proposal::Make(view_, *queued, options);
   if (!proposal.ok() ||
       IsEndlessOn(DetailsOf(proposal->At(sheet.draft.now())), sheet.closed_to_endless_jobs)) {
     return std::nullopt;
   }
-  const std::optional<absl::Duration>& horizon = config().settings().scheduling.bf_window;
-  const Window starts{ToTick(options.not_before),
-                      horizon ? std::min(ToTick(now_ + *horizon) + 1, kNever) : kNever};
-  const int64_t elements = std::min(ElementsLeft(job), kMaxReservedElements);
+  const Window starts{ToTick(options.not_before), EndOfWindow()};
+  const int64_t elements = ElementsToReserve(job);
   std::optional<absl::Time> first;
   for (int64_t element = 0; element < elements; ++element) {
     const PendingJob* planned = nullptr;
     std::optional<Fit> fit = FitLater(*proposal, starts, planned);
     if (!fit) break;
-    sheet.fitted_job = nullptr;
-    const Tick start = fit->start;
-    SlotList slots = sheet.draft.Reserve(*planned, *std::move(fit));
-    if (first) continue;
-    first = ToTime(start);
-    Progress& progress = sheet.progress[job.id()];
-    progress.reserved = true;
-    progress.start = start;
-    if (options_.forecast) progress.slots = std::move(slots);
-    sheet.reserves_licenses = sheet.reserves_licenses || !DetailsOf(job).licenses.empty();
+    if (!first) first = ToTime(fit->start);
+    EnterReservation(*planned, *std::move(fit));
   }
   if (first || (elements > 0 && sheet.draft.limits().MayReserve(job) && KeepEndlessJobsAway(job))) {
-    Record(*queued, options, /*reserves=*/true);
+    Record(*queued, options, Decision::Kind::kReserve);
   }
   return first;
+}
+
+Tick PolicyPass::EndOfWindow() const {
+  const std::optional<absl::Duration>& window = config().settings().scheduling.bf_window;
+  return window ? std::min(ToTick(now_ + *window) + 1, kNever) : kNever;
+}
+
+void PolicyPass::EnterReservation(const PendingJob& planned, Fit fit) {
+  Sheet& sheet = *sheet_;
+  sheet.fitted_job = nullptr;
+  sheet.reserves_licenses = sheet.reserves_licenses || !DetailsOf(planned).licenses.empty();
+  Progress& progress = sheet.progress[planned.id()];
+  const bool is_first = progress.reserved++ == 0;
+  const Tick start = fit.start;
+  SlotList slots = sheet.draft.Reserve(planned, std::move(fit), is_first && options_.forecast);
+  if (!is_first) return;
+  progress.start = start;
+  progress.slots = std::move(slots);
+}
+
+void PolicyPass::ReserveElement(const PendingJob& job, Fit fit) {
+  EnterReservation(job, std::move(fit));
+  Record(job, kUsualOptions, Decision::Kind::kReserveElement);
 }
 
 bool PolicyPass::KeepEndlessJobsAway(const PendingJob& job) {
@@ -288,33 +299,35 @@ bool PolicyPass::KeepEndlessJobsAway(const PendingJob& job) {
   return true;
 }
 
-void PolicyPass::Record(const PendingJob& queued, const SlotOptions& options, bool reserves) {
+void PolicyPass::Record(const PendingJob& queued, const SlotOptions& options, Decision::Kind kind) {
   const bool is_usual = IsPlain(options) && options.not_before <= now_;
   last_mark_ = last_mark_.next();
   decisions_.push_back(
       {.mark = last_mark_,
        .job = &queued,
        .options = is_usual ? nullptr : std::make_unique<const SlotOptions>(options),
-       .reserves = reserves});
+       .kind = kind});
 }
 
 // The indexes of a plan only ever fill up, so the decisions that stay are made again. The same
 // calls on the same state give the same plan.
 absl::Status PolicyPass::GoBackTo(PlanMark mark) {
-  const auto end = std::ranges::upper_bound(decisions_, mark, {}, &Decision::mark);
+  auto* const end = std::ranges::upper_bound(decisions_, mark, {}, &Decision::mark);
   if (mark != (end == decisions_.begin() ? PlanMark() : std::prev(end)->mark)) {
     return absl::InvalidArgumentError("the mark is not of this plan, or was taken back");
   }
   if (end == decisions_.end()) return absl::OkStatus();
   decisions_.erase(end, decisions_.end());
-  std::vector<Decision> kept = std::exchange(decisions_, {});
+  auto kept = std::exchange(decisions_, {});
   sheet_.emplace(predicted_view(), now_);
   for (const Decision& decision : kept) {
     const SlotOptions& options = decision.options ? *decision.options : kUsualOptions;
-    if (decision.reserves) {
-      Reserve(*decision.job, options);
-    } else {
+    if (decision.kind == Decision::Kind::kStart) {
       Start(*decision.job, options).IgnoreError();
+    } else if (decision.kind == Decision::Kind::kReserve) {
+      Reserve(*decision.job, options);
+    } else if (std::optional<Fit> fit = NextPlaceOf(*decision.job, kNever)) {
+      ReserveElement(*decision.job, *std::move(fit));
     }
   }
   decisions_ = std::move(kept);

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 
 #include "hpcsched/policy.h"
 #include "sched/pass/availability.h"
@@ -23,7 +25,7 @@ class PolicyPass final : public Pass {
   struct Progress {
     int64_t started = 0;
     int64_t awaiting_victims = 0;
-    bool reserved = false;
+    int64_t reserved = 0;
     Tick start = kNever;  // Of its first reservation.
     SlotList slots;
   };
@@ -59,6 +61,24 @@ class PolicyPass final : public Pass {
   const Progress& ProgressOf(const PendingJob& job) const;
   Plan Finish() &&;
 
+  // For the built-in policies, which need not look at each job of a long queue.
+  const JobQueue& queue() const { return view_.queue; }
+  // The first from `from` on for which CanStart holds, or the end.
+  JobQueue::Position FindStartable(JobQueue::Position from);
+  // Whether a reservation may be made after that of a later job that ends before it begins. That
+  // gives each the same time and place, but that jobs for whole nodes choose among equally idle
+  // ones by what is planned around them. So on several nodes it takes a long queue.
+  bool MayPutOffReservations() const;
+  // Calls `visit` on the jobs that wait for room and may have some before `horizon`, until it
+  // returns false. Returns that job's position, or else `until`.
+  JobQueue::Position ForEachWaitingBefore(Tick horizon, JobQueue::Position from,
+                                          JobQueue::Position until,
+                                          absl::FunctionRef<bool(JobQueue::Position)> visit);
+  // Reserve in two parts, for one element of a job of queue(): where it would be, if that is before
+  // `horizon`; and entering what was just found.
+  std::optional<Fit> NextPlaceOf(const PendingJob& job, Tick horizon);
+  void ReserveElement(const PendingJob& job, Fit fit);
+
  private:
   // All that the decisions change. Going back to a mark begins a new one.
   struct Sheet {
@@ -67,7 +87,7 @@ class PolicyPass final : public Pass {
     Draft draft;
     Availability availability;
     Plan plan;
-    std::vector<QueueKey> start_keys;  // For each of the plan's starts.
+    absl::InlinedVector<QueueKey, 2> start_keys;  // For each of the plan's starts.
     absl::flat_hash_map<JobId, Progress> progress;
     // What CanStart found last, until the plan changes.
     const JobDetails* fitted_job = nullptr;
@@ -80,10 +100,12 @@ class PolicyPass final : public Pass {
 
   // A call that changed the plan.
   struct Decision {
+    enum class Kind { kStart, kReserve, kReserveElement };
+
     PlanMark mark;
     const PendingJob* job = nullptr;             // In the queue.
     std::unique_ptr<const SlotOptions> options;  // Null for the usual ones.
-    bool reserves = false;
+    Kind kind = Kind::kStart;
   };
 
   // The queue's own entry, or null.
@@ -93,6 +115,7 @@ class PolicyPass final : public Pass {
   const SchedView& predicted_view() const { return corrected_ ? *corrected_ : view_; }
 
   int64_t ElementsLeft(const PendingJob& job) const;
+  int64_t ElementsToReserve(const PendingJob& job) const;
   bool IsKnownNotToFit(const PendingJob& job, const SlotOptions& options) const;
   std::optional<Fit> FitNow(const PendingJob& job, std::span<const RunIndex> victims = {});
   // Sets `planned` to the form of the job that fits.
@@ -101,7 +124,10 @@ class PolicyPass final : public Pass {
                        const SlotOptions& options, std::span<const RunIndex> victims);
   absl::Status WhyNotStarted(const PendingJob& job);
   bool KeepEndlessJobsAway(const PendingJob& job);
-  void Record(const PendingJob& queued, const SlotOptions& options, bool reserves);
+  void Record(const PendingJob& queued, const SlotOptions& options, Decision::Kind kind);
+  // The end of the times for which anything is reserved.
+  Tick EndOfWindow() const;
+  void EnterReservation(const PendingJob& planned, Fit fit);
 
   void MarkBackfilled();
   void NoteWakeTimes();
@@ -116,7 +142,8 @@ class PolicyPass final : public Pass {
   std::unique_ptr<SchedView> corrected_;  // With `corrections_`, if there are any.
   std::vector<PredictedEnd> corrections_;
   std::optional<Sheet> sheet_;  // Always set.
-  std::vector<Decision> decisions_;
+  absl::InlinedVector<Decision, 4> decisions_;
+  mutable JobQueue::Position near_;  // Of the job that was last asked about.
   PlanMark last_mark_;
   absl::flat_hash_map<JobId, RunIndex> runs_;  // Empty until one is looked for.
   std::optional<absl::Time> wake_;

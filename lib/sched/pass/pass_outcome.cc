@@ -106,7 +106,7 @@ std::shared_ptr<const Plan::PlanSnapshot> PolicyPass::MakePlanSnapshot() {
     Plan::PlanSnapshot::Waiting waiting{.reason = ReasonOf(job, partitions_with_head),
                                         .start = progress.start,
                                         .slots = progress.slots};
-    if (!progress.reserved && waiting.reason == Reason::kBeginTime)
+    if (progress.reserved == 0 && waiting.reason == Reason::kBeginTime)
       waiting.start = DetailsOf(job).begin;
     snapshot->waiting.try_emplace(job.id(), std::move(waiting));
   }

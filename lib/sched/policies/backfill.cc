@@ -1,5 +1,6 @@
 #include "sched/policies/backfill.h"
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -7,8 +8,10 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "hpcsched/backfill.h"
+#include "sched/pass/pass.h"
 #include "sched/policies/blocked_nodes.h"
 #include "sched/policies/copyable.h"
+#include "sched/policies/lazy_backfill.h"
 
 namespace hpcsched::planning {
 namespace {
@@ -101,56 +104,38 @@ class BackfillLimits {
   absl::flat_hash_map<std::pair<UserId, const Partition*>, int> by_both_;
 };
 
-// Looks ahead for a job that could start. Reservations matter only while there is one; and a job
-// that cannot start now will not be able to once the plan is fuller.
-class StartableLookout {
- public:
-  explicit StartableLookout(Pass& pass) : pass_(pass), end_(pass.pending().end()) {}
+constexpr int kEveryJob = std::numeric_limits<int>::max();
 
-  // The first from `from` on, or the end. `from` must not go backwards from call to call.
-  PendingJobs::Iterator Find(PendingJobs::Iterator from, size_t from_position) {
-    if (position_ <= from_position) {
-      next_ = from;
-      position_ = from_position;
-    }
-    const int64_t most = pass_.max_startable_cpus();
-    if (most == 0) return end_;
-    for (; next_ != end_ && (next_->cpus() > most || !pass_.CanStart(*next_)); ++next_) ++position_;
-    return next_;
-  }
-  size_t position() const { return position_; }
-
- private:
-  Pass& pass_;
-  PendingJobs::Iterator end_;
-  PendingJobs::Iterator next_;
-  size_t position_ = 0;
-};
-
-void Backfill(Pass& pass, int reservations, BackfillLimits* limits) {
-  const PendingJobs jobs = pass.pending();
-  StartableLookout lookout(pass);
-  size_t position = 0;
-  for (auto job = jobs.begin(); job != jobs.end() && !pass.ShouldStop(); ++job, ++position) {
+void Backfill(Pass& any_pass, int reservations, BackfillLimits* limits) {
+  auto& pass = static_cast<PolicyPass&>(any_pass);  // The library has no other.
+  if (reservations == kEveryJob && limits == nullptr && pass.MayPutOffReservations())
+    return BackfillLazily(pass);
+  const JobQueue& queue = pass.queue();
+  // Reservations matter only while some job could start; and one that cannot will not be able to
+  // once the plan is fuller.
+  JobQueue::Position startable;
+  const auto look_ahead = [&](JobQueue::Position from) {
+    startable = pass.FindStartable(std::max(from, startable));
+    return startable != queue.end();
+  };
+  for (JobQueue::Position at; at != queue.end() && !pass.ShouldStop(); at = queue.After(at)) {
     if (reservations == 0 && limits == nullptr) {
-      job = lookout.Find(job, position);
-      if (job == jobs.end()) return;
-      position = lookout.position();
+      if (!look_ahead(at)) return;
+      at = startable;
     }
-    if (limits != nullptr && !limits->Admit(*job)) {
+    const PendingJob& job = queue.At(at);
+    if (limits != nullptr && !limits->Admit(job)) {
       if (limits->AdmitsNoMore()) return;
       continue;
     }
-    const absl::Status started = pass.Start(*job);
+    const absl::Status started = pass.Start(job);
     if (limits != nullptr && started.ok()) limits->NoteStarted();
     if (!absl::IsResourceExhausted(started)) continue;
-    if (limits != nullptr) limits->NoteWaiting(*job);
-    if (!pass.wants_forecast() && lookout.Find(std::next(job), position + 1) == jobs.end()) return;
-    if (reservations > 0 && pass.Reserve(*job, {})) --reservations;
+    if (limits != nullptr) limits->NoteWaiting(job);
+    if (!pass.wants_forecast() && !look_ahead(queue.After(at))) return;
+    if (reservations > 0 && pass.Reserve(job, {})) --reservations;
   }
 }
-
-constexpr int kEveryJob = std::numeric_limits<int>::max();
 
 class BackfillPolicy final : public CopyablePolicy<BackfillPolicy> {
  public:

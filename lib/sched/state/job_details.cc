@@ -286,6 +286,7 @@ absl::InlinedVector<PendingJob, 1> JobDescriber::Describe(const QueuedJob& job, 
     const auto end =
         std::find_if(first, ways.end(), [tier](const Way& way) { return TierOf(way) != tier; });
     auto in_tier = std::make_shared<JobDetails>(*details);
+    in_tier->in_several_tiers = true;
     in_tier->components.front().ways.assign(first, end);
     entries.push_back(PendingJobAccess::Make(job, tier, std::move(in_tier)));
     first = end;
@@ -380,10 +381,11 @@ DemandClass JobDescriber::Classify(const selection::Demand& demand) {
     min_nodes = max_nodes = 0;
     needs.least = needs.most = {};
   }
+  const int64_t memory = std::exchange(needs.memory, 0);
   if (kinds_.size() == kMaxKnownKinds) kinds_.clear();
   const auto [entry, added] = kinds_.try_emplace(std::move(key), next_kind_);
   if (added) ++next_kind_;
-  return {.kind = entry->second, .width = width};
+  return {.kind = entry->second, .width = width, .memory = memory};
 }
 
 }  // namespace hpcsched::planning

@@ -21,10 +21,14 @@
 
 namespace hpcsched::planning {
 
-// Demands of one kind differ only in their width: wherever one fits, so does a narrower one.
+// Demands of one kind differ only in their width and their memory: wherever one fits, so does one
+// with no more of either.
 struct DemandClass {
   uint64_t kind = 0;
   int64_t width = 1;
+  int64_t memory = 0;  // As in NodeNeeds.
+
+  friend bool operator==(const DemandClass&, const DemandClass&) = default;
 };
 
 // One way for a component to run: in one partition, on one set of nodes.
@@ -101,6 +105,7 @@ struct PendingJob::Details {
   std::vector<size_t> placing_order;
   bool components_share_nodes = false;
   bool is_limited = false;  // Some way is.
+  bool in_several_tiers = false;
   planning::LicenseCounts licenses;
   planning::Tick begin = -planning::kNever;
   planning::Tick deadline = planning::kNever;

@@ -1,8 +1,10 @@
 #include "sched/state/job_queue.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <memory>
+#include <utility>
 
 #include "sched/state/job_details.h"
 
@@ -25,6 +27,10 @@ namespace hpcsched::planning {
 namespace {
 
 constexpr size_t kMaxQueueBlock = 64;
+// A shorter queue is walked as quickly.
+constexpr size_t kLeastIndexedJobs = 128;
+// So many jobs at most are indexed in one go, which is on the core's thread.
+constexpr size_t kMostJobsToIndex = 1 << 16;
 
 }  // namespace
 
@@ -43,7 +49,97 @@ const PendingJob* JobQueue::Find(const QueueKey& key) const {
   return offset < jobs.size() && QueueKey::Of(jobs[offset]) == key ? &jobs[offset] : nullptr;
 }
 
+const PendingJob* JobQueue::Find(const PendingJob& job, Position& near) const {
+  for (size_t block = near.block; block < std::min(near.block + 2, chunks_.size()); ++block) {
+    const PendingJobsAccess::Chunk& jobs = chunks_[block];
+    if (std::less()(&job, jobs.data()) || std::less()(&jobs.back(), &job)) continue;
+    near = {.block = block};
+    return &job;
+  }
+  if (size_ == 0) return nullptr;
+  const QueueKey key = QueueKey::Of(job);
+  near = Locate(key);
+  return near.offset < chunks_[near.block].size() && QueueKey::Of(At(near)) == key ? &At(near)
+                                                                                   : nullptr;
+}
+
+JobQueue::Position JobQueue::StartOfStretch(size_t stretch) const {
+  if (stretch == 0) return {};
+  const QueueKey& before = index_->LastKeyOf(stretch - 1);
+  const Position at = Locate(before);
+  if (at.offset == chunks_[at.block].size()) return end();
+  return QueueKey::Of(At(at)) == before ? After(at) : at;
+}
+
+JobQueue::Position JobQueue::Search(Position from, Position until,
+                                    absl::FunctionRef<bool(const LeastJob&)> may_matter,
+                                    absl::FunctionRef<bool(Position)> is_wanted) const {
+  const auto walk_to = [&](Position stop) {
+    while (from < stop && !is_wanted(from)) from = After(from);
+    return from < stop;
+  };
+  const size_t stretches = stale_keys_.empty() ? index_->size() : 0;
+  if (stretches > 0 && from < until) {
+    const auto stretch_at = [&](Position at) { return index_->StretchOf(QueueKey::Of(At(at))); };
+    const size_t last = until == end() ? stretches : std::min(stretch_at(until) + 1, stretches);
+    // A search that goes on where one ended would be told what that one was.
+    bool goes_on = from != Position();
+    for (size_t stretch = stretch_at(from); stretch < last; ++stretch) {
+      if (!std::exchange(goes_on, false)) {
+        stretch = index_->Next(stretch, last, may_matter);
+        from = StartOfStretch(stretch);
+      }
+      if (stretch < last && walk_to(std::min(StartOfStretch(stretch + 1), until))) return from;
+    }
+  }
+  return walk_to(until) ? from : until;
+}
+
+void JobQueue::NoteChange(const QueueKey& key) {
+  if (index_->size() == 0 || key > index_->LastKeyOf(index_->size() - 1)) return;
+  stale_keys_.push_back(key);
+  // Making it anew then costs no more.
+  if (stale_keys_.size() > kMostJobsToIndex / QueueIndex::kStretch) DropIndex();
+}
+
+void JobQueue::DropIndex() {
+  if (index_->size() > 0) index_ = CopyOnWrite<QueueIndex>();
+  stale_keys_.clear();
+}
+
+void JobQueue::Index() {
+  constexpr size_t kStretch = QueueIndex::kStretch;
+  // Stretches that have run empty stay, until most are.
+  if (size_ < index_->size() * kStretch / 4 || size_ < kLeastIndexedJobs / 2) DropIndex();
+  if (index_->size() == 0 && size_ < kLeastIndexedJobs) return;
+
+  std::vector<const PendingJob*> jobs;
+  const auto list = [&](Position at, Position until, size_t most) {
+    jobs.clear();
+    jobs.reserve(2 * kStretch);
+    for (; at < until && jobs.size() < most; at = After(at)) jobs.push_back(&At(at));
+  };
+  bool changed = !stale_keys_.empty();
+  std::ranges::sort(stale_keys_);
+  while (!stale_keys_.empty()) {
+    const size_t stretch = index_->StretchOf(stale_keys_.back());
+    while (!stale_keys_.empty() && index_->StretchOf(stale_keys_.back()) == stretch)
+      stale_keys_.pop_back();
+    list(StartOfStretch(stretch), StartOfStretch(stretch + 1), size_);
+    index_.Mutable().Replace(stretch, jobs);
+  }
+  // The newest jobs stay outside. Many of them start soon, and then never touch the index.
+  list(StartOfStretch(index_->size()), end(), kMostJobsToIndex);
+  for (QueueIndex::Jobs rest = jobs; rest.size() > kStretch * 3 / 2;
+       rest = rest.subspan(kStretch)) {
+    index_.Mutable().Append(rest.first(kStretch));
+    changed = true;
+  }
+  if (changed) index_.Mutable().Summarize();
+}
+
 void JobQueue::Insert(PendingJob job) {
+  NoteChange(QueueKey::Of(job));
   Position at;
   if (size_++ == 0) {
     blocks_.emplace_back();
@@ -70,6 +166,7 @@ void JobQueue::Insert(PendingJob job) {
 }
 
 PendingJob JobQueue::Remove(const QueueKey& key) {
+  NoteChange(key);
   const auto [block, offset] = Locate(key);
   std::vector<PendingJob>& jobs = blocks_[block].Mutable();
   PendingJob removed = std::move(jobs[offset]);
@@ -89,6 +186,7 @@ PendingJob JobQueue::Remove(const QueueKey& key) {
 }
 
 void JobQueue::ChangeEach(absl::FunctionRef<void(PendingJob&)> change) {
+  DropIndex();
   for (size_t block = 0; block < blocks_.size(); ++block) {
     std::vector<PendingJob>& jobs = blocks_[block].Mutable();
     for (PendingJob& job : jobs) change(job);

@@ -9,6 +9,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "hpcsched/policy.h"
+#include "sched/state/queue_index.h"
 #include "sched/state/shared_table.h"
 
 namespace hpcsched {
@@ -24,25 +25,37 @@ class PendingJobsAccess {
 
 namespace hpcsched::planning {
 
-// Lower goes first.
-struct QueueKey {
-  int64_t negated_tier = 0;
-  int64_t negated_priority = 0;
-  JobId id;
-
-  static QueueKey Of(const PendingJob& job) {
-    return {-int64_t{job.priority_tier()}, -int64_t{job.priority()}, job.id()};
-  }
-  friend auto operator<=>(const QueueKey&, const QueueKey&) = default;
-};
-
 class JobQueue {
  public:
+  // Valid until the queue changes. The default one is the beginning.
+  struct Position {
+    size_t block = 0;
+    size_t offset = 0;
+
+    friend auto operator<=>(const Position&, const Position&) = default;
+  };
+
   PendingJobs jobs() const { return PendingJobsAccess::Make(chunks_, size_); }
   // The queue must not be empty.
   const PendingJob& back() const { return chunks_.back().back(); }
   // Null if there is none.
   const PendingJob* Find(const QueueKey& key) const;
+  // The same for the key of `job`. It is quick if that is the queue's own entry, and at or just
+  // after `near`, which it then moves there.
+  const PendingJob* Find(const PendingJob& job, Position& near) const;
+
+  Position end() const { return {.block = chunks_.size()}; }
+  const PendingJob& At(Position at) const { return chunks_[at.block][at.offset]; }
+  Position After(Position at) const {
+    return ++at.offset < chunks_[at.block].size() ? at : Position{.block = at.block + 1};
+  }
+  // The first from `from` on for which `is_wanted` holds, or else `until`. It may pass over the
+  // jobs for which a LeastJob stands that does not `may_matter`.
+  Position Search(Position from, Position until,
+                  absl::FunctionRef<bool(const LeastJob&)> may_matter,
+                  absl::FunctionRef<bool(Position)> is_wanted) const;
+  // Lets Search pass over jobs, until the next change. One call takes on a bounded number.
+  void Index();
 
   void Insert(PendingJob job);
   // The job must be there.
@@ -52,17 +65,18 @@ class JobQueue {
   void ChangeEach(absl::FunctionRef<void(PendingJob&)> change);
 
  private:
-  struct Position {
-    size_t block = 0;
-    size_t offset = 0;
-  };
-
   // Where `key` is or belongs. The queue must not be empty.
   Position Locate(const QueueKey& key) const;
+  // The first job that is not in an earlier stretch of the index.
+  Position StartOfStretch(size_t stretch) const;
+  void NoteChange(const QueueKey& key);
+  void DropIndex();
 
   std::vector<CopyOnWrite<std::vector<PendingJob>>> blocks_;  // None is empty.
   std::vector<PendingJobsAccess::Chunk> chunks_;              // A view of each block.
   size_t size_ = 0;
+  CopyOnWrite<QueueIndex> index_;
+  std::vector<QueueKey> stale_keys_;  // Have come or gone within the index, unknown to it.
 };
 
 }  // namespace hpcsched::planning

@@ -8,7 +8,9 @@
 namespace hpcsched::planning {
 namespace {
 
-constexpr size_t kHolesPerLeaf = 128;
+constexpr size_t kHolesPerLeaf = 64;
+// A job for one node mostly takes one of the first few that it is shown.
+constexpr size_t kMomentsPerSearch = 8;
 constexpr size_t kChildrenPerBranch = 16;
 // Working out a branch's largest holes costs about as much as being misled by it this often.
 constexpr size_t kMostMisledSearches = 16;
@@ -45,30 +47,56 @@ HoleIndex::HoleIndex(const selection::Shape& shape) {
 }
 
 void HoleIndex::MeasureHoles(Moment moment, const Profile& profile) {
-  const auto size_at = [&](size_t step) {
-    const AmountsView free = profile.AmountsOf(step);
+  const auto gpus_at = [&](size_t step) {
     int64_t gpus = 0;
-    for (const size_t position : gpu_amounts_) gpus += std::max<int64_t>(free[position], 0);
-    return HoleSize::Of(kNever, free[kCpus], free[kMemory], gpus);
+    for (const size_t at : gpu_amounts_) gpus += std::max<int64_t>(profile.AmountsOf(step)[at], 0);
+    return gpus;
   };
   measured_.clear();
   const size_t first = profile.StepAt(moment.time);
   moment.step = static_cast<uint32_t>(first);
   const size_t end = std::min(profile.size(), first + kMostStepsPerMoment);
-  HoleSize open = size_at(first);
-  for (size_t step = first + 1;
-       step < end && open.cpus > 0 && measured_.size() < kMostHolesPerMoment; ++step) {
-    const HoleSize next = size_at(step);
-    if (next.Covers(open)) continue;
-    measured_.push_back({moment, open});
-    measured_.back().size.length = static_cast<float>(profile.StartOf(step) - moment.time);
-    open = {open.length, std::min(open.cpus, next.cpus), std::min(open.memory, next.memory),
-            std::min(open.gpus, next.gpus)};
+  int64_t cpus = profile.AmountsOf(first)[kCpus];
+  int64_t memory = profile.AmountsOf(first)[kMemory];
+  int64_t gpus = gpus_at(first);
+  for (size_t step = first + 1; step < end && cpus > 0; ++step) {
+    const AmountsView next = profile.AmountsOf(step);
+    const int64_t next_gpus = gpus_at(step);
+    if (next[kCpus] >= cpus && next[kMemory] >= memory && next_gpus >= gpus) continue;
+    if (measured_.size() == kMostHolesPerMoment) break;
+    measured_.push_back(
+        {moment, HoleSize::Of(profile.StartOf(step) - moment.time, cpus, memory, gpus)});
+    cpus = std::min(cpus, next[kCpus]);
+    memory = std::min(memory, next[kMemory]);
+    gpus = std::min(gpus, next_gpus);
   }
-  if (open.cpus > 0) measured_.push_back({moment, open});
+  if (cpus > 0) measured_.push_back({moment, HoleSize::Of(kNever, cpus, memory, gpus)});
+}
+
+void HoleIndex::StoreMeasured(Branch& leaf, Moment moment) {
+  auto old = std::ranges::lower_bound(leaf.holes, moment, {}, &Hole::moment);
+  const auto is_old = [&](const Hole& hole) { return hole.moment == moment; };
+  auto fresh = measured_.begin();
+  while (old != leaf.holes.end() && is_old(*old) && fresh != measured_.end()) *old++ = *fresh++;
+  if (fresh != measured_.end()) {
+    leaf.holes.insert(old, fresh, measured_.end());
+  } else {
+    leaf.holes.erase(old, std::find_if_not(old, leaf.holes.end(), is_old));
+  }
+}
+
+void HoleIndex::Correct(Moment moment, const Profile& profile) {
+  MeasureHoles(moment, profile);
+  if (last_leaf_ == nullptr || last_leaf_->holes.empty() || moment < last_leaf_->first ||
+      moment > last_leaf_->holes.back().moment) {
+    last_leaf_ = &root_;
+    while (!last_leaf_->children.empty()) last_leaf_ = &*ChildAt(*last_leaf_, moment);
+  }
+  StoreMeasured(*last_leaf_, moment);
 }
 
 void HoleIndex::Update(Moment moment, const Profile& profile) {
+  last_leaf_ = nullptr;
   MeasureHoles(moment, profile);
   std::optional<Branch> second = Replace(root_, moment);
   if (!second) return;
@@ -83,9 +111,7 @@ void HoleIndex::Update(Moment moment, const Profile& profile) {
 // NOLINTBEGIN(misc-no-recursion): the tree is a few levels deep.
 std::optional<HoleIndex::Branch> HoleIndex::Replace(Branch& branch, Moment moment) {
   if (branch.children.empty()) {
-    const auto old = std::ranges::equal_range(branch.holes, moment, {}, &Hole::moment);
-    branch.holes.insert(branch.holes.erase(old.begin(), old.end()), measured_.begin(),
-                        measured_.end());
+    StoreMeasured(branch, moment);
   } else {
     const auto child = ChildAt(branch, moment);
     if (std::optional<Branch> split = Replace(*child, moment)) {
@@ -101,15 +127,19 @@ std::optional<HoleIndex::Branch> HoleIndex::Replace(Branch& branch, Moment momen
 void HoleIndex::NextBelow(Branch& branch, const HoleSize& wanted, Moment from,
                           std::vector<Moment>& found) {
   if (!AnyCovers(branch.largest, wanted)) return;
-  for (const Hole& hole : branch.holes) {
-    if (hole.size.Covers(wanted) && hole.moment >= from &&
-        (found.empty() || found.back() != hole.moment)) {
-      found.push_back(hole.moment);
+  const bool from_first = from <= branch.first;
+  if (branch.children.empty()) {
+    last_leaf_ = &branch;
+    auto hole = from_first ? branch.holes.begin()
+                           : std::ranges::lower_bound(branch.holes, from, {}, &Hole::moment);
+    for (; hole != branch.holes.end(); ++hole) {
+      if (!hole->size.Covers(wanted) || (!found.empty() && found.back() == hole->moment)) continue;
+      found.push_back(hole->moment);
+      if (found.size() == kMomentsPerSearch) return;
     }
-  }
-  if (!branch.children.empty()) {
-    for (auto child = ChildAt(branch, from); child != branch.children.end() && found.empty();
-         ++child) {
+  } else {
+    for (auto child = from_first ? branch.children.begin() : ChildAt(branch, from);
+         child != branch.children.end() && found.empty(); ++child) {
       NextBelow(*child, wanted, from, found);
     }
   }
@@ -166,6 +196,7 @@ void HoleIndex::Summarize(Branch& branch) {
 std::optional<HoleIndex::Branch> HoleIndex::SplitIfFull(Branch& branch) {
   Branch second;
   if (branch.holes.size() > kHolesPerLeaf) {
+    static_assert(kHolesPerLeaf / 2 > kMostHolesPerMoment + 1, "or the first half may be empty");
     second.first = branch.holes[branch.holes.size() / 2].moment;
     second.holes = CutOffFrom(
         branch.holes, std::ranges::lower_bound(branch.holes, second.first, {}, &Hole::moment));

@@ -60,6 +60,9 @@ class HoleIndex {
 
   // Sets the holes that begin at `moment` to those of the node's present profile.
   void Update(Moment moment, const Profile& profile);
+  // The same for a moment that a search has found. Its holes can only have shrunk, so no branch
+  // above them has to learn anything.
+  void Correct(Moment moment, const Profile& profile);
   // These go by what the index knows. Next sets `found` to the first few moments from `from` on
   // that have a hole for `wanted`; to none if there are no more.
   void Next(const HoleSize& wanted, Moment from, std::vector<Moment>& found);
@@ -84,15 +87,16 @@ class HoleIndex {
   static std::vector<Branch>::iterator ChildAt(Branch& branch, Moment moment);
   static void Summarize(Branch& branch);
   static std::optional<Branch> SplitIfFull(Branch& branch);
-  static void NextBelow(Branch& branch, const HoleSize& wanted, Moment from,
-                        std::vector<Moment>& found);
+  void NextBelow(Branch& branch, const HoleSize& wanted, Moment from, std::vector<Moment>& found);
   static void AcrossBelow(Branch& branch, HoleSize wanted, Window window, Tick latest,
                           std::vector<Moment>& found);
   void MeasureHoles(Moment moment, const Profile& profile);
+  void StoreMeasured(Branch& leaf, Moment moment);
   std::optional<Branch> Replace(Branch& branch, Moment moment);
 
   std::vector<size_t> gpu_amounts_;  // Their positions among a node's amounts.
   Branch root_;
+  Branch* last_leaf_ = nullptr;  // Where holes were found last, until the tree changes.
   std::vector<Hole> measured_;
 };
 

@@ -28,15 +28,22 @@ size_t Profile::StepAt(Tick time) const {
   return near_ = low;
 }
 
-void Profile::LeastIn(Window window, Amounts& least) const {
-  size_t step = StepAt(window.start);
-  least.assign(AmountsOf(step).begin(), AmountsOf(step).end());
-  int64_t* const lowest = least.data();
-  for (++step; step < size_ && StartOf(step) < window.end; ++step) {
-    const AmountsView amounts = AmountsOf(step);
-    for (size_t index = 0; index < amounts.size(); ++index) {
-      lowest[index] = std::min(lowest[index], amounts[index]);
-    }
+void Profile::LeastIn(Window window, Amounts& least, int64_t fewest_cpus) const {
+  const size_t first = StepAt(window.start);
+  int64_t cpus = AmountsOf(first)[kCpus];
+  int64_t memory = AmountsOf(first)[kMemory];
+  size_t end = first + 1;
+  for (; end < size_ && StartOf(end) < window.end && cpus >= fewest_cpus; ++end) {
+    cpus = std::min(cpus, AmountsOf(end)[kCpus]);
+    memory = std::min(memory, AmountsOf(end)[kMemory]);
+  }
+  least.resize(stride_ - 1);
+  least[kCpus] = cpus;
+  least[kMemory] = memory;
+  for (size_t index = kFirstGres; index < stride_ - 1; ++index) {
+    int64_t lowest = kNever;
+    for (size_t step = first; step < end; ++step) lowest = std::min(lowest, AmountsOf(step)[index]);
+    least[index] = lowest;
   }
 }
 

@@ -30,8 +30,15 @@ class Profile {
   // Says that the next question is about `step` or one near it.
   void Expect(size_t step) const { near_ = std::min(step, size_ - 1); }
 
-  // Sets `least` to what is free throughout `window`.
-  void LeastIn(Window window, Amounts& least) const;
+  // Says that a question about `step` will follow, after others.
+  void Prefetch(size_t step) const {
+    for (size_t ahead = step; ahead < std::min(step + 5, size_); ahead += 2)
+      __builtin_prefetch(&cells_[ahead * stride_]);
+  }
+
+  // For a node. Sets `least` to what is free throughout `window`, or only up to the first step that
+  // has fewer CPUs than `fewest_cpus`.
+  void LeastIn(Window window, Amounts& least, int64_t fewest_cpus = -kNever) const;
 
   // The first start from `from` such that `suffices(amounts)` holds for `length`. Gives up once it
   // has passed `budget` steps that do not suffice.

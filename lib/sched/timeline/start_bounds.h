@@ -3,16 +3,17 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <utility>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include "sched/state/job_details.h"
 #include "sched/ticks.h"
 
 namespace hpcsched::planning {
 
-// No job starts before one of its kind that is no wider and no longer.
+// No job starts before one of its kind that is no wider, no longer and needs no more memory.
 class ClassBounds {
  public:
   // -kNever if nothing is known.
@@ -23,12 +24,25 @@ class ClassBounds {
  private:
   struct Fact {
     int64_t width = 0;
+    int64_t memory = 0;
     Tick length = 0;
     Tick start = 0;
-  };
 
-  // For each kind the facts that no other implies, by start.
-  absl::flat_hash_map<uint64_t, std::vector<Fact>> facts_;
+    bool IsAboutLessThan(const Fact& other) const {
+      return width <= other.width && memory <= other.memory && length <= other.length;
+    }
+  };
+  // Those that no other implies, by start.
+  using Facts = absl::InlinedVector<Fact, 8>;
+  // A kind, and the number of bits in the memory. More in one list would take long to search.
+  using Key = std::pair<uint64_t, int>;
+
+  static Key KeyOf(DemandClass job);
+
+  // Most passes are short, and meet only one.
+  Key first_key_;
+  Facts first_;
+  absl::flat_hash_map<Key, Facts> others_;
 };
 
 }  // namespace hpcsched::planning

@@ -8,6 +8,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "sched/timeline/vacancy.h"
+#include "select/one_node.h"
 
 namespace hpcsched::planning {
 namespace {
@@ -17,6 +18,43 @@ constexpr int kFewNodes = 16;
 // How far one node is searched before the others get their turn.
 constexpr size_t kSeekBudget = 24;
 
+// The least that a job needs on a node of one shape.
+struct LeastNeeds {
+  LeastNeeds(const selection::NodeNeeds& job, const selection::Shape& of_node)
+      : needs(&job),
+        shape(&of_node),
+        fits(Fits(job, of_node, job.least, of_node.capacity) && IsSuitable(job, of_node)),
+        cpus(job.whole ? of_node.capacity[kCpus] : CpusNeeded(job, of_node, job.least)),
+        memory(MemoryNeeded(job, of_node, job.least)) {}
+
+  bool operator()(AmountsView free) const {
+    return free[kCpus] >= cpus && free[kMemory] >= memory &&
+           std::ranges::all_of(needs->gres, [&](const selection::GresNeed& need) {
+             return GresAmong(*shape, need, free) >= GresCount(*needs, need, needs->least);
+           });
+  }
+
+  const selection::NodeNeeds* needs;
+  const selection::Shape* shape;
+  bool fits;
+  int64_t cpus;
+  int64_t memory;
+};
+
+// For a job that can have only one node, and wants a fixed part of its CPUs and memory.
+std::optional<SweepAnswer> SeekOnOnlyNode(Timeline& timeline, const SweepQuestion& question) {
+  const selection::Demand& demand = *question.demand;
+  const auto slot = static_cast<Slot>(*demand.nodes->slots.begin());
+  const selection::Shape& shape = timeline.inventory().ShapeOf(slot);
+  const LeastNeeds least(demand.needs, shape);
+  if (!least.fits || !timeline.allowed().Test(slot)) return std::nullopt;
+  const Profile::Sought sought =
+      timeline.ProfileOf(slot).Seek(question.starts.start, question.length, SIZE_MAX, least);
+  if (!sought.fits || sought.start >= question.starts.end) return std::nullopt;
+  return SweepAnswer{.start = sought.start,
+                     .placement = PlaceOn(timeline.inventory(), demand, slot, shape.capacity)};
+}
+
 class Sweeper {
  public:
   Sweeper(Timeline& timeline, const SweepQuestion& question)
@@ -24,9 +62,7 @@ class Sweeper {
         inventory_(timeline.inventory()),
         question_(question),
         demand_(*question.demand),
-        needs_one_(question.takes_first_node && demand_.max_nodes == 1 && !question.fills_nodes &&
-                   demand_.rules == nullptr && demand_.needs.least.tasks >= demand_.tasks &&
-                   demand_.needs.least.shared_gres >= demand_.shared_gres) {
+        needs_one_(question.takes_first_node && !question.fills_nodes && TakesOneNode(demand_)) {
     const Tick from = question.starts.start;
     const selection::NodeRules* rules = demand_.rules.get();
     if (rules != nullptr && std::ssize(rules->required) == demand_.max_nodes) {
@@ -41,7 +77,9 @@ class Sweeper {
   std::optional<SweepAnswer> Run() {
     while (!events_.empty() && events_.front().time < question_.starts.end) {
       const Tick time = events_.front().time;
-      if (HandleEventsAt(time) && HasEnough()) {
+      const bool rose = HandleEventsAt(time);
+      if (only_answer_) return std::move(only_answer_);
+      if (rose && HasEnough()) {
         if (std::optional<SweepAnswer> answer = Ask(time)) return answer;
       }
       FollowRoomyNodes(time);
@@ -95,21 +133,21 @@ class Sweeper {
         Visit(event.slot, time);
       }
       rose = rose || (event.kind != kShrink && visited_.size() > before);
-      if (needs_one_ && rose) break;
+      if (only_answer_) break;
     }
     return rose;
   }
 
   void FollowHolesOf(uint32_t pool) {
-    UseShapeOf(inventory_.pools()[pool].slots.front());
-    if (!shape_fits_) return;
+    const LeastNeeds& least = LeastOn(inventory_.pools()[pool].slots.front());
+    if (!least.fits) return;
     int64_t gpus = 0;
     for (const selection::GresNeed& need : demand_.needs.gres) {
       if (need.is_gpu) gpus += GresCount(demand_.needs, need, demand_.needs.least);
     }
-    Trail& trail =
-        trails_.emplace_back(Trail{.holes = &timeline_.HoleIndexOf(pool),
-                                   .wanted = HoleSize::Of(question_.length, cpus_, memory_, gpus)});
+    Trail& trail = trails_.emplace_back(
+        Trail{.holes = &timeline_.HoleIndexOf(pool),
+              .wanted = HoleSize::Of(question_.length, least.cpus, least.memory, gpus)});
     const auto index = static_cast<uint32_t>(trails_.size() - 1);
     const Tick from = question_.starts.start;
     if (!question_.nothing_fits_earlier) {
@@ -119,16 +157,22 @@ class Sweeper {
         Push({from, moment.slot, kHole, index, moment.time});
       }
     }
-    trail.holes->Next(trail.wanted, {.time = from}, trail.moments);
+    FindMoments(trail, {.time = from});
     PushNextHole(index);
+  }
+
+  void FindMoments(Trail& trail, HoleIndex::Moment from) {
+    trail.holes->Next(trail.wanted, from, trail.moments);
+    trail.next = 0;
+    for (const HoleIndex::Moment moment : trail.moments)
+      timeline_.ProfileOf(moment.slot).Prefetch(moment.step);
   }
 
   void PushNextHole(uint32_t index) {
     Trail& trail = trails_[index];
     if (trail.next == trail.moments.size() && trail.next > 0) {
       const HoleIndex::Moment last = trail.moments.back();
-      trail.holes->Next(trail.wanted, {last.time, last.slot + 1}, trail.moments);
-      trail.next = 0;
+      FindMoments(trail, {last.time, last.slot + 1});
     }
     if (trail.moments.empty()) return;
     const HoleIndex::Moment moment = trail.moments[trail.next++];
@@ -137,41 +181,26 @@ class Sweeper {
   }
 
   void VisitHole(const Event& event) {
-    if (demand_.nodes->slots.Test(event.slot) && !roomy_.contains(event.slot)) {
-      Visit(event.slot, event.time);
-      if (!roomy_.contains(event.slot)) {
-        trails_[event.trail].holes->Update({event.hole_start, event.slot},
-                                           timeline_.ProfileOf(event.slot));
-      }
+    if (demand_.nodes->slots.Test(event.slot) && (needs_one_ || !roomy_.contains(event.slot)) &&
+        !Visit(event.slot, event.time)) {
+      trails_[event.trail].holes->Correct({event.hole_start, event.slot},
+                                          timeline_.ProfileOf(event.slot));
     }
-    const bool is_search_over = needs_one_ && !visited_.empty();
-    if (event.hole_start == event.time && !is_search_over) PushNextHole(event.trail);
+    if (event.hole_start == event.time && !only_answer_) PushNextHole(event.trail);
   }
 
-  void UseShapeOf(Slot slot) {
+  const LeastNeeds& LeastOn(Slot slot) {
     const selection::Shape& shape = inventory_.ShapeOf(slot);
-    if (shape_ == &shape) return;
-    shape_ = &shape;
-    const selection::NodeNeeds& needs = demand_.needs;
-    shape_fits_ = RoomFor(needs, shape, shape.capacity).has_value();
-    cpus_ = needs.whole ? shape.capacity[kCpus] : CpusNeeded(needs, shape, needs.least);
-    memory_ = MemoryNeeded(needs, shape, needs.least);
+    return least_ && least_->shape == &shape ? *least_ : least_.emplace(demand_.needs, shape);
   }
 
   void Seek(Slot slot, Tick time) {
     if (!demand_.nodes->slots.Test(slot) || !timeline_.allowed().Test(slot)) return;
-    UseShapeOf(slot);
-    if (!shape_fits_) return;
-    const selection::NodeNeeds& needs = demand_.needs;
-    const auto suffices = [&, cpus = cpus_, memory = memory_](AmountsView free) {
-      return free[kCpus] >= cpus && free[kMemory] >= memory &&
-             std::ranges::all_of(needs.gres, [&](const selection::GresNeed& need) {
-               return GresAmong(*shape_, need, free) >= GresCount(needs, need, needs.least);
-             });
-    };
+    const LeastNeeds& least = LeastOn(slot);
+    if (!least.fits) return;
     const size_t budget = demand_.nodes->count == 1 ? SIZE_MAX : kSeekBudget;
     const Profile::Sought sought =
-        timeline_.ProfileOf(slot).Seek(time, question_.length, budget, suffices);
+        timeline_.ProfileOf(slot).Seek(time, question_.length, budget, least);
     if (sought.fits && sought.start == time) {
       Visit(slot, time);
     } else {
@@ -179,27 +208,34 @@ class Sweeper {
     }
   }
 
-  // Works out the node's room for a start at `time`.
-  void Visit(Slot slot, Tick time) {
+  // Works out the node's room for a start at `time`, and returns whether it has any.
+  bool Visit(Slot slot, Tick time) {
     const Profile& profile = timeline_.ProfileOf(slot);
-    profile.LeastIn(Window::Of(time, question_.length), free_);
+    profile.LeastIn(Window::Of(time, question_.length), free_, FewestCpusOnANode(demand_.needs));
     const std::optional<selection::NodeLoad> room =
         RoomFor(demand_.needs, inventory_.ShapeOf(slot), free_);
-    SetRoom(slot, room);
-    if (room) {
+    if (!needs_one_) SetRoom(slot, room);
+    if (!room) {
+      if (trails_.empty()) Push({profile.EndOf(profile.StepAt(time)), slot, kSeek});
+    } else if (needs_one_) {
+      only_answer_ = {.start = time, .placement = PlaceOn(inventory_, demand_, slot, free_)};
+    } else {
       visited_.push_back(slot);
-    } else if (trails_.empty()) {
-      Push({profile.EndOf(profile.StepAt(time)), slot, kSeek});
     }
+    return room.has_value();
   }
 
   void SetRoom(Slot slot, std::optional<selection::NodeLoad> room) {
-    selection::NodeLoad& known = roomy_.try_emplace(slot, selection::NodeLoad{0, 0}).first->second;
-    const selection::NodeLoad present = room.value_or(selection::NodeLoad{0, 0});
-    tasks_ += present.tasks - known.tasks;
-    shared_gres_ += present.shared_gres - known.shared_gres;
-    known = present;
-    if (!room) roomy_.erase(slot);
+    const selection::NodeLoad none{0, 0};
+    const auto known = room ? roomy_.try_emplace(slot, none).first : roomy_.find(slot);
+    if (known == roomy_.end()) return;
+    tasks_ += room.value_or(none).tasks - known->second.tasks;
+    shared_gres_ += room.value_or(none).shared_gres - known->second.shared_gres;
+    if (room) {
+      known->second = *room;
+    } else {
+      roomy_.erase(known);
+    }
   }
 
   // A node's room changes when either end of the job's window reaches another step.
@@ -240,28 +276,30 @@ class Sweeper {
   const Inventory& inventory_;
   const SweepQuestion& question_;
   const selection::Demand& demand_;
-  bool needs_one_;                        // The first node with any room is the answer.
-  std::vector<Event> events_;             // A heap, with at most one for each node and trail.
-  absl::InlinedVector<Trail, 2> trails_;  // If there are none, each node is searched by itself.
+  bool needs_one_;  // The first node with any room is the answer.
+  std::optional<SweepAnswer> only_answer_;
+  absl::InlinedVector<Event, 16> events_;  // A heap, with at most one for each node and trail.
+  absl::InlinedVector<Trail, 2> trails_;   // If there are none, each node is searched by itself.
 
   // The nodes that have room at the sweep's time, and their totals.
   absl::flat_hash_map<Slot, selection::NodeLoad> roomy_;
   int64_t tasks_ = 0;
   int64_t shared_gres_ = 0;
-  std::vector<Slot> visited_;  // Those of them that have no event.
+  absl::InlinedVector<Slot, 16> visited_;  // Those of them that have no event.
   Amounts free_;
 
-  // The least that the job needs on the shape that was last met.
-  const selection::Shape* shape_ = nullptr;
-  bool shape_fits_ = false;
-  int64_t cpus_ = 0;
-  int64_t memory_ = 0;
+  std::optional<LeastNeeds> least_;  // On the shape that was last met.
 };
 
 }  // namespace
 
 std::optional<SweepAnswer> Sweep(Timeline& timeline, const SweepQuestion& question) {
   if (question.demand->exclusive_topo) return SweepVacancies(timeline, question);
+  const selection::Demand& demand = *question.demand;
+  if (demand.nodes->count == 1 && question.takes_first_node && TakesOneNode(demand) &&
+      !demand.needs.whole && demand.needs.gres.empty()) {
+    return SeekOnOnlyNode(timeline, question);
+  }
   return Sweeper(timeline, question).Run();
 }
 

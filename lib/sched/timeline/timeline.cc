@@ -55,10 +55,13 @@ std::span<const NodeHold> Timeline::HoldsOn(const NodeUse& use) {
 }
 
 Profile& Timeline::Build(Slot slot) {
-  if (profile_at_.empty()) profile_at_.resize(inventory().size());
+  if (profile_at_.empty()) {
+    profile_at_.resize(inventory().size());
+    profiles_.reserve(inventory().size());
+  }
   const NodeUse& use = view_.held_resources.node(slot);
-  profile_at_[slot] = std::make_unique<Profile>(now_, use.free.amounts, use.holds.size() + 3);
-  Profile& profile = *profile_at_[slot];
+  Profile& profile = profiles_.emplace_back(now_, use.free.amounts, use.holds.size() + 5);
+  profile_at_[slot] = &profile;
   const bool has_gres = use.free.amounts.size() > kFirstGres;
   const std::span<const NodeHold> holds = HoldsOn(use);
   for (const NodeHold& hold : holds) {
@@ -144,7 +147,7 @@ void Timeline::ApplyHolds() {
       }
     }
   }
-  unapplied_.clear();
+  unapplied_.resize(0);  // Unlike clear, it keeps the memory.
 }
 
 void Timeline::NoteHolesFrom(Slot slot, Tick time) {

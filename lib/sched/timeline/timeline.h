@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 #include <absl/strings/string_view.h>
 
 #include "sched/state/view.h"
@@ -110,9 +111,10 @@ class Timeline {
   std::vector<Tick> first_reserved_;     // Empty until there is one.
   Bitstring overlapped_;
   absl::flat_hash_map<Slot, SplitNode> split_;  // Of the nodes whose profiles are built.
-  std::vector<UnappliedHold> unapplied_;
+  absl::InlinedVector<UnappliedHold, 2> unapplied_;
   std::vector<NodeHold> predicted_holds_;
-  std::vector<std::unique_ptr<Profile>> profile_at_;  // Empty until one is built.
+  std::vector<Profile> profiles_;     // Side by side, with room for all.
+  std::vector<Profile*> profile_at_;  // Empty until one is built.
   std::optional<IdleIndex> idle_index_;
   size_t searches_ = 0;
   std::vector<std::unique_ptr<HoleIndex>> hole_indexes_;  // By pool; empty until one is built.

@@ -11,6 +11,8 @@ constexpr PeerId kSimulatorPeer(1);
 constexpr RequestId kDriversOwnRequest(0);
 // A policy may ask to be woken for ever without starting anything.
 constexpr int kMostIdleWakeUps = 100'000;
+// Reservations recur at least weekly, so after this long they have nothing new to offer.
+constexpr absl::Duration kLongestCycle = absl::Hours(15 * 24);
 
 bool MaySuspend(const Config& config) {
   return std::ranges::any_of(config.partitions(), [&](const Partition& partition) {
@@ -28,7 +30,11 @@ ControllerOptions InSimulation(ControllerOptions options) {
 }
 
 Driver::Driver(Controller& core, JobSource& source, absl::Time now)
-    : core_(&core), source_(&source), now_(now), may_suspend_(MaySuspend(*core.config())) {}
+    : core_(&core),
+      source_(&source),
+      now_(now),
+      last_news_(now),
+      may_suspend_(MaySuspend(*core.config())) {}
 
 Driver::Driver(const Driver& other, Controller& core, JobSource& source) : Driver(other) {
   core_ = &core;
@@ -52,7 +58,8 @@ void Driver::Send(RequestId id, std::shared_ptr<const Identity> caller, Request 
 }
 
 void Driver::Deliver() {
-  const Effects effects = core_->TakeEffects();
+  core_->TakeRunEffects(effects_);
+  const RunEffects& effects = effects_;
   for (const ClientMessage& message : effects.to_clients) {
     const auto* answer = std::get_if<ReplyTo>(&message);
     if (answer != nullptr && answer->request != kDriversOwnRequest) {
@@ -128,6 +135,8 @@ bool Driver::MoveClock() {
   const absl::Time event =
       std::min(ends_.empty() ? absl::InfiniteFuture() : ends_.top().time, source_->NextCall());
   idle_wake_ups_ = event == absl::InfiniteFuture() ? idle_wake_ups_ + 1 : 0;
+  if (idle_wake_ups_ <= 1 || !core_->AwaitsOnlyRecurrences()) last_news_ = now_;
+  if (now_ - last_news_ > kLongestCycle) return false;
   // A deadline that the core leaves standing must not stop the clock.
   const absl::Time deadline = core_->NextDeadline();
   const absl::Time next = std::min(event, deadline > now_ ? deadline : now_ + absl::Seconds(1));
@@ -147,8 +156,7 @@ void Driver::EndIfDone(RunId run) {
 
 // Whether the run still needs time, because it was or is suspended.
 bool Driver::Postpone(RunId run, absl::Duration length) {
-  const std::shared_ptr<const Snapshot> snapshot = core_->TakeSnapshot();
-  const Job* job = snapshot->jobs.Find(run.job);
+  const Job* job = core_->FindJob(run.job);
   if (job == nullptr) return false;
   const absl::Duration left = length - RunTime(*job, now_);
   if (left <= absl::ZeroDuration()) return false;

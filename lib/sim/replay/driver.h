@@ -51,6 +51,8 @@ class Driver {
   Driver(const Driver& other, Controller& core, JobSource& source);
 
   absl::Time now() const { return now_; }
+  // Earlier than now() if the run ended after only reservations had come and gone for long.
+  absl::Time last_news() const { return last_news_; }
   bool is_over() const { return stage_ == Stage::kOver; }
   absl::Duration planning_time() const { return absl::FromChrono(planning_); }
 
@@ -97,6 +99,7 @@ class Driver {
   Controller* core_;
   JobSource* source_;
   absl::Time now_;
+  absl::Time last_news_;
   bool may_suspend_;
   Stage stage_ = Stage::kBeforeInstant;
   int idle_wake_ups_ = 0;
@@ -104,6 +107,7 @@ class Driver {
   absl::flat_hash_map<JobId, FollowedRun> runs_;
   std::priority_queue<RunEnd, std::vector<RunEnd>, std::greater<>> ends_;
   std::vector<RunId> suspended_;  // Their ends are not known until they resume.
+  RunEffects effects_;            // Kept for its memory.
   std::chrono::nanoseconds planning_{0};
 };
 

@@ -105,10 +105,10 @@ class QueueAhead final : public JobSource {
     if (!finished.requeued) unfinished_ -= ElementCount(job);
   }
 
-  Schedule Finish(Controller& core, absl::Time now) && {
-    ForEachJobLeftWaiting(core, now, [&](const Job& job, Reason, absl::string_view words) {
+  Schedule Finish(Controller& core, const Driver& driver) && {
+    ForEachJobLeftWaiting(core, driver.now(), [&](const Job& job, Reason, absl::string_view words) {
       recorder_.Drop(NeverStarted(words), ElementCount(job));
-      recorder_.Waited(DescribeJob(job, now_), now, ElementCount(job));
+      recorder_.Waited(DescribeJob(job, now_), driver.last_news(), ElementCount(job));
     });
     return std::move(recorder_).Finish();
   }
@@ -149,7 +149,7 @@ absl::StatusOr<Schedule> RunAhead(const ClusterCopy& queue, const SetUp& set_up,
   Driver driver(*core, ahead, queue.now);
   for (const Job& job : jobs) ahead.TakeOn(job, driver);
   driver.Run();
-  return std::move(ahead).Finish(*core, driver.now());
+  return std::move(ahead).Finish(*core, driver);
 }
 
 }  // namespace hpcsched::sim

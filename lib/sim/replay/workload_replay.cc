@@ -118,10 +118,9 @@ void WorkloadReplay::MakeNextCall(Driver& driver) {
   const WorkloadJob& job = JobAt(records_.size());
   records_.Append(
       {.position = script_->order[records_.size()], .cpus = job.cpus, .gpus = job.gpus});
-  absl::StatusOr<JobRequest> request = requests_.RequestOf(job);
-  if (!request.ok()) return Drop(request.status().message());
   SubmitRequest submission;
-  submission.components.push_back(*std::move(request));
+  const absl::Status filled = requests_.FillIn(job, submission.components.emplace_back());
+  if (!filled.ok()) return Drop(filled.message());
   driver.Send(RequestId(records_.size()), requests_.IdentityOf(job.user), std::move(submission));
 }
 

@@ -71,9 +71,10 @@ RequestMaker::RequestMaker(const Config& config) : config_(&config), capacity_(C
   }
 }
 
-Resources RequestMaker::ResourcesOf(const WorkloadJob& job) const {
+void RequestMaker::FillInResources(const WorkloadJob& job, Resources& resources) const {
   const std::optional<int> nodes = config_->node_count() == 1 ? 1 : job.nodes;
-  Resources resources{.min_nodes = nodes, .tasks = job.cpus};
+  resources.min_nodes = nodes;
+  resources.tasks = job.cpus;
   if (nodes && job.cpus % *nodes == 0) {
     resources.tasks = nodes;
     resources.cpus_per_task = job.cpus / *nodes;
@@ -95,7 +96,6 @@ Resources RequestMaker::ResourcesOf(const WorkloadJob& job) const {
     resources.min_nodes = job.moldable->min_nodes;
     resources.max_nodes = job.moldable->max_nodes;
   }
-  return resources;
 }
 
 // As a user would choose: the job's own, or else the default one, or else the first that suits it.
@@ -118,7 +118,7 @@ absl::StatusOr<const Partition*> RequestMaker::PartitionOf(const WorkloadJob& jo
                                                           : "larger than every partition");
 }
 
-absl::StatusOr<JobRequest> RequestMaker::RequestOf(const WorkloadJob& job) const {
+absl::Status RequestMaker::FillIn(const WorkloadJob& job, JobRequest& request) const {
   if (job.submit < absl::ZeroDuration() || job.submit == absl::InfiniteDuration()) {
     return absl::InvalidArgumentError("no submit time");
   }
@@ -133,9 +133,9 @@ absl::StatusOr<JobRequest> RequestMaker::RequestOf(const WorkloadJob& job) const
     return absl::InvalidArgumentError("a range of sizes that does not suit it or the machine");
   }
 
-  JobRequest request{.name = job.name.substr(0, kLongestLabel),
-                     .resources = ResourcesOf(job),
-                     .account = job.account.substr(0, kLongestLabel)};
+  request.name.assign(job.name, 0, kLongestLabel);
+  request.account.assign(job.account, 0, kLongestLabel);
+  FillInResources(job, request.resources);
   ASSIGN_OR_RETURN(const Partition* partition, PartitionOf(job));
   request.partitions.push_back(partition->name);
   // Whoever submitted it was let in.
@@ -144,7 +144,7 @@ absl::StatusOr<JobRequest> RequestMaker::RequestOf(const WorkloadJob& job) const
   if (!partition->allow_qos.empty()) request.qos = partition->allow_qos.front();
   if (!partition->submit_hosts.empty()) request.submit_host = partition->submit_hosts.front();
   if (job.time_limit != absl::InfiniteDuration()) request.time_limit = LimitOf(job);
-  return request;
+  return absl::OkStatus();
 }
 
 const std::shared_ptr<const Identity>& RequestMaker::IdentityOf(UserId user) {

@@ -29,12 +29,12 @@ class RequestMaker {
 
   Capacity capacity() const { return capacity_; }
   // The error's message is the reason for dropping the job.
-  absl::StatusOr<JobRequest> RequestOf(const WorkloadJob& job) const;
+  absl::Status FillIn(const WorkloadJob& job, JobRequest& request) const;
   // A trace knows nothing of groups, so every user is in all that some partition allows.
   const std::shared_ptr<const Identity>& IdentityOf(UserId user);
 
  private:
-  Resources ResourcesOf(const WorkloadJob& job) const;
+  void FillInResources(const WorkloadJob& job, Resources& resources) const;
   absl::StatusOr<const Partition*> PartitionOf(const WorkloadJob& job) const;
 
   const Config* config_;
