@@ -144,7 +144,7 @@ RUNS = Scene(
               'for _ in $(seq "$N"); do last=$(job -d "afterok:$last"); done')
     + command("collector", "xargs scontrol release <ids; await is_empty",
               before='jobs "$N" -H >ids; job -d "afterok:$(paste -sd: ids)"')
-    + command("tasks", "hpcsched tasks -N4 list", before='seq -f "true %g" $((N * 2)) >list'))
+    + command("tasks", "salloc -N4 hpcsched tasks list", before='seq -f "true %g" $((N * 2)) >list'))
 
 STAGES = """width=$(awk "BEGIN { print int(sqrt($N)) }"); jobs "$width" -H >ids; """
 BARRIER = Scene(

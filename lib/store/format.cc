@@ -33,6 +33,8 @@ constexpr std::array<const char*, kFormatVersion> kDefinitions = {
     "CREATE INDEX runs_by_family ON runs (family) WHERE family IS NOT NULL;",
 
     "ALTER TABLE live_runs ADD COLUMN submission INTEGER;"
+    "ALTER TABLE live_runs ADD COLUMN element INTEGER;"
+    "ALTER TABLE runs ADD COLUMN element INTEGER;"
     "ALTER TABLE run_records ADD COLUMN submission BLOB;"
     "CREATE TABLE submissions (id INTEGER PRIMARY KEY, record BLOB NOT NULL) STRICT;"
     "CREATE TABLE events (last INTEGER PRIMARY KEY, record BLOB NOT NULL) STRICT;"

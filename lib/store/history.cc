@@ -26,7 +26,7 @@ class StoredHistory final : public HistorySource {
     const int64_t after = scope.after ? LastKeyOf(*scope.after) : -1;
     // One transaction, so that jobs and their steps are of the same moment.
     return InTransaction([&] {
-      return scope.ids.empty() ? Search(scope, after, visit) : LookUp(scope.ids, after, visit);
+      return scope.ids.empty() ? Search(scope, after, visit) : LookUp(scope, after, visit);
     });
   }
 
@@ -188,10 +188,10 @@ class StoredHistory final : public HistorySource {
     return absl::OkStatus();
   }
 
-  absl::Status LookUp(const std::vector<JobId>& ids, int64_t after,
+  absl::Status LookUp(const HistoryScope& scope, int64_t after,
                       absl::FunctionRef<bool(Job)> visit) {
     for (bool more = true; more;) {
-      ASSIGN_OR_RETURN(const Keys next, KeysOfFamilies(ids, after));
+      ASSIGN_OR_RETURN(const Keys next, KeysOfFamilies(scope, after));
       for (const int64_t key : next.keys) {
         ASSIGN_OR_RETURN(Job job, RunWithKey(key));
         if (!visit(std::move(job))) return absl::OkStatus();
@@ -220,7 +220,10 @@ class StoredHistory final : public HistorySource {
   };
 
   // The first few thousand of each family, so that a page of a large array does not list all of it.
-  absl::StatusOr<Keys> KeysOfFamilies(std::vector<JobId> ids, int64_t after) {
+  absl::StatusOr<Keys> KeysOfFamilies(const HistoryScope& scope, int64_t after) {
+    const int64_t first_element = scope.elements.empty() ? 0 : scope.elements.First().value();
+    const int64_t last_element = scope.elements.empty() ? INT64_MAX : scope.elements.Last().value();
+    std::vector<JobId> ids = scope.ids;
     std::ranges::sort(ids);
     ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
     std::vector<int64_t> keys;
@@ -229,12 +232,13 @@ class StoredHistory final : public HistorySource {
       const int64_t before = std::ssize(keys);
       RETURN_IF_ERROR(database_->ForEachRow(
           "SELECT run FROM runs WHERE run BETWEEN ?1 AND ?2 UNION ALL"
-          " SELECT run FROM runs WHERE family = ?3 AND run > ?4 AND run <= ?5 UNION ALL"
+          " SELECT run FROM runs WHERE family = ?3 AND run > ?4 AND run <= ?5"
+          " AND (element IS NULL OR element BETWEEN ?7 AND ?8) UNION ALL"
           " SELECT run FROM live_runs WHERE run BETWEEN ?1 AND ?2 UNION ALL"
           " SELECT run FROM live_runs WHERE family = ?3 AND run > ?4 AND run <= ?5"
-          " ORDER BY 1 LIMIT ?6",
+          " AND (element IS NULL OR element BETWEEN ?7 AND ?8) ORDER BY 1 LIMIT ?6",
           {std::max(KeyOf(RunId{.job = id}), after + 1), LastKeyOf(id), int64_t{id.value()}, after,
-           complete_up_to, kKeysAtOnce},
+           complete_up_to, kKeysAtOnce, first_element, last_element},
           [&](const Row& row) -> absl::StatusOr<bool> {
             keys.push_back(row.Integer(0));
             return true;

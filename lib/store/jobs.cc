@@ -41,6 +41,11 @@ SqlValue FamilyOf(const Job& job) {
   return {};
 }
 
+SqlValue ElementOf(const Job& job) {
+  if (job.array && job.array->index) return int64_t{job.array->index->value()};
+  return {};
+}
+
 SqlValue EndOf(const Job& job) {
   const auto* finished = std::get_if<Finished>(&job.phase);
   if (finished == nullptr) return {};
@@ -59,7 +64,8 @@ SqlValue RequestOf(const Job& job) {
 
 absl::Status MoveToHistory(Database& database, JobId first, JobId last) {
   static constexpr std::array kStatements = {
-      "INSERT INTO runs SELECT run, family, owner, submitted, ended, request FROM live_runs"
+      "INSERT INTO runs SELECT run, family, owner, submitted, ended, request, element FROM "
+      "live_runs"
       " WHERE run BETWEEN ?1 AND ?2",
       "INSERT INTO run_records SELECT run, r.record, s.record FROM live_runs r"
       " JOIN submissions s ON s.id = submission WHERE run BETWEEN ?1 AND ?2",
@@ -180,12 +186,13 @@ absl::Status LiveJobs::Write(Database& database, const Job& job) {
   }
   ASSIGN_OR_RETURN(const std::string record, parts_.Write(database, job));
   return database.Run(
-      "INSERT INTO live_runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (run)"
-      " DO UPDATE SET submitted = ?4, ended = ?5, record = ?9, submission = ?10",
+      "INSERT INTO live_runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT "
+      "(run)"
+      " DO UPDATE SET submitted = ?4, ended = ?5, record = ?9, submission = ?10, element = ?11",
       {KeyOf(job.run_id()), FamilyOf(job), int64_t{job.owner->user.value()},
        absl::ToUnixSeconds(job.submitted), EndOf(job), RequestOf(job),
        script ? script->text : SqlValue(), script ? script->environment : SqlValue(), record,
-       stored.key});
+       stored.key, ElementOf(job)});
 }
 
 absl::Status LiveJobs::KeepScriptsOf(Database& database, const std::vector<JobId>& jobs) {
@@ -237,9 +244,9 @@ absl::Status AmendHistory(Database& database, Job job) {
 absl::Status AddToHistory(Database& database, Job job) {
   const int64_t key = KeyOf(job.run_id());
   RETURN_IF_ERROR(
-      database.Run("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, NULL) ON CONFLICT DO NOTHING",
+      database.Run("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, NULL, ?6) ON CONFLICT DO NOTHING",
                    {key, FamilyOf(job), int64_t{job.owner->user.value()},
-                    absl::ToUnixSeconds(job.submitted), EndOf(job)}));
+                    absl::ToUnixSeconds(job.submitted), EndOf(job), ElementOf(job)}));
   const Submission submission{std::exchange(job.owner, {}), std::exchange(job.request, {})};
   RETURN_IF_ERROR(database.Run("INSERT INTO run_records VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
                                {key, EncodeWithChecksum(job), EncodeWithChecksum(submission)}));

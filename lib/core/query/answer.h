@@ -23,6 +23,8 @@ struct HistoryScope {
   absl::Time from = absl::InfinitePast();  // Not those that ended before this...
   absl::Time to = absl::InfiniteFuture();  // ...or were submitted after this.
   std::optional<JobId> after;              // Only higher ids.
+  // With `ids`: of their arrays, only the elements from the first to the last of these.
+  IndexSet elements{};
 };
 
 // A submission that its client has sent again, for want of an answer.

@@ -58,6 +58,12 @@ HistoryScope ScopeOf(const HistoryQuery& query) {
                      .to = EndOfWindow(query),
                      .after = query.after};
   for (const JobSelector& selector : query.filter.ids) scope.ids.push_back(selector.id);
+  std::vector<ArrayIndex> ends;
+  for (const JobSelector& selector : query.filter.ids) {
+    if (selector.elements && !selector.elements->empty())
+      ends.insert(ends.end(), {selector.elements->First(), selector.elements->Last()});
+  }
+  if (ends.size() == 2 * scope.ids.size()) scope.elements = IndexSet::Of(std::move(ends));
   std::ranges::sort(scope.ids);
   scope.ids.erase(std::ranges::unique(scope.ids).begin(), scope.ids.end());
   return scope;
