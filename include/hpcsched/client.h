@@ -221,6 +221,18 @@ struct NodeChange {
   // For kReboot.
   bool reboot_asap = false;
   AfterReboot after_reboot = AfterReboot::kAsBefore;
+  // NodeAddr and NodeHostname: a name for each node, or one for all. A cloud node keeps them until
+  // it is powered down.
+  std::optional<std::string> address{};
+  std::optional<std::string> hostname{};
+};
+
+// What is never powered down for being idle, in the words of slurm.conf. It lasts through restarts,
+// until the next reconfigure.
+struct SuspendExclusionChange {
+  std::optional<std::string> nodes;       // SuspendExcNodes
+  std::optional<std::string> partitions;  // SuspendExcParts
+  std::optional<std::string> states;      // SuspendExcStates
 };
 
 // It lasts through restarts, until the next reconfigure.
@@ -421,6 +433,7 @@ class Client {
 
   absl::Status ChangeNodes(const std::string& node_list, const NodeChange& change);
   absl::Status Drain(const std::string& node_list, const std::string& reason);
+  absl::Status ChangeSuspendExclusions(const SuspendExclusionChange& change);
   // `settings` are the keys of a node's line in slurm.conf, with State=FUTURE or State=CLOUD. There
   // must be room below MaxNodeCount. The nodes outlast restarts and reconfigures.
   absl::Status CreateNodes(const std::string& node_list,

@@ -118,6 +118,8 @@ struct Node {
   NodeOrigin origin = NodeOrigin::kConfigured;
   // Topology: the block or leaf switch that it is in, beside those that topology.conf lists there.
   std::string topology_unit;
+  // State=CLOUD: it begins powered down, and may have another address each time that it is up.
+  bool cloud = false;
 
   int cores() const { return sockets * cores_per_socket; }
   int cpus_per_core() const { return cpus / cores(); }
@@ -213,6 +215,12 @@ struct Partition {
   // Nodes= as it was written, and then each change with + or -. They decide on nodes that come
   // later.
   std::vector<std::string> node_terms;
+
+  // Power saving. A node has the longest that any of its partitions sets, or else the cluster's.
+  std::optional<absl::Duration> suspend_time{};
+  std::optional<absl::Duration> suspend_timeout{};
+  std::optional<absl::Duration> resume_timeout{};
+  bool power_down_on_idle = false;
 
   friend bool operator==(const Partition&, const Partition&) = default;
 };

@@ -159,7 +159,23 @@ struct NodeReason {
 enum class AfterReboot { kAsBefore, kResume, kDown };
 
 // As `scontrol update State=`, `reboot` and `cancel_reboot`.
-enum class NodeCommand { kDrain, kDown, kResume, kUndrain, kReboot, kCancelReboot, kFail, kFuture };
+enum class NodeCommand {
+  kDrain,
+  kDown,
+  kResume,
+  kUndrain,
+  kReboot,
+  kCancelReboot,
+  kFail,
+  kFuture,
+  kPowerUp,
+  kPowerDown,       // Once it happens to be idle.
+  kPowerDownAsap,   // It gets no new jobs meanwhile.
+  kPowerDownForce,  // Its jobs are requeued or ended.
+};
+
+// Where power saving has a node.
+enum class PowerState { kOn, kPoweringDown, kOff, kPoweringUp };
 
 // One kind of generic resource on one node.
 struct GresUse {
@@ -213,6 +229,9 @@ struct NodeInfo {
   std::string cpu_bind;  // As Node::cpu_bind.
   bool blocked = false;  // A job that runs elsewhere in its block has the block to itself.
   NodeOrigin origin = NodeOrigin::kConfigured;
+  bool cloud = false;
+  PowerState power = PowerState::kOn;
+  bool power_down_requested = false;
 };
 
 struct PartitionInfo {
@@ -305,6 +324,7 @@ struct JobEvent {
 };
 
 // A node was created or deleted, went down or was drained, came back, or got another reason.
+// Or it was powered up or down.
 struct NodeEvent {
   std::string name;
   bool down = false;
@@ -313,6 +333,7 @@ struct NodeEvent {
   std::string reason;
   bool created = false;
   bool deleted = false;
+  PowerState power = PowerState::kOn;
 };
 
 // At most one of `job` and `node` is set. Later releases may add other kinds.

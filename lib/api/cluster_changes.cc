@@ -78,6 +78,16 @@ absl::Status Client::ChangeNodes(const std::string& node_list, const NodeChange&
   AddSetting("Features", change.features, request.settings);
   AddSetting("Weight", change.weight, request.settings);
   AddSetting("Gres", change.gres, request.settings);
+  AddSetting("NodeAddr", change.address, request.settings);
+  AddSetting("NodeHostname", change.hostname, request.settings);
+  return impl_->session.Call(std::move(request)).status();
+}
+
+absl::Status Client::ChangeSuspendExclusions(const SuspendExclusionChange& change) {
+  SetSuspendExclusionsRequest request;
+  AddSetting("SuspendExcNodes", change.nodes, request.settings);
+  AddSetting("SuspendExcParts", change.partitions, request.settings);
+  AddSetting("SuspendExcStates", change.states, request.settings);
   return impl_->session.Call(std::move(request)).status();
 }
 

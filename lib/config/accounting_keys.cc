@@ -82,7 +82,7 @@ Key PrivateDataKey(AccountingSettings& accounting) {
                       Flag("usage", accounting.private_usage),
                       Flag("users", accounting.private_users).Aliases("user"),
                       Action("none", [] {})};
-  AddWithoutEffect(options, "no such data is kept", "cloud");
+  AddWithoutEffect(options, "cloud nodes are always shown", "cloud");
   return Options("PrivateData", std::move(options)).Rule().Show([&accounting] {
     return NamesOfSet({{"accounts", accounting.private_accounts},
                        {"events", accounting.private_events},

@@ -115,23 +115,6 @@ absl::Status ActivateFeatures(absl::string_view text, Node& node) {
   return absl::OkStatus();
 }
 
-// As they were typed, if they were typed by name.
-std::vector<size_t> NodesInOrder(const Config& config, const Bitstring& nodes,
-                                 absl::string_view hostlist) {
-  std::vector<size_t> order;
-  Bitstring left = nodes;
-  for (const std::string& name : ExpandHostlist(hostlist).value_or(std::vector<std::string>())) {
-    const std::optional<NodeIndex> index = config.FindNode(name);
-    if (!index || !left.Test(index->value())) continue;
-    left.Clear(index->value());
-    order.push_back(index->value());
-  }
-  for (const size_t index : left) {
-    if (index < config.node_count()) order.push_back(index);
-  }
-  return order;
-}
-
 absl::Status RenameNodes(const KeyValue& value, std::string Node::* field,
                          std::span<const size_t> order, std::vector<Node>& nodes) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(value.value));
@@ -167,6 +150,22 @@ absl::Status ChangeNodes(const KeyValue& value, std::span<const size_t> order,
 }
 
 }  // namespace
+
+std::vector<size_t> NodesInOrder(const Config& config, const Bitstring& nodes,
+                                 absl::string_view hostlist) {
+  std::vector<size_t> order;
+  Bitstring left = nodes;
+  for (const std::string& name : ExpandHostlist(hostlist).value_or(std::vector<std::string>())) {
+    const std::optional<NodeIndex> index = config.FindNode(name);
+    if (!index || !left.Test(index->value())) continue;
+    left.Clear(index->value());
+    order.push_back(index->value());
+  }
+  for (const size_t index : left) {
+    if (index < config.node_count()) order.push_back(index);
+  }
+  return order;
+}
 
 absl::StatusOr<ConfigPtr> WithNewPartition(const Config& old, absl::string_view name,
                                            std::span<const KeyValue> values, UnknownNodes unknown) {
@@ -224,7 +223,9 @@ ConfigPtr WithMachineMemory(ConfigPtr config,
   for (size_t index = 0; index < config->node_count(); ++index) {
     const Node& node = config->nodes()[index];
     if (!node.detect_memory) continue;
-    const std::optional<Megabytes> memory = memory_of(node);
+    std::optional<Megabytes> memory = memory_of(node);
+    // Only a job would start it.
+    if (!memory && node.cloud) memory = node.memory;
     if (node.awaits_memory == !memory && memory.value_or(node.memory) == node.memory) continue;
     if (changed.empty()) changed.assign(config->nodes().begin(), config->nodes().end());
     changed[index].awaits_memory = !memory;

@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
@@ -33,6 +34,10 @@ absl::StatusOr<ConfigPtr> WithoutPartition(const Config& old, absl::string_view 
 absl::StatusOr<ConfigPtr> WithChangedNodes(const Config& old, const Bitstring& nodes,
                                            std::span<const KeyValue> values,
                                            absl::string_view hostlist = "");
+
+// As they are in `hostlist`, if it has them by name.
+std::vector<size_t> NodesInOrder(const Config& config, const Bitstring& nodes,
+                                 absl::string_view hostlist);
 
 ConfigPtr WithDampening(const Config& old, int factor);
 

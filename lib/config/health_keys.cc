@@ -62,10 +62,10 @@ absl::Status ReadHealthCheckStates(absl::string_view text, NodeSettings& nodes, 
   return absl::OkStatus();
 }
 
-Key ReconfigFlagsKey(DaemonSettings& daemons) {
+Key ReconfigFlagsKey(DaemonSettings& daemons, PowerSettings& power) {
   KeyTable options = {Flag("KeepPartInfo", daemons.keep_partition_info),
-                      Flag("KeepPartState", daemons.keep_partition_state)};
-  AddWithoutEffect(options, "power is neither measured nor managed", "KeepPowerSaveSettings");
+                      Flag("KeepPartState", daemons.keep_partition_state),
+                      Flag("KeepPowerSaveSettings", power.keep_exclusions)};
   AddWithoutEffect(options, "a node always keeps its state", "KeepNodeStateFuture");
   return Options("ReconfigFlags", std::move(options));
 }
@@ -86,9 +86,8 @@ void AddHealthKeys(KeyTable& table, Settings& settings) {
            .Unset("ANY")
            .Remark("ALLOC and MIXED both mean a node with any job, and NONDRAINED_IDLE means IDLE"),
        Text("UnkillableStepProgram", nodes.unkillable_step_program),
-       Text("RebootProgram", nodes.reboot_program),
-       Seconds("ResumeTimeout", nodes.reboot_timeout).Remark("it limits only a reboot"),
-       ReconfigFlagsKey(settings.daemons), Text("MailProg", settings.hooks.mail_program),
+       Text("RebootProgram", nodes.reboot_program), Seconds("ResumeTimeout", nodes.reboot_timeout),
+       ReconfigFlagsKey(daemons, settings.power), Text("MailProg", settings.hooks.mail_program),
        Text("MailDomain", settings.hooks.mail_domain),
        LogLevelKey("SlurmctldDebug", daemons.controller_log_level),
        LogLevelKey("SlurmdDebug", daemons.node_log_level), DebugFlagsKey(daemons),

@@ -60,12 +60,10 @@ void AddKeysForAbsentParts(KeyTable& table) {
                    "SlurmctldAddr; SlurmctldPrimaryOffProg; SlurmctldPrimaryOnProg;"
                    "SlurmctldTimeout=120 sec");
   AddWithoutEffect(
-      table, "power is neither measured nor managed",
+      table, "power is neither measured nor capped",
       "AcctGatherEnergyType=acct_gather_energy/none; AcctGatherNodeFreq=0 sec; CpuFreqDef=Unknown;"
       "CpuFreqGovernors; ExtSensorsFreq=0 sec; ExtSensorsType=ext_sensors/none; GpuFreqDef;"
-      "PowerParameters; PowerPlugin; ResumeFailProgram; ResumeProgram; ResumeRate=300 nodes/min;"
-      "SuspendExcNodes; SuspendExcParts; ~SuspendExcStates; SuspendProgram;"
-      "SuspendRate=60 nodes/min; SuspendTime=INFINITE; SuspendTimeout=30 sec");
+      "PowerParameters; PowerPlugin");
   AddWithoutEffect(
       table, "it is not implemented",
       "AcctGatherFilesystemType=acct_gather_filesystem/none;"

@@ -19,6 +19,7 @@
 #include "config/partitions.h"
 #include "config/parts.h"
 #include "config/plugstack.h"
+#include "config/power.h"
 #include "config/refusals.h"
 #include "config/settings_keys.h"
 #include "config/topology.h"
@@ -162,6 +163,7 @@ absl::StatusOr<ConfigParts> Assemble(const std::string& name, const std::vector<
   for (const Line* line : sorted.node_sets) sources->node_sets.push_back(*line);
   parts.sources = sources;
   RETURN_IF_ERROR(ReadPartitions(sorted.partitions, parts, report));
+  WorkOutPower(name, parts, report);
   RETURN_IF_ERROR(AddTopology(name, read, parts, sources->switches, report));
   RETURN_IF_ERROR(AddBlocks(name, read, parts, report));
   report.MoveTo({.file = name});

@@ -38,8 +38,14 @@ Key StartStateKey(NodeStartState& field) {
                  {"POWER_SAVE", kUp},
                  {"ERROR", kDown},
                  {"MAINT", kDrain},
-                 {"EXTERNAL", kFuture}})
-      .Remark("a CLOUD node is used once its daemon is started by other means");
+                 {"EXTERNAL", kFuture}});
+}
+
+Key NodeStateKey(Node& node) {
+  return Custom("State", [&node](absl::string_view text, Report& report) {
+    node.cloud = absl::EqualsIgnoreCase(text, "CLOUD");
+    return StartStateKey(node.start_state).read(text, report);
+  });
 }
 
 Key FeaturesKey(Node& node) {
@@ -272,9 +278,8 @@ KeyTable NodeKeys(NodeLine& line) {
        Number("ThreadsPerCore", node.threads_per_core, 1, UINT16_MAX), RealMemoryKey(node),
        Size("TmpDisk", node.tmp_disk), Limit("CoreSpecCount", line.reserved_cores),
        Text("CpuSpecList", line.reserved_cpus), Size("MemSpecLimit", node.reserved_memory),
-       Text("NodeHostname", line.hostnames), Text("NodeAddr", line.addresses),
-       StartStateKey(node.start_state), Text("Reason", node.start_reason), Text("Port", line.ports),
-       TopologyKey(node)});
+       Text("NodeHostname", line.hostnames), Text("NodeAddr", line.addresses), NodeStateKey(node),
+       Text("Reason", node.start_reason), Text("Port", line.ports), TopologyKey(node)});
   AddWithoutEffect(table, "sbcast uses NodeAddr", "BcastAddr");
   AddWithoutEffect(table, "it is not implemented", "Parameters; TRESWeights");
   AddUnenforcedRules(table, "it is not implemented", "RestrictedCoresPerGPU");

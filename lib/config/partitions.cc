@@ -9,6 +9,7 @@
 #include "base/size.h"
 #include "base/status_macros.h"
 #include "config/nodes.h"
+#include "config/power.h"
 #include "config/settings_keys.h"
 #include "hpcsched/hostlist.h"
 
@@ -138,8 +139,7 @@ KeyTable PartitionKeys(Partition& partition, const NodeTable& nodes) {
       Seconds("GraceTime", partition.grace_time)};
   AddPartitionLimitKeys(table, partition);
 
-  AddWithoutEffect(table, "power is neither measured nor managed",
-                   "PowerDownOnIdle; ResumeTimeout; SuspendTime; SuspendTimeout");
+  AddPowerKeys(table, partition);
   AddWithoutEffect(table, "it is not implemented", "SelectTypeParameters; Topology");
   AddUnenforcedRules(table, "it is not implemented", "MaxCPUsPerSocket");
   return table;

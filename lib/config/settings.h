@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -160,6 +161,37 @@ struct NodeSettings {
   std::optional<int> max_count;  // MaxNodeCount. Unset leaves no room for dynamic nodes.
 };
 
+// SuspendExcNodes, SuspendExcParts and SuspendExcStates, as they are written.
+struct SuspendExclusions {
+  std::string nodes;
+  std::string partitions;
+  std::string states;
+};
+
+// Power saving. ResumeTimeout is in NodeSettings.
+struct PowerSettings {
+  std::string resume_program;
+  std::string resume_fail_program;
+  std::string suspend_program;
+  absl::Duration suspend_time = absl::InfiniteDuration();
+  absl::Duration suspend_timeout = absl::Seconds(30);
+  // Nodes a minute, and 0 for any number.
+  int resume_rate = 300;
+  int suspend_rate = 60;
+  SuspendExclusions exclusions;
+  bool keep_exclusions = false;  // ReconfigFlags=KeepPowerSaveSettings
+  // SlurmctldParameters.
+  bool idle_on_node_suspend = false;
+  bool cloud_dns = false;
+  bool cloud_reg_addrs = false;
+  absl::Duration min_interval = absl::Seconds(1);  // power_save_min_interval
+  // The sorted names of the nodes that idleness powers down by the files alone, on which the
+  // controller and every node agree. Null if there are none.
+  std::shared_ptr<const std::vector<std::string>> sleepers;
+
+  bool enabled() const { return !resume_program.empty() && !suspend_program.empty(); }
+};
+
 // A line of plugstack.conf.
 struct SpankPlugin {
   bool required = false;
@@ -298,6 +330,7 @@ struct Settings : ClusterSettings {
   LaunchSettings launch;
   HookSettings hooks;
   NodeSettings nodes;
+  PowerSettings power;
   DaemonSettings daemons;
   TokenSettings tokens;
   AccountingSettings accounting;

@@ -16,6 +16,7 @@
 #include "base/size.h"
 #include "base/status_macros.h"
 #include "config/job_container.h"
+#include "config/power.h"
 #include "hpcsched/bitstring.h"
 
 namespace hpcsched::config {
@@ -266,12 +267,13 @@ Key ControllerPortKey(int& port) {
 void AddDaemonKeys(KeyTable& table, Settings& settings) {
   DaemonSettings& daemons = settings.daemons;
   KeyTable parameters = {Flag("preempt_send_user_signal", settings.preemption.send_user_signal)};
+  AddPowerParameters(parameters, settings.power);
   AddWithoutEffect(
       parameters, "it is not implemented",
-      "allow_user_triggers; cloud_dns; cloud_reg_addrs; conmgr_max_connections; conmgr_threads;"
+      "allow_user_triggers; conmgr_max_connections; conmgr_threads;"
       "disable_triggers; enable_configless; enable_job_state_cache; enable_rpc_queue;"
-      "enable_stepmgr; idle_on_node_suspend; max_dbd_msg_action; max_powered_nodes;"
-      "no_quick_restart; node_reg_mem_percent; power_save_interval; power_save_min_interval;"
+      "enable_stepmgr; max_dbd_msg_action; max_powered_nodes;"
+      "no_quick_restart; node_reg_mem_percent;"
       "reboot_from_controller; rl_bucket_size; rl_enable; rl_log_freq; rl_refill_period;"
       "rl_refill_rate; rl_table_size; user_resv_delete; validate_nodeaddr_threads");
   table.insert(
@@ -376,6 +378,7 @@ KeyTable SettingsKeys(Settings& settings) {
   AddDaemonKeys(table, settings);
   AddTokenKeys(table, settings.tokens);
   AddHealthKeys(table, settings);
+  AddPowerKeys(table, settings.power);
   AddJobContainerTypeKeys(table, settings.containers);
   AddKeysWithoutEffect(table);
   return table;

@@ -16,6 +16,7 @@
 #include "core/admin/job_import.h"
 #include "core/admin/periods.h"
 #include "core/admin/shutdown.h"
+#include "core/admin/suspend_exclusions.h"
 #include "core/admin/upkeep.h"
 #include "core/jobs/clients.h"
 #include "core/jobs/crontabs.h"
@@ -28,8 +29,11 @@
 #include "core/jobs/second_chances.h"
 #include "core/jobs/starting.h"
 #include "core/jobs/submission.h"
+#include "core/nodes/cloud_instances.h"
 #include "core/nodes/node_health.h"
 #include "core/nodes/node_reports.h"
+#include "core/nodes/power.h"
+#include "core/nodes/power_round.h"
 #include "core/nodes/reboots.h"
 #include "core/queue/planner_copy.h"
 #include "core/scheduling/planning.h"
@@ -78,7 +82,12 @@ struct Handlers {
     return call.filtered ? HoldOrReleaseFiltered(state, call, r) : ActOnJobs(state, call, r);
   }
   auto operator()(const UpdateJobRequest& r) const { return UpdateJobs(state, call, r); }
-  auto operator()(const UpdateNodesRequest& r) const { return UpdateNodes(state, *call.caller, r); }
+  absl::Status operator()(UpdateNodesRequest r) const {
+    ASSIGN_OR_RETURN(const InstanceChanges instances, TakeInstanceSettings(state, r));
+    RETURN_IF_ERROR(UpdateNodes(state, *call.caller, r));
+    ChangeInstances(state, instances);
+    return absl::OkStatus();
+  }
   auto operator()(const CreateNodesRequest& r) const { return CreateNodes(state, *call.caller, r); }
   auto operator()(const DeleteNodesRequest& r) const { return DeleteNodes(state, r); }
   auto operator()(const EditPartitionRequest& r) const { return EditPartition(state, r); }
@@ -86,6 +95,9 @@ struct Handlers {
   auto operator()(const StepDownRequest& /*request*/) const { return StepDown(state); }
   auto operator()(const SetDampeningRequest& r) const { return SetDampening(state, r.factor); }
   auto operator()(const SetCrontabRequest& r) const { return SetCrontab(state, call, r); }
+  auto operator()(const SetSuspendExclusionsRequest& r) const {
+    return SetSuspendExclusions(state, r);
+  }
   auto operator()(const AmendJobsRequest& r) const { return AmendJobs(state, call, r); }
   auto operator()(const EditAccountsRequest& r) const { return EditAccounts(state, call, r); }
   absl::StatusOr<DoneReply> operator()(const EditReservationRequest& r) const {
@@ -96,6 +108,7 @@ struct Handlers {
     if (!call.config) return absl::UnimplementedError("this controller has no file to read");
     RETURN_IF_ERROR(call.config->status());
     ASSIGN_OR_RETURN(std::vector<std::string> warnings, Reconfigure(state, **call.config));
+    ResetSuspendExclusions(state);
     return DoneReply{.warnings = std::move(warnings)};
   }
   absl::Status operator()(const ResetStatisticsRequest& /*request*/) const {
@@ -187,6 +200,9 @@ void FireTimer(ClusterState& state, TimerKey timer) {
       break;
     case TimerKind::kJoins:
       AdmitJoins(state);
+      break;
+    case TimerKind::kPower:
+      LookAtPower(state);
       break;
     case TimerKind::kReservations:
       RefreshReservations(state);
@@ -343,6 +359,23 @@ void Controller::HookFinished(RunId run, const absl::Status& result, absl::Time 
   core::ControllerPrologFinished(*state_, run, result);
 }
 
+void Controller::NodeCallsFrom(PeerId peer, const std::string& address, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  const auto node = state_->node_of_peer.find(peer);
+  if (node != state_->node_of_peer.end()) core::TakeCallingAddress(*state_, node->second, address);
+}
+
+void Controller::PowerProgramBegun(const PowerCall& call, absl::Time now) {
+  const core::Turn turn(*state_, now);
+  core::PowerProgramBegun(*state_, call);
+}
+
+void Controller::PowerProgramEnded(const PowerCall& call, const absl::Status& result,
+                                   absl::Time now) {
+  const core::Turn turn(*state_, now);
+  if (result.ok()) core::PowerProgramSucceeded(*state_, call);
+}
+
 void Controller::Advance(absl::Time now) {
   const core::Turn turn(*state_, now);
   while (const std::optional<core::TimerKey> timer = state_->timers.PopDue(now)) {
@@ -459,7 +492,8 @@ std::shared_ptr<const Snapshot> Controller::TakeSnapshot(std::span<const JobSele
                .accounts_in_use = state.accounts->rules.has_value(),
                .statistics = state.statistics,
                .logging = state.logging,
-               .crontabs = state.crontabs});
+               .crontabs = state.crontabs,
+               .suspend_exclusions = state.cluster.suspend_exclusions});
 }
 
 Snapshot Controller::TakeRights() const {
@@ -469,6 +503,10 @@ Snapshot Controller::TakeRights() const {
 }
 
 const ConfigPtr& Controller::config() const { return state_->config; }
+
+const std::string& Controller::AddressOf(NodeIndex node) const {
+  return core::AddressOf(*state_, node);
+}
 
 bool Controller::IsAdministrator(UserId user) const { return core::IsAdministrator(*state_, user); }
 

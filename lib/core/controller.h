@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -57,6 +58,10 @@ class Controller {
   // A client's or a node's connection ended. SlurmdTimeout counts from `last_heard`.
   void PeerGone(PeerId peer, absl::Time last_heard, absl::Time now);
   void HookFinished(RunId run, const absl::Status& result, absl::Time now);
+  // Once the connected node's daemon is known to call from that numeric address.
+  void NodeCallsFrom(PeerId peer, const std::string& address, absl::Time now);
+  void PowerProgramBegun(const PowerCall& call, absl::Time now);
+  void PowerProgramEnded(const PowerCall& call, const absl::Status& result, absl::Time now);
 
   // Acts on time limits and all else that is due. Call it no later than NextDeadline.
   void Advance(absl::Time now);
@@ -91,6 +96,8 @@ class Controller {
   // Only what decides who may see what, which takes constant time.
   Snapshot TakeRights() const;
   const std::shared_ptr<const Config>& config() const;
+  // A cloud node's may not be that of the configuration.
+  const std::string& AddressOf(NodeIndex node) const;
   // One of ControllerOptions::administrators; and that, or a user with AdminLevel=Administrator.
   bool IsAdministrator(UserId user) const;
   bool MayAdminister(const Identity& user) const;

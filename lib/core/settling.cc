@@ -16,6 +16,7 @@
 #include "core/jobs/mail.h"
 #include "core/jobs/starting.h"
 #include "core/jobs/suspension.h"
+#include "core/nodes/power.h"
 #include "core/queue/releases.h"
 #include "core/queue/scheduler.h"
 #include "core/queue/throttle.h"
@@ -164,7 +165,7 @@ void SettleRunning(ClusterState& state, const Job& job, NextLook& look) {
   const auto& running = std::get<Running>(job.phase);
   if (running.preempt_at && look.Reached(*running.preempt_at)) {
     EndPreempted(state, job.id);
-  } else if (running.suspension) {
+  } else if (running.suspension || running.nodes_due) {
     return;
   } else if (look.Reached(KillTime(state, running))) {
     EndJob(state, job.id, TimeLimitEnding());
@@ -210,6 +211,7 @@ void SettleJobs(ClusterState& state) {
 }  // namespace
 
 void Settle(ClusterState& state) {
+  FollowConfigForPower(state);
   do {
     SettleJobs(state);
     while (!state.steps_freed.empty()) StartWaitingSteps(state, state.steps_freed.Pop());

@@ -99,7 +99,7 @@ const Usage& UsageOf(const Job& job) {
 
 absl::Duration RunTime(const Job& job, absl::Time now) {
   const RunSummary* summary = SummaryOf(job);
-  if (summary == nullptr) return absl::ZeroDuration();
+  if (summary == nullptr || AwaitsNodes(job)) return absl::ZeroDuration();
   absl::Time until = now;
   if (const Outcome* outcome = OutcomeOf(job)) {
     until = outcome->ended;
@@ -119,6 +119,7 @@ void AddPause(RunSummary& run, Pause pause) {
 
 absl::Time LimitTime(const Running& running, absl::Time now) {
   const RunSummary& summary = running.run->summary;
+  if (running.nodes_due) return std::max(*running.nodes_due, now) + summary.time_limit;
   absl::Time limit = summary.started + summary.suspended_for + summary.time_limit;
   if (running.suspension) limit += now - running.suspension->since;
   return limit;

@@ -125,10 +125,12 @@ struct Pending {
 // A run lies apart from its job, since a million waiting jobs would each have room for one.
 struct Running {
   Indirect<Run> run;
-  bool configuring = false;  // PrologSlurmctld has not finished, so no node knows of it yet.
+  bool configuring = false;  // It awaits its nodes or PrologSlurmctld. No node knows of it yet.
   std::optional<Suspension> suspension;
   std::optional<absl::Time> preempt_at;  // The end of its grace time.
   bool stopped = false;  // It was sent SIGSTOP, and no SIGCONT since. It keeps its CPUs.
+  // Set while some of its nodes are powering up: by when they should be. Its time counts from then.
+  std::optional<absl::Time> nodes_due{};
 };
 // Its nodes are still cleaning up.
 struct Completing {
@@ -214,6 +216,10 @@ struct Submission {
 // The later components of a heterogeneous batch job have none.
 inline bool HasScript(const Job& job) { return job.batch && (!job.het || job.het->offset == 0); }
 inline bool Recurs(const Job& job) { return job.cron && job.cron->state == CronState::kRecurring; }
+inline bool AwaitsNodes(const Job& job) {
+  const auto* running = std::get_if<Running>(&job.phase);
+  return running != nullptr && running->nodes_due;
+}
 JobState StateOf(const Job& job);
 constexpr bool IsWaiting(JobState state) {
   return state == JobState::kPending || state == JobState::kSpecialExit;

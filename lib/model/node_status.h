@@ -21,6 +21,36 @@ struct NodeReboot {
   std::optional<absl::Time> issued;  // When it was idle, and was told.
 };
 
+// What is to be done with a node's power as soon as it can be.
+enum class PowerRequest {
+  kNone,
+  kUp,
+  kDown,      // Once it happens to be idle.
+  kDownAsap,  // It is drained until then.
+  kDownNow,   // It is idle, or its jobs are being ended.
+};
+
+struct NodePower {
+  PowerState state = PowerState::kOn;
+  std::optional<absl::Time> since;  // Unset if it has never changed.
+  // The program of the last change has not been started, so the next controller has to.
+  bool program_owed = false;
+  PowerRequest request = PowerRequest::kNone;
+  bool by_administrator = false;     // The request is, so powering down also ends DOWN and DRAIN.
+  std::optional<NodeReason> reason;  // Of `scontrol power down`, until it is powered up.
+
+  bool is_on() const { return state == PowerState::kOn; }
+  bool wants_down() const { return request != PowerRequest::kNone && request != PowerRequest::kUp; }
+};
+
+// The machine that a cloud node is for the time being. What is empty is as configured.
+struct CloudInstance {
+  std::string address;
+  std::string hostname;
+  std::string id;
+  std::string type;
+};
+
 // The part that is stored.
 struct NodeRecord {
   std::string name;
@@ -37,6 +67,8 @@ struct NodeRecord {
   bool future = false;              // With `down`: it is left out of the views.
   std::optional<absl::Time> resume_at;
   std::shared_ptr<const Node> definition;  // Null unless it is a dynamic node.
+  NodePower power{};
+  std::shared_ptr<const CloudInstance> instance{};  // May be null.
 };
 
 // What its daemon last said of the machine.
@@ -62,6 +94,7 @@ struct NodeStatus {
   bool responding = false;
   bool cleaning = false;  // It still has processes of runs that the controller has given up.
   std::optional<absl::Time> last_busy;
+  bool wakeable = false;  // The cluster saves power, so it can get jobs while it is not on.
 };
 
 }  // namespace hpcsched

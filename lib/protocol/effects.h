@@ -37,6 +37,7 @@ struct ClusterRecord {
   std::optional<absl::Time> backed_up;
   // The runs of such a copy whose first node has not said yet whether it still has them. In order.
   std::vector<RunId> unconfirmed_runs;
+  std::optional<SuspendExclusions> suspend_exclusions{};  // As scontrol has changed them.
 };
 
 enum class HookKind { kProlog, kEpilog };
@@ -48,6 +49,25 @@ struct HookCall {
   std::optional<Outcome> outcome;
   ExitStatus worst_step_exit;
   uint64_t number = 0;  // From 1. The driver sets it when it stores an epilog.
+};
+
+enum class PowerProgram { kResume, kSuspend, kResumeFail };
+
+// A job that nodes are powered up for.
+struct ResumedJob {
+  JobId id;
+  std::shared_ptr<const JobRequest> request;
+  std::string partition;
+  Sharing sharing = Sharing::kDefault;  // Its partition may have made it exclusive.
+  std::string allocated;
+  std::string resumed;  // Those of them that this call names.
+};
+
+// Run that program. Call PowerProgramBegun once it runs, and PowerProgramEnded.
+struct PowerCall {
+  PowerProgram program = PowerProgram::kResume;
+  std::string node_list;
+  std::vector<ResumedJob> jobs;
 };
 
 // For MailProg.
@@ -179,6 +199,7 @@ struct Effects {
   std::vector<Job> ended;
   bool shut_down = false;
   bool step_down = false;  // The driver is to let a standby lead, and become one.
+  std::vector<PowerCall> power;
 };
 
 }  // namespace hpcsched

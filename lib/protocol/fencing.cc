@@ -1,6 +1,7 @@
 #include "protocol/fencing.h"
 
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include <absl/container/flat_hash_set.h>
@@ -15,7 +16,8 @@ namespace {
 
 // None has an address among `addresses`, and no two have the same.
 std::vector<NodeIndex> SpreadFrom(const Config& config, NodeIndex node,
-                                  absl::flat_hash_set<absl::string_view> addresses) {
+                                  absl::flat_hash_set<absl::string_view> addresses,
+                                  const std::vector<std::string>* unfit = nullptr) {
   constexpr size_t kMostWitnesses = 7;
   // Dynamic nodes are left out, so that a daemon which has heard of none comes to the same answer.
   std::vector<NodeIndex> written;
@@ -32,6 +34,8 @@ std::vector<NodeIndex> SpreadFrom(const Config& config, NodeIndex node,
     for (size_t offset = 0; offset < count; ++offset) {
       const NodeIndex index = written[(first + offset) % count];
       const Node& other = config.node(index);
+      if (other.cloud || (unfit != nullptr && std::ranges::binary_search(*unfit, other.name)))
+        continue;
       if (other.start_state != NodeStartState::kUp || IsDynamic(other) ||
           !addresses.insert(other.address).second) {
         continue;
@@ -51,6 +55,11 @@ std::vector<NodeIndex> WitnessesOf(const Config& config, NodeIndex node) {
   for (const ControllerHost& host : SettingsOf(config).daemons.controllers) {
     controllers.insert(host.name);
     controllers.insert(host.address);
+  }
+  // Nor can one that is powered down.
+  if (const auto& sleepers = SettingsOf(config).power.sleepers) {
+    std::vector<NodeIndex> steady = SpreadFrom(config, node, controllers, sleepers.get());
+    if (!steady.empty()) return steady;
   }
   std::vector<NodeIndex> witnesses = SpreadFrom(config, node, std::move(controllers));
   return witnesses.empty() ? SpreadFrom(config, node, {}) : witnesses;

@@ -37,6 +37,7 @@ struct FencingTimes {
 
 // Up to seven nodes of slurm.conf, spread over the cluster, each with another address than `node`
 // and the rest. They are on the controllers' hosts only if there are no others.
+// The same goes for nodes that idleness powers down. No cloud node is one.
 std::vector<NodeIndex> WitnessesOf(const Config& config, NodeIndex node);
 // How many of them a node counts in its poll. One that has none, though its jobs could start again
 // on another host, counts one that never answers: the controller needs no witness to give it up.

@@ -177,6 +177,7 @@ struct NodeRow {
   std::optional<UserId> owner;  // Whose job keeps other users off it.
   bool blocked = false;         // As in NodeInfo.
   NodeOrigin origin = NodeOrigin::kConfigured;
+  bool cloud = false;
 };
 
 struct PartitionRow {

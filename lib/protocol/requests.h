@@ -288,6 +288,12 @@ struct JoinRequest {
   std::vector<Setting> settings;  // Its machine, as on a node's line.
   std::string feature;            // For kFuture: one that the node must have.
 };
+// SuspendExcNodes, SuspendExcParts and SuspendExcStates. A key that ends in + or - adds or removes.
+// Lasts through restarts, until the next reconfigure.
+struct SetSuspendExclusionsRequest {
+  using Terms = RequestTerms<AdminLevel::kAdministrator, struct DoneReply>;
+  std::vector<Setting> settings;
+};
 
 using Request =
     std::variant<SubmitRequest, WatchRequest, CreateStepRequest, FinishStepRequest, ReleaseRequest,
@@ -296,7 +302,7 @@ using Request =
                  ShutdownRequest, SetLoggingRequest, EditAccountsRequest, PurgeHistoryRequest,
                  EventsRequest, AmendJobsRequest, StepDownRequest, SetDampeningRequest,
                  SetCrontabRequest, ImportJobsRequest, CreateNodesRequest, DeleteNodesRequest,
-                 JoinRequest>;
+                 JoinRequest, SetSuspendExclusionsRequest>;
 
 struct Refusal {
   absl::Status status;

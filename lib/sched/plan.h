@@ -68,6 +68,8 @@ class Plan {
   // Null unless the pass was asked for a forecast.
   std::shared_ptr<const PlanSnapshot> snapshot;
   size_t depth = 0;  // How many jobs it started or planned, for sdiag.
+  // By NodeIndex, the first planned start on each node. Only a forecast under power saving has it.
+  std::vector<absl::Time> needed_at;
 
   // Unset for a job that the pass did not see or started, and without a snapshot.
   std::optional<Forecast> ForecastOf(JobId job) const;

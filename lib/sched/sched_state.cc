@@ -122,7 +122,7 @@ bool SchedState::Impl::IsFree(const NodeShare& share, const planning::Tenancy& t
   const planning::Inventory& inventory = *view.inventory;
   const planning::Slot slot = inventory.SlotOf(share.node);
   const planning::NodeUse& use = view.held_resources.node(slot);
-  if (!view.held_resources.usable().Test(slot) ||
+  if (!view.held_resources.usable().Test(slot) || view.sleepers->falling().contains(slot) ||
       !AreMemoryAndGresFree(inventory.config().node(share.node), share, inventory.AmountsOf(share),
                             use.free)) {
     return false;
@@ -440,6 +440,21 @@ void SchedState::SetNodeUsable(NodeIndex node, bool usable) {
   if (impl_->view.held_resources.usable().Test(slot) == usable) return;
   impl_->view.held_resources.SetUsable(slot, usable);
   ++impl_->view.openings;
+}
+
+void SchedState::ResetSleep(bool saves_power) {
+  impl_->view.sleepers.Mutable() =
+      planning::Sleepers(saves_power ? impl_->view.inventory->size() : 0);
+  ++impl_->view.openings;
+}
+
+void SchedState::SetNodeSleep(NodeIndex node, const NodeSleep& sleep) {
+  impl_->view.sleepers.Mutable().Set(impl_->view.inventory->SlotOf(node), sleep);
+  ++impl_->view.openings;
+}
+
+bool SchedState::HasRuns(NodeIndex node) const {
+  return !impl_->view.held_resources.node(impl_->view.inventory->SlotOf(node)).holds.empty();
 }
 
 bool SchedState::WithholdDevices(NodeIndex node, bool withhold) {

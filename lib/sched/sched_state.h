@@ -62,6 +62,16 @@ enum class SuspendCause {
   kPreempted,      // Its CPUs are kept from all but higher tiers.
 };
 
+// What power saving has made of a usable node.
+struct NodeSleep {
+  // In the order in which jobs prefer them. The last kind takes no job before `until`.
+  enum class Depth : uint8_t { kAwake, kWaking, kAsleep, kFallingAsleep };
+
+  Depth depth = Depth::kAwake;
+  absl::Time until;          // When it should be up, or down.
+  absl::Duration boot_time;  // How long it takes to wake.
+};
+
 // A request that can run in a partition, at least once its limits allow it.
 struct Admission {
   // What holds it back: kNone, kPartitionTimeLimit, kPartitionNodeLimit, kPartitionConfig,
@@ -151,6 +161,11 @@ class SchedState {
   void NoteLimitsEased();
 
   void SetNodeUsable(NodeIndex node, bool usable);
+  // Every node is then awake. Only with `saves_power` do forecasts say when nodes are needed.
+  void ResetSleep(bool saves_power);
+  // A job that is given a node which is not awake holds all its nodes while that boots.
+  void SetNodeSleep(NodeIndex node, const NodeSleep& sleep);
+  bool HasRuns(NodeIndex node) const;
   // Whether it keeps its GPUs and other devices from new jobs. Returns whether that is a change.
   bool WithholdDevices(NodeIndex node, bool withhold);
   // Who may use one is not checked here: a job that names a reservation runs inside it.

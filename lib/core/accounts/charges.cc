@@ -75,9 +75,12 @@ void RechargeQueue(ClusterState& state, const Job& job) {
   charges.emplace(job.id, std::move(charge));
 }
 
+// It counts against limits then, but uses nothing up.
+bool IsPaused(const Running& running) { return running.suspension || running.nodes_due; }
+
 bool Describes(const RunCharge& charge, const Running& running) {
   return charge.allocation == running.run->allocation &&
-         charge.stint.suspended == running.suspension.has_value() &&
+         charge.stint.suspended == IsPaused(running) &&
          charge.stint.size.time_limit == running.run->summary.time_limit;
 }
 
@@ -133,7 +136,7 @@ void RechargeRun(ClusterState& state, const Job& job) {
                    .allocation = run.allocation,
                    .stint = {.size = accounting::SizeOf(*run.allocation, run.summary.time_limit),
                              .end = LimitTime(*running, state.now),
-                             .suspended = running->suspension.has_value()},
+                             .suspended = IsPaused(*running)},
                    .ran_before = RunTime(job, state.now)};
   state.scheduler->state.ledger().Add(*charge.terms, charge.stint, state.now);
   if (!charge.stint.suspended)

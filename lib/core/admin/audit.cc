@@ -87,8 +87,9 @@ class AuditWords {
         static_cast<size_t>(recurrence));
   }
   static std::string TextOf(NodeCommand command) {
-    return std::array{"DRAIN",  "DOWN",          "RESUME", "UNDRAIN",
-                      "REBOOT", "CANCEL_REBOOT", "FAIL",   "FUTURE"}
+    return std::array{
+        "DRAIN", "DOWN",   "RESUME",   "UNDRAIN",    "REBOOT",          "CANCEL_REBOOT",
+        "FAIL",  "FUTURE", "POWER_UP", "POWER_DOWN", "POWER_DOWN_ASAP", "POWER_DOWN_FORCE"}
         .at(static_cast<size_t>(command));
   }
   template <typename T>
@@ -288,6 +289,11 @@ Transactions TransactionsOf(const Audit& audit, const SetLoggingRequest& request
   values.Given("SlurmctldDebug", request.level).Given("DebugFlags+", request.flags_on);
   return OfController("Modify Clusters", audit,
                       values.Given("DebugFlags-", request.flags_off).text());
+}
+
+Transactions TransactionsOf(const Audit& audit, const SetSuspendExclusionsRequest& request,
+                            const DoneReply& /*reply*/) {
+  return OfController("Modify Clusters", audit, AuditWords(audit).AddAll(request.settings).text());
 }
 
 Transactions TransactionsOf(const Audit& audit, const SetDampeningRequest& request,

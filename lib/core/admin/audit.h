@@ -52,6 +52,8 @@ Transactions TransactionsOf(const Audit& audit, const SetLoggingRequest& request
                             const DoneReply& reply);
 Transactions TransactionsOf(const Audit& audit, const SetDampeningRequest& request,
                             const DoneReply& reply);
+Transactions TransactionsOf(const Audit& audit, const SetSuspendExclusionsRequest& request,
+                            const DoneReply& reply);
 Transactions TransactionsOf(const Audit& audit, const ResetStatisticsRequest& request,
                             const DoneReply& reply);
 Transactions TransactionsOf(const Audit& audit, const ShutdownRequest& request,

@@ -8,6 +8,7 @@
 
 #include "config/settings.h"
 #include "core/admin/upkeep.h"
+#include "core/nodes/power.h"
 #include "core/queue/scheduler.h"
 #include "core/scheduling/reservations.h"
 #include "core/state/node_records.h"
@@ -34,6 +35,7 @@ void ShiftRun(ClusterState& state, Job& job, absl::Duration by) {
   if (auto* running = std::get_if<Running>(&job.phase)) {
     if (running->suspension) running->suspension->since += by;
     Shift(running->preempt_at, by);
+    Shift(running->nodes_due, by);
   } else {
     std::get<Completing>(job.phase).outcome.ended += by;
   }
@@ -83,6 +85,7 @@ void FollowClockJump(ClusterState& state, absl::Duration by) {
                         "; running jobs keep the time that they had left");
   });
   ShiftWaits(state, by);
+  ShiftPower(state, by);
   for (uint32_t node = 0; node < state.nodes.size(); ++node) {
     if (!state.nodes[node].record.resume_at) continue;
     EditNodeRecord(state, NodeIndex(node),

@@ -142,7 +142,8 @@ Reason ReasonOfNewJob(const ClusterState& state, const Job& job, const OpenSubmi
 
 void AnswerQueued(ClusterState& state, JobId id) {
   OpenSubmission open = *TakeOpenSubmission(state, id);
-  const Reason reason = ReasonOfNewJob(state, *state.jobs.Find(id), open);
+  const Job& job = *state.jobs.Find(id);
+  const Reason reason = AwaitsNodes(job) ? Reason::kResources : ReasonOfNewJob(state, job, open);
   if (!open.immediate) {
     SendReply(state, open.peer, open.request,
               SubmitReply{.job = id,
@@ -270,6 +271,8 @@ void AnswerQueuedSubmissions(ClusterState& state) {
   for (const auto& [id, open] : state.open_submissions) {
     const Job& job = *state.jobs.Find(id);
     const auto* pending = std::get_if<Pending>(&job.phase);
+    // A boot may take longer than a client waits for an answer.
+    if (AwaitsNodes(job) && !open.immediate) queued.push_back(id);
     if (pending == nullptr) continue;
     const bool may_yet_start =
         IsReleasingSince(state, job.submitted) || !HasLookedSince(state, open.passes_before);

@@ -39,7 +39,7 @@ struct StillToCome {
 
 StillToCome StillToComeOf(const ClusterState& state, const DependencyTerm& term, const Job& named) {
   if (!term.names_array) {
-    return {.will_start = std::holds_alternative<Pending>(named.phase),
+    return {.will_start = std::holds_alternative<Pending>(named.phase) || AwaitsNodes(named),
             .will_end = !std::holds_alternative<Finished>(named.phase)};
   }
   const ArrayRecords* array = state.index.FindArray(term.job);

@@ -23,6 +23,7 @@
 #include "core/queue/scheduler.h"
 #include "core/state/events.h"
 #include "core/state/grants.h"
+#include "core/state/node_power.h"
 #include "core/state/node_records.h"
 #include "core/state/notices.h"
 #include "core/state/records.h"
@@ -307,7 +308,24 @@ Ending TimeLimitEnding() {
           .cause = EndCause::kTimeLimit};
 }
 
+void TakeNodesBack(ClusterState& state, JobId id, absl::string_view why) {
+  const std::string note(why);
+  for (const JobId component : ComponentsOf(*state.jobs.Find(id))) {
+    Job& job = Change(state, component);
+    UnlistAsAwaiting(state, job);
+    FreeRun(state, job);
+    RestoreRequest(state, job, Job(job));
+    SetPhase(state, job, Pending{});
+    job.note = note;
+    Log(state, LogLevel::kInfo,
+        [&] { return absl::StrCat("job ", DisplayId(job), " gives its nodes back: ", note); });
+  }
+  ResumePreempted(state);
+}
+
 void EndJob(ClusterState& state, JobId id, const Ending& ending) {
+  if (AwaitsNodes(*state.jobs.Find(id)))
+    TakeNodesBack(state, id, "it was stopped while its nodes were powering up");
   const Job& job = *state.jobs.Find(id);
   const auto* completing = std::get_if<Completing>(&job.phase);
   const bool whole = LeaderOf(job) == id || ending.requeue ||

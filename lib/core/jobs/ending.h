@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/status/status.h>
+#include <absl/strings/string_view.h>
 
 #include "core/state/cluster_state.h"
 
@@ -21,6 +22,9 @@ Ending TimeLimitEnding();
 // and so does any component that is pending or is requeued. For a job that is already cleaning up,
 // this only decides whether it runs again.
 void EndJob(ClusterState& state, JobId id, const Ending& ending);
+// For a job that awaits its nodes. No node has heard of it, so it waits again as if it had never
+// been given any: under the same run number, with its age, and whether or not it may be requeued.
+void TakeNodesBack(ClusterState& state, JobId id, absl::string_view why);
 // What the end of the batch script means for its job.
 void BatchScriptEnded(ClusterState& state, JobId id, const StepResult& result,
                       const StepRecord& record);

@@ -264,6 +264,10 @@ absl::Status UpdateStarted(ClusterState& state, const Identity& caller, JobId id
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const Bitstring dropped, NodesToDrop(state, job, update));
+  if (dropped.Any() && std::get<Running>(job.phase).configuring) {
+    return absl::FailedPreconditionError(
+        "Job is no longer pending nor running\nit cannot shrink while it is CONFIGURING");
+  }
   ReplaceRequest(state, id, std::move(request));
   if (sets_licenses) FollowLicenses(state, id);
   RelabelRun(state, *state.jobs.Find(id));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <variant>
 
@@ -18,6 +19,7 @@
 #include "core/queue/throttle.h"
 #include "core/state/batch_node.h"
 #include "core/state/grants.h"
+#include "core/state/node_power.h"
 #include "core/state/records.h"
 #include "core/state/wanted_state.h"
 #include "core/steps/steps.h"
@@ -41,8 +43,12 @@ void FollowMemoryLimit(ClusterState& state, Job& job, const Partition& partition
   }
 }
 
+bool HasControllerProlog(const ClusterState& state) {
+  return !state.settings().hooks.controller_prolog.empty() && state.options.has_node_daemons;
+}
+
 void BeginRun(ClusterState& state, Job& job, ComponentStart start, bool backfilled,
-              bool configuring) {
+              std::optional<absl::Time> nodes_due) {
   const Allocation& allocation = start.allocation;
   Run run{
       .summary =
@@ -69,11 +75,18 @@ void BeginRun(ClusterState& state, Job& job, ComponentStart start, bool backfill
     ChangeRequest(state, job,
                   [&](JobRequest& request) { request.reservation = start.reservation; });
   }
-  SetPhase(state, job, Running{.run = std::move(run), .configuring = configuring});
+  SetPhase(state, job,
+           Running{.run = std::move(run),
+                   .configuring = nodes_due || HasControllerProlog(state),
+                   .nodes_due = nodes_due});
   HoldRun(state, job);
+}
+
+void NoteBegun(ClusterState& state, const Job& job) {
   MailBegun(state, job);
+  NoteNodesUsed(state, job);
   ++state.statistics.started;
-  if (backfilled) ++state.statistics.backfilled;
+  if (SummaryOf(job)->backfilled) ++state.statistics.backfilled;
   if (state.options.lists_runs) state.effects.started.push_back(job);
   Log(state, LogLevel::kInfo, [&] {
     return absl::StrCat("job ", DisplayId(job), " started on ", SummaryOf(job)->tres.node_list);
@@ -101,6 +114,31 @@ void LaunchJob(ClusterState& state, JobId leader) {
   if (state.clients.contains(leader)) state.steps_freed.Add(leader);
 }
 
+// Once it has its nodes, and they are up.
+void BeginJob(ClusterState& state, JobId leader) {
+  const auto components = ComponentsOf(*state.jobs.Find(leader));
+  for (const JobId id : components) NoteBegun(state, *state.jobs.Find(id));
+  for (const JobId id : components) TellDependents(state, *state.jobs.Find(id));
+  if (HasControllerProlog(state)) {
+    RunControllerProlog(state, *state.jobs.Find(leader));
+  } else {
+    LaunchJob(state, leader);
+  }
+}
+
+void StartTheClock(ClusterState& state, Job& job) {
+  UnlistAsAwaiting(state, job);
+  auto& running = std::get<Running>(job.phase);
+  running.nodes_due.reset();
+  running.configuring = HasControllerProlog(state);
+  if (running.suspension) running.suspension->since = state.now;
+  RunSummary& summary = RunOf(job)->summary;
+  summary.started = state.now;
+  summary.suspended_for = absl::ZeroDuration();
+  summary.pauses.clear();
+  RetimeRun(state, job);
+}
+
 }  // namespace
 
 bool StartJob(ClusterState& state, PlannedStart start) {
@@ -112,27 +150,49 @@ bool StartJob(ClusterState& state, PlannedStart start) {
   state.scheduler->preempted_in_vain.erase(start.job);
   for (const RunId victim : start.suspends) SuspendForPreemptor(state, victim);
   const JobId leader = SplitFirstElement(state, start.job).id;
-  const bool configuring =
-      !state.settings().hooks.controller_prolog.empty() && state.options.has_node_daemons;
+  std::optional<absl::Time> nodes_due;
+  for (const ComponentStart& part : start.components)
+    nodes_due = std::max(nodes_due, UpTimeOf(state, part.allocation));
   const auto components = ComponentsOf(*state.jobs.Find(leader));
   for (size_t i = 0; i < components.size(); ++i) {
     BeginRun(state, Change(state, components[i]), std::move(start.components[i]), start.backfilled,
-             configuring);
+             nodes_due);
+    if (nodes_due) ListAsAwaiting(state, *state.jobs.Find(components[i]));
     if (start.predicted_run_time) {
       state.scheduler->state.Predict(state.jobs.Find(components[i])->run_id(),
-                                     state.now + *start.predicted_run_time);
+                                     nodes_due.value_or(state.now) + *start.predicted_run_time);
     }
   }
-  for (const JobId id : components) TellDependents(state, *state.jobs.Find(id));
-  if (configuring) {
-    RunControllerProlog(state, *state.jobs.Find(leader));
-  } else {
-    LaunchJob(state, leader);
-  }
+  if (!nodes_due) BeginJob(state, leader);
   return true;
 }
 
+void BeginIfNodesAreUp(ClusterState& state, JobId id) {
+  if (!AwaitsNodes(*state.jobs.Find(id))) return;
+  const auto components = ComponentsOf(*state.jobs.Find(id));
+  for (const JobId component : components) {
+    for (const NodeShare& share : RunOf(*state.jobs.Find(component))->allocation->nodes) {
+      const NodeStatus& node = state.nodes[share.node.value()];
+      if (!node.record.power.is_on() || !node.responding) return;
+      if (node.record.drain)
+        return TakeNodesBack(state, id, absl::StrCat("node ", node.record.name, " was drained"));
+    }
+  }
+  for (const JobId component : components) StartTheClock(state, Change(state, component));
+  BeginJob(state, components.front());
+}
+
+void ExpectNodesLater(ClusterState& state, JobId id, absl::Time due) {
+  if (std::get<Running>(state.jobs.Find(id)->phase).nodes_due >= due) return;
+  for (const JobId component : ComponentsOf(*state.jobs.Find(id))) {
+    Job& job = Change(state, component);
+    std::get<Running>(job.phase).nodes_due = due;
+    RetimeRun(state, job);
+  }
+}
+
 void RunControllerProlog(ClusterState& state, const Job& job) {
+  if (AwaitsNodes(job)) return;  // After a restart: its turn is still to come.
   state.effects.hooks.push_back({.kind = HookKind::kProlog, .facts = FactsOf(state, job)});
 }
 

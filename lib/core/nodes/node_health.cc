@@ -1,6 +1,7 @@
 #include "core/nodes/node_health.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -10,9 +11,11 @@
 #include "config/settings.h"
 #include "core/jobs/ending.h"
 #include "core/nodes/fencing.h"
+#include "core/nodes/power.h"
 #include "core/nodes/reboots.h"
 #include "core/nodes/restored_backup.h"
 #include "core/state/batch_node.h"
+#include "core/state/node_power.h"
 #include "core/state/node_records.h"
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
@@ -73,6 +76,7 @@ void Resume(ClusterState& state, NodeIndex node) {
   EditNodeRecord(state, node, [](NodeRecord& record) {
     record.down = record.down_for_silence = record.drain = false;
     record.reboot.reset();
+    if (record.power.request == PowerRequest::kDownAsap) record.power.request = PowerRequest::kDown;
   });
   NodeLink& link = state.links[node.value()];
   if (link.peer || !state.options.has_node_daemons) return;
@@ -82,7 +86,11 @@ void Resume(ClusterState& state, NodeIndex node) {
 
 void TakeNodeCommand(ClusterState& state, NodeIndex node, NodeCommand command,
                      const NodeReason& reason) {
-  if (command == NodeCommand::kResume) return Resume(state, node);
+  if (IsPowerCommand(command)) return TakePowerCommand(state, node, command, reason);
+  if (command == NodeCommand::kResume) {
+    FinishPoweringDown(state, node);
+    return Resume(state, node);
+  }
   if (command == NodeCommand::kDown) MarkDown(state, node, reason, false);
   EditNodeRecord(state, node, [&](NodeRecord& record) {
     // An earlier ResumeAfter was meant for an earlier cause.
@@ -100,9 +108,7 @@ void TakeNodeCommand(ClusterState& state, NodeIndex node, NodeCommand command,
       record.future = false;
     }
   });
-  if (command != NodeCommand::kDown) return;
-  FailRunsOn(state, node, "was set DOWN",
-             state.links[node.value()].peer ? NodeIs::kAnswering : NodeIs::kSilent);
+  if (command == NodeCommand::kDown) ClearNodeOfJobs(state, node, "was set DOWN");
 }
 
 absl::Status CheckNodesAreIdle(const ClusterState& state, const Bitstring& nodes) {
@@ -125,8 +131,10 @@ void TakeMachine(ClusterState& state, NodeIndex node, const NodeMachine& machine
 std::vector<JobId> JobsOnNode(const ClusterState& state, NodeIndex node) {
   std::vector<JobId> jobs;
   for (const auto& [run, presence] : state.links[node.value()].runs) jobs.push_back(run.job);
-  if (state.settings().hooks.controller_prolog.empty() && state.options.has_node_daemons)
+  if (state.settings().hooks.controller_prolog.empty() && state.options.has_node_daemons) {
+    std::ranges::copy(JobsAwaiting(state, node), std::back_inserter(jobs));
     return jobs;
+  }
   for (const JobId id : state.index.active()) {
     const auto* running = std::get_if<Running>(&state.jobs.Find(id)->phase);
     if (running == nullptr || (!running->configuring && state.options.has_node_daemons)) continue;
@@ -146,6 +154,9 @@ void MarkDown(ClusterState& state, NodeIndex node, NodeReason reason, bool for_s
     record.down = true;
     if (!for_silence || !record.reason) record.reason = std::move(reason);
   });
+  for (const JobId id : JobsAwaiting(state, node))
+    FailRunOn(state, node, id,
+              state.nodes[node.value()].record.power.is_on() ? "went down" : "did not come up");
 }
 
 void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
@@ -172,7 +183,11 @@ void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
   state.timers.Clear({TimerKind::kNodeSilence, node->value()});
 
   const std::string known_boot = state.nodes[node->value()].record.boot_id;
-  const bool rebooted = !known_boot.empty() && known_boot != hello.boot_id;
+  const PowerState power = state.nodes[node->value()].record.power.state;
+  const bool rebooted =
+      power == PowerState::kOn && !known_boot.empty() && known_boot != hello.boot_id;
+  // As one does that has missed its ResumeTimeout.
+  const bool boots_unasked = power == PowerState::kOff && known_boot != hello.boot_id;
   const bool was_busy = !link.runs.empty();
   if (rebooted) FailRunsOn(state, *node, "rebooted", NodeIs::kRebooted);
   const Megabytes memory = hello.machine.memory.value_or(state.config->node(*node).memory);
@@ -184,8 +199,9 @@ void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
   }
   if (!FinishReboot(state, *node, hello, rebooted)) {
     // A reboot that harmed no job and that nobody noticed is no reason to keep a node out.
-    ReturnOrKeepDown(state, *node,
-                     rebooted && (was_busy || state.nodes[node->value()].record.down));
+    ReturnOrKeepDown(
+        state, *node,
+        (rebooted || boots_unasked) && (was_busy || state.nodes[node->value()].record.down));
   }
   link.stale = {hello.runs.begin(), hello.runs.end()};
   for (auto& [run, presence] : link.runs) presence.known = link.stale.erase(run) > 0;
@@ -194,6 +210,7 @@ void ConnectNode(ClusterState& state, PeerId peer, const NodeHello& hello) {
   TakeMachine(state, *node, hello.machine);
   EditNode(state, *node, [](NodeStatus& status) { status.responding = true; });
   ResendEverything(state, *node);
+  DaemonIsThere(state, *node);
 }
 
 void DisconnectNode(ClusterState& state, NodeIndex node, absl::Time last_heard) {
@@ -214,6 +231,7 @@ void AwaitNode(ClusterState& state, NodeIndex node) {
 
 void NodeTimedOut(ClusterState& state, NodeIndex node) {
   const NodeRecord& record = state.nodes[node.value()].record;
+  if (!record.power.is_on()) return;
   const bool goes_down = !record.down && !IsRebooting(record);
   if (goes_down) MarkDown(state, node, ControllersReason(state, "Not responding"), true);
   if (JobsOnNode(state, node).empty()) return;
@@ -259,6 +277,10 @@ void FailRunOn(ClusterState& state, NodeIndex node, JobId id, absl::string_view 
   const Job& job = *state.jobs.Find(id);
   const auto* running = std::get_if<Running>(&job.phase);
   if (running == nullptr) return;
+  if (running->nodes_due) {
+    return TakeNodesBack(state, id,
+                         absl::StrCat("node ", state.config->node(node).name, " ", what_happened));
+  }
   const auto& presences = state.links[node.value()].runs;
   const auto presence = presences.find(job.run_id());
   const size_t nodes = running->run->allocation->nodes.size();
@@ -277,11 +299,18 @@ void FailRunOn(ClusterState& state, NodeIndex node, JobId id, absl::string_view 
   EndJob(state, LeaderOf(job), ending);
 }
 
+void ClearNodeOfJobs(ClusterState& state, NodeIndex node, absl::string_view what_happened) {
+  FailRunsOn(state, node, what_happened,
+             state.links[node.value()].peer ? NodeIs::kAnswering : NodeIs::kSilent);
+}
+
 absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
                               const UpdateNodesRequest& request) {
   const auto is_out = [&](size_t node) { return IsOutOfService(state.nodes[node].record); };
   const auto is_out_or_reboots = [&](size_t node) {
-    return is_out(node) || state.nodes[node].record.reboot;
+    const NodeRecord& record = state.nodes[node].record;
+    return is_out(node) || record.reboot || record.power.wants_down() ||
+           record.power.state == PowerState::kPoweringDown;
   };
   const bool takes_out = request.command == NodeCommand::kDrain ||
                          request.command == NodeCommand::kFail ||
@@ -292,6 +321,7 @@ absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
         "You can only specify a resume time when DOWNING or DRAINING a node. Request denied");
   }
   if (IsRebootCommand(request)) return CheckRebootCommand(state, nodes, request);
+  if (request.command && IsPowerCommand(*request.command)) return CheckPowerCommand(state, request);
   if (takes_out && request.reason.value_or("").empty()) {
     return absl::InvalidArgumentError(
         "You must specify a reason when DOWNING or DRAINING a node. Request denied");
@@ -316,7 +346,8 @@ void ChangeNodeStates(ClusterState& state, const Identity& caller, const Bitstri
     EditNodeRecord(state, node, [&](NodeRecord& record) {
       if (request.comment) record.comment = *request.comment;
       if (request.extra) record.extra = *request.extra;
-      if (request.reason) record.reason = reason;
+      if (request.reason && !(request.command && IsPowerCommand(*request.command)))
+        record.reason = reason;
       if (request.resume_after) record.resume_at = state.now + *request.resume_after;
       if (record.resume_at == absl::InfiniteFuture()) record.resume_at.reset();
     });

@@ -27,6 +27,8 @@ void AwaitResume(ClusterState& state, NodeIndex node);
 void DrainNode(ClusterState& state, NodeIndex node, std::string reason);
 // Ends, requeues or shrinks a job that cannot go on there.
 void FailRunOn(ClusterState& state, NodeIndex node, JobId id, absl::string_view what_happened);
+// The same for all of the node's jobs, at an administrator's word.
+void ClearNodeOfJobs(ClusterState& state, NodeIndex node, absl::string_view what_happened);
 
 absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
                               const UpdateNodesRequest& request);

@@ -9,6 +9,7 @@
 #include "core/jobs/starting.h"
 #include "core/nodes/fencing.h"
 #include "core/nodes/node_health.h"
+#include "core/nodes/power.h"
 #include "core/nodes/reboots.h"
 #include "core/state/node_records.h"
 #include "core/state/wanted_state.h"
@@ -88,6 +89,7 @@ void TakeNodeReport(ClusterState& state, NodeIndex node, const NodeReport& repor
   if (report.drain) DrainNode(state, node, *report.drain);
   for (const RunReport& run : report.runs) TakeRunReport(state, node, run);
   RebootIfIdle(state, node);
+  if (report.machine) DaemonHasReported(state, node);
 }
 
 }  // namespace hpcsched::core

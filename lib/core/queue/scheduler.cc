@@ -9,6 +9,7 @@
 #include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
 #include "core/accounts/standing.h"
+#include "core/state/node_power.h"
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
 #include "sched/policies/by_name.h"
@@ -177,11 +178,17 @@ void FreeShare(ClusterState& state, const Job& job, uint32_t position) {
     return;
   }
   state.scheduler->state.ReleaseNode(job.run_id(), run.allocation->nodes[position].node);
+  NoteNodeFreed(state, run.allocation->nodes[position].node);
   if (!state.releases.contains(LeaderOf(job))) RequestPass(state);
 }
 
 void FreeRun(ClusterState& state, const Job& job) {
   state.scheduler->state.Release(job.run_id());
+  if (state.power.enabled) {
+    const Run& run = *RunOf(job);
+    for (const size_t position : run.held)
+      NoteNodeFreed(state, run.allocation->nodes[position].node);
+  }
   if (!state.releases.contains(LeaderOf(job))) RequestPass(state);
 }
 

@@ -11,6 +11,7 @@
 #include "core/jobs/starting.h"
 #include "core/jobs/suspension.h"
 #include "core/queue/scheduler.h"
+#include "core/state/node_power.h"
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
 #include "sched/pass/pass.h"
@@ -47,7 +48,7 @@ struct CopiedPass final : PlanTask {
 bool WantsForecast(const ClusterState& state, Forecasts forecasts) {
   const SchedulerContext& scheduler = *state.scheduler;
   return scheduler.forecast_due && forecasts == Forecasts::kAllowed &&
-         state.options.plans_between_passes;
+         (state.options.plans_between_passes || state.power.enabled);
 }
 
 // A job that is about to be cancelled must not start because one before it has been.
@@ -119,6 +120,7 @@ void ApplyPlan(ClusterState& state, Plan plan, bool stale) {
     state.timers.Set({TimerKind::kPass}, plan.next_pass);
   }
   NoteHindrances(state, plan);
+  if (plan.snapshot) LookAtPowerSoon(state);
   if (plan.snapshot) scheduler.standing = std::make_shared<const Plan>(std::move(plan));
   state.passes_finished = state.passes_begun;
 }

@@ -20,6 +20,7 @@
 #include <absl/time/time.h>
 
 #include "config/logging.h"
+#include "config/power.h"
 #include "config/settings.h"
 #include "core/state/dependents.h"
 #include "core/state/inputs.h"
@@ -188,6 +189,25 @@ struct OpenPeriods {
   std::vector<NodeIndex> emptying;  // Out of service, but with jobs.
 };
 
+// See core/nodes/power.h. What is by NodeIndex is of `config`.
+struct PowerSaving {
+  ConfigPtr config;
+  uint64_t config_generation = 0;
+  bool enabled = false;
+  std::vector<config::PowerTimes> times;
+  config::ExcludedNodes excluded;
+  // By the name of each of their nodes, the jobs that wait for some node to come up.
+  absl::flat_hash_map<std::string, absl::btree_set<JobId>> awaiting;
+  // Nodes that are powering up, but whose daemons have stayed connected all along.
+  absl::flat_hash_set<std::string> stayed_connected;
+  // When each node of the last minute was.
+  std::deque<absl::Time> resumed;
+  std::deque<absl::Time> suspended;
+  bool has_looked = false;
+  absl::Time earliest_look = absl::InfinitePast();
+  absl::Time next_look = absl::InfiniteFuture();
+};
+
 // What a plain copy duplicates.
 struct ClusterValues {
   ConfigPtr config;
@@ -200,6 +220,7 @@ struct ClusterValues {
   Logging logging;
   ClusterRecord cluster;
   OpenPeriods periods;
+  PowerSaving power;
   std::shared_ptr<const Crontabs> crontabs = std::make_shared<const Crontabs>();
 
   JobTable jobs;

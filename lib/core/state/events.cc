@@ -46,7 +46,8 @@ NodeEvent EventOf(const NodeRecord& node) {
           .down = node.down,
           .drain = node.drain,
           .reboot_requested = node.reboot.has_value(),
-          .reason = node.reason ? node.reason->text : ""};
+          .reason = node.reason ? node.reason->text : "",
+          .power = node.power.state};
 }
 
 }  // namespace
@@ -94,7 +95,7 @@ void TellOfDeletedNode(ClusterState& state, const std::string& name) {
 
 void TellOfNode(ClusterState& state, const NodeRecord& before, const NodeRecord& now) {
   const auto facts = [](const NodeEvent& node) {
-    return std::tie(node.down, node.drain, node.reboot_requested, node.reason);
+    return std::tie(node.down, node.drain, node.reboot_requested, node.reason, node.power);
   };
   NodeEvent event = EventOf(now);
   if (state.options.keeps_records && facts(event) != facts(EventOf(before)))

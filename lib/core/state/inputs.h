@@ -48,6 +48,8 @@ struct ControllerOptions {
   std::optional<size_t> jobs_per_turn{};
   bool lists_runs = false;  // The effects have `started` and `ended`.
   bool over_tcp = false;    // Nodes are not reached through the Unix socket of one host.
+  // Without node daemons, how long a node takes to power up. It is at most its ResumeTimeout.
+  absl::Duration boot_time = absl::InfiniteDuration();
 };
 
 // What the site's filters made of a request.

@@ -1,6 +1,7 @@
 #include "core/state/node_records.h"
 
 #include "core/state/events.h"
+#include "core/state/node_power.h"
 #include "core/state/scheduler_context.h"
 #include "core/state/wanted_state.h"
 
@@ -14,13 +15,18 @@ NodeStatus& ChangeNode(ClusterState& state, NodeIndex node) {
 bool IsUsable(const NodeStatus& status) {
   const NodeRecord& record = status.record;
   const bool kept_for_reboot = record.reboot && (record.reboot->asap || record.reboot->issued);
-  return status.responding && !status.cleaning && !record.down && !record.drain && !kept_for_reboot;
+  const NodePower& power = record.power;
+  if (power.request == PowerRequest::kDownAsap || power.request == PowerRequest::kDownNow)
+    return false;
+  return (power.is_on() ? status.responding : status.wakeable) && !status.cleaning &&
+         !record.down && !record.drain && !kept_for_reboot;
 }
 
 void EditNode(ClusterState& state, NodeIndex node, absl::FunctionRef<void(NodeStatus&)> edit) {
   NodeStatus& status = ChangeNode(state, node);
   const bool was_usable = IsUsable(status);
   edit(status);
+  LookAtPowerSoon(state);
   if (IsUsable(status) != was_usable) SetNodeUsable(state, node, !was_usable);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/state/node_power.h"
+
 namespace hpcsched::core {
 
 void RequestPass(ClusterState& state) {
@@ -46,8 +48,9 @@ void LeaveQueue(ClusterState& state, JobId leader) {
   if (!state.scheduler->state.IsQueued(leader)) return;
   state.scheduler->state.Dequeue(leader);
   state.scheduler->preempted_in_vain.erase(leader);
-  // Its reservation may have been in another job's way.
+  // Its reservation may have been in another job's way, or have kept nodes up.
   RequestPass(state);
+  LookAtPowerSoon(state);
 }
 
 void SetNodeUsable(ClusterState& state, NodeIndex node, bool usable) {

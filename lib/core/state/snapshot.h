@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 
 #include "accounting/terms.h"
 #include "config/logging.h"
+#include "config/settings.h"
 #include "core/state/job_table.h"
 #include "hpcsched/config.h"
 #include "model/node_status.h"
@@ -63,6 +65,7 @@ struct Snapshot {
   Statistics statistics;
   Logging logging;
   std::shared_ptr<const Crontabs> crontabs{};
+  std::optional<SuspendExclusions> suspend_exclusions{};  // If scontrol has changed them.
 };
 
 }  // namespace hpcsched

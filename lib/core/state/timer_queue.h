@@ -17,6 +17,7 @@ enum class TimerKind {
   kReboot,
   kNodeResume,
   kNodeMemory,
+  kPower,
   kJoins,
   kReservations,
   kPurge,

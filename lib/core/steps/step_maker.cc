@@ -120,7 +120,10 @@ absl::Status StepMaker::CheckComponent(JobId id) const {
   // A first step is made even for a job that was preempted while it was configuring.
   const bool first = job->first_step && running->run->next_step == StepNumber(0);
   if (running->suspension && !first) return absl::UnavailableError("the job is suspended");
-  if (running->configuring) return absl::UnavailableError("PrologSlurmctld is still running");
+  if (running->configuring) {
+    return absl::UnavailableError(running->nodes_due ? "its nodes are powering up"
+                                                     : "PrologSlurmctld is still running");
+  }
   const auto limit = std::min<int64_t>(state_->settings().jobs.max_step_count, kFirstUnlistedStep);
   if (running->run->next_step.value() >= limit) {
     return absl::ResourceExhaustedError(

@@ -11,6 +11,7 @@
 #include "sched/state/job_queue.h"
 #include "sched/state/set_aside.h"
 #include "sched/state/shared_table.h"
+#include "sched/state/sleepers.h"
 #include "sched/ticks.h"
 
 namespace hpcsched {
@@ -25,6 +26,7 @@ struct SchedView {
   planning::CopyOnWrite<std::vector<planning::SetAside>> reservations;
   // When queued jobs reach their begin time or stop waiting for switches, and how many do.
   planning::CopyOnWrite<std::map<planning::Tick, int>> wake_times;
+  planning::CopyOnWrite<planning::Sleepers> sleepers;
   accounting::Ledger ledger;
   int64_t total_cpus = 0;
   // Count the jobs that were queued, and the changes that may let a waiting job start sooner.

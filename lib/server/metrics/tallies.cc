@@ -30,7 +30,8 @@ constexpr std::array kRequestNames = {"SUBMIT",
                                       "IMPORT_JOBS",
                                       "CREATE_NODE",
                                       "DELETE_NODE",
-                                      "JOIN"};
+                                      "JOIN",
+                                      "SET_SUSPEND_EXCLUSIONS"};
 constexpr std::array kQueryNames = {
     "JOB_INFO",         "STEP_INFO",  "CLUSTER_INFO", "BATCH_SCRIPT", "HISTORY",
     "PRIORITY_FACTORS", "STATISTICS", "ACCOUNT_INFO", "SHARE_INFO",   "EXPLANATION",

@@ -77,6 +77,7 @@ struct Node {
   inactiveFeatures @22 :List(Text);
   origin @23 :NodeOrigin;
   topologyUnit @24 :Text;
+  cloud @25 :Bool;
 }
 
 enum PartitionState {
@@ -152,4 +153,8 @@ struct Partition {
   billingWeightsText @34 :Text;
   exclusiveTopo @35 :Bool;
   nodeTerms @36 :List(Text);
+  suspendTime @37 :Optional(Duration);
+  suspendTimeout @38 :Optional(Duration);
+  resumeTimeout @39 :Optional(Duration);
+  powerDownOnIdle @40 :Bool;
 }

@@ -119,6 +119,7 @@ struct Running {
   suspension @2 :Suspension;
   preemptAt @3 :Optional(Time);
   stopped @4 :Bool;
+  nodesDue @5 :Optional(Time);
 }
 
 struct Completing {

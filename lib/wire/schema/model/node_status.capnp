@@ -28,6 +28,37 @@ struct NodeReboot {
   issued @3 :Optional(Time);
 }
 
+enum PowerState {
+  on @0;
+  poweringDown @1;
+  off @2;
+  poweringUp @3;
+}
+
+enum PowerRequest {
+  none @0;
+  up @1;
+  down @2;
+  downAsap @3;
+  downNow @4;
+}
+
+struct NodePower {
+  state @0 :PowerState;
+  since @1 :Optional(Time);
+  programOwed @2 :Bool;
+  request @3 :PowerRequest;
+  byAdministrator @4 :Bool;
+  reason @5 :NodeReason;
+}
+
+struct CloudInstance {
+  address @0 :Text;
+  hostname @1 :Text;
+  id @2 :Text;
+  type @3 :Text;
+}
+
 struct NodeRecord $root("hpcsched::NodeRecord") {
   name @0 :Text;
   down @1 :Bool;
@@ -43,6 +74,8 @@ struct NodeRecord $root("hpcsched::NodeRecord") {
   future @11 :Bool;
   resumeAt @12 :Optional(Time);
   definition @13 :Node;
+  power @14 :NodePower;
+  instance @15 :CloudInstance;
 }
 
 struct NodeMachine {
@@ -65,4 +98,5 @@ struct NodeStatus {
   responding @2 :Bool;
   cleaning @3 :Bool;
   lastBusy @4 :Optional(Time);
+  wakeable @5 :Bool;
 }

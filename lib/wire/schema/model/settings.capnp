@@ -41,3 +41,9 @@ struct SpankPlugin {
   path @1 :Text;
   arguments @2 :List(Text);
 }
+
+struct SuspendExclusions {
+  nodes @0 :Text;
+  partitions @1 :Text;
+  states @2 :Text;
+}

@@ -9,6 +9,7 @@ using import "/model/grant.capnp".RunFacts;
 using import "/model/ids.capnp".RunId;
 using import "/model/job.capnp".Outcome;
 using import "/model/reservation.capnp".Reservation;
+using import "/model/settings.capnp".SuspendExclusions;
 using import "/protocol/requests.capnp".EditPartitionRequest;
 using import "/protocol/requests.capnp".UpdateNodesRequest;
 
@@ -22,6 +23,7 @@ struct ClusterRecord $root("hpcsched::ClusterRecord") {
   backedUp @4 :Optional(Time);
   unconfirmedRuns @5 :List(RunId);
   copied @6 :Bool;
+  suspendExclusions @7 :SuspendExclusions;
 }
 
 enum HookKind {

@@ -7,6 +7,7 @@ using import "/common.capnp".root;
 using import "/hpcsched/job.capnp".ExitStatus;
 using import "/hpcsched/job.capnp".JobState;
 using import "/hpcsched/job.capnp".Reason;
+using import "/model/node_status.capnp".PowerState;
 
 $header("protocol/events.h");
 
@@ -54,6 +55,7 @@ struct NodeEvent {
   reason @4 :Text;
   created @5 :Bool;
   deleted @6 :Bool;
+  power @7 :PowerState;
 }
 
 struct ClusterEvent {

@@ -188,6 +188,7 @@ struct NodeRow {
   owner @28 :Optional(UInt32);
   blocked @29 :Bool;
   origin @30 :NodeOrigin;
+  cloud @31 :Bool;
 }
 
 struct PartitionRow {

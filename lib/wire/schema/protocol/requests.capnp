@@ -154,6 +154,10 @@ enum NodeCommand {
   cancelReboot @5;
   fail @6;
   future @7;
+  powerUp @8;
+  powerDown @9;
+  powerDownAsap @10;
+  powerDownForce @11;
 }
 
 struct UpdateNodesRequest {
@@ -260,6 +264,10 @@ struct JoinRequest {
   feature @5 :Text;
 }
 
+struct SetSuspendExclusionsRequest {
+  settings @0 :List(Setting);
+}
+
 struct Request {
   union {
     submitRequest @0 :SubmitRequest;
@@ -288,6 +296,7 @@ struct Request {
     createNodesRequest @23 :CreateNodesRequest;
     deleteNodesRequest @24 :DeleteNodesRequest;
     joinRequest @25 :JoinRequest;
+    setSuspendExclusionsRequest @26 :SetSuspendExclusionsRequest;
   }
 }
 

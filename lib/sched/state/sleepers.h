@@ -1,0 +1,46 @@
+// Which nodes power saving has down, and when each of them can be up.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+
+#include "hpcsched/bitstring.h"
+#include "sched/sched_state.h"
+#include "sched/ticks.h"
+#include "select/placement.h"
+
+namespace hpcsched::planning {
+
+class Sleepers {
+ public:
+  using Depth = NodeSleep::Depth;
+
+  // Of no nodes, for a cluster that does not save power.
+  explicit Sleepers(size_t nodes = 0) : nodes_(nodes), up_or_waking_(Bitstring::Full(nodes)) {}
+
+  void Set(Slot slot, const NodeSleep& sleep);
+
+  bool saves_power() const { return !nodes_.empty(); }
+  // Whether a job could be given a node now that it would have to wait for.
+  bool any() const { return waking_ + asleep_ > 0; }
+  bool Has(Depth depth) const;
+  Depth DepthOf(Slot slot) const { return nodes_[slot].depth; }
+  const Bitstring& up_or_waking() const { return up_or_waking_; }
+  // Those that are falling asleep, and until when.
+  const absl::btree_map<Slot, Tick>& falling() const { return falling_; }
+  // How long a job that is given these nodes now waits for the last of them.
+  Tick BootTimeOf(const selection::Placement& placement, Tick now) const;
+
+ private:
+  void Count(Depth depth, int sign);
+
+  std::vector<NodeSleep> nodes_;
+  Bitstring up_or_waking_;
+  absl::btree_map<Slot, Tick> falling_;
+  int waking_ = 0;
+  int asleep_ = 0;
+};
+
+}  // namespace hpcsched::planning
