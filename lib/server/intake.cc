@@ -97,6 +97,11 @@ absl::Status Server::TakeHello(const Sender& sender, const wire::Frame& frame) {
   RETURN_IF_ERROR(connections_.MarkAsNode(sender.peer));
   node_names_[sender.peer] = hello.node;
   core_->NodeConnected(sender.peer, hello, clock_.Now());
+  const std::optional<NodeIndex> node = core_->config()->FindNode(hello.node);
+  if (node && core_->config()->node(*node).cloud) {
+    if (const std::optional<std::string> host = connections_.RemoteHostOf(sender.peer))
+      core_->NodeCallsFrom(sender.peer, *host, clock_.Now());
+  }
   return absl::OkStatus();
 }
 
@@ -154,7 +159,7 @@ void Server::AwaitIdentity(PeerId peer, const Identity& known, Identities::Callb
 absl::Status Server::TakeRouteQuery(const Sender& sender, const wire::Frame& frame) {
   ASSIGN_OR_RETURN(const RouteQuery query, wire::Decode<RouteQuery>(frame.payload));
   const Route route = remote_hosts_
-                          ? remote_hosts_->FindRoute(query, sender.identity->user, *core_->config())
+                          ? remote_hosts_->FindRoute(query, sender.identity->user, *core_)
                           : Route{};
   std::string answer;
   wire::AppendMessage(route, answer, kAnswerFrame);

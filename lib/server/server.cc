@@ -225,6 +225,7 @@ void Server::Release(Effects& effects) {
     connections_.Close(peer, absl::CancelledError("the controller closed the connection"));
   }
   for (const HookCall& call : effects.hooks) StartHook(call);
+  for (const PowerCall& call : effects.power) StartPowerProgram(call);
   for (Mail& mail : effects.mail) {
     Trace(DebugFlag::kScript, [&] {
       return absl::StrCat(SettingsOf(*core_->config()).hooks.mail_program, " -s '", mail.subject,
@@ -314,6 +315,22 @@ void Server::StartHook(const HookCall& call) {
                if (prolog) core_->HookFinished(run, result, clock_.Now());
                RequestTurn();
              });
+}
+
+void Server::StartPowerProgram(const PowerCall& call) {
+  const PowerCall told{.program = call.program, .node_list = call.node_list};
+  const absl::Status started = power_programs_.Start(
+      call, *core_->config(), slurm_user_.credentials, [this, told](const absl::Status& result) {
+        if (!result.ok()) log_.Error(result.message());
+        core_->PowerProgramEnded(told, result, clock_.Now());
+        RequestTurn();
+      });
+  if (started.ok()) {
+    core_->PowerProgramBegun(told, clock_.Now());
+  } else {
+    log_.Error(started.message());
+  }
+  RequestTurn();
 }
 
 void Server::FollowConfig() {

@@ -35,6 +35,7 @@
 #include "server/programs/hooks.h"
 #include "server/programs/mail_queue.h"
 #include "store/store.h"
+#include "server/programs/power_programs.h"
 
 namespace hpcsched::server {
 
@@ -132,6 +133,7 @@ class Server final : private Connections::Owner {
   void Publish();
   void Release(Effects& effects);
   void StartHook(const HookCall& call);
+  void StartPowerProgram(const PowerCall& call);
   void DispatchImport(Call call);
   void ExpireRecords(Changes& changes);
   void FollowConfig();
@@ -186,6 +188,7 @@ class Server final : private Connections::Owner {
   EventFeed events_;
   std::optional<RemoteHosts> remote_hosts_;
   MetricsPort metrics_{loop_, [this] { RenderMetrics(); }};
+  PowerPrograms power_programs_{loop_};
   DiskWatch disk_{loop_, log_, SettingsOf(*core_->config()).daemons.state_dir};
 
   // These have threads, which use all of the above, so they end first.

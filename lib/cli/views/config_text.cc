@@ -57,6 +57,7 @@ std::string NodeKeys(const NodeRow& node) {
   AddKey("Features", node.features, keys);
   AddKey("Gres", view::NodeGresText(node), keys);
   if (node.future) AddKey("State", "FUTURE", keys);
+  if (node.cloud && !node.future) AddKey("State", "CLOUD", keys);
   return keys;
 }
 
@@ -115,6 +116,13 @@ std::string PartitionLine(const PartitionRow& row) {
   flag("ExclusiveTopo", partition.exclusive_topo);
   flag("LLN", partition.least_loaded_first);
   AddPartitionLimits(partition, line);
+  flag("PowerDownOnIdle", partition.power_down_on_idle);
+  const auto seconds = [&line](absl::string_view key, std::optional<absl::Duration> time) {
+    if (time) AddKey(key, *time == absl::InfiniteDuration() ? "INFINITE" : absl::StrCat(absl::ToInt64Seconds(*time)), line);
+  };
+  seconds("ResumeTimeout", partition.resume_timeout);
+  seconds("SuspendTimeout", partition.suspend_timeout);
+  seconds("SuspendTime", partition.suspend_time);
   AddKey("OverSubscribe", FormatOverSubscribe(partition), line);
   AddKey("PriorityTier", partition.priority_tier, line);
   AddKey("PriorityJobFactor", partition.priority_job_factor, line);

@@ -83,6 +83,10 @@ NodeRow IdleRowOf(NodeIndex index, const Snapshot& snapshot) {
   record.definition.reset();
   row.origin = node.origin;
   row.future = row.future || record.future;
+  row.cloud = node.cloud;
+  if (record.instance && !record.instance->address.empty()) row.address = record.instance->address;
+  if (record.instance && !record.instance->hostname.empty()) row.hostname = record.instance->hostname;
+  if (!record.reason) record.reason = record.power.reason;
   if (!node.inactive_features.empty()) {
     std::vector<std::string> active = node.features;
     for (const std::string& feature : node.inactive_features) std::erase(active, feature);
@@ -292,6 +296,14 @@ std::vector<Setting> ConfigLines(const Snapshot& snapshot) {
       line.value = std::string(LogLevelName(snapshot.logging.level()));
     if (line.key == "DebugFlags") line.value = snapshot.logging.FlagsText();
     lines.push_back({std::move(line.key), std::move(line.value)});
+  }
+  if (const std::optional<SuspendExclusions>& changed = snapshot.suspend_exclusions) {
+    std::erase_if(lines, [](const Setting& line) { return line.key.starts_with("SuspendExc"); });
+    const auto shown = [](const std::string& text) { return text.empty() ? "(null)" : text; };
+    lines.insert(std::ranges::find(lines, "SuspendProgram", &Setting::key),
+                 {{"SuspendExcNodes", shown(changed->nodes)},
+                  {"SuspendExcParts", shown(changed->partitions)},
+                  {"SuspendExcStates", shown(changed->states)}});
   }
   const JobId first = SettingsOf(*snapshot.config).jobs.first_job_id;
   const JobId next = std::max(first, snapshot.last_job ? snapshot.last_job->next() : first);

@@ -11,6 +11,7 @@
 #include "io/net/socket.h"
 #include "os/machine.h"
 #include "protocol/envelope.h"
+#include "io/net/tcp.h"
 
 namespace hpcsched::server {
 namespace {
@@ -184,6 +185,14 @@ absl::Status Connections::MarkAsNode(PeerId id) {
   peer->sender.is_node = true;
   peer->channel.set_payload_limit(wire::kDefaultPayloadLimit);
   return absl::OkStatus();
+}
+
+std::optional<std::string> Connections::RemoteHostOf(PeerId id) {
+  const Peer* peer = Find(id);
+  if (peer == nullptr) return std::nullopt;
+  std::string host = io::PeerHost(peer->channel.fd());
+  if (!io::ParseAddress(host, 1).ok() || host.starts_with("127.") || host == "::1") return std::nullopt;
+  return host;
 }
 
 void Connections::LogIn(PeerId id, std::shared_ptr<const Identity> user, absl::Duration lifetime) {

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
@@ -94,6 +95,8 @@ class Connections {
   void SweepNodes();
 
   bool Has(PeerId peer) const { return peers_.contains(peer); }
+  // Its numeric address. Unset for a peer on this host.
+  std::optional<std::string> RemoteHostOf(PeerId id);
   size_t size() const { return peers_.size(); }
 
  private:

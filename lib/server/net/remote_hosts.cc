@@ -44,7 +44,8 @@ void RemoteHosts::Admit(io::Channel channel, Introduction who) {
                      std::bind_front(&Gateway::TakeBack, &gateway_));
 }
 
-Route RemoteHosts::FindRoute(const RouteQuery& query, UserId user, const Config& config) const {
+Route RemoteHosts::FindRoute(const RouteQuery& query, UserId user, const Controller& core) const {
+  const Config& config = *core.config();
   const absl::StatusOr<std::vector<std::string>> names =
       ExpandHostlist(query.node_list, config.node_count());
   if (!names.ok()) return {.refusal = names.status()};
@@ -55,7 +56,7 @@ Route RemoteHosts::FindRoute(const RouteQuery& query, UserId user, const Config&
     const std::optional<NodeIndex> index = config.FindNode(name);
     if (!index) return {.refusal = absl::NotFoundError(absl::StrCat("there is no node ", name))};
     route.addresses.push_back(
-        io::JoinHostPort(config.node(*index).address, config.node(*index).port));
+        io::JoinHostPort(core.AddressOf(*index), config.node(*index).port));
   }
   return route;
 }

@@ -11,6 +11,7 @@
 #include "server/net/connections.h"
 #include "server/net/gateway.h"
 #include "store/store.h"
+#include "core/controller.h"
 
 namespace hpcsched::server {
 
@@ -21,7 +22,7 @@ class RemoteHosts {
 
   // Sends the files out if they have been read anew. Gives the generation that the hosts will have.
   uint64_t Share(const Config& config);
-  Route FindRoute(const RouteQuery& query, UserId user, const Config& config) const;
+  Route FindRoute(const RouteQuery& query, UserId user, const Controller& core) const;
 
  private:
   void Admit(io::Channel channel, Introduction who);

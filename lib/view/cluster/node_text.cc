@@ -39,6 +39,10 @@ absl::string_view SuffixFor(const NodeState& state) {
   if (state.maintenance && word != "maint") return "$";
   if (state.reboot_issued) return "^";
   if (state.reboot_requested && word != "boot") return "@";
+  if (state.power == PowerState::kPoweringUp) return "#";
+  if (state.power == PowerState::kPoweringDown) return "%";
+  if (state.power == PowerState::kOff) return "~";
+  if (state.power_down_requested) return "!";
   if (state.silent) return "*";
   return state.completing && word == "alloc" ? "+" : "";
 }
@@ -52,7 +56,7 @@ NodeBase BaseOf(const NodeRow& node) {
   if (node.running) return NodeBase::kMixed;
   if (status.responding) return NodeBase::kIdle;
   if (node.future) return NodeBase::kFuture;
-  return status.record.boot_id.empty() ? NodeBase::kUnregistered : NodeBase::kIdle;
+  return status.record.boot_id.empty() && status.record.power.is_on() ? NodeBase::kUnregistered : NodeBase::kIdle;
 }
 
 }  // namespace
@@ -61,24 +65,27 @@ NodeState NodeState::Of(const NodeRow& node) {
   const NodeBase base = BaseOf(node);
   const NodeRecord& record = node.status.record;
   const std::optional<NodeReboot>& reboot = record.reboot;
+  const NodePower& power = record.power;
+  const bool should_answer = power.is_on() || power.state == PowerState::kPoweringUp;
   return {.base = base,
           .reserved = !node.reservation.empty(),
-          .drain = (record.drain && !record.fail) || (reboot && reboot->asap),
+          .drain = (record.drain && !record.fail) || (reboot && reboot->asap) || power.request == PowerRequest::kDownAsap,
           .fail = record.fail,
           .completing = node.completing || node.status.cleaning,
-          .silent = !node.status.responding && base != NodeBase::kFuture,
+          .silent = !node.status.responding && should_answer && base != NodeBase::kFuture,
           .maintenance = node.maintenance,
           .reboot_requested = reboot && !reboot->issued,
           .reboot_issued = reboot && reboot->issued,
           .dynamic_future = node.origin == NodeOrigin::kFutureTaken,
           .dynamic_normal =
-              node.origin == NodeOrigin::kCreated || node.origin == NodeOrigin::kRegistered};
+              node.origin == NodeOrigin::kCreated || node.origin == NodeOrigin::kRegistered,
+.cloud = node.cloud, .power = power.state, .power_down_requested = power.wants_down(), .power_up_requested = power.request == PowerRequest::kUp};
 }
 
 int64_t NodeState::order() const {
-  int64_t order = 0;
+  auto order = static_cast<int64_t>(power);
   for (const bool flag :
-       {reboot_issued, reboot_requested, maintenance, fail, silent, completing, drain, reserved}) {
+       {power_down_requested, reboot_issued, reboot_requested, maintenance, fail, silent, completing, drain, reserved}) {
     order = (2 * order) + (flag ? 1 : 0);
   }
   return (8 * order) + static_cast<int64_t>(base);
@@ -92,16 +99,21 @@ absl::string_view NodeState::BaseName() const {
 
 std::vector<std::string> NodeState::Names() const {
   std::vector<std::string> names = {std::string(BaseName())};
+  if (cloud) names.emplace_back("CLOUD");
   if (completing) names.emplace_back("COMPLETING");
   if (drain) names.emplace_back("DRAIN");
   if (dynamic_future) names.emplace_back("DYNAMIC_FUTURE");
   if (dynamic_normal) names.emplace_back("DYNAMIC_NORM");
   if (fail) names.emplace_back("FAIL");
   if (maintenance) names.emplace_back("MAINTENANCE");
+  if (power_down_requested) names.emplace_back("POWER_DOWN");
+  if (power_up_requested) names.emplace_back("POWER_UP");
+  if (power == PowerState::kOff) names.emplace_back(PowerStateName(power));
   if (reboot_requested) names.emplace_back("REBOOT_REQUESTED");
   if (reboot_issued) names.emplace_back("REBOOT_ISSUED");
   if (reserved) names.emplace_back("RESERVED");
   if (silent) names.emplace_back("NOT_RESPONDING");
+  if (power == PowerState::kPoweringUp || power == PowerState::kPoweringDown) names.emplace_back(PowerStateName(power));
   return names;
 }
 
@@ -111,6 +123,10 @@ std::string NodeState::Long() const { return absl::StrCat(WordsFor(*this).full, 
 
 std::string NodeState::Compact() const {
   return absl::StrCat(WordsFor(*this).compact, SuffixFor(*this));
+}
+
+absl::string_view PowerStateName(PowerState state) {
+  return std::array{"", "POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"}.at(static_cast<size_t>(state));
 }
 
 std::string NodeGresText(const NodeRow& node) {

@@ -30,6 +30,10 @@ struct NodeState {
   bool reboot_issued = false;
   bool dynamic_future = false;
   bool dynamic_normal = false;
+  bool cloud = false;
+  PowerState power = PowerState::kOn;
+  bool power_down_requested = false;
+  bool power_up_requested = false;
 
   static NodeState Of(const NodeRow& node);
 
@@ -46,6 +50,8 @@ struct NodeState {
   std::string Compact() const;             // "drng"
 };
 
+// "POWERED_DOWN" and the like; empty for a node that is on.
+absl::string_view PowerStateName(PowerState state);
 std::string NodeGresText(const NodeRow& node);
 std::string NodeGresUsedText(const NodeRow& node);
 // For Node::cpu_bind: "cores", and the bit that stands for it in Slurm's API.

@@ -62,6 +62,25 @@ std::string PerNodeText(const ResourceDefaults& defaults) {
   return defaults.*kPerNode ? absl::StrCat((defaults.*kPerNode)->value()) : "UNLIMITED";
 }
 
+bool HasPowerTimes(const Partition& partition) {
+  return partition.resume_timeout || partition.suspend_timeout || partition.suspend_time;
+}
+
+// Empty unless the partition sets any of the three.
+template <std::optional<absl::Duration> Partition::* kTime>
+std::string PowerTimeText(const Partition& partition) {
+  const std::optional<absl::Duration>& time = partition.*kTime;
+  if (!time) return HasPowerTimes(partition) ? "GLOBAL" : "";
+  return *time == absl::InfiniteDuration() ? "INFINITE" : absl::StrCat(absl::ToInt64Seconds(*time));
+}
+
+// JSON has a time in minutes, so one in seconds is given as so many minutes.
+template <std::optional<absl::Duration> Partition::* kTime>
+std::optional<absl::Duration> SecondsForJson(const Partition& partition) {
+  const std::optional<absl::Duration>& time = partition.*kTime;
+  return time ? std::optional(*time * 60) : std::nullopt;
+}
+
 std::vector<std::string> JobDefaultsOf(const ResourceDefaults& defaults) {
   std::vector<std::string> parts;
   if (defaults.default_cpus_per_gpu) {
@@ -207,6 +226,13 @@ constexpr Attribute<PartitionLine> kPartitionFields[] = {
     {kOf<BillingWeightsText>,
      {Scontrol("TRESBillingWeights", kOwnLine), Lua("billing_weights_str"),
       Json("tres.billing_weights")}},
+    {kOf<PowerTimeText<&Partition::resume_timeout>>, {Scontrol("ResumeTimeout", kOwnLine)}},
+    {kOf<PowerTimeText<&Partition::suspend_timeout>>, {Scontrol("SuspendTimeout", kIfSet)}},
+    {kOf<PowerTimeText<&Partition::suspend_time>>, {Scontrol("SuspendTime", kIfSet)}},
+    {[](const Partition& partition) { return partition.power_down_on_idle ? "YES" : ""; }, {Scontrol("PowerDownOnIdle", kIfSet)}},
+    {kOf<SecondsForJson<&Partition::resume_timeout>>, {Json("timeouts.resume", kWrapped)}},
+    {kOf<SecondsForJson<&Partition::suspend_timeout>>, {Json("timeouts.suspend", kWrapped)}},
+    {kOf<SecondsForJson<&Partition::suspend_time>>, {Json("suspend_time", kWrapped)}},
     {[](const ResourceDefaults& defaults) { return absl::StrJoin(JobDefaultsOf(defaults), ","); },
      {Json("defaults.job")}},
     {kOf<PackedMemory<&Defaults::default_memory_per_node, &Defaults::default_memory_per_cpu>>,
@@ -221,8 +247,7 @@ constexpr Attribute<PartitionLine> kPartitionFields[] = {
      {Json("maximums.oversubscribe.flags", kAsList)}},
     {kUnused,
      {Json("cluster"), Json("node_sets"), Json("topology"),
-      Json("maximums.cpus_per_socket", kWrapped).Or("infinite"), Json("suspend_time", kWrapped),
-      Json("timeouts.resume", kWrapped), Json("timeouts.suspend", kWrapped)}},
+      Json("maximums.cpus_per_socket", kWrapped).Or("infinite")}},
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/moment.h"
 #include "base/printable.h"
+#include "view/cluster/node_text.h"
 
 namespace hpcsched::view {
 namespace {
@@ -35,6 +36,7 @@ std::string NodeStateText(const NodeEvent& node) {
   if (node.down) words.emplace_back("DOWN");
   if (node.drain) words.emplace_back("DRAIN");
   if (node.reboot_requested) words.emplace_back("REBOOT_REQUESTED");
+  if (node.power != PowerState::kOn) words.push_back(PowerStateName(node.power));
   return words.empty() ? "UP" : absl::StrJoin(words, "+");
 }
 

@@ -22,6 +22,9 @@ bool HasBase(const view::NodeState& state) {
   return state.base == kBase;
 }
 
+template <PowerState kPower>
+bool HasPower(const view::NodeState& state) { return state.power == kPower; }
+
 // As in Slurm, a drained node is idle too, and a mixed one is allocated too.
 constexpr NamedNodeState kNamedNodeStates[] = {
     {"unknown", HasBase<view::NodeBase::kUnregistered>},
@@ -50,9 +53,14 @@ constexpr NamedNodeState kNamedNodeStates[] = {
     {"dynamic_future", [](const view::NodeState& state) { return state.dynamic_future; }},
     {"dynamic_norm", [](const view::NodeState& state) { return state.dynamic_normal; }},
     {"all", [](const view::NodeState&) { return true; }},
+    {"cloud", [](const view::NodeState& state) { return state.cloud; }},
+    {"power_down pow_dn", [](const view::NodeState& state) { return state.power_down_requested; }},
+    {"power_up pow_up", [](const view::NodeState& state) { return state.power_up_requested; }},
+    {"powering_down", HasPower<PowerState::kPoweringDown>},
+    {"powered_down", HasPower<PowerState::kOff>},
+    {"powering_up", HasPower<PowerState::kPoweringUp>},
     // Slurm's, which no node here is ever in.
-    {"cloud perfctrs npc planned plnd power_down powering_down powered_down "
-     "power_up powering_up pow_dn pow_up blocked invalid_reg",
+    {"perfctrs npc planned plnd blocked invalid_reg",
      [](const view::NodeState&) { return false; }},
 };
 
