@@ -173,12 +173,14 @@ absl::StatusOr<std::vector<NodeListing>> Client::ListNodes() {
   nodes.reserve(view.nodes.size());
   for (const NodeRow& row : view.nodes) {
     const NodeRecord& record = row.status.record;
-    nodes.push_back({.name = record.name,
-                     .available = row.status.responding && !record.down && !record.drain,
-                     .cpus = row.cpus,
-                     .allocated_cpus = row.used_cpus,
-                     .memory = row.memory,
-                     .allocated_memory = row.used_memory});
+    nodes.push_back(
+        {.name = record.name,
+         .available = (record.power.is_on() ? row.status.responding : row.status.wakeable) &&
+                      !record.down && !record.drain,
+         .cpus = row.cpus,
+         .allocated_cpus = row.used_cpus,
+         .memory = row.memory,
+         .allocated_memory = row.used_memory});
   }
   return nodes;
 }

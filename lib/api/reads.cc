@@ -159,7 +159,10 @@ NodeInfo InfoOf(NodeRow row) {
           .load = machine.load,
           .free_memory = machine.free_memory,
           .cpu_bind = std::move(row.cpu_bind),
-          .origin = row.origin};
+          .origin = row.origin,
+          .cloud = row.cloud,
+          .power = record.power.state,
+          .power_down_requested = record.power.wants_down()};
 }
 
 ReservationInfo InfoOf(const ReservationRow& row) {

@@ -18,7 +18,12 @@ absl::StatusOr<std::vector<Node>> WantedNodes(const Config& config, const std::s
   std::vector<Node> nodes;
   if (!wanted.empty()) {
     ASSIGN_OR_RETURN(const Bitstring chosen, config.ParseNodes(wanted));
-    for (const size_t index : chosen) nodes.push_back(config.nodes()[index]);
+    for (const size_t index : chosen) {
+      // ResumeProgram starts the daemon of a cloud node.
+      const Node& node = config.nodes()[index];
+      if (wanted != "ALL" || !node.cloud || !SettingsOf(config).power.enabled())
+        nodes.push_back(node);
+    }
     return nodes;
   }
   const std::string host = os::ShortHostName();

@@ -158,9 +158,8 @@ void Server::AwaitIdentity(PeerId peer, const Identity& known, Identities::Callb
 // It promises nothing, so it waits for no commit.
 absl::Status Server::TakeRouteQuery(const Sender& sender, const wire::Frame& frame) {
   ASSIGN_OR_RETURN(const RouteQuery query, wire::Decode<RouteQuery>(frame.payload));
-  const Route route = remote_hosts_
-                          ? remote_hosts_->FindRoute(query, sender.identity->user, *core_)
-                          : Route{};
+  const Route route =
+      remote_hosts_ ? remote_hosts_->FindRoute(query, sender.identity->user, *core_) : Route{};
   std::string answer;
   wire::AppendMessage(route, answer, kAnswerFrame);
   connections_.Send(sender.peer, std::move(answer));

@@ -34,8 +34,8 @@
 #include "server/planning.h"
 #include "server/programs/hooks.h"
 #include "server/programs/mail_queue.h"
-#include "store/store.h"
 #include "server/programs/power_programs.h"
+#include "store/store.h"
 
 namespace hpcsched::server {
 

@@ -81,6 +81,8 @@ int EditReservation(Control& control, Edit edit, std::span<const KeyedValue> ass
 
 int RebootNodes(Control& control, Words words);
 int CancelReboot(Control& control, Words words);
+int PowerNodes(Control& control, Words words);
+int UpdateSuspendExclusions(Control& control, std::span<const KeyedValue> assignments);
 int SetDebugLevel(Control& control, Words words);
 int SetDebugFlags(Control& control, Words words);
 int SetSchedulerLog(Control& control, Words words);

@@ -74,6 +74,8 @@ constexpr absl::string_view kControlHelp =
   getent [NODE]
   write batch_script ID [FILE|-], write config [FILE]
   reboot [ASAP] [NextState=RESUME|DOWN] [Reason=TEXT] ALL|NODES, cancel_reboot NODES
+  power UP|DOWN [ASAP|FORCE] ALL|NODES [Reason=TEXT]
+  update SuspendExcNodes|SuspendExcParts|SuspendExcStates[+|-]=LIST
   token [username=NAME] [lifespan=SECONDS]
   setdebug LEVEL, setdebugflags +FLAG|-FLAG..., fsdampeningfactor FACTOR, takeover [INDEX]
   ping, reconfigure, shutdown, version, errnumstr NUMBER, help
@@ -112,6 +114,9 @@ int EditSomething(Control& control, Words words) {
       !HasKey(values, "JobDefaults", 4)) {
     return UpdateJobs(control, values);
   }
+  if (kEdit == Edit::kUpdate &&
+      HasKey(values, "SuspendExcNodes SuspendExcParts SuspendExcStates", 11))
+    return UpdateSuspendExclusions(control, values);
   if (HasKey(values, "ReservationName", 3)) return EditReservation(control, kEdit, values);
   if (HasKey(values, "NodeName", 3)) {
     if (kEdit == Edit::kUpdate) return UpdateNodes(control, values);
@@ -208,6 +213,7 @@ constexpr ControlCommand kControlCommands[] = {
     Command("oneliner", 1, 0, 0, SetOption<&ControlOptions::one_line>),
     Command("pidinfo", 3, 1, 1, PidInfo),
     Command("ping", 3, 0, 0, Ping),
+    Command("power", 2, 1, 4, PowerNodes),
     Command("quiet", 4, 0, 0, SetTalk<false>),
     Command("reboot reboot_nodes", 3, 0, kAnyWords, RebootNodes),
     Command("reconfigure", 3, 0, 0, Reconfigure),

@@ -33,8 +33,10 @@ constexpr NodeStateWord kNodeStateWords[] = {
     {.keywords = "CANCEL_REBOOT", .command = NodeCommand::kCancelReboot},
     {.keywords = "NoResp", .why_not = "a node responds for as long as it is connected"},
     {.keywords = "ALLOCATED MIXED", .why_not = "that follows from the node's jobs"},
-    {.keywords = "POWER_DOWN_ASAP POWER_DOWN_FORCE POWER_UP",
-     .why_not = "there is no power control"},
+    {.keywords = "POWER_DOWN", .command = NodeCommand::kPowerDown, .least = 7},
+    {.keywords = "POWER_DOWN_ASAP", .command = NodeCommand::kPowerDownAsap, .least = 12},
+    {.keywords = "POWER_DOWN_FORCE", .command = NodeCommand::kPowerDownForce, .least = 12},
+    {.keywords = "POWER_UP", .command = NodeCommand::kPowerUp, .least = 7},
 };
 
 struct NodeSettingWord {
@@ -44,14 +46,15 @@ struct NodeSettingWord {
 
 constexpr NodeSettingWord kNodeSettingWords[] = {
     {"ActiveFeatures"}, {"AvailableFeatures"}, {"Features", 1},     {"CpuBind"},
-    {"Gres", 1},        {"NodeAddr", 5},       {"NodeHostname", 5}, {"Weight", 1}};
+    {"Gres", 1},        {"NodeAddr", 5},       {"NodeHostname", 5}, {"Weight", 1},
+    {"InstanceId", 9},  {"InstanceType", 9}};
 
 int ReadNodeState(View& view, const KeyedValue& given, UpdateNodesRequest& request) {
   const NodeStateWord* word = FindKeyword(kNodeStateWords, given.value);
   if (word == nullptr) {
-    return view.Complain(
-        absl::StrCat("Invalid input: ", given.Spelling(),
-                     "\nRequest aborted\nValid states are: DOWN DRAIN FAIL FUTURE RESUME UNDRAIN"));
+    return view.Complain(absl::StrCat("Invalid input: ", given.Spelling(),
+                                      "\nRequest aborted\nValid states are: DOWN DRAIN FAIL FUTURE "
+                                      "RESUME POWER_DOWN POWER_UP UNDRAIN"));
   }
   request.command = word->command;
   if (word->command) return 0;

@@ -118,7 +118,11 @@ std::string PartitionLine(const PartitionRow& row) {
   AddPartitionLimits(partition, line);
   flag("PowerDownOnIdle", partition.power_down_on_idle);
   const auto seconds = [&line](absl::string_view key, std::optional<absl::Duration> time) {
-    if (time) AddKey(key, *time == absl::InfiniteDuration() ? "INFINITE" : absl::StrCat(absl::ToInt64Seconds(*time)), line);
+    if (time)
+      AddKey(key,
+             *time == absl::InfiniteDuration() ? "INFINITE"
+                                               : absl::StrCat(absl::ToInt64Seconds(*time)),
+             line);
   };
   seconds("ResumeTimeout", partition.resume_timeout);
   seconds("SuspendTimeout", partition.suspend_timeout);

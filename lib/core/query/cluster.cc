@@ -85,7 +85,8 @@ NodeRow IdleRowOf(NodeIndex index, const Snapshot& snapshot) {
   row.future = row.future || record.future;
   row.cloud = node.cloud;
   if (record.instance && !record.instance->address.empty()) row.address = record.instance->address;
-  if (record.instance && !record.instance->hostname.empty()) row.hostname = record.instance->hostname;
+  if (record.instance && !record.instance->hostname.empty())
+    row.hostname = record.instance->hostname;
   if (!record.reason) record.reason = record.power.reason;
   if (!node.inactive_features.empty()) {
     std::vector<std::string> active = node.features;

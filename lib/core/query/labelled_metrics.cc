@@ -234,6 +234,9 @@ absl::string_view NodeCondition(const NodeRow& node) {
   if (node.future && (record.future || !node.status.responding)) return "";
   if (record.reboot && record.reboot->issued) return "rebooting";
   if (record.down) return "down";
+  if (record.power.state == PowerState::kOff) return "powered_down";
+  if (record.power.state == PowerState::kPoweringDown) return "powering_down";
+  if (record.power.state == PowerState::kPoweringUp) return "powering_up";
   if (!node.status.responding) return "not_responding";
   if (record.drain || (record.reboot && record.reboot->asap)) {
     return node.running || node.completing ? "draining" : "drained";

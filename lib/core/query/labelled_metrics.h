@@ -18,9 +18,9 @@ inline constexpr size_t kMostLabelledAccounts = 500;
 // The value under which further accounts and types are summed.
 inline constexpr absl::string_view kOtherLabel = "(other)";
 
-inline constexpr auto kNodeConditions =
-    std::to_array<absl::string_view>({"allocated", "completing", "down", "drained", "draining",
-                                      "idle", "mixed", "not_responding", "rebooting"});
+inline constexpr auto kNodeConditions = std::to_array<absl::string_view>(
+    {"allocated", "completing", "down", "drained", "draining", "idle", "mixed", "not_responding",
+     "powered_down", "powering_down", "powering_up", "rebooting"});
 // One of those, or empty for a FUTURE node.
 absl::string_view NodeCondition(const NodeRow& node);
 

@@ -33,6 +33,9 @@ constexpr auto kNodeStateFlags = std::to_array<NodeStateFlag>({
     {"UNDRAIN", NodeCommand::kUndrain},
     {"REBOOT_REQUESTED", NodeCommand::kReboot},
     {"REBOOT_CANCELED", NodeCommand::kCancelReboot},
+    {"POWER_UP", NodeCommand::kPowerUp},
+    {"POWER_DOWN", NodeCommand::kPowerDown},
+    {"POWER_DRAIN", NodeCommand::kPowerDownAsap},
 });
 
 // A field, and its key in slurm.conf.

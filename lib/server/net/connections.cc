@@ -9,9 +9,9 @@
 #include "base/status_macros.h"
 #include "io/net/channel.h"
 #include "io/net/socket.h"
+#include "io/net/tcp.h"
 #include "os/machine.h"
 #include "protocol/envelope.h"
-#include "io/net/tcp.h"
 
 namespace hpcsched::server {
 namespace {
@@ -191,7 +191,8 @@ std::optional<std::string> Connections::RemoteHostOf(PeerId id) {
   const Peer* peer = Find(id);
   if (peer == nullptr) return std::nullopt;
   std::string host = io::PeerHost(peer->channel.fd());
-  if (!io::ParseAddress(host, 1).ok() || host.starts_with("127.") || host == "::1") return std::nullopt;
+  if (!io::ParseAddress(host, 1).ok() || host.starts_with("127.") || host == "::1")
+    return std::nullopt;
   return host;
 }
 

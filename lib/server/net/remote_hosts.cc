@@ -55,8 +55,7 @@ Route RemoteHosts::FindRoute(const RouteQuery& query, UserId user, const Control
   for (const std::string& name : *names) {
     const std::optional<NodeIndex> index = config.FindNode(name);
     if (!index) return {.refusal = absl::NotFoundError(absl::StrCat("there is no node ", name))};
-    route.addresses.push_back(
-        io::JoinHostPort(core.AddressOf(*index), config.node(*index).port));
+    route.addresses.push_back(io::JoinHostPort(core.AddressOf(*index), config.node(*index).port));
   }
   return route;
 }

@@ -6,12 +6,12 @@
 #include <memory>
 
 #include "config/parts.h"
+#include "core/controller.h"
 #include "hpcsched/config.h"
 #include "protocol/network.h"
 #include "server/net/connections.h"
 #include "server/net/gateway.h"
 #include "store/store.h"
-#include "core/controller.h"
 
 namespace hpcsched::server {
 

@@ -162,12 +162,11 @@ constexpr Attribute<NodeLine> kNodeFields[] = {
     {kUnused,
      {Json("cluster_name"), Json("cert_flags", kAsList),
       Json("tls_cert_last_renewal", kWrapped).Or("0"), Json("gpu_spec"),
-      Json("res_cores_per_gpu").Or("0"), 
-      Json("topology"), Json("tres_weighted").Or("0"), Json("external_sensors").Or("{}"),
-      Json("power").Or("{}"), Json("energy.average_watts").Or("0"),
-      Json("energy.base_consumed_energy").Or("0"), Json("energy.consumed_energy").Or("0"),
-      Json("energy.current_watts", kWrapped).Or("0"), Json("energy.last_collected").Or("0"),
-      Json("energy.previous_consumed_energy").Or("0")}},
+      Json("res_cores_per_gpu").Or("0"), Json("topology"), Json("tres_weighted").Or("0"),
+      Json("external_sensors").Or("{}"), Json("power").Or("{}"),
+      Json("energy.average_watts").Or("0"), Json("energy.base_consumed_energy").Or("0"),
+      Json("energy.consumed_energy").Or("0"), Json("energy.current_watts", kWrapped).Or("0"),
+      Json("energy.last_collected").Or("0"), Json("energy.previous_consumed_energy").Or("0")}},
 };
 
 }  // namespace

@@ -56,7 +56,8 @@ NodeBase BaseOf(const NodeRow& node) {
   if (node.running) return NodeBase::kMixed;
   if (status.responding) return NodeBase::kIdle;
   if (node.future) return NodeBase::kFuture;
-  return status.record.boot_id.empty() && status.record.power.is_on() ? NodeBase::kUnregistered : NodeBase::kIdle;
+  return status.record.boot_id.empty() && status.record.power.is_on() ? NodeBase::kUnregistered
+                                                                      : NodeBase::kIdle;
 }
 
 }  // namespace
@@ -69,7 +70,8 @@ NodeState NodeState::Of(const NodeRow& node) {
   const bool should_answer = power.is_on() || power.state == PowerState::kPoweringUp;
   return {.base = base,
           .reserved = !node.reservation.empty(),
-          .drain = (record.drain && !record.fail) || (reboot && reboot->asap) || power.request == PowerRequest::kDownAsap,
+          .drain = (record.drain && !record.fail) || (reboot && reboot->asap) ||
+                   power.request == PowerRequest::kDownAsap,
           .fail = record.fail,
           .completing = node.completing || node.status.cleaning,
           .silent = !node.status.responding && should_answer && base != NodeBase::kFuture,
@@ -79,13 +81,16 @@ NodeState NodeState::Of(const NodeRow& node) {
           .dynamic_future = node.origin == NodeOrigin::kFutureTaken,
           .dynamic_normal =
               node.origin == NodeOrigin::kCreated || node.origin == NodeOrigin::kRegistered,
-.cloud = node.cloud, .power = power.state, .power_down_requested = power.wants_down(), .power_up_requested = power.request == PowerRequest::kUp};
+          .cloud = node.cloud,
+          .power = power.state,
+          .power_down_requested = power.wants_down(),
+          .power_up_requested = power.request == PowerRequest::kUp};
 }
 
 int64_t NodeState::order() const {
   auto order = static_cast<int64_t>(power);
-  for (const bool flag :
-       {power_down_requested, reboot_issued, reboot_requested, maintenance, fail, silent, completing, drain, reserved}) {
+  for (const bool flag : {power_down_requested, reboot_issued, reboot_requested, maintenance, fail,
+                          silent, completing, drain, reserved}) {
     order = (2 * order) + (flag ? 1 : 0);
   }
   return (8 * order) + static_cast<int64_t>(base);
@@ -113,7 +118,8 @@ std::vector<std::string> NodeState::Names() const {
   if (reboot_issued) names.emplace_back("REBOOT_ISSUED");
   if (reserved) names.emplace_back("RESERVED");
   if (silent) names.emplace_back("NOT_RESPONDING");
-  if (power == PowerState::kPoweringUp || power == PowerState::kPoweringDown) names.emplace_back(PowerStateName(power));
+  if (power == PowerState::kPoweringUp || power == PowerState::kPoweringDown)
+    names.emplace_back(PowerStateName(power));
   return names;
 }
 
@@ -126,7 +132,8 @@ std::string NodeState::Compact() const {
 }
 
 absl::string_view PowerStateName(PowerState state) {
-  return std::array{"", "POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"}.at(static_cast<size_t>(state));
+  return std::array{"", "POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"}.at(
+      static_cast<size_t>(state));
 }
 
 std::string NodeGresText(const NodeRow& node) {

@@ -23,7 +23,9 @@ bool HasBase(const view::NodeState& state) {
 }
 
 template <PowerState kPower>
-bool HasPower(const view::NodeState& state) { return state.power == kPower; }
+bool HasPower(const view::NodeState& state) {
+  return state.power == kPower;
+}
 
 // As in Slurm, a drained node is idle too, and a mixed one is allocated too.
 constexpr NamedNodeState kNamedNodeStates[] = {
@@ -60,8 +62,7 @@ constexpr NamedNodeState kNamedNodeStates[] = {
     {"powered_down", HasPower<PowerState::kOff>},
     {"powering_up", HasPower<PowerState::kPoweringUp>},
     // Slurm's, which no node here is ever in.
-    {"perfctrs npc planned plnd blocked invalid_reg",
-     [](const view::NodeState&) { return false; }},
+    {"perfctrs npc planned plnd blocked invalid_reg", [](const view::NodeState&) { return false; }},
 };
 
 const NamedNodeState* FindNodeState(absl::string_view word) {

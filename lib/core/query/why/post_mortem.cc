@@ -58,7 +58,11 @@ void ExplainRunning(const Running& running, absl::Time now, Explanation& explana
     explanation.findings.emplace_back(sentence);
   };
   explanation.cause = "running";
-  if (running.configuring) {
+  if (running.nodes_due) {
+    find("powering_up",
+         "It has its nodes, and waits for them to come up. Its time limit counts from then, and it "
+         "is given others if one fails.");
+  } else if (running.configuring) {
     find("configuring", "It has its nodes, and waits for PrologSlurmctld.");
   } else if (running.preempt_at) {
     find("preempted", "It is in its grace time before a more urgent job.");

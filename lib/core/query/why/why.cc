@@ -179,6 +179,7 @@ class WaitExplainer {
     explanation_.start = trial.start;
     if (const std::optional<Forecast> forecast = trial.plan.ForecastOf(leader_.id)) {
       explanation_.nodes = context_.snapshot.config->FormatNodes(forecast->nodes);
+      ExplainSleep(forecast->nodes);
     }
     absl::flat_hash_set<JobId> queued;
     for (const PendingJob& entry : trial.view->queue.jobs()) {
@@ -189,6 +190,17 @@ class WaitExplainer {
     explanation_.queue_length = static_cast<uint32_t>(queued.size());
   }
 
+  void ExplainSleep(std::vector<NodeIndex> planned) {
+    if (IsPrivate(&AccountingSettings::private_nodes, context_)) return;
+    std::erase_if(planned, [this](NodeIndex node) {
+      const PowerState state = context_.snapshot.nodes->at(node.value()).record.power.state;
+      return state == PowerState::kOn || state == PowerState::kPoweringUp;
+    });
+    if (planned.empty()) return;
+    Find("", absl::StrCat("Powered down or powering down, and to be powered up for it: ",
+                          context_.snapshot.config->FormatNodes(planned), "."));
+  }
+
   // Nodes that are out for the same reason share a sentence.
   void ExplainOutages(const Bitstring& nodes) {
     if (IsPrivate(&AccountingSettings::private_nodes, context_)) return;
@@ -196,9 +208,11 @@ class WaitExplainer {
     for (const size_t index : nodes) {
       const NodeRecord& record = context_.snapshot.nodes->at(index).record;
       const std::string state =
-          absl::StrCat(record.down    ? "Down"
-                       : record.drain ? "Drained"
-                                      : "Not responding",
+          absl::StrCat(record.down                 ? "Down"
+                       : record.drain              ? "Drained"
+                       : record.power.wants_down() ? "To be powered down"
+                       : !record.power.is_on()     ? "Powered down"
+                                                   : "Not responding",
                        record.reason ? absl::StrCat(" (", record.reason->text, ")") : "");
       auto group = std::ranges::find_if(groups, [&](const auto& g) { return g.first == state; });
       if (group == groups.end() && groups.size() == kMostNodesOutOfService) continue;
@@ -217,6 +231,30 @@ class WaitExplainer {
   absl::flat_hash_set<JobId> listed_;
 };
 
+void ExplainBoot(const Job& job, const QueryContext& context, Explanation& explanation) {
+  const Snapshot& snapshot = context.snapshot;
+  if (snapshot.jobs.Find(job.id) == nullptr ||
+      IsPrivate(&AccountingSettings::private_nodes, context))
+    return;
+  std::vector<NodeIndex> booting;
+  std::vector<NodeIndex> held_back;
+  for (const JobId id : ComponentsOf(job)) {
+    const Run* run = RunOf(*snapshot.jobs.Find(id));
+    if (run == nullptr) continue;
+    for (const NodeShare& share : run->allocation->nodes) {
+      const NodePower& power = snapshot.nodes->at(share.node.value()).record.power;
+      if (!power.is_on())
+        (power.state == PowerState::kPoweringUp ? booting : held_back).push_back(share.node);
+    }
+  }
+  const auto find = [&](absl::string_view what, const std::vector<NodeIndex>& nodes) {
+    if (!nodes.empty())
+      explanation.findings.push_back(absl::StrCat(what, snapshot.config->FormatNodes(nodes), "."));
+  };
+  find("Powering up: ", booting);
+  find("Still off, until ResumeRate allows: ", held_back);
+}
+
 }  // namespace
 
 absl::StatusOr<Explanation> AnswerTo(const WhyQuery& query, const QueryContext& context) {
@@ -232,6 +270,7 @@ absl::StatusOr<Explanation> AnswerTo(const WhyQuery& query, const QueryContext& 
                           .state = row.state,
                           .reason = std::string(ReasonName(row.reason))};
   RETURN_IF_ERROR(post_mortem.Explain(job, explanation));
+  if (AwaitsNodes(job)) ExplainBoot(job, context, explanation);
   if (!std::holds_alternative<Pending>(job.phase)) return explanation;
   const PlannerCopy* planner = context.snapshot.planner.get();
   if (planner == nullptr || !planner->partitions.contains(job.id)) {
