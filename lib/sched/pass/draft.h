@@ -112,6 +112,8 @@ class Draft {
   std::optional<Fit> FitByForce(const PendingJob& job, const Way& way,
                                 std::span<const RunIndex> chosen = {});
   std::optional<Fit> FitWayLater(const JobDetails& job, const Way& way, Window starts);
+  // Moves `place` to nodes that need no waking, if it can begin there just as soon.
+  void PreferAwake(const Way& way, Tick length, FuturePlace& place);
   std::optional<Fit> FitComponentsAt(const PendingJob& job, Tick start,
                                      const Bitstring* within = nullptr);
   std::optional<Fit> FitComponentsBy(const PendingJob& job, Tick start, const Bitstring* within,
@@ -136,6 +138,7 @@ class Draft {
   LicensePlan licenses_;
   Preemptor preemptor_;
   LimitPlan limits_;
+  int searches_among_awake_ = 0;
 };
 
 }  // namespace hpcsched::planning

@@ -83,10 +83,13 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
 
   const HoldKind kind =
       fit.means == Fit::Means::kFreeResources ? HoldKind::kStart : HoldKind::kOverlap;
+  Tick boot_time = 0;
+  for (const Fit::Part& part : fit.parts)
+    boot_time = std::max(boot_time, view_.sleepers->BootTimeOf(part.placement, now_));
   Tick longest = 0;
   for (Fit::Part& part : fit.parts) {
     if (!waits) start.components.push_back(Allocate(part, fit.means, job.user()));
-    const Window window = Window::Of(now_, part.length);
+    const Window window = Window::Of(now_, part.length + boot_time);
     const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
     const SetAside* of = ReservationOf(*part.way);
     outside_.timeline().Hold(window, consumed, kind, of);
@@ -96,7 +99,7 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
     longest = std::max(longest, part.length);
   }
   licenses_.Hold(details.licenses, HasReservedLicenses(*fit.parts.front().way),
-                 Window::Of(now_, longest));
+                 Window::Of(now_, longest + boot_time));
   if (!waits) plan.starts.push_back(std::move(start));
 }
 

@@ -199,7 +199,9 @@ std::optional<Fit> Draft::FitWayNow(const PendingJob& job, const Way& way) {
       return false;
     }
     std::optional<selection::Placement> placement = search.PlaceNow(way, job.user(), length);
-    if (!placement) return false;
+    if (!placement ||
+        now_ + view_.sleepers->BootTimeOf(*placement, now_) >= StartsEnd(details.deadline, length))
+      return false;
     fit = FitOf(now_, {.way = &way, .length = length, .placement = *std::move(placement)});
     return true;
   };
@@ -259,6 +261,22 @@ std::optional<Fit> Draft::FitLater(const PendingJob& job, Window starts) {
   return earliest;
 }
 
+// A second search costs as much as the cluster is large, so only the first jobs get one.
+void Draft::PreferAwake(const Way& way, Tick length, FuturePlace& place) {
+  constexpr int kMostSearchesAmongAwake = 64;
+  const Bitstring& awake = view_.sleepers->up_or_waking();
+  const Bitstring& slots = way.demand.nodes->slots;
+  if (searches_among_awake_ == kMostSearchesAmongAwake || slots.IsSubsetOf(awake) ||
+      std::cmp_less(slots.CountOverlap(awake), way.demand.min_nodes)) {
+    return;
+  }
+  ++searches_among_awake_;
+  if (std::optional<FuturePlace> better = SearchOf(way).Earliest(
+          Confined(inventory_, way, awake), length, {place.start, place.start + 1})) {
+    place = *std::move(better);
+  }
+}
+
 std::optional<Fit> Draft::FitWayLater(const JobDetails& job, const Way& way, Window starts) {
   NodeSearch& search = SearchOf(way);
   const Tick length = way.least_length;
@@ -267,6 +285,7 @@ std::optional<Fit> Draft::FitWayLater(const JobDetails& job, const Way& way, Win
   while (std::optional<FuturePlace> place = search.Earliest(way, length, starts)) {
     starts.start = EarliestLicenses(job, way, place->start, length);
     if (starts.start > place->start) continue;
+    if (view_.sleepers->any()) PreferAwake(way, length, *place);
     return FitOf(place->start, {.way = &way,
                                 .length = length,
                                 .placement = std::move(place->placement),

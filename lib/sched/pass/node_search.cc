@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "sched/pass/awake_first.h"
 #include "sched/timeline/sweep.h"
 #include "select/first_fit.h"
 #include "select/neighbours.h"
@@ -179,7 +180,7 @@ class SharingOffers final : public selection::Offers {
 
 std::optional<selection::Placement> PlaceOnOnlyNode(const Inventory& inventory,
                                                     const selection::Demand& demand,
-                                                    PresentOffers& offers) {
+                                                    selection::Offers& offers) {
   const std::optional<Slot> slot = offers.Next();
   Amounts free;
   if (!slot || !offers.FreeOn(*slot, free) ||
@@ -215,7 +216,27 @@ std::optional<selection::Placement> NodeSearch::PlaceNow(const Way& way, UserId 
       (has_class && now_bounds_.BoundOf(*way.demand_class, length) > now)) {
     return std::nullopt;
   }
-  PresentOffers offers(timeline_, occupancy_, standing_, way, user, Window::Of(now, length).end);
+  const Sleepers& sleepers = *view_.sleepers;
+  const auto attempt = [&](Sleepers::Depth deepest, Tick boot_time) {
+    PresentOffers offers(timeline_, occupancy_, standing_, way, user,
+                         Window::Of(now, length + boot_time).end);
+    if (!sleepers.any()) return PlaceOnOffers(way, offers, siblings);
+    AwakeFirstOffers awake_first(offers, sleepers, deepest);
+    return PlaceOnOffers(way, awake_first, siblings);
+  };
+  std::optional<selection::Placement> placement = sleepers.any()
+                                                      ? PlaceAwakeFirst(sleepers, now, attempt)
+                                                      : attempt(Sleepers::Depth::kAwake, 0);
+  if (!placement && siblings == nullptr && has_class && !max_switches)
+    now_bounds_.Learn(*way.demand_class, length, now + 1);
+  return placement;
+}
+
+std::optional<selection::Placement> NodeSearch::PlaceOnOffers(const Way& way,
+                                                              selection::Offers& offers,
+                                                              const Siblings* siblings) {
+  const Tick now = timeline_.now();
+  const std::optional<int> max_switches = way.MaxSwitchesAt(now);
   const auto place = [&](selection::Offers& offered) {
     if (siblings == nullptr)
       return Place(*view_.inventory, way.demand, *view_.select, offered, max_switches);
@@ -233,11 +254,7 @@ std::optional<selection::Placement> NodeSearch::PlaceNow(const Way& way, UserId 
   const bool has_no_choice = siblings == nullptr && way.demand.nodes->count == 1 &&
                              view_.traits.accepts_any_nodes && !max_switches &&
                              TakesOneNode(way.demand);
-  std::optional<selection::Placement> placement =
-      has_no_choice ? PlaceOnOnlyNode(*view_.inventory, way.demand, offers) : place(offers);
-  if (!placement && siblings == nullptr && has_class && !max_switches)
-    now_bounds_.Learn(*way.demand_class, length, now + 1);
-  return placement;
+  return has_no_choice ? PlaceOnOnlyNode(*view_.inventory, way.demand, offers) : place(offers);
 }
 
 std::optional<selection::Placement> NodeSearch::PlaceSharing(const Way& way, UserId user,

@@ -58,6 +58,8 @@ class NodeSearch {
   Tick NextChange(const Way& way, Tick after);
 
  private:
+  std::optional<selection::Placement> PlaceOnOffers(const Way& way, selection::Offers& offers,
+                                                    const Siblings* siblings);
   std::optional<FuturePlace> Search(const Way& way, Tick length, Window starts, bool from_bound);
   const SelectPlugin& PluginForFuture(const Way& way, Tick start) const;
 

@@ -270,7 +270,10 @@ void PolicyPass::EnterReservation(const PendingJob& planned, Fit fit) {
   Progress& progress = sheet.progress[planned.id()];
   const bool is_first = progress.reserved++ == 0;
   const Tick start = fit.start;
-  SlotList slots = sheet.draft.Reserve(planned, std::move(fit), is_first && options_.forecast);
+  const bool wakes_nodes = options_.forecast && view_.sleepers->saves_power();
+  SlotList slots =
+      sheet.draft.Reserve(planned, std::move(fit), wakes_nodes || (is_first && options_.forecast));
+  if (wakes_nodes) NoteNeeded(*slots, start);
   if (!is_first) return;
   progress.start = start;
   progress.slots = std::move(slots);

@@ -131,6 +131,8 @@ class PolicyPass final : public Pass {
 
   void MarkBackfilled();
   void NoteWakeTimes();
+  void NoteNeeded(std::span<const Slot> slots, Tick start);
+  void PlanJobsThatBeginLater();
   Reason ReasonOf(const PendingJob& job, std::vector<const Partition*>& partitions_with_head);
   std::shared_ptr<const Plan::PlanSnapshot> MakePlanSnapshot();
 

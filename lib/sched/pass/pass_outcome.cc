@@ -114,11 +114,34 @@ std::shared_ptr<const Plan::PlanSnapshot> PolicyPass::MakePlanSnapshot() {
   return snapshot;
 }
 
+void PolicyPass::NoteNeeded(std::span<const Slot> slots, Tick start) {
+  std::vector<absl::Time>& needed_at = sheet_->plan.needed_at;
+  needed_at.resize(view_.inventory->size(), absl::InfiniteFuture());
+  for (const Slot slot : slots) {
+    absl::Time& first = needed_at[view_.inventory->NodeAt(slot).value()];
+    first = std::min(first, ToTime(start));
+  }
+}
+
+// A policy keeps nothing for them, but their nodes have to be up by then.
+void PolicyPass::PlanJobsThatBeginLater() {
+  constexpr int kMostJobs = 1000;
+  if (view_.wake_times->empty() && view_.reservations->empty()) return;
+  int planned = 0;
+  for (const PendingJob& job : pending()) {
+    const Window starts = sheet_->draft.StartsOf(DetailsOf(job));
+    if (starts.start <= sheet_->draft.now() || starts.start >= starts.end) continue;
+    Reserve(job, {});
+    if (++planned == kMostJobs) return;
+  }
+}
+
 Plan PolicyPass::Finish() && {
   MarkBackfilled();
   NoteWakeTimes();
   if (options_.forecast) sheet_->plan.snapshot = MakePlanSnapshot();
   sheet_->plan.depth = sheet_->progress.size();
+  if (options_.forecast && view_.sleepers->saves_power()) PlanJobsThatBeginLater();
   sheet_->plan.corrections = std::move(corrections_);
   return std::move(sheet_->plan);
 }

@@ -36,7 +36,8 @@ JobQueue::Position PolicyPass::FindStartable(JobQueue::Position from) {
 
 // A fuller plan has to leave no more room, as it may with victims or a choosy plugin.
 bool PolicyPass::MayPutOffReservations() const {
-  return !options_.forecast && !may_take_busy_cpus_ && view_.traits.accepts_any_nodes &&
+  return !options_.forecast && !may_take_busy_cpus_ && !view_.sleepers->any() &&
+         view_.traits.accepts_any_nodes &&
          (view_.inventory->size() == 1 || pending().size() > kMostJobsPlannedInOrder);
 }
 

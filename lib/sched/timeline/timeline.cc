@@ -40,6 +40,7 @@ Timeline::Timeline(const SchedView& view, Tick now, const SetAside* inside)
         NoteReserved(slot, next->start);
     }
   }
+  for (const auto& [slot, until] : view.sleepers->falling()) NoteReserved(slot, now);
 }
 
 // Which run frees a shared CPU depends on the order of their ends, so such nodes go by the limits.
@@ -81,6 +82,9 @@ Profile& Timeline::Build(Slot slot) {
     }
   }
   if (!closed_.empty() || Confines(slot)) KeepReserved(slot, holds, profile);
+  const absl::btree_map<Slot, Tick>& falling = view_.sleepers->falling();
+  if (const auto until = falling.find(slot); until != falling.end())
+    SubtractAllCpus(slot, profile, {now_, std::max(until->second, now_ + 1)});
   return profile;
 }
 
