@@ -84,7 +84,8 @@ FigureList ChartedFigures(const Report& report, std::span<const PolicyResult> re
        {"mean_wait", "wait_p95", "max_wait", "mean_bounded_slowdown", "utilisation"}) {
     figures.push_back(sim::FindFigure(key));
   }
-  for (const absl::string_view key : {"gpu_utilisation", "gpu_fragmentation", "lost_work"}) {
+  for (const absl::string_view key :
+       {"gpu_utilisation", "gpu_fragmentation", "lost_work", "node_hours_saved"}) {
     const sim::Figure* figure = sim::FindFigure(key);
     if (std::ranges::any_of(results,
                             [&](const auto& result) { return figure->Of(result.mean) > 0; }))

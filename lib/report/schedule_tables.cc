@@ -8,6 +8,7 @@
 
 #include "base/duration.h"
 #include "report/tables.h"
+#include "sim/workloads/power_saving.h"
 
 namespace hpcsched::report {
 namespace {
@@ -55,10 +56,21 @@ TableRow WithFigures(TableRow row, const sim::Figures& figures, Columns columns)
 FigureTable OverallTable(std::span<const sim::Schedule> schedules, Columns columns) {
   FigureTable table{.rows = {WithTitles({"schedule"}, columns)}};
   table.rows.back().emplace_back("makespan");
+  const bool saves_power = std::ranges::any_of(
+      schedules, [](const sim::Schedule& one) { return one.power.has_value(); });
+  if (saves_power)
+    table.rows.back().insert(table.rows.back().end(), {"node-hours saved", "power-ups"});
   for (const sim::Schedule& schedule : schedules) {
     const sim::Figures figures = FiguresOf(schedule);
     table.rows.push_back(WithFigures({schedule.title}, figures, columns));
     table.rows.back().push_back(RoundedDuration(figures.metrics.makespan, columns.medium));
+    if (!saves_power) continue;
+    // History does not say when nodes were down.
+    const bool is_known = schedule.power || !sim::SavesPower(*schedule.config);
+    table.rows.back().push_back(is_known ? absl::StrFormat("%.1f", figures.metrics.node_hours_saved)
+                                         : "-");
+    table.rows.back().push_back(is_known ? absl::StrFormat("%.0f", figures.metrics.power_ups)
+                                         : "-");
   }
   return table;
 }

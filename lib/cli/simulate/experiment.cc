@@ -14,6 +14,7 @@
 #include "sim/workloads/bounds.h"
 #include "sim/workloads/job_log.h"
 #include "sim/workloads/machine.h"
+#include "sim/workloads/power_saving.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -159,6 +160,11 @@ absl::StatusOr<Experiment> PrepareExperiment(const SimulateOptions& options) {
     if (!experiment.is_seeded && !options.estimates && options.loads.empty())
       experiment.sample = trace;
   }
+  if (options.suspend_time)
+    experiment.config =
+        sim::WithSuspendTime(*experiment.config, *options.suspend_time, options.boot_time);
+  if (options.boot_time && !sim::SavesPower(*experiment.config))
+    return absl::InvalidArgumentError("--boot is for --suspend, or a --config that saves power");
   const auto make = [&options, source, config = experiment.config](
                         std::optional<double> load, uint64_t seed) -> absl::StatusOr<WorkloadPtr> {
     ASSIGN_OR_RETURN(Workload workload, source(load, seed));

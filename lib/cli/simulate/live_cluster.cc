@@ -67,7 +67,8 @@ std::vector<sim::Outage> LiveCluster::Outages() const {
   std::vector<sim::Outage> outages;
   for (const NodeRow& node : view_.nodes) {
     const NodeRecord& record = node.status.record;
-    if (!record.down && !record.drain && node.status.responding) continue;
+    const bool sleeps = node.status.wakeable && !record.power.is_on();
+    if (!record.down && !record.drain && (node.status.responding || sleeps)) continue;
     outages.push_back(
         {.node = record.name, .since = record.reason ? record.reason->since : view_.now});
   }
@@ -88,6 +89,9 @@ absl::StatusOr<sim::ClusterCopy> LiveCluster::CopyQueue() {
       .filter = {.states = {JobState::kPending, JobState::kRunning, JobState::kSuspended,
                             JobState::kConfiguring, JobState::kCompleting}},
       .detail = JobDetailLevel::kAllocation};
+  for (const NodeRow& node : view_.nodes) {
+    if (node.status.wakeable) queue.power[node.status.record.name] = node.status.record.power;
+  }
   int pages = 0;
   const auto add_page = [&](const JobList& page) {
     ++pages;

@@ -15,6 +15,7 @@
 
 #include "cli/simulate/outputs.h"
 #include "sim/workloads/machine.h"
+#include "sim/workloads/power_saving.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -35,12 +36,17 @@ FigureList FiguresNamed(std::initializer_list<absl::string_view> keys) {
   return figures;
 }
 
+bool IsOfPower(const sim::Figure& figure) {
+  return figure.key == "node_hours_saved" || absl::StartsWith(figure.key, "power");
+}
+
 // All that the machine has.
 FigureList FiguresOf(const Config& config) {
   const bool has_gpus = sim::CapacityOf(config).gpus > 0;
   FigureList figures;
   for (const sim::Figure& figure : sim::AllFigures()) {
     if (!has_gpus && absl::StartsWith(figure.key, "gpu_")) continue;
+    if (IsOfPower(figure) && !sim::SavesPower(config)) continue;
     if (config.node_count() > 1 || figure.key != "gpu_fragmentation") figures.push_back(&figure);
   }
   return figures;
@@ -49,7 +55,7 @@ FigureList FiguresOf(const Config& config) {
 bool IsOfGroups(const sim::Figure* figure) {
   constexpr std::array<absl::string_view, 4> kOfTheWhole = {"makespan", "planning_time", "fairness",
                                                             "gpu_fragmentation"};
-  return std::ranges::count(kOfTheWhole, figure->key) == 0;
+  return std::ranges::count(kOfTheWhole, figure->key) == 0 && !IsOfPower(*figure);
 }
 
 FigureList OfGroups(FigureList figures) {
@@ -99,6 +105,19 @@ std::vector<std::string> OutcomesOf(const PolicyResult& result, absl::string_vie
   return lines;
 }
 
+// Null unless the machine saves power.
+const PolicyResult* AlwaysOnOf(const StudyResults& study, const PolicyResult& result) {
+  return study.always_on.empty() ? nullptr : &study.always_on[&result - study.results.data()];
+}
+
+std::string PowerSavingInWords(const Metrics& saving, const Metrics& always_on,
+                               absl::string_view under) {
+  return absl::StrFormat(
+      "power saving%s: %.1f node-hours saved (%.1f%%), for a mean wait of %s instead of %s", under,
+      saving.node_hours_saved, saving.powered_down_share * 100,
+      report::TimeInWords(saving.mean_wait), report::TimeInWords(always_on.mean_wait));
+}
+
 void AddFigures(const FigureList& figures, const Metrics& metrics, nlohmann::ordered_json& object) {
   object["jobs"] = metrics.jobs;
   for (const sim::Figure* figure : figures) {
@@ -123,6 +142,8 @@ nlohmann::ordered_json ResultObject(const StudyResults& study, const PolicyResul
   object["processors"] = result.runs.front().cpus;
   AddFigures(figures, result.mean, object);
   object["dropped"] = DroppedInAllRuns(result);
+  if (const PolicyResult* always_on = AlwaysOnOf(study, result))
+    AddFigures(figures, always_on->mean, object["always_on"]);
   if (result.load) object["load"] = *result.load;
   if (!result.select.empty()) object["select"] = result.select;
   if (!experiment.sample->notes.empty()) object["notes"] = experiment.sample->notes;
@@ -209,6 +230,9 @@ std::string DescribeModels(const StudyResults& study) {
         "a failure of each node every ", report::TimeInWords(*options.time_between_failures),
         " on average, for ", report::TimeInWords(options.repair.value_or(NodeFailures().repair))));
   }
+  if (options.suspend_time && sim::SavesPower(*study.experiment.config))
+    parts.push_back("nodes powered down after " + report::TimeInWords(*options.suspend_time));
+  if (options.boot_time) parts.push_back("boots of " + report::TimeInWords(*options.boot_time));
   if (options.checkpoint_interval) {
     parts.push_back("checkpoints every " + report::TimeInWords(*options.checkpoint_interval));
   }
@@ -224,6 +248,10 @@ absl::Status CheckFigures(const SimulateOptions& options, const Config& config) 
   const FigureList known = FiguresOf(config);
   for (const sim::Figure* figure : chosen) {
     if (std::ranges::count(known, figure) > 0) continue;
+    if (IsOfPower(*figure)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "--figures: ", figure->key, " needs --suspend, or a --config that saves power"));
+    }
     return absl::InvalidArgumentError(
         absl::StrCat("--figures: ", figure->key, " needs a machine with GPUs",
                      sim::CapacityOf(config).gpus > 0 ? " in several nodes" : ""));
@@ -244,9 +272,12 @@ std::vector<std::string> DescribeOutcomes(const StudyResults& study) {
   for (const PolicyResult& result : results) {
     const bool loads_vary = study.experiment.study.loads.size() > 1;
     const std::vector<std::string> plain = OutcomesOf(result, "");
-    const std::vector<std::string> named =
-        OutcomesOf(result, absl::StrCat(" under ", report::TitleOf(result, results),
-                                        loads_vary ? absl::StrCat(" at load ", *result.load) : ""));
+    const std::string under =
+        absl::StrCat(" under ", report::TitleOf(result, results),
+                     loads_vary ? absl::StrCat(" at load ", *result.load) : "");
+    const std::vector<std::string> named = OutcomesOf(result, under);
+    if (const PolicyResult* always_on = AlwaysOnOf(study, result))
+      lines.push_back(PowerSavingInWords(result.mean, always_on->mean, under));
     for (size_t line = 0; line < plain.size(); ++line) {
       if (std::ranges::count(common, plain[line]) == 0) lines.push_back(named[line]);
     }
@@ -258,9 +289,10 @@ FigureList ShownFigures(const StudyResults& study) {
   if (!study.options.figures.empty()) {
     return ChosenFigures(study.options, *study.experiment.config);
   }
-  FigureList figures = FiguresNamed(
-      {"mean_wait", "max_wait", "mean_bounded_slowdown", "utilisation", "gpu_utilisation",
-       "makespan", "backfilled_share", "planning_time", "lost_work", "unfinished"});
+  FigureList figures =
+      FiguresNamed({"mean_wait", "max_wait", "mean_bounded_slowdown", "utilisation",
+                    "gpu_utilisation", "makespan", "backfilled_share", "planning_time", "lost_work",
+                    "unfinished", "node_hours_saved"});
   const FigureList optional = FiguresNamed({"lost_work", "unfinished"});
   const FigureList known = FiguresOf(*study.experiment.config);
   std::erase_if(figures, [&](const sim::Figure* figure) {
@@ -329,6 +361,9 @@ std::string FormatResultCsv(const StudyResults& study) {
   };
   for (const PolicyResult& result : study.results) {
     add(result, "", {.metrics = result.mean, .margin = result.margin});
+    if (const PolicyResult* always_on = AlwaysOnOf(study, result))
+      add(result, "power",
+          {.name = "always_on", .metrics = always_on->mean, .margin = always_on->margin});
     for (const Grouping& grouping : kGroupings) {
       if (!study.options.groups_by(grouping.kind)) continue;
       for (const GroupMetrics& group : result.*grouping.groups) add(result, grouping.kind, group);
@@ -344,7 +379,14 @@ std::string FormatSchedulesJson(std::span<const sim::Schedule> schedules,
     nlohmann::ordered_json object;
     object["schedule"] = schedule.title;
     object["processors"] = schedule.capacity().cpus;
-    object = FiguresObject(FiguresOf(schedule), std::move(object));
+    const sim::Figures figures = FiguresOf(schedule);
+    object = FiguresObject(figures, std::move(object));
+    if (std::ranges::any_of(schedules,
+                            [](const sim::Schedule& one) { return one.power.has_value(); }) &&
+        (schedule.power || !sim::SavesPower(*schedule.config))) {
+      AddFigures(FiguresNamed({"node_hours_saved", "powered_down_share", "power_ups"}),
+                 figures.metrics, object);
+    }
     object["dropped"] = schedule.dropped;
     object["notes"] = notes;
     object["partitions"] = GroupsObject(FiguresByPartition(schedule));

@@ -16,6 +16,8 @@ struct StudyResults {
   const SimulateOptions& options;
   const Experiment& experiment;
   std::span<const PolicyResult> results;
+  // If the machine saves power: for each result, the same with all nodes always on.
+  std::span<const PolicyResult> always_on{};
 };
 
 // The workload, the machine and the seeds, in one line without its end.
@@ -24,7 +26,8 @@ std::string DescribeExperiment(const StudyResults& study);
 std::string DescribeModels(const StudyResults& study);
 // Whether the machine and the tables have the figures that --figures names.
 absl::Status CheckFigures(const SimulateOptions& options, const Config& config);
-// A line for each kind of job that was dropped, left unfinished or cut at its limit.
+// A line for each kind of job that was dropped, left unfinished or cut at its limit, and for what
+// power saving gained and cost.
 std::vector<std::string> DescribeOutcomes(const StudyResults& study);
 // Those that --figures names, or else the usual ones.
 report::FigureList ShownFigures(const StudyResults& study);

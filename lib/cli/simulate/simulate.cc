@@ -5,6 +5,7 @@
 #include <array>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <absl/strings/ascii.h>
@@ -24,6 +25,7 @@
 #include "options/parser.h"
 #include "report/report.h"
 #include "sched/policies/by_name.h"
+#include "sim/workloads/power_saving.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -85,7 +87,8 @@ absl::StatusOr<ComparisonOptions> ComparisonOf(const SimulateOptions& options,
   ComparisonOptions comparison{.threads = options.threads,
                                .keep_jobs = !options.csv.empty() || !options.swf.empty(),
                                .warm_up = options.warm_up,
-                               .checkpoint_interval = options.checkpoint_interval};
+                               .checkpoint_interval = options.checkpoint_interval,
+                               .boot_time = options.boot_time};
   ASSIGN_OR_RETURN(comparison.policies, ChosenPolicies(options, program, *experiment.config));
   Study& study = experiment.study;
   study.keep_sample = !options.report.empty();
@@ -109,6 +112,16 @@ absl::StatusOr<std::vector<PolicyResult>> RunExperiment(const Experiment& experi
   return RunStudy(experiment.study, experiment.config, comparison);
 }
 
+// Empty unless the machine saves power.
+absl::StatusOr<std::vector<PolicyResult>> RunAlwaysOn(Experiment experiment,
+                                                      ComparisonOptions comparison,
+                                                      const Console& console) {
+  if (!sim::SavesPower(*experiment.config)) return std::vector<PolicyResult>();
+  experiment.config = sim::WithSuspendTime(*experiment.config, absl::InfiniteDuration());
+  experiment.study.keep_sample = comparison.keep_jobs = false;
+  return RunExperiment(experiment, std::move(comparison), console);
+}
+
 // The options that do not do what their user may expect.
 std::vector<std::string> DoubtsAbout(const StudyResults& done) {
   const SimulateOptions& options = done.options;
@@ -117,6 +130,11 @@ std::vector<std::string> DoubtsAbout(const StudyResults& done) {
     doubts.emplace_back(
         "--select has no nodes to choose from: the machine is one pool, and linear gives each job "
         "all of it; give --nodes and --cpus");
+  }
+  if (options.suspend_time && done.experiment.config->node_count() == 1) {
+    doubts.emplace_back(
+        "--suspend powers the machine down only as a whole, as it is one pool; give --nodes and "
+        "--cpus");
   }
   const auto is_interrupted = [](const PolicyResult& result) {
     return result.mean.interruptions > 0;
@@ -181,7 +199,9 @@ absl::Status SimulateAndReport(const SimulateOptions& options, const ProgramOpti
   }
   ASSIGN_OR_RETURN(const std::vector<PolicyResult> results,
                    RunExperiment(experiment, comparison, console));
-  const StudyResults done{options, experiment, results};
+  ASSIGN_OR_RETURN(const std::vector<PolicyResult> always_on,
+                   RunAlwaysOn(experiment, comparison, console));
+  const StudyResults done{options, experiment, results, always_on};
   for (const std::string& doubt : DoubtsAbout(done)) console.Warning(doubt);
   RETURN_IF_ERROR(WriteRuns(csv_files, experiment.study, results, FormatJobsCsv));
   RETURN_IF_ERROR(WriteRuns(swf_files, experiment.study, results, FormatSwf));

@@ -13,6 +13,7 @@
 #include "base/status_macros.h"
 #include "cli/hpcsched/subcommands.h"
 #include "cli/simulate/policies.h"
+#include "cli/simulate/suspend_time.h"
 #include "options/values.h"
 #include "sim/metrics/figures.h"
 #include "sim/workloads/bounds.h"
@@ -142,6 +143,14 @@ constexpr Option<SimulateOptions> kSimulateOptions[] = {
      .argument = Required("TIME"),
      .help = "let jobs save their work every TIME, such as 30min, and go on from there",
      .apply = Assign<&SimulateOptions::checkpoint_interval, ParseDurationWithUnit>},
+    {.name = "suspend",
+     .argument = Required("TIME"),
+     .help = "power a node down after it has been idle for TIME, such as 10min, or never",
+     .apply = Assign<&SimulateOptions::suspend_time, ParseSuspendTime>},
+    {.name = "boot",
+     .argument = Required("TIME"),
+     .help = "let a node take TIME to power up, such as 3min (its ResumeTimeout)",
+     .apply = Assign<&SimulateOptions::boot_time, ParseDurationWithUnit>},
     {.name = "warm-up",
      .argument = Required("AMOUNT"),
      .help = "leave the first jobs out of the figures: a number, a share (5%) or a time (7d)",

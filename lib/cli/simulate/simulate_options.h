@@ -25,6 +25,8 @@ struct SimulateOptions {
   std::optional<absl::Duration> time_between_failures;
   std::optional<absl::Duration> repair;
   std::optional<absl::Duration> checkpoint_interval;
+  std::optional<absl::Duration> suspend_time;  // Infinite for never.
+  std::optional<absl::Duration> boot_time;
   WarmUp warm_up;
 
   std::string config;

@@ -23,6 +23,7 @@
 #include "options/parser.h"
 #include "report/report.h"
 #include "sched/policies/by_name.h"
+#include "sim/workloads/power_saving.h"
 
 namespace hpcsched::cli {
 namespace {
@@ -50,6 +51,12 @@ std::string DescribeChanges(const WhatIfOptions& options) {
   if (!options.drained_nodes.empty()) changes.push_back("without " + options.drained_nodes);
   if (!options.resumed_nodes.empty()) {
     changes.push_back(options.resumed_nodes + " back in service");
+  }
+  if (options.suspend_time) {
+    changes.push_back(*options.suspend_time == absl::InfiniteDuration()
+                          ? "no power saving"
+                          : "nodes powered down after " +
+                                report::TimeInWords(*options.suspend_time));
   }
   return absl::StrJoin(changes, "; ");
 }
@@ -95,7 +102,8 @@ absl::Status ChoosePolicy(std::string name, const ProgramOptions& program, sim::
 absl::StatusOr<std::vector<sim::SetUp>> SetUpsOf(const WhatIfOptions& options,
                                                  const LiveCluster& cluster,
                                                  const ProgramOptions& program) {
-  sim::SetUp present{.title = "present", .outages = cluster.Outages()};
+  sim::SetUp present{
+      .title = "present", .outages = cluster.Outages(), .boot_time = options.boot_time};
   ASSIGN_OR_RETURN(present.config, ConfigOf(cluster.view()));
   sim::SetUp changed = present;
   const ConfigChanges changes{
@@ -105,6 +113,11 @@ absl::StatusOr<std::vector<sim::SetUp>> SetUpsOf(const WhatIfOptions& options,
   } else if (!changes.empty()) {
     ASSIGN_OR_RETURN(changed.config, ConfigOf(cluster.view(), changes));
   }
+  if (options.suspend_time)
+    changed.config =
+        sim::WithSuspendTime(*changed.config, *options.suspend_time, options.boot_time);
+  if (options.boot_time && !sim::SavesPower(*present.config) && !sim::SavesPower(*changed.config))
+    return absl::InvalidArgumentError("--boot is for --suspend, or a cluster that saves power");
   RETURN_IF_ERROR(ChangeOutages(options, changed));
   RETURN_IF_ERROR(ChoosePolicy("", program, present));
 

@@ -7,6 +7,7 @@
 #include "base/status_macros.h"
 #include "cli/hpcsched/subcommands.h"
 #include "cli/simulate/policies.h"
+#include "cli/simulate/suspend_time.h"
 #include "options/values.h"
 
 namespace hpcsched::cli {
@@ -91,6 +92,14 @@ constexpr Option<WhatIfOptions> kWhatIfOptions[] = {
      .argument = Required("NODES"),
      .help = "try with NODES, which are down or drained, back in service",
      .apply = AppendNodes<&WhatIfOptions::resumed_nodes>},
+    {.name = "suspend",
+     .argument = Required("TIME"),
+     .help = "try powering nodes down after they have been idle for TIME, such as 10min, or never",
+     .apply = Assign<&WhatIfOptions::suspend_time, ParseSuspendTime>},
+    {.name = "boot",
+     .argument = Required("TIME"),
+     .help = "let a node take TIME to power up, such as 3min (its ResumeTimeout)",
+     .apply = Assign<&WhatIfOptions::boot_time, ParseDurationWithUnit>},
     {.name = "json",
      .help = "print a list with an object for each schedule",
      .apply = Enable<&WhatIfOptions::json>},

@@ -21,6 +21,8 @@ struct WhatIfOptions {
   std::string model_node;
   std::string drained_nodes;
   std::string resumed_nodes;
+  std::optional<absl::Duration> suspend_time;  // Infinite for never.
+  std::optional<absl::Duration> boot_time;
   std::vector<std::string> policies;
 
   bool json = false;

@@ -50,6 +50,12 @@ constexpr Figure kAllFigures[] = {
      "How many jobs were ended at their time limit before they were done."},
     {"unfinished", "unfinished", &Metrics::unfinished, kCount, kLower, 1, 0,
      "How many jobs never started, or were interrupted for good."},
+    {"node_hours_saved", "node-hours saved", &Metrics::node_hours_saved, kRatio, kHigher, 4, 1,
+     "How long nodes were powered down, summed over the nodes."},
+    {"powered_down_share", "powered down", &Metrics::powered_down_share, kShare, kHigher, 4, 1,
+     "The share of all nodes' time for which they were powered down."},
+    {"power_ups", "power-ups", &Metrics::power_ups, kCount, kLower, 1, 0,
+     "How often a node was powered up."},
 };
 
 }  // namespace

@@ -27,14 +27,6 @@ void CountJob(const ScheduledJob& job, MetricsTally& tally) {
   }
 }
 
-absl::Duration MakespanOf(const Schedule& schedule) {
-  absl::Duration end = schedule.begin;
-  for (const ScheduledJob& job : schedule.jobs) {
-    if (HasRun(job)) end = std::max(end, job.end);
-  }
-  return end - schedule.begin;
-}
-
 Figures FiguresFrom(MetricsTally& tally, absl::Duration makespan, Capacity capacity) {
   return {.metrics = tally.Result(makespan, capacity), .cpu_hours = tally.cpu_seconds() / 3600};
 }
@@ -56,6 +48,14 @@ std::vector<GroupFigures> FiguresBy(const Schedule& schedule, std::string Schedu
 }
 
 }  // namespace
+
+absl::Duration MakespanOf(const Schedule& schedule) {
+  absl::Duration end = schedule.begin;
+  for (const ScheduledJob& job : schedule.jobs) {
+    if (HasRun(job)) end = std::max(end, job.end);
+  }
+  return end - schedule.begin;
+}
 
 Schedule ScheduleOf(const Workload& workload, const Simulation& simulation, ConfigPtr config) {
   Schedule schedule{.nodes = NodesInService(*config),
@@ -107,7 +107,9 @@ Figures FiguresOf(const Schedule& schedule) {
   for (const ScheduledJob& job : schedule.jobs) {
     if (HasRun(job)) CountJob(job, tally);
   }
-  return FiguresFrom(tally, MakespanOf(schedule), schedule.capacity());
+  Figures figures = FiguresFrom(tally, MakespanOf(schedule), schedule.capacity());
+  if (schedule.power) schedule.power->AddTo(figures.metrics);
+  return figures;
 }
 
 std::vector<GroupFigures> FiguresByPartition(const Schedule& schedule) {

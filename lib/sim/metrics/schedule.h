@@ -11,6 +11,7 @@
 
 #include "hpcsched/simulate.h"
 #include "sim/metrics/cpu_numbers.h"
+#include "sim/metrics/power_log.h"
 #include "sim/workloads/machine.h"
 
 namespace hpcsched::sim {
@@ -60,6 +61,7 @@ struct Schedule {
   absl::Duration begin;  // No job uses the machine before it.
   std::vector<ScheduledJob> jobs;
   DroppedJobs dropped;
+  std::optional<PowerUse> power{};  // Over its makespan, if it is simulated and saves power.
 
   Capacity capacity() const { return CapacityOf(*config, nodes); }
 };
@@ -76,6 +78,7 @@ struct Figures {
   double cpu_hours = 0;
 };
 
+absl::Duration MakespanOf(const Schedule& schedule);
 Figures FiguresOf(const Schedule& schedule);
 
 struct GroupFigures {

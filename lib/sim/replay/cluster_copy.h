@@ -2,6 +2,7 @@
 // copy's `begin`.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,8 @@ struct ClusterCopy {
   std::vector<Job> jobs;  // By id and run number.
   std::vector<Reservation> reservations;
   std::vector<AccountingRecord> accounting;  // As they were at `begin`. Empty if not in use.
+  // By node, in a copy of the queue of a cluster that saves power.
+  std::map<std::string, NodePower> power{};
 };
 
 // A node that takes no new jobs from `since` on.
@@ -39,6 +42,7 @@ struct SetUp {
   std::shared_ptr<SchedulingPolicy> policy;
   std::shared_ptr<const SelectPlugin> select;
   std::vector<Outage> outages;
+  std::optional<absl::Duration> boot_time{};  // As in SimulationOptions.
 };
 
 // How long the jobs in a queue will run, which nobody knows.

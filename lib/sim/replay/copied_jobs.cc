@@ -1,6 +1,7 @@
 #include "sim/replay/copied_jobs.h"
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <variant>
@@ -8,9 +9,11 @@
 #include <absl/strings/str_cat.h>
 
 #include "accounting/ledger.h"
+#include "base/status_macros.h"
 #include "hpcsched/hostlist.h"
 #include "sched/planner.h"
 #include "sim/replay/driver.h"
+#include "sim/workloads/power_saving.h"
 #include "sim/workloads/requests.h"
 
 namespace hpcsched::sim {
@@ -86,16 +89,28 @@ absl::StatusOr<std::unique_ptr<Controller>> MakeCore(const ClusterCopy& copy, co
                                                      StoredState stored, absl::Time now,
                                                      std::vector<UserId> administrators) {
   stored.accounting = copy.accounting;
+  RETURN_IF_ERROR(CheckBootTime(*set_up.config, set_up.boot_time));
+  std::map<std::string, NodeRecord> nodes;
   for (const Outage& outage : set_up.outages) {
     if (outage.since > copy.begin) continue;
-    stored.nodes.push_back({.name = outage.node, .drain = true, .reason = NodeReason{"outage"}});
+    nodes[outage.node] = {.name = outage.node, .drain = true, .reason = NodeReason{"outage"}};
   }
-  return Controller::Create(set_up.config,
-                            InSimulation({.policy = set_up.policy,
-                                          .select = set_up.select,
-                                          .administrators = std::move(administrators),
-                                          .zone = copy.zone}),
-                            std::move(stored), now);
+  for (const auto& [name, power] : copy.power) {
+    if (!SavesPower(*set_up.config) || !set_up.config->FindNode(name)) continue;
+    NodeRecord& record = nodes[name];
+    record.name = name;
+    record.power = power;
+    record.power.since = power.since.value_or(now);  // Or a cloud node would begin as off.
+  }
+  for (auto& [name, record] : nodes) stored.nodes.push_back(std::move(record));
+  return Controller::Create(
+      set_up.config,
+      InSimulation({.policy = set_up.policy,
+                    .select = set_up.select,
+                    .administrators = std::move(administrators),
+                    .zone = copy.zone,
+                    .boot_time = set_up.boot_time.value_or(absl::InfiniteDuration())}),
+      std::move(stored), now);
 }
 
 std::string NeverStarted(absl::string_view reason) {
@@ -169,9 +184,10 @@ void RunRecorder::Drop(absl::string_view reason, int64_t jobs) {
   if (jobs > 0) schedule_.dropped[std::string(reason)] += jobs;
 }
 
-Schedule RunRecorder::Finish() && {
+Schedule RunRecorder::Finish(const std::optional<PowerLog>& power) && {
   std::ranges::stable_sort(schedule_.jobs, {}, &ScheduledJob::start);
   AddUpEarlierRuns(schedule_.jobs);
+  if (power) schedule_.power = power->Between(origin_, origin_ + MakespanOf(schedule_));
   return std::move(schedule_);
 }
 

@@ -53,7 +53,7 @@ class RunRecorder {
   // For `count` jobs that did not start. `entry` says who they are.
   void Waited(ScheduledJob entry, absl::Time until, uint32_t count);
   void Drop(absl::string_view reason, int64_t jobs);
-  Schedule Finish() &&;
+  Schedule Finish(const std::optional<PowerLog>& power) &&;
 
  private:
   absl::Time origin_;

@@ -4,6 +4,8 @@
 #include <utility>
 #include <variant>
 
+#include "sim/workloads/power_saving.h"
+
 namespace hpcsched::sim {
 namespace {
 
@@ -34,7 +36,13 @@ Driver::Driver(Controller& core, JobSource& source, absl::Time now)
       source_(&source),
       now_(now),
       last_news_(now),
-      may_suspend_(MaySuspend(*core.config())) {}
+      may_suspend_(MaySuspend(*core.config())) {
+  if (!SavesPower(*core.config())) return;
+  const std::shared_ptr<const std::vector<NodeStatus>> nodes = core.TakeSnapshot()->nodes;
+  power_.emplace(nodes->size());
+  for (uint32_t node = 0; node < nodes->size(); ++node)
+    power_->Note(NodeIndex(node), (*nodes)[node].record.power.state, now);
+}
 
 Driver::Driver(const Driver& other, Controller& core, JobSource& source) : Driver(other) {
   core_ = &core;
@@ -57,8 +65,18 @@ void Driver::Send(RequestId id, std::shared_ptr<const Identity> caller, Request 
                 now_);
 }
 
+void Driver::TakeEffects() {
+  if (!power_) return core_->TakeRunEffects(effects_);
+  Effects all = core_->TakeEffects();
+  for (const NodeRecord& record : all.changes.nodes) {
+    if (const std::optional<NodeIndex> node = core_->config()->FindNode(record.name))
+      power_->Note(*node, record.power.state, now_);
+  }
+  effects_ = {std::move(all.to_clients), std::move(all.started), std::move(all.ended)};
+}
+
 void Driver::Deliver() {
-  core_->TakeRunEffects(effects_);
+  TakeEffects();
   const RunEffects& effects = effects_;
   for (const ClientMessage& message : effects.to_clients) {
     const auto* answer = std::get_if<ReplyTo>(&message);
@@ -132,6 +150,9 @@ void Driver::BeginInstant() {
 }
 
 bool Driver::MoveClock() {
+  // A pass may have asked for nodes to be powered up at once.
+  repeated_instant_ = !repeated_instant_ && power_ && core_->NextDeadline() <= now_;
+  if (repeated_instant_) return true;
   const absl::Time event =
       std::min(ends_.empty() ? absl::InfiniteFuture() : ends_.top().time, source_->NextCall());
   idle_wake_ups_ = event == absl::InfiniteFuture() ? idle_wake_ups_ + 1 : 0;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <queue>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include <absl/time/time.h>
 
 #include "core/controller.h"
+#include "sim/metrics/power_log.h"
 
 namespace hpcsched::sim {
 
@@ -53,6 +55,8 @@ class Driver {
   absl::Time now() const { return now_; }
   // Earlier than now() if the run ended after only reservations had come and gone for long.
   absl::Time last_news() const { return last_news_; }
+  // Unset unless the cluster saves power.
+  const std::optional<PowerLog>& power() const { return power_; }
   bool is_over() const { return stage_ == Stage::kOver; }
   absl::Duration planning_time() const { return absl::FromChrono(planning_); }
 
@@ -90,6 +94,7 @@ class Driver {
 
   enum class Stage { kBeforeInstant, kPassIsDue, kAfterPass, kOver };
 
+  void TakeEffects();
   void DeliverEnd(const Job& job);
   void BeginInstant();
   bool MoveClock();
@@ -108,6 +113,8 @@ class Driver {
   std::priority_queue<RunEnd, std::vector<RunEnd>, std::greater<>> ends_;
   std::vector<RunId> suspended_;  // Their ends are not known until they resume.
   RunEffects effects_;            // Kept for its memory.
+  std::optional<PowerLog> power_;
+  bool repeated_instant_ = false;
   std::chrono::nanoseconds planning_{0};
 };
 

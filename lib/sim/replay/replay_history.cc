@@ -145,14 +145,15 @@ class HistoryReplay final : public JobSource {
     if (awaited_turns_.contains(turn)) ended_[turn].push_back(job);
   }
 
-  Schedule Finish(Controller& core, absl::Time now) && {
+  Schedule Finish(Controller& core, const Driver& driver) && {
+    const absl::Time now = driver.now();
     ForEachJobLeftWaiting(core, now, [&](const Job& job, Reason, absl::string_view words) {
       recorder_.Drop(NeverStarted(words), ElementCount(job));
       unfinished_ -= ElementCount(job);
       NoteWait(job, now);
     });
     recorder_.Drop(kNeverStarted, unfinished_);
-    return std::move(recorder_).Finish();
+    return std::move(recorder_).Finish(driver.power());
   }
 
  private:
@@ -333,7 +334,7 @@ absl::StatusOr<Schedule> ReplayHistory(const ClusterCopy& history, const SetUp& 
                    MakeCore(history, set_up, {}, begin, AdministratorsIn(history)));
   Driver driver(*core, replay, begin);
   driver.Run();
-  return std::move(replay).Finish(*core, driver.now());
+  return std::move(replay).Finish(*core, driver);
 }
 
 }  // namespace hpcsched::sim

@@ -22,6 +22,8 @@ bool AdaptPhase(const Config& config, Job& job) {
   if (const auto* completing = std::get_if<Completing>(&job.phase)) {
     if (!completing->requeue) return false;
     job.phase = Pending{};
+  } else if (AwaitsNodes(job)) {
+    job.phase = Pending{};  // Its nodes go on powering up, and the first pass gives them out again.
   } else if (auto* running = std::get_if<Running>(&job.phase)) {
     running->configuring = false;
     const auto allocation = Rebind(job, nullptr, config);
@@ -110,7 +112,7 @@ class QueueAhead final : public JobSource {
       recorder_.Drop(NeverStarted(words), ElementCount(job));
       recorder_.Waited(DescribeJob(job, now_), driver.last_news(), ElementCount(job));
     });
-    return std::move(recorder_).Finish();
+    return std::move(recorder_).Finish(driver.power());
   }
 
  private:

@@ -19,7 +19,10 @@ struct SimulatedCluster {
       ASSIGN_OR_RETURN(options.policy, MakePolicy(config->settings().scheduling.policy));
     }
     return Controller::Create(
-        std::move(config), sim::InSimulation({.policy = options.policy, .select = options.select}),
+        std::move(config),
+        sim::InSimulation({.policy = options.policy,
+                           .select = options.select,
+                           .boot_time = options.boot_time.value_or(absl::InfiniteDuration())}),
         {}, sim::kWorkloadOrigin);
   }
 

@@ -93,7 +93,8 @@ class StudyRunner {
     SimulationOptions options{.select = cell.select.plugin,
                               .keep_cpu_ranges = keeps_jobs,
                               .warm_up = options_->warm_up,
-                              .checkpoint_interval = options_->checkpoint_interval};
+                              .checkpoint_interval = options_->checkpoint_interval,
+                              .boot_time = options_->boot_time};
     ASSIGN_OR_RETURN(options.policy, Instantiate(*cell.policy));
     if (options_->on_progress) {
       options.on_progress = [this, all = std::max<size_t>(workload->jobs.size(), 1)](int64_t jobs) {

@@ -13,6 +13,7 @@
 
 #include "sim/metrics/metrics.h"
 #include "sim/replay/copied_jobs.h"
+#include "sim/workloads/power_saving.h"
 
 namespace hpcsched::sim {
 namespace {
@@ -79,7 +80,7 @@ absl::Status WorkloadReplay::Check(const Workload& workload, const SimulationOpt
           "an outage needs a node of the machine, a start and a length");
     }
   }
-  return absl::OkStatus();
+  return CheckBootTime(config, options.boot_time);
 }
 
 WorkloadReplay::WorkloadReplay(std::shared_ptr<const Workload> workload,
@@ -196,9 +197,11 @@ void WorkloadReplay::Ended(const Job& job) {
   const auto& finished = std::get<Finished>(job.phase);
   const auto found = live_.find(job.id);
   if (found == live_.end()) return;
-  if (finished.run) EndRun(finished, found->second);
+  // One that was preempted while its nodes were powering up has not run.
+  const bool has_run = finished.run && found->second.allocation != nullptr;
+  if (has_run) EndRun(finished, found->second);
   if (finished.requeued) return;
-  if (finished.run) {
+  if (has_run) {
     if (ended_) ended_->push_back(records_[found->second.turn]);
     CountOver();
   } else {
@@ -249,6 +252,10 @@ absl::StatusOr<Simulation> WorkloadReplay::Result(Controller& core, const Driver
   Measure(workload, requests_.capacity(), std::move(stranded), is_counted, simulation);
   Metrics& metrics = simulation.metrics;
   metrics.planning_time = driver.planning_time();
+  if (driver.power()) {
+    const absl::Time begin = kWorkloadOrigin + simulation.counted_from;
+    driver.power()->Between(begin, begin + metrics.makespan).AddTo(metrics);
+  }
   if (fragmentation_.gpu_seconds() > 0) {
     metrics.gpu_fragmentation = fragmentation_.gpu_seconds() /
                                 absl::ToDoubleSeconds(metrics.makespan) /
