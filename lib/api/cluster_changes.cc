@@ -57,7 +57,19 @@ EditReservationRequest ReservationEdit(Edit edit, const std::string& name,
           .recurrence = change.recurrence,
           .maintenance = change.maintenance,
           .ignore_jobs = change.ignore_jobs,
-          .overlap = change.overlap};
+          .overlap = change.overlap,
+          .groups = change.groups,
+          .features = change.features,
+          .core_counts = change.core_counts,
+          .gres = change.gres,
+          .magnetic = change.magnetic,
+          .flexible = change.flexible,
+          .replace = change.replace,
+          .replace_down = change.replace_down,
+          .static_nodes = change.static_nodes,
+          .no_hold_jobs_after = change.no_hold_jobs_after,
+          .float_lead = change.float_lead,
+          .purge_after = change.purge_after};
 }
 
 }  // namespace

@@ -181,7 +181,18 @@ ReservationInfo InfoOf(const ReservationRow& row) {
           .licenses = one.licenses,
           .maintenance = one.maintenance,
           .ignore_jobs = one.ignore_jobs,
-          .overlap = one.overlap};
+          .overlap = one.overlap,
+          .groups = one.groups,
+          .features = one.features,
+          .parts = one.parts,
+          .magnetic = one.magnetic,
+          .flexible = one.flexible,
+          .replace = one.replace,
+          .replace_down = one.replace_down,
+          .static_nodes = one.static_nodes,
+          .no_hold_jobs_after = one.no_hold_jobs_after,
+          .float_lead = one.float_lead,
+          .purge_after = one.purge_after};
 }
 
 }  // namespace

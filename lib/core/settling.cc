@@ -21,6 +21,7 @@
 #include "core/queue/scheduler.h"
 #include "core/queue/throttle.h"
 #include "core/scheduling/planning.h"
+#include "core/scheduling/reservations.h"
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
 #include "core/state/wanted_state.h"
@@ -185,6 +186,7 @@ void SettleJob(ClusterState& state, JobId id) {
   NextLook look(state.now);
   if (!state.clients.empty()) look.Reached(EndAbandoned(state, id));
   const Job& job = *state.jobs.Find(id);
+  NoteUseOfReservations(state, job);
   look.Reached(SettleRelease(state, job));
   LeaveThrottleLine(state, job);
   if (std::holds_alternative<Pending>(job.phase)) {
@@ -220,6 +222,7 @@ void Settle(ClusterState& state) {
     }
     if (state.unsettled.empty() && state.just_submitted.empty()) AnswerQueuedSubmissions(state);
   } while (!state.unsettled.empty() || !state.steps_freed.empty() || !state.just_submitted.empty());
+  ExchangeReservedNodes(state);
   ScheduleRefreshOfPriorities(state);
   ScheduleUpkeep(state);
 }

@@ -118,7 +118,7 @@ LuaValue ReadRecord(const PartitionRow& row, absl::string_view field, view::Disp
 LuaValue ReadRecord(const ReservationRow& row, absl::string_view field, view::Display& display) {
   static const NamedRows rows(view::ReservationFields());
   const Reservation& reservation = row.reservation;
-  if (field == "full_nodes") return !reservation.node_list.empty();
+  if (field == "full_nodes") return !reservation.node_list.empty() && reservation.parts.empty();
   return ReadRow(rows, view::ReservationLine{row}, field, display).value_or(LuaValue());
 }
 
@@ -129,11 +129,20 @@ int64_t ReservationBits(const ReservationRow& row, size_t nodes_in_cluster) {
                  {4, reservation.recurrence == Recurrence::kWeekly},
                  {6, reservation.ignore_jobs},
                  {8, row.nodes == 0},
+                 {10, reservation.static_nodes},
+                 {12, reservation.choice == NodeChoice::kPartition},
                  {14, reservation.overlap},
-                 {15, row.nodes > 0},
+                 {15, row.nodes > 0 && reservation.choice != NodeChoice::kCounted},
+                 {17, reservation.float_lead.has_value()},
+                 {18, reservation.replace},
                  {19, row.nodes == nodes_in_cluster},
+                 {20, reservation.purge_after.has_value()},
                  {21, reservation.recurrence == Recurrence::kWeekday},
                  {23, reservation.recurrence == Recurrence::kWeekend},
+                 {25, reservation.flexible},
+                 {29, reservation.no_hold_jobs_after},
+                 {30, reservation.replace_down},
+                 {32, reservation.magnetic},
                  {35, reservation.recurrence == Recurrence::kHourly}});
 }
 

@@ -35,9 +35,9 @@ bool IsInAnyGroup(const Identity& user, const std::vector<std::string>& groups) 
 void FloatTo(absl::Time now, Reservation& reservation) {
   if (!reservation.float_lead) return;
   reservation.start = absl::FromUnixSeconds(absl::ToUnixSeconds(now)) + *reservation.float_lead;
-  if (reservation.float_end)
-    reservation.duration =
-        std::max(*reservation.float_end - reservation.start, absl::ZeroDuration());
+  if (!reservation.float_end) return;
+  reservation.start = std::min(reservation.start, *reservation.float_end);
+  reservation.duration = *reservation.float_end - reservation.start;
 }
 
 std::vector<GresTotal> GresOfParts(const Reservation& reservation) {

@@ -124,7 +124,8 @@ JobRequest RequestToRepeat(const Job& job, const EarlierJob& earlier) {
   JobRequest request = *job.request;
   if (const RunSummary* run = SummaryOf(job)) {
     if (!run->listed_qos.empty()) request.qos = run->listed_qos;
-    if (!run->listed_reservations.empty()) request.reservation = run->listed_reservations;
+    if (!run->listed_reservations.empty() || run->reservation_lapses)
+      request.reservation = run->listed_reservations;
     if (!run->earlier_sizes.empty())
       request.resources = run->earlier_sizes.front().request->resources;
   }

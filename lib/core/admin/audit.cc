@@ -79,6 +79,9 @@ class AuditWords {
   static std::string TextOf(const GresRequest& one) {
     return absl::StrCat(one.name, one.type.empty() ? "" : ":", one.type, ":", one.count);
   }
+  static std::string TextOf(const GresTotal& one) {
+    return TextOf(GresRequest{one.name, one.type, one.count});
+  }
   static std::string TextOf(Sharing sharing) {
     return std::array{"DEFAULT", "EXCLUSIVE", "USER", "YES"}.at(static_cast<size_t>(sharing));
   }
@@ -270,7 +273,15 @@ Transactions TransactionsOf(const Audit& audit, const EditReservationRequest& re
   values.Given("Users", request.users).Given("Accounts", request.accounts);
   values.Given("Licenses", request.licenses).Given("Recurs", request.recurrence);
   values.Given("MAINT", request.maintenance).Given("IGNORE_JOBS", request.ignore_jobs);
-  values.Given("OVERLAP", request.overlap);
+  values.Given("OVERLAP", request.overlap).Given("Groups", request.groups);
+  values.Given("Features", request.features)
+      .Given("CoreCnt", request.core_counts)
+      .Given("Gres", request.gres);
+  values.Given("MAGNETIC", request.magnetic).Given("FLEX", request.flexible);
+  values.Given("REPLACE", request.replace).Given("REPLACE_DOWN", request.replace_down);
+  values.Given("STATIC_ALLOC", request.static_nodes)
+      .Given("NO_HOLD_JOBS_AFTER", request.no_hold_jobs_after);
+  values.Given("TIME_FLOAT", request.float_lead).Given("PURGE_COMP", request.purge_after);
   return {{.action = ActionOf(request.edit, "Reservations"),
            .where = reply.name,
            .info = values.text()}};

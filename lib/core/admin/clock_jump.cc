@@ -96,6 +96,7 @@ void FollowClockJump(ClusterState& state, absl::Duration by) {
     if (!std::holds_alternative<Finished>(job.phase)) unfinished.push_back(job.id);
   });
   for (const JobId id : unfinished) ShiftJob(state, id, by);
+  for (Reservation& reservation : state.cluster.reservations) Shift(reservation.idle_since, by);
   RefreshReservations(state);
   ShiftAccounts(state, by);
 }

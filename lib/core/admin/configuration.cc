@@ -30,6 +30,7 @@
 #include "core/nodes/reboots.h"
 #include "core/nodes/restored_backup.h"
 #include "core/queue/scheduler.h"
+#include "core/scheduling/reservation_nodes.h"
 #include "core/scheduling/reservations.h"
 #include "core/state/node_records.h"
 #include "core/state/records.h"
@@ -221,7 +222,7 @@ absl::Status Adopt(ClusterState& state, const ConfigPtr& written, Changed change
     rebound.emplace_back(id, std::move(allocation));
   }
   for (const Reservation& reservation : state.cluster.reservations) {
-    if (reservation.node_list.empty()) continue;
+    if (reservation.node_list.empty() || FollowsConfiguration(reservation)) continue;
     if (const auto nodes = config->ParseNodes(reservation.node_list); !nodes.ok()) {
       return absl::FailedPreconditionError(
           absl::StrCat("reservation ", reservation.name,

@@ -34,9 +34,20 @@ std::optional<Outage> OutageOf(const NodeRecord& record, const Node& node) {
 bool HaveSameTerms(const Reservation& one, const Reservation& other) {
   const auto terms = [](const Reservation& r) {
     return std::tie(r.start, r.node_list, r.users, r.accounts, r.licenses, r.maintenance,
-                    r.ignore_jobs);
+                    r.ignore_jobs, r.groups, r.parts);
   };
   return terms(one) == terms(other);
+}
+
+std::vector<AlikeNodes> CountsOfParts(const Reservation& reservation, const Config& config) {
+  std::vector<AlikeNodes> each;
+  for (const ReservedPart& part : reservation.parts) {
+    const std::optional<NodeIndex> node = config.FindNode(part.node);
+    if (!node) continue;
+    const auto cpus = static_cast<uint32_t>(part.cores * config.node(*node).cpus_per_core());
+    each.push_back({part.node, 1, accounting::CountsOf({.cpus = cpus, .gres = part.gres}, {})});
+  }
+  return each;
 }
 
 class PeriodKeeper {
@@ -117,6 +128,8 @@ class PeriodKeeper {
   void FollowReservations() {
     absl::flat_hash_set<absl::string_view> present;
     for (const Reservation& reservation : state_.cluster.reservations) {
+      // One that floats never holds anything.
+      if (reservation.float_lead) continue;
       present.insert(reservation.name);
       FollowReservation(reservation);
     }
@@ -154,7 +167,8 @@ class PeriodKeeper {
     period.node_list = reservation.node_list;
     if (const absl::StatusOr<Bitstring> nodes = config_.ParseNodes(reservation.node_list);
         nodes.ok() && !reservation.node_list.empty())
-      period.nodes = accounting::GroupAlikeNodes(*nodes, config_);
+      period.nodes = reservation.parts.empty() ? accounting::GroupAlikeNodes(*nodes, config_)
+                                               : CountsOfParts(reservation, config_);
     period.licenses = accounting::CountsOfLicenses(reservation.licenses);
     period.reservation = reservation;
     open_.reservations[reservation.name] = Saved(std::move(period));

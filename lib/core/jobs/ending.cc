@@ -82,21 +82,30 @@ void BackOff(ClusterState& state, Job& job) {
                           " runs were each requeued within a minute");
 }
 
+// Those that it named and that are still there. As for a waiting job, the loss of all holds it.
+void RestoreReservations(ClusterState& state, Job& job, const RunSummary* run) {
+  const std::string last = job.request.bare().reservation;
+  if (last.empty()) return;
+  const bool lapses = run != nullptr && run->reservation_lapses;
+  std::string named = lapses ? "" : last;
+  if (run != nullptr && !run->listed_reservations.empty()) named = run->listed_reservations;
+  std::vector<absl::string_view> names = absl::StrSplit(named, ',', absl::SkipEmpty());
+  std::erase_if(names,
+                [&](absl::string_view name) { return FindReservation(state, name) == nullptr; });
+  if (const std::string next = absl::StrJoin(names, ","); next != last)
+    ChangeRequest(state, job, [&](JobRequest& request) { request.reservation = next; });
+  if (!names.empty() || lapses || job.hold != Hold::kNone) return;
+  job.hold = Hold::kUser;
+  job.note = absl::StrCat("reservation ", last, " is gone");
+}
+
 // The next run asks for what the job was submitted with, not for what the last one had left.
 void RestoreRequest(ClusterState& state, Job& job, const Job& last) {
   const RunSummary* run = SummaryOf(last);
   if (run != nullptr && !run->listed_qos.empty()) {
     ChangeRequest(state, job, [&](JobRequest& request) { request.qos = run->listed_qos; });
   }
-  if (run != nullptr && !run->listed_reservations.empty()) {
-    std::vector<absl::string_view> names = absl::StrSplit(run->listed_reservations, ',');
-    std::erase_if(names,
-                  [&](absl::string_view name) { return FindReservation(state, name) == nullptr; });
-    if (!names.empty()) {
-      ChangeRequest(state, job,
-                    [&](JobRequest& request) { request.reservation = absl::StrJoin(names, ","); });
-    }
-  }
+  RestoreReservations(state, job, run);
   if (run == nullptr || run->earlier_sizes.empty()) return;
   const Resources& first = run->earlier_sizes.front().request->resources;
   ChangeRequest(state, job, [&](JobRequest& request) { request.resources = first; });

@@ -72,6 +72,7 @@ void BeginRun(ClusterState& state, Job& job, ComponentStart start, bool backfill
   }
   if (!start.reservation.empty()) {
     run.summary.listed_reservations = job.request->reservation;
+    run.summary.reservation_lapses = run.summary.listed_reservations.empty();
     ChangeRequest(state, job,
                   [&](JobRequest& request) { request.reservation = start.reservation; });
   }

@@ -146,6 +146,8 @@ QueuedJob AsIfQueued(const ClusterState& state, JobId id, std::vector<Job>& draf
                    .begin = leader.request->begin.value_or(absl::InfinitePast())};
   for (const Job& draft : drafts) {
     queued.components.push_back(draft.request);
+    queued.magnets.push_back(
+        MagnetsFor(state.cluster.reservations, *draft.owner, draft.request->account));
     if (std::vector<accounting::TermsPtr> terms = TermsWithoutLimits(state, draft); !terms.empty())
       queued.terms.push_back(std::move(terms));
   }

@@ -36,6 +36,7 @@ Bitstring NodesOf(const Reservation& reservation, const Config& config) {
 }
 
 bool IsActive(const Reservation& reservation, absl::Time now) {
+  if (reservation.float_lead) return *reservation.float_lead == absl::ZeroDuration();
   return reservation.start <= now && now < reservation.end();
 }
 
@@ -193,7 +194,8 @@ absl::Status AddNodeRows(const ClusterQuery& query, const QueryContext& context,
   }
   AddUse(snapshot, by_index);
   for (const Reservation& reservation : snapshot.reservations) {
-    if (!IsActive(reservation, context.now)) continue;
+    // As in Slurm, a node of which only a part is reserved does not say so.
+    if (!IsActive(reservation, context.now) || !reservation.parts.empty()) continue;
     const std::string name = MaySee(reservation, context) ? reservation.name : "(private)";
     for (const size_t index : NodesOf(reservation, config) & wanted) {
       by_index[index]->reservation = name;
@@ -225,8 +227,17 @@ PartitionRow RowOf(const Partition& partition, const Config& config) {
   return row;
 }
 
-ReservationRow RowOf(const Reservation& reservation, const Config& config) {
+ReservationRow RowOf(const Reservation& reservation, const Config& config, absl::Time now) {
   ReservationRow row{.reservation = reservation};
+  FloatTo(now, row.reservation);
+  for (const ReservedPart& part : reservation.parts) {
+    const std::optional<NodeIndex> node = config.FindNode(part.node);
+    if (!node) continue;
+    ++row.nodes;
+    row.cores += static_cast<uint32_t>(part.cores);
+    row.cpus += static_cast<uint32_t>(part.cores * config.node(*node).cpus_per_core());
+  }
+  if (!reservation.parts.empty()) return row;
   for (const size_t index : NodesOf(reservation, config)) {
     ++row.nodes;
     row.cores += static_cast<uint32_t>(config.nodes()[index].cores());
@@ -339,7 +350,7 @@ absl::StatusOr<ClusterView> AnswerTo(const ClusterQuery& query, const QueryConte
   }
   if (query.reservations) {
     for (const Reservation& one : snapshot.reservations) {
-      if (MaySee(one, context)) view.reservations.push_back(RowOf(one, config));
+      if (MaySee(one, context)) view.reservations.push_back(RowOf(one, config, context.now));
     }
   }
   if (query.licenses) {

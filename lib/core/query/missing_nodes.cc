@@ -23,7 +23,8 @@ MissingNodes::Obstacles MissingNodes::ObstaclesFor(const JobRequest& request) co
   const Bitstring required = out & (named.empty() ? none : config.ParseNodes(named).value_or(none));
   Obstacles obstacles{.out_of_service = config.FormatNodes(required.None() ? out : required),
                       .required = !required.None()};
-  for (const Reservation& reservation : snapshot.reservations) {
+  for (Reservation reservation : snapshot.reservations) {
+    FloatTo(context_.now, reservation);
     if (reservation.maintenance && reservation.end() > context_.now &&
         !(usable & config.ParseNodes(reservation.node_list).value_or(none)).None()) {
       obstacles.maintenance = std::min(obstacles.maintenance, reservation.start);

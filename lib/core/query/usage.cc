@@ -40,9 +40,10 @@ struct NodeClaim {
   SecondSpan span;
   TresSums each;
   int64_t cpus = 0;
+  bool is_part = false;
 };
 
-// Gives each second of one node to one of its claims.
+// Gives each second of one node to one of its claims, or to all that have only a part of it.
 void SettleClaims(const std::vector<NodeClaim>& claims, const std::vector<size_t>& own,
                   std::vector<TresSums>& held, HourlyCpus& busy) {
   std::vector<std::pair<int64_t, size_t>> edges;
@@ -54,10 +55,12 @@ void SettleClaims(const std::vector<NodeClaim>& claims, const std::vector<size_t
   std::set<std::pair<ClaimKind, size_t>> active;
   int64_t since = 0;
   for (const auto& [time, claim] : edges) {
-    if (!active.empty()) {
+    for (const auto& [kind, each] : active) {
+      const NodeClaim& one = claims[each];
       const NodeClaim& first = claims[active.begin()->second];
-      AddTimes(held[first.period], first.each, time - since);
-      busy.Add({since, time}, first.cpus);
+      if (&one != &first && !(one.is_part && first.is_part)) break;
+      AddTimes(held[one.period], one.each, time - since);
+      busy.Add({since, time}, one.cpus);
     }
     since = time;
     if (active.erase({claims[claim].kind, claim}) == 0) active.emplace(claims[claim].kind, claim);
@@ -81,7 +84,8 @@ absl::StatusOr<std::vector<TresSums>> HeldByPeriods(const std::vector<RecordedPe
       ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(group.node_list));
       for (const std::string& name : names) claims_of_node[name].push_back(claims.size());
       claims.push_back({at, KindOfClaim(period), span, CountsFor(tres, group.each),
-                        accounting::CountIn(group.each, accounting::kCpuTres)});
+                        accounting::CountIn(group.each, accounting::kCpuTres),
+                        period.reservation && !period.reservation->parts.empty()});
     }
   }
   for (const auto& [name, own] : claims_of_node) SettleClaims(claims, own, held, busy);
@@ -93,7 +97,8 @@ std::vector<AssociationKey> PayersOf(const Reservation& reservation,
                                      const accounting::AccountBook& book) {
   const auto is_denial = [](const std::string& name) { return absl::StartsWith(name, "-"); };
   std::vector<AssociationKey> payers;
-  if (reservation.users.empty() && std::ranges::none_of(reservation.accounts, is_denial)) {
+  if (reservation.users.empty() && !reservation.accounts.empty() &&
+      std::ranges::none_of(reservation.accounts, is_denial)) {
     for (const std::string& account : reservation.accounts)
       payers.push_back({absl::AsciiStrToLower(account)});
     return payers;

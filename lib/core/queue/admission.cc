@@ -78,6 +78,11 @@ absl::Status CheckReservation(const ClusterState& state, const Identity& owner,
           absl::StrCat("Access denied to requested reservation\nreservation ", name,
                        " is for other users or accounts"));
     }
+    if (reservation->float_lead) {
+      return absl::PermissionDeniedError(
+          absl::StrCat("Access denied to requested reservation\nreservation ", name,
+                       " has TIME_FLOAT, so no job can run in it"));
+    }
     const Partition* usual = state.config->default_partition();
     const std::string& partition =
         reservation->partition.empty() && usual != nullptr ? usual->name : reservation->partition;

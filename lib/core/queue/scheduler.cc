@@ -58,6 +58,10 @@ QueuedJob AsQueued(const ClusterState& state, const Job& leader, uint32_t count)
                                     ? std::shared_ptr<const JobRequest>(component.request)
                                     : component.request.shared_bare());
     if (state.accounts->rules) queued.terms.push_back(TermsOfWaiting(state, component));
+    if (state.scheduler->has_magnets) {
+      queued.magnets.push_back(MagnetsFor(state.cluster.reservations, *component.owner,
+                                          component.request.bare().account));
+    }
   }
   return queued;
 }

@@ -14,5 +14,9 @@ absl::StatusOr<std::string> EditReservation(ClusterState& state,
                                             const EditReservationRequest& request);
 // Moves on or removes those that have ended, and tells the planner of the rest.
 void RefreshReservations(ClusterState& state);
+// At the end of every call: exchanges nodes that are down, drained or, under REPLACE, busy.
+void ExchangeReservedNodes(ClusterState& state);
+// For PURGE_COMP, after any change to a job.
+void NoteUseOfReservations(ClusterState& state, const Job& job);
 
 }  // namespace hpcsched::core

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
@@ -77,10 +78,13 @@ std::string ReservationFlagsIn(const Fields& given, cli::KeyedValue::Operator& o
       of_duration = IsNamed(flag, "DURATION_PLUS") ? cli::KeyedValue::Operator::kAdd
                                                    : cli::KeyedValue::Operator::kRemove;
     } else if (absl::string_view name = flag; !IsNamed(flag, "REOCCURRING")) {
-      const bool off = absl::ConsumePrefix(&name, "NO_");
+      const bool off =
+          !absl::StartsWithIgnoreCase(flag, "NO_HOLD") && absl::ConsumePrefix(&name, "NO_");
       flags.push_back(absl::StrCat(off ? "-" : "", name));
     }
   }
+  const std::optional<std::string> idle = given.Object("purge_completed").Count("time");
+  if (idle) flags.push_back(absl::StrCat("PURGE_COMP=", idle == "UNLIMITED" ? "" : "0:", *idle));
   return absl::StrJoin(flags, ",");
 }
 
@@ -95,18 +99,25 @@ std::vector<cli::KeyedValue> ReservationKeysIn(const Fields& given) {
   add("Nodes", given.Joined("node_list"));
   add("NodeCnt", given.Count("node_count"));
   add("PartitionName", given.Text("partition"));
-  add("Users", given.Joined("users"));
+  const std::optional<std::string> users = given.Joined("users");
+  const std::optional<std::string> groups = given.Joined("groups");
+  // An empty list counts only where the other takes its place.
+  if (users && (!users->empty() || !groups.value_or("").empty()))
+    keys.push_back({.key = "Users", .value = *users});
+  if (groups && (!groups->empty() || !users.value_or("").empty()))
+    keys.push_back({.key = "Groups", .value = *groups});
+  if (const std::optional<std::string> features = given.Text("features"))
+    keys.push_back({.key = "Features", .value = *features});
+  add("CoreCnt", given.Count("core_count"));
+  add("TRES", given.Tres("tres"));
   add("Accounts", given.Joined("accounts"));
   add("Licenses", given.Joined("licenses"));
   // Whether these are supported is scontrol's to say.
   add("BurstBuffer", given.Text("burst_buffer"));
-  add("CoreCnt", given.Count("core_count"));
-  add("Features", given.Text("features"));
-  add("Groups", given.Joined("groups"));
+
   add("MaxStartDelay", given.Count("max_start_delay"));
-  add("TRES", given.Tres("tres"));
   given.Refuse("comment", "a reservation has none");
-  given.Refuse("purge_completed", "a reservation lasts until its end");
+
   cli::KeyedValue duration{.key = "Duration", .value = given.Count("duration").value_or("")};
   add("Flags", ReservationFlagsIn(given, duration.op));
   if (!duration.value.empty()) keys.push_back(std::move(duration));
@@ -137,7 +148,9 @@ void WriteChangedReservation(const Reservation& reservation, view::Document& doc
       .Optional("duration", absl::ToInt64Minutes(reservation.duration))
       .Word("node_list", reservation.node_list)
       .Text("partition", reservation.partition)
+      .Text("features", reservation.features)
       .Texts("users", reservation.users)
+      .Texts("groups", reservation.groups)
       .Texts("accounts", reservation.accounts)
       .Close();
 }

@@ -1,6 +1,10 @@
 #include "sim/replay/administration.h"
 
 #include <algorithm>
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_join.h>
 
 #include "sim/replay/copied_jobs.h"
 
@@ -21,7 +25,10 @@ absl::Time EarliestMaking(const Reservation& reservation, const ClusterCopy& his
     const RunSummary* run = SummaryOf(job);
     if (std::ranges::count(ReservationChoicesOf(*job.request), reservation.name) > 0) {
       named = std::min(named, job.submitted);
-    } else if (run != nullptr && run->started + run->time_limit > reservation.start &&
+    } else if (run != nullptr &&
+               run->started + run->time_limit > (reservation.float_lead
+                                                     ? run->started + *reservation.float_lead
+                                                     : reservation.start) &&
                nodes_of(run->tres.node_list).Overlaps(reserved)) {
       made = std::max({made, history.begin, run->started + absl::Microseconds(1)});
     }
@@ -29,20 +36,51 @@ absl::Time EarliestMaking(const Reservation& reservation, const ClusterCopy& his
   return std::min(made, std::max(named, history.begin - absl::Seconds(1)));
 }
 
+// The same parts of those of its nodes that are left.
+void AskForSameParts(const Reservation& reservation, const Config& config,
+                     EditReservationRequest& request) {
+  Reservation left = reservation;
+  std::erase_if(left.parts,
+                [&config](const ReservedPart& part) { return !config.FindNode(part.node); });
+  request.node_list = absl::StrJoin(
+      left.parts, ",", [](std::string* text, const ReservedPart& part) { *text += part.node; });
+  request.gres = GresOfParts(left);
+  if (reservation.core_counts.empty()) return;
+  request.core_counts.emplace();
+  for (const ReservedPart& part : left.parts) request.core_counts->push_back(part.cores);
+}
+
+// Without PURGE_COMP: it is there now, so none of the jobs that named it may find it gone.
 EditReservationRequest RequestFor(const Reservation& reservation, const Config& config) {
-  return {.name = reservation.name,
-          .start = reservation.start,
-          .duration = reservation.duration,
-          .node_list = KnownNodesOf(reservation.node_list, config),
-          .partition =
-              config.FindPartition(reservation.partition) != nullptr ? reservation.partition : "",
-          .users = reservation.users,
-          .accounts = reservation.accounts,
-          .licenses = reservation.licenses,
-          .recurrence = reservation.recurrence,
-          .maintenance = reservation.maintenance,
-          .ignore_jobs = true,
-          .overlap = true};
+  EditReservationRequest request{.name = reservation.name,
+                                 .start = reservation.start,
+                                 .duration = reservation.duration,
+                                 .node_list = KnownNodesOf(reservation.node_list, config),
+                                 .partition = config.FindPartition(reservation.partition) != nullptr
+                                                  ? reservation.partition
+                                                  : "",
+                                 .users = reservation.users,
+                                 .accounts = reservation.accounts,
+                                 .licenses = reservation.licenses,
+                                 .recurrence = reservation.recurrence,
+                                 .maintenance = reservation.maintenance,
+                                 .ignore_jobs = true,
+                                 .overlap = true,
+                                 .groups = reservation.groups,
+                                 .magnetic = reservation.magnetic,
+                                 .flexible = reservation.flexible,
+                                 .no_hold_jobs_after = reservation.no_hold_jobs_after,
+                                 .float_lead = reservation.float_lead};
+  request.end = reservation.float_end;
+  if (!reservation.parts.empty()) AskForSameParts(reservation, config, request);
+  const absl::StatusOr<Bitstring> nodes = config.ParseNodes(request.node_list.value_or(""));
+  if ((reservation.replace || reservation.replace_down) && nodes.ok() && nodes->Any()) {
+    request.node_count = static_cast<int>(nodes->Count());
+    request.features = reservation.features;
+    request.replace = reservation.replace;
+    request.replace_down = reservation.replace_down;
+  }
+  return request;
 }
 
 }  // namespace

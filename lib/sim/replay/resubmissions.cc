@@ -114,6 +114,12 @@ std::vector<JobRequest> RequestsOf(const Resubmission& submission, const Cluster
     if (!record->batch) request.requeue = false;
     if (submission.kind == ResubmissionKind::kUnderWay)
       ContinueRun(*record, history.begin, request);
+    // A magnetic reservation draws it in anew, unless it runs there already.
+    if (const RunSummary* run = SummaryOf(*record);
+        run != nullptr && run->reservation_lapses &&
+        submission.kind != ResubmissionKind::kUnderWay) {
+      request.reservation = run->listed_reservations;
+    }
     // A reservation that is over is not on record, so its jobs begin when they did.
     if (!request.reservation.empty()) {
       request.reservation = ReservationsOnRecord(request, history);

@@ -41,6 +41,61 @@ constexpr RecurrenceWord kRecurrenceWords[] = {
     {.keywords = "WEEKLY", .recurrence = Recurrence::kWeekly, .least = 5},
 };
 
+struct ReservationFlag {
+  absl::string_view keywords;
+  std::optional<bool> EditReservationRequest::* member = nullptr;
+  size_t least = 1;
+};
+
+constexpr ReservationFlag kReservationFlags[] = {
+    {"MAINTENANCE", &EditReservationRequest::maintenance, 3},
+    {"MAGNETIC", &EditReservationRequest::magnetic, 3},
+    {"IGNORE_JOBS", &EditReservationRequest::ignore_jobs},
+    {"OVERLAP", &EditReservationRequest::overlap},
+    {"FLEX", &EditReservationRequest::flexible},
+    {"REPLACE", &EditReservationRequest::replace},
+    {"REPLACE_DOWN", &EditReservationRequest::replace_down},
+    {"STATIC_ALLOC", &EditReservationRequest::static_nodes, 2},
+    {"NO_HOLD_JOBS_AFTER_END", &EditReservationRequest::no_hold_jobs_after},
+};
+
+constexpr absl::Duration kUsualIdleTime = absl::Minutes(5);  // Of PURGE_COMP.
+
+absl::StatusOr<std::vector<int>> ParseCoreCounts(absl::string_view text) {
+  std::vector<int> counts;
+  for (const absl::string_view item : absl::StrSplit(text, ',')) {
+    const absl::StatusOr<int> count = ParseInt<0>(item);
+    if (!count.ok()) return absl::InvalidArgumentError(absl::StrCat("Invalid core count ", text));
+    counts.push_back(*count);
+  }
+  return counts;
+}
+
+// As in what is shown, "gres/gpu=3,gres/gpu:a100=2" is three in all.
+void CountTypesOnce(std::vector<GresTotal>& all) {
+  for (GresTotal& any : all) {
+    for (const GresTotal& typed : all) {
+      if (any.type.empty() && !typed.type.empty() && typed.name == any.name)
+        any.count -= std::min(any.count, typed.count);
+    }
+  }
+  std::erase_if(all, [](const GresTotal& gres) { return gres.count == 0; });
+}
+
+absl::Status CheckReservationGroups(const std::vector<std::string>& groups) {
+  for (const std::string& group : groups) {
+    ASSIGN_OR_RETURN(const std::optional<GroupId> found, os::ResolveGroup(group));
+    // Members are known by the names of their groups.
+    if (found) {
+      ASSIGN_OR_RETURN(const std::string name, os::GroupName(*found));
+      if (name == group) continue;
+    }
+    return absl::InvalidArgumentError(
+        absl::StrCat("Invalid group id\nno group has the name ", group));
+  }
+  return absl::OkStatus();
+}
+
 bool IsDenial(const std::string& name) { return name.starts_with('-'); }
 
 // A list either admits names or denies them. Taking a name from one that admits nobody denies it.
@@ -78,6 +133,7 @@ class ReservationEditor {
     if (is("Flags", 2)) return ReadFlags(given);
     if (is("Users", 1)) return ReadNames(given, &Reservation::users, request_.users);
     if (is("Accounts", 1)) return ReadNames(given, &Reservation::accounts, request_.accounts);
+    if (is("Groups", 1)) return ReadNames(given, &Reservation::groups, request_.groups);
     if (is("Duration", 1)) return ReadDuration(given);
     if (is("Nodes", 5)) return ReadNodes(given);
     if (given.op != Operator::kSet) return Unsupported(given);
@@ -93,7 +149,11 @@ class ReservationEditor {
       ASSIGN_OR_RETURN(request_.licenses, ParseLicenses(given.value));
     } else if (is("TRES", 1)) {
       return ReadTres(given.value);
-    } else if (is("BurstBuffer CoreCnt CoreCount Features Groups MaxStartDelay Watts", 1)) {
+    } else if (is("CoreCnt CoreCount CPUCnt CPUCount", 1)) {
+      ASSIGN_OR_RETURN(request_.core_counts, ParseCoreCounts(given.value));
+    } else if (is("Features", 2)) {
+      request_.features = given.value;
+    } else if (is("BurstBuffer MaxStartDelay Watts", 1)) {
       return Unsupported(given);
     } else if (!is("ReservationName", 3)) {
       return absl::InvalidArgumentError(absl::StrCat("Unknown parameter ", given.Spelling(), "."));
@@ -101,7 +161,28 @@ class ReservationEditor {
     return absl::OkStatus();
   }
 
+  // The lead is worked out here, as the controller's "now" may be a second later.
+  absl::Status ReadFloat() {
+    if (request_.edit == Edit::kUpdate && (floats_ || request_.start)) {
+      const absl::StatusOr<Reservation> present = Present();
+      const bool floated = present.ok() && present->float_lead;
+      if (floats_ && present.ok() && !floated) {
+        return absl::InvalidArgumentError(
+            "Error parsing flags TIME_FLOAT.\nIt cannot be added to a reservation.");
+      }
+      floats_ = floated;
+    }
+    if (floats_ && request_.start)
+      request_.float_lead = absl::Ceil(*request_.start - context_.now, absl::Seconds(1));
+    return absl::OkStatus();
+  }
+
   absl::Status CheckComplete() const {
+    if (follows_partition_ &&
+        (request_.node_list != "ALL" || (!request_.partition && request_.edit == Edit::kCreate))) {
+      return absl::InvalidArgumentError(
+          "PART_NODES flag requires specifying a Partition and ALL nodes.");
+    }
     if (request_.edit != Edit::kCreate) {
       return request_.name.empty() ? absl::InvalidArgumentError("Reservation must be given.")
                                    : absl::OkStatus();
@@ -118,9 +199,13 @@ class ReservationEditor {
     } else if (request_.end && *request_.end < *request_.start) {
       missing = "Start time cannot be after end time.";
     } else if (!request_.node_list && !request_.node_count && !request_.licenses &&
-               !request_.partition) {
+               !request_.partition && !request_.core_counts && !request_.gres) {
       missing = "CoreCnt, Nodes, NodeCnt, BurstBuffer, Licenses or Watts must be specified.";
-    } else if (!request_.users && !request_.accounts) {
+    } else if (request_.users && !request_.users->empty() && request_.groups &&
+               !request_.groups->empty()) {
+      missing =
+          "Users and Groups are mutually exclusive.  You can have one or the other, but not both.";
+    } else if (!request_.users && !request_.groups && !request_.accounts) {
       missing = "Either Users/Groups and/or Accounts must be specified.";
     }
     return missing.empty() ? absl::OkStatus() : absl::InvalidArgumentError(missing);
@@ -190,27 +275,45 @@ class ReservationEditor {
                      ExpandHostlist(request_.node_list.value_or(present.node_list)));
     ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(given.value));
     Apply(given.op, names, nodes);
+    // An empty list by itself asks for as many other nodes.
+    if (nodes.empty()) request_.node_count = 0;
     request_.node_list = CompressSortedHostlist(std::move(nodes));
     return absl::OkStatus();
   }
 
-  // "node=2,license/solver=1" is NodeCnt=2 Licenses=solver:1.
+  // "node=2,cpu=1,3,license/solver=1" is NodeCnt=2 CoreCnt=1,3 Licenses=solver:1.
   absl::Status ReadTres(absl::string_view text) {
-    std::string licenses;
+    std::vector<std::pair<std::string, std::string>> items;
     for (const absl::string_view item : absl::StrSplit(text, ',')) {
-      const std::pair<std::string, std::string> parts =
-          absl::StrSplit(item, absl::MaxSplits('=', 1));
-      const std::pair<std::string, std::string> kind =
-          absl::StrSplit(parts.first, absl::MaxSplits('/', 1));
-      if (IsNamed(parts.first, "node")) {
-        ASSIGN_OR_RETURN(request_.node_count, ParseInt<1>(parts.second));
-      } else if (IsNamed(kind.first, "license") && !kind.second.empty()) {
-        absl::StrAppend(&licenses, licenses.empty() ? "" : ",", kind.second, ":", parts.second);
+      if (!items.empty() && !absl::StrContains(item, '=')) {
+        absl::StrAppend(&items.back().second, ",", item);
       } else {
-        return absl::InvalidArgumentError(
-            absl::StrCat("TRES=", item, " is not supported; there are node and license/NAME."));
+        items.push_back(absl::StrSplit(item, absl::MaxSplits('=', 1)));
       }
     }
+    std::string licenses;
+    for (const auto& [tres, count] : items) {
+      const std::pair<std::string, std::string> kind =
+          absl::StrSplit(tres, absl::MaxSplits('/', 1));
+      if (IsNamed(tres, "node")) {
+        ASSIGN_OR_RETURN(request_.node_count, ParseReservedNodeCount(count));
+      } else if (IsNamed(tres, "cpu")) {
+        ASSIGN_OR_RETURN(request_.core_counts, ParseCoreCounts(count));
+      } else if (IsNamed(kind.first, "license") && !kind.second.empty()) {
+        absl::StrAppend(&licenses, licenses.empty() ? "" : ",", kind.second, ":", count);
+      } else if (IsNamed(kind.first, "gres") && !kind.second.empty()) {
+        const std::pair<std::string, std::string> gres =
+            absl::StrSplit(kind.second, absl::MaxSplits(':', 1));
+        ASSIGN_OR_RETURN(const int number, ParseInt<0>(count));
+        if (!request_.gres) request_.gres.emplace();
+        request_.gres->push_back({gres.first, gres.second, number});
+      } else {
+        return absl::InvalidArgumentError(absl::StrCat(
+            "TRES type '", tres,
+            "' not supported with reservations\nThere are cpu, node, gres/NAME and license/NAME."));
+      }
+    }
+    if (request_.gres) CountTypesOnce(*request_.gres);
     if (licenses.empty()) return absl::OkStatus();
     ASSIGN_OR_RETURN(request_.licenses, ParseLicenses(licenses));
     return absl::OkStatus();
@@ -232,35 +335,59 @@ class ReservationEditor {
     return absl::OkStatus();
   }
 
+  bool ReadPurge(absl::string_view idle_time, bool on) {
+    if (!on) {
+      request_.purge_after = absl::InfiniteDuration();
+      return true;
+    }
+    const absl::StatusOr<absl::Duration> read =
+        idle_time.empty() ? kUsualIdleTime : ParseDuration(idle_time);
+    if (read.ok()) request_.purge_after = *read;
+    return read.ok();
+  }
+
+  // Returns whether it is one.
+  bool ReadFlag(absl::string_view flag, bool on) {
+    const std::pair<absl::string_view, absl::string_view> timed =
+        absl::StrSplit(flag, absl::MaxSplits('=', 1));
+    if (Abbreviates(timed.first, "PURGE_COMP", 2)) return ReadPurge(timed.second, on);
+    if (const ReservationFlag* known = FindKeyword(kReservationFlags, flag)) {
+      request_.*known->member = on;
+    } else if (const RecurrenceWord* word = FindKeyword(kRecurrenceWords, flag)) {
+      if (on && request_.recurrence.value_or(Recurrence::kNone) != Recurrence::kNone &&
+          request_.recurrence != word->recurrence)
+        context_.warn(absl::StrCat("a reservation recurs in one way: ", word->keywords, " counts"));
+      request_.recurrence = on ? word->recurrence : Recurrence::kNone;
+    } else if (on && Abbreviates(flag, "TIME_FLOAT", 1)) {
+      floats_ = true;
+    } else if (on && Abbreviates(flag, "PART_NODES", 2)) {
+      follows_partition_ = true;
+    } else {
+      // These only say how the nodes were asked for.
+      return on && Abbreviates(flag, "SPEC_NODES ALL_NODES LICENSE_ONLY ANY_NODES", 2);
+    }
+    return true;
+  }
+
   absl::Status ReadFlags(const KeyedValue& given) {
     for (absl::string_view flag : absl::StrSplit(given.value, ',', absl::SkipEmpty())) {
       absl::ConsumePrefix(&flag, "+");
       const bool on = !absl::ConsumePrefix(&flag, "-") && given.op != Operator::kRemove;
-      if (Abbreviates(flag, "MAINTENANCE", 3)) {
-        request_.maintenance = on;
-      } else if (Abbreviates(flag, "IGNORE_JOBS", 1)) {
-        request_.ignore_jobs = on;
-      } else if (Abbreviates(flag, "OVERLAP", 1)) {
-        request_.overlap = on;
-      } else if (const RecurrenceWord* word = FindKeyword(kRecurrenceWords, flag)) {
-        request_.recurrence = on ? word->recurrence : Recurrence::kNone;
-      } else if (on && Abbreviates(flag, "PART_NODES", 2)) {
-        context_.warn(
-            "PART_NODES has no effect: the reservation keeps the nodes that the partition has now");
-      } else if (!on || !Abbreviates(
-                            flag, "SPEC_NODES STATIC_ALLOC ALL_NODES LICENSE_ONLY ANY_NODES", 2)) {
-        // Those say that it has just the nodes that were asked for, which always holds here.
-        return absl::InvalidArgumentError(
-            absl::StrCat("Error parsing flags ", given.value, ".\nThe flag ", flag,
-                         " is not supported; there are MAINT, IGNORE_JOBS, "
-                         "OVERLAP, HOURLY, DAILY, WEEKDAY, WEEKEND and WEEKLY."));
-      }
+      if (ReadFlag(flag, on)) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("Error parsing flags ", given.value, ".\nThe flag ", flag,
+                       on ? " is not supported" : " cannot be removed",
+                       "; there are MAINT, IGNORE_JOBS, OVERLAP, MAGNETIC, FLEX, REPLACE, "
+                       "REPLACE_DOWN, STATIC_ALLOC, PART_NODES, TIME_FLOAT, PURGE_COMP[=TIME], "
+                       "NO_HOLD_JOBS_AFTER, HOURLY, DAILY, WEEKDAY, WEEKEND and WEEKLY."));
     }
     return absl::OkStatus();
   }
 
   const ReservationContext& context_;
   EditReservationRequest request_;
+  bool floats_ = false;
+  bool follows_partition_ = false;
 };
 
 }  // namespace
@@ -275,10 +402,12 @@ absl::StatusOr<EditReservationRequest> ReadReservationEdit(Edit edit,
   }
   for (const KeyedValue& given : assignments) RETURN_IF_ERROR(editor.Read(given));
   RETURN_IF_ERROR(editor.CheckComplete());
+  RETURN_IF_ERROR(editor.ReadFloat());
   return std::move(editor.request());
 }
 
 absl::Status CheckReservationUsers(const EditReservationRequest& request) {
+  if (request.groups) RETURN_IF_ERROR(CheckReservationGroups(*request.groups));
   if (!request.users) return absl::OkStatus();
   for (const std::string& user : *request.users) {
     ASSIGN_OR_RETURN(const std::optional<UserId> found,

@@ -26,7 +26,7 @@ absl::StatusOr<EditReservationRequest> ReadReservationEdit(Edit edit,
                                                            std::span<const KeyedValue> assignments,
                                                            const ReservationContext& context);
 
-// InvalidArgument for a mistyped name, which would make a reservation that nobody can use.
+// InvalidArgument for a mistyped user or group, which would make a reservation that nobody can use.
 absl::Status CheckReservationUsers(const EditReservationRequest& request);
 
 }  // namespace hpcsched::cli

@@ -188,13 +188,26 @@ std::vector<std::string> ReservationFlags(const Reservation& reservation) {
   constexpr auto kRecurrences =
       std::to_array<absl::string_view>({"", "HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY"});
   std::vector<std::string> flags;
-  if (reservation.maintenance) flags.emplace_back("MAINT");
-  if (reservation.overlap) flags.emplace_back("OVERLAP");
-  if (reservation.ignore_jobs) flags.emplace_back("IGNORE_JOBS");
-  if (reservation.recurrence != Recurrence::kNone) {
-    flags.emplace_back(kRecurrences.at(static_cast<size_t>(reservation.recurrence)));
-  }
-  flags.emplace_back(reservation.node_list.empty() ? "ANY_NODES" : "SPEC_NODES");
+  const auto add = [&flags](absl::string_view name, bool set) {
+    if (set) flags.emplace_back(name);
+  };
+  add("MAINT", reservation.maintenance);
+  add("FLEX", reservation.flexible);
+  add("OVERLAP", reservation.overlap);
+  add("IGNORE_JOBS", reservation.ignore_jobs);
+  add(kRecurrences.at(static_cast<size_t>(reservation.recurrence)),
+      reservation.recurrence != Recurrence::kNone);
+  add("SPEC_NODES", !reservation.node_list.empty() && reservation.choice != NodeChoice::kCounted);
+  add("ALL_NODES", reservation.choice == NodeChoice::kAll);
+  add("ANY_NODES", reservation.node_list.empty());
+  add("STATIC", reservation.static_nodes);
+  add("PART_NODES", reservation.choice == NodeChoice::kPartition);
+  add("TIME_FLOAT", reservation.float_lead.has_value());
+  add("REPLACE", reservation.replace);
+  add("REPLACE_DOWN", reservation.replace_down);
+  add("PURGE_COMP", reservation.purge_after.has_value());
+  add("NO_HOLD_JOBS_AFTER_END", reservation.no_hold_jobs_after);
+  add("MAGNETIC", reservation.magnetic);
   return flags;
 }
 

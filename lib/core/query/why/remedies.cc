@@ -76,6 +76,8 @@ QueuedJob WaitingJob::Changed(const UpdateJobRequest& update) const {
       }
     }
     if (context_.snapshot.accounts_in_use) queued.terms.push_back(std::move(terms));
+    queued.magnets.push_back(
+        MagnetsFor(context_.snapshot.reservations, *component->owner, request.account));
     queued.components.push_back(std::make_shared<const JobRequest>(std::move(request)));
   }
   const int64_t priority = int64_t{leader_.priority} +
