@@ -159,6 +159,7 @@ NodeInfo InfoOf(NodeRow row) {
           .load = machine.load,
           .free_memory = machine.free_memory,
           .cpu_bind = std::move(row.cpu_bind),
+          .blocked = row.blocked,
           .origin = row.origin,
           .cloud = row.cloud,
           .power = record.power.state,

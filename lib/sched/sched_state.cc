@@ -454,7 +454,12 @@ void SchedState::SetNodeSleep(NodeIndex node, const NodeSleep& sleep) {
 }
 
 bool SchedState::HasRuns(NodeIndex node) const {
-  return !impl_->view.held_resources.node(impl_->view.inventory->SlotOf(node)).holds.empty();
+  const planning::HeldResources& held = impl_->view.held_resources;
+  // A node that a job only keeps idle may be powered down meanwhile.
+  return std::ranges::any_of(
+      held.node(impl_->view.inventory->SlotOf(node)).holds, [&](const planning::NodeHold& hold) {
+        return held.runs()[hold.run].granted == nullptr || hold.share->tasks > 0;
+      });
 }
 
 bool SchedState::WithholdDevices(NodeIndex node, bool withhold) {

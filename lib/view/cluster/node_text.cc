@@ -31,6 +31,7 @@ NodeWords WordsFor(const NodeState& state) {
   if (state.base == NodeBase::kMixed) return {"mixed", "mix"};
   if (state.base == NodeBase::kFuture) return {"future", "futr"};
   if (state.base == NodeBase::kUnregistered) return {"unknown", "unk"};
+  if (state.blocked) return {"blocked", "block"};
   return state.reserved ? NodeWords{"reserved", "resv"} : NodeWords{"idle", "idle"};
 }
 
@@ -84,13 +85,14 @@ NodeState NodeState::Of(const NodeRow& node) {
           .cloud = node.cloud,
           .power = power.state,
           .power_down_requested = power.wants_down(),
-          .power_up_requested = power.request == PowerRequest::kUp};
+          .power_up_requested = power.request == PowerRequest::kUp,
+          .blocked = node.blocked};
 }
 
 int64_t NodeState::order() const {
   auto order = static_cast<int64_t>(power);
-  for (const bool flag : {power_down_requested, reboot_issued, reboot_requested, maintenance, fail,
-                          silent, completing, drain, reserved}) {
+  for (const bool flag : {blocked, power_down_requested, reboot_issued, reboot_requested,
+                          maintenance, fail, silent, completing, drain, reserved}) {
     order = (2 * order) + (flag ? 1 : 0);
   }
   return (8 * order) + static_cast<int64_t>(base);
@@ -104,6 +106,7 @@ absl::string_view NodeState::BaseName() const {
 
 std::vector<std::string> NodeState::Names() const {
   std::vector<std::string> names = {std::string(BaseName())};
+  if (blocked) names.emplace_back("BLOCKED");
   if (cloud) names.emplace_back("CLOUD");
   if (completing) names.emplace_back("COMPLETING");
   if (drain) names.emplace_back("DRAIN");

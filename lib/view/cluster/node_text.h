@@ -34,6 +34,7 @@ struct NodeState {
   PowerState power = PowerState::kOn;
   bool power_down_requested = false;
   bool power_up_requested = false;
+  bool blocked = false;
 
   static NodeState Of(const NodeRow& node);
 

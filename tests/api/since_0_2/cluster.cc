@@ -132,6 +132,7 @@ void CheckReservations(hpcsched::Client& client) {
     EXPECT(row.amounts.size() == 2 && row.size == 0 && (row.jobs == 0 || !row.user.empty()) &&
            (row.jobs > 0 || !row.account.empty()));
   }
+  EXPECT(client.Blocks().value().empty());
   const hpcsched::LicenseInfo license = client.Licenses().value().at(0);
   EXPECT(made.nodes == 1 && made.cores > 0 && license.name == "solver" && license.total == 3 &&
          license.used == 0 && license.reserved == 0);

@@ -61,8 +61,9 @@ constexpr NamedNodeState kNamedNodeStates[] = {
     {"powering_down", HasPower<PowerState::kPoweringDown>},
     {"powered_down", HasPower<PowerState::kOff>},
     {"powering_up", HasPower<PowerState::kPoweringUp>},
+    {"blocked", [](const view::NodeState& state) { return state.blocked; }},
     // Slurm's, which no node here is ever in.
-    {"perfctrs npc planned plnd blocked invalid_reg", [](const view::NodeState&) { return false; }},
+    {"perfctrs npc planned plnd invalid_reg", [](const view::NodeState&) { return false; }},
 };
 
 const NamedNodeState* FindNodeState(absl::string_view word) {
