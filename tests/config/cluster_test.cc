@@ -223,8 +223,9 @@ TEST(Changes, RefuseWhatAFileWouldGetAwayWith) {
   const ConfigPtr config = Parsed("NodeName=n\nPartitionName=a");
   EXPECT_EQ(ErrorOf(WithChangedPartition(*config, "a", Values{{"MaxTiem", "5"}})),
             "unknown key MaxTiem; did you mean MaxTime?");
-  EXPECT_THAT(ErrorOf(WithChangedPartition(*config, "a", Values{{"SuspendTime", "5"}})),
-              HasSubstr("has no effect"));
+  EXPECT_THAT(
+      ErrorOf(WithChangedPartition(*config, "a", Values{{"SelectTypeParameters", "CR_Core"}})),
+      HasSubstr("has no effect"));
   EXPECT_TRUE(absl::IsAlreadyExists(WithNewPartition(*config, "a", {}).status()));
   EXPECT_TRUE(absl::IsNotFound(WithoutPartition(*config, "b").status()));
 }

@@ -74,7 +74,11 @@ void Promises::Observe(const Snapshot& snapshot) {
     const std::optional<NodeIndex> index = snapshot.config->FindNode(host.name());
     if (!index) continue;
     const NodeStatus& status = snapshot.nodes->at(index->value());
-    if (!status.record.down || status.record.down_for_silence || status.responding) continue;
+    const NodeRecord& record = status.record;
+    const bool is_forced_off =
+        record.power.by_administrator && record.power.request == PowerRequest::kDownNow;
+    if (status.responding || !((record.down && !record.down_for_silence) || is_forced_off))
+      continue;
     for (const auto& [run, job] : cluster_->stored_jobs()) given_up_.emplace(run, node);
   }
 }

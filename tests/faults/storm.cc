@@ -40,7 +40,17 @@ JoinRequest Registration(const std::string& host, int cpus) {
                        {"Feature", "rented"}}};
 }
 
-std::string StormConf(uint64_t seed, uint64_t variant) {
+bool SavesPower(uint64_t seed) { return seed % 13 < 4; }
+
+std::string PowerLines(uint64_t seed) {
+  if (!SavesPower(seed)) return "";
+  return absl::StrCat(
+      "ResumeProgram=/r\nSuspendProgram=/s\nResumeFailProgram=/f\nSuspendTime=5\nSuspendTimeout=5\n"
+      "ResumeTimeout=90\nSuspendExcNodes=n[1-2]\n",
+      seed % 13 == 0 ? "ResumeRate=1\nSlurmctldParameters=idle_on_node_suspend\n" : "");
+}
+
+std::string StormConf(uint64_t seed, uint64_t variant, bool with_power = true) {
   constexpr const char* kModes[] = {"REQUEUE", "CANCEL", "SUSPEND"};
   return absl::StrCat(
       "GresTypes=gpu\nDefMemPerCPU=100\nLicenses=solver:2\nSlurmdTimeout=60\nMinJobAge=100\n"
@@ -54,6 +64,7 @@ std::string StormConf(uint64_t seed, uint64_t variant) {
       "\nNodeSet=rented Feature=rented\nPartitionName=main Nodes=n[1-4],rented Default=YES "
       "GraceTime=",
       variant % 2 * 10, "\nPartitionName=high Nodes=n[2-4] PriorityTier=2\n",
+      with_power ? PowerLines(seed) : "",
       HasAccounts(seed) ? AccountStorm::ConfigLines(seed % 7 == 0) : "");
 }
 
@@ -299,7 +310,24 @@ class Storm {
     }
   }
 
+  void PowerEvent() {
+    if (!OneIn(4)) {
+      Trace("the power programs run");
+      return cluster_.RunPowerPrograms([this](const std::string&) { return OneIn(6); });
+    }
+    if (OneIn(12)) {
+      Trace("power saving is switched off");
+      cluster_.Commit();
+      return cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, 0, false));
+    }
+    constexpr NodeCommand kCommands[] = {NodeCommand::kPowerUp, NodeCommand::kPowerDown,
+                                         NodeCommand::kPowerDownAsap, NodeCommand::kPowerDownForce};
+    Ask(UpdateNodesRequest{.node_list = absl::StrCat("n", 1 + Below(4)),
+                           .command = kCommands[Below(4)]});
+  }
+
   void ControllerEvent() {
+    if (SavesPower(seed_) && OneIn(8)) return PowerEvent();
     if (!DynamicHosts(seed_).empty() && OneIn(12)) return Ask(SomeChangeOfNodes());
     const int roll = Below(100);
     if (roll < 14) {
@@ -475,12 +503,19 @@ class Storm {
       RETURN_IF_ERROR(promises_.CheckAlways());
       PutRight();
       FinishHooks(false);
+      cluster_.RunPowerPrograms();
+      for (size_t index = 0; index < cluster_.node_count(); ++index) cluster_.Heal(index);
       for (size_t index = 0; index < cluster_.node_count(); ++index) {
         ExitProcesses(cluster_.node(index), true);
       }
       cluster_.Pass(absl::Minutes(1));
       ReadReplies();
       RETURN_IF_ERROR(promises_.CheckAlways());
+    }
+    if (SavesPower(seed_)) {
+      cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, 0, false));
+      cluster_.Settle();
+      MendNodes();
     }
     // Long enough for a node to refuse the last srun that came too late.
     cluster_.Pass(absl::Minutes(3));

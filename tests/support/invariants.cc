@@ -1,11 +1,13 @@
 #include "support/invariants.h"
 
+#include <algorithm>
 #include <variant>
 
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
 #include "core/accounts/charges.h"
+#include "core/state/node_power.h"
 #include "core/state/scheduler_context.h"
 
 namespace hpcsched::core {
@@ -37,6 +39,21 @@ absl::Status CheckRunIsWanted(const ClusterState& state, const Job& job, const R
   return Require(unfinished == wanted_steps, job.id, "waits for steps that no node is to run");
 }
 
+absl::Status CheckPowerOfRun(const ClusterState& state, const Job& job, const Run& run) {
+  for (const size_t position : run.held) {
+    const NodeIndex node = run.allocation->nodes[position].node;
+    const NodeRecord& record = state.nodes[node.value()].record;
+    RETURN_IF_ERROR(
+        Require(std::ranges::count(JobsAwaiting(state, node), job.id) == (AwaitsNodes(job) ? 1 : 0),
+                job.id, "is wrong in the index of jobs that await nodes"));
+    RETURN_IF_ERROR(
+        Require(AwaitsNodes(job) || record.power.is_on(), job.id, "runs on a node that is not on"));
+    RETURN_IF_ERROR(
+        Require(!AwaitsNodes(job) || !record.down, job.id, "awaits a node that is down"));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckJob(const ClusterState& state, const Job& job) {
   const Run* run = RunOf(job);
   RETURN_IF_ERROR(Require(state.index.active().contains(job.id) == (run != nullptr), job.id,
@@ -49,6 +66,7 @@ absl::Status CheckJob(const ClusterState& state, const Job& job) {
     RETURN_IF_ERROR(Require(std::holds_alternative<Running>(state.jobs.Find(LeaderOf(job))->phase),
                             job.id, "runs without its leader"));
   }
+  if (run != nullptr) RETURN_IF_ERROR(CheckPowerOfRun(state, job, *run));
   return run != nullptr ? CheckRunIsWanted(state, job, *run) : absl::OkStatus();
 }
 
@@ -65,6 +83,13 @@ absl::Status CheckInvariants(const ClusterState& state) {
   });
   RETURN_IF_ERROR(status);
   if (unfinished != state.index.unfinished()) return absl::InternalError("jobs are miscounted");
+  for (const auto& [node, jobs] : state.power.awaiting) {
+    for (const JobId id : jobs) {
+      const Job* job = state.jobs.Find(id);
+      RETURN_IF_ERROR(
+          Require(job != nullptr && AwaitsNodes(*job), id, "no longer awaits its nodes"));
+    }
+  }
   for (const NodeLink& link : state.links) {
     for (const auto& [id, presence] : link.runs) {
       const Job* job = state.jobs.Find(id.job);

@@ -8,6 +8,7 @@
 #include "base/check.h"
 #include "config/dynamic_nodes.h"
 #include "config/settings.h"
+#include "hpcsched/hostlist.h"
 #include "model/job_selector.h"
 #include "support/invariants.h"
 #include "wire/codec.h"
@@ -147,6 +148,7 @@ void VirtualCluster::Distribute(Effects effects) {
   }
   for (const LogLine& line : effects.log) on_log_(line.text);
   hooks_.insert(hooks_.end(), effects.hooks.begin(), effects.hooks.end());
+  power_calls_.insert(power_calls_.end(), effects.power.begin(), effects.power.end());
   mail_.insert(mail_.end(), effects.mail.begin(), effects.mail.end());
 }
 
@@ -214,6 +216,24 @@ void VirtualCluster::CutTogether(const std::vector<size_t>& indices) {
   }
 }
 
+void VirtualCluster::RunPowerPrograms(const std::function<bool(const std::string&)>& fails) {
+  for (const PowerCall& call : std::exchange(power_calls_, {})) {
+    controller_->PowerProgramBegun(call, controller_now());
+    const std::vector<std::string> names = ExpandHostlist(call.node_list).value();
+    for (size_t index = 0; index < hosts_.size(); ++index) {
+      VirtualNode& host = node(index);
+      if (std::ranges::count(names, host.name()) == 0 || (fails && fails(host.name()))) continue;
+      if (call.program != PowerProgram::kResume) {
+        Disconnect(index);
+        host.Reboot();
+      } else if (!host.has_daemon()) {
+        host.StartDaemon(now_);
+      }
+    }
+    controller_->PowerProgramEnded(call, absl::OkStatus(), controller_now());
+  }
+}
+
 void VirtualCluster::AnswerPoll(Host& host) {
   const std::optional<absl::Time> asked = host.node.TakePoll();
   if (!asked || !host.node.has_daemon()) return;
@@ -256,6 +276,7 @@ std::function<void()> VirtualCluster::BackUp() {
 void VirtualCluster::KillController() {
   controller_.reset();
   hooks_.clear();
+  power_calls_.clear();
   for (size_t index = 0; index < hosts_.size(); ++index) {
     // What the controller had written may still arrive.
     while (DeliverToNode(index)) {

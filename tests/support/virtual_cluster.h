@@ -53,6 +53,7 @@ class VirtualCluster {
   std::optional<absl::Time> purged_before() const { return purged_before_; }
   std::vector<HookCall>& hooks() { return hooks_; }
   std::vector<Mail>& mail() { return mail_; }
+  std::vector<PowerCall>& power_calls() { return power_calls_; }
 
   // Single events. Nothing follows from one until the next is called.
   Ticket NewTicket();
@@ -72,6 +73,8 @@ class VirtualCluster {
   // Cuts them from the controller and the other nodes, but not from each other.
   void CutTogether(const std::vector<size_t>& indices);
   void Heal(size_t index) { hosts_[index].network = kControllersNetwork; }
+  // Takes the calls, and stops and starts hosts as they say, but for those that `fails` names.
+  void RunPowerPrograms(const std::function<bool(const std::string& host)>& fails = nullptr);
   // The result puts the stored jobs and cluster record back, while there is no controller.
   std::function<void()> BackUp();
   void KillController();
@@ -133,6 +136,7 @@ class VirtualCluster {
   std::map<RequestId, Reply> replies_;
   std::map<PeerId, std::vector<Notice>> notices_;
   std::vector<HookCall> hooks_;
+  std::vector<PowerCall> power_calls_;
   std::vector<Mail> mail_;
 };
 

@@ -174,9 +174,9 @@ void BeginIfNodesAreUp(ClusterState& state, JobId id) {
   for (const JobId component : components) {
     for (const NodeShare& share : RunOf(*state.jobs.Find(component))->allocation->nodes) {
       const NodeStatus& node = state.nodes[share.node.value()];
-      if (!node.record.power.is_on() || !node.responding) return;
       if (node.record.drain)
         return TakeNodesBack(state, id, absl::StrCat("node ", node.record.name, " was drained"));
+      if (!node.record.power.is_on() || !node.responding || node.cleaning) return;
     }
   }
   for (const JobId component : components) StartTheClock(state, Change(state, component));

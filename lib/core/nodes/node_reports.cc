@@ -89,7 +89,7 @@ void TakeNodeReport(ClusterState& state, NodeIndex node, const NodeReport& repor
   if (report.drain) DrainNode(state, node, *report.drain);
   for (const RunReport& run : report.runs) TakeRunReport(state, node, run);
   RebootIfIdle(state, node);
-  if (report.machine) DaemonHasReported(state, node);
+  DaemonHasReported(state, node);
 }
 
 }  // namespace hpcsched::core

@@ -189,10 +189,7 @@ void FinishPoweringDown(ClusterState& state, NodeIndex node) {
   if (PowerOf(state, node).state != PowerState::kPoweringDown) return;
   FollowConfigForPower(state);
   EnterPowerState(state, node, PowerState::kOff, [](NodeRecord&) {});
-  if (state.links[node.value()].peer) return;
-  // Nothing is left of what it was doing, and its next hello says what it has.
-  state.links[node.value()].stale.clear();
-  RefreshCleaning(state, node);
+  // Its next hello says what it has.
   NodeMachine machine = state.nodes[node.value()].machine;
   machine.awaits_devices = false;
   TakeMachine(state, node, machine);
@@ -256,12 +253,15 @@ void PowerProgramBegun(ClusterState& state, const PowerCall& call) {
   }
 }
 
-// A node that was only slowed down has no hello to give.
+// A connection may outlast its host unnoticed, so it proves nothing. The daemon of a node that was
+// only slowed down calls again at once.
 void PowerProgramSucceeded(ClusterState& state, const PowerCall& call) {
   if (call.program != PowerProgram::kResume) return;
   for (const NodeIndex node : NodesOfCall(state, call)) {
-    if (state.power.stayed_connected.erase(state.config->node(node).name) > 0)
-      DaemonHasReported(state, node);
+    const std::optional<PeerId> peer = state.links[node.value()].peer;
+    if (state.power.stayed_connected.erase(state.config->node(node).name) == 0 || !peer) continue;
+    state.effects.disconnect.push_back(*peer);
+    DisconnectNode(state, node, state.now);
   }
 }
 

@@ -29,7 +29,7 @@ void FailToPowerUp(ClusterState& state, NodeIndex node);
 void FinishPoweringDown(ClusterState& state, NodeIndex node);
 void FinishPoweringUp(ClusterState& state, NodeIndex node);
 
-// After a hello, and after news of the machine.
+// After a hello, and after each report.
 void DaemonIsThere(ClusterState& state, NodeIndex node);
 void DaemonHasReported(ClusterState& state, NodeIndex node);
 void PowerProgramBegun(ClusterState& state, const PowerCall& call);

@@ -18,7 +18,7 @@ bool IsUsable(const NodeStatus& status) {
   const NodePower& power = record.power;
   if (power.request == PowerRequest::kDownAsap || power.request == PowerRequest::kDownNow)
     return false;
-  return (power.is_on() ? status.responding : status.wakeable) && !status.cleaning &&
+  return (power.is_on() ? status.responding && !status.cleaning : status.wakeable) &&
          !record.down && !record.drain && !kept_for_reboot;
 }
 

@@ -23,7 +23,8 @@ size_t WriteAssociations(const AccountSource& source, DocumentTarget target);
 size_t WriteQos(const AccountSource& source, DocumentTarget target);
 size_t WriteTres(const AccountSource& source, DocumentTarget target);
 size_t WriteClusters(const AccountSource& source, DocumentTarget target);
-// A job's WCKey is free text here, and no node is in a cloud, so these two lists are empty.
+// A job's WCKey is free text here, and no history of cloud instances is kept, so these two lists
+// are empty.
 size_t WriteWckeys(const AccountSource& source, DocumentTarget target);
 size_t WriteInstances(const AccountSource& source, DocumentTarget target);
 // All of them in one document.

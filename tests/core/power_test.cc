@@ -1,0 +1,261 @@
+#include <string>
+#include <vector>
+
+#include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "core/operator.h"
+
+namespace hpcsched::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+// Virtual hosts run no program: a test says when they stop and start.
+class PoweredCluster : public Operator {
+ public:
+  static std::string Lines(absl::string_view more) {
+    return absl::StrCat(
+        "ResumeProgram=r\nSuspendProgram=s\nResumeFailProgram=f\nSuspendTime=600\n"
+        "SuspendTimeout=30\nResumeTimeout=120\n",
+        more);
+  }
+
+  explicit PoweredCluster(absl::string_view more = "") : Operator(Lines(more)) {}
+
+  // What has been called for within `time`, such as "resume n1".
+  std::vector<std::string> CallsWithin(absl::Duration time = absl::Seconds(2)) {
+    Pass(time);
+    std::vector<std::string> calls;
+    for (const PowerCall& call : power_calls()) {
+      const char* name = call.program == PowerProgram::kResume    ? "resume "
+                         : call.program == PowerProgram::kSuspend ? "suspend "
+                                                                  : "fail ";
+      calls.push_back(name + call.node_list);
+    }
+    return calls;
+  }
+  void RunPrograms(const std::string& but_for = "") {
+    Pass(absl::Seconds(2));
+    RunPowerPrograms([&](const std::string& host) { return host == but_for; });
+    Settle();
+  }
+  absl::Status Command(const std::string& nodes, NodeCommand command) {
+    return Do(UpdateNodesRequest{.node_list = nodes, .command = command}, kRoot);
+  }
+  void PowerOff(const std::string& nodes) {
+    ASSERT_TRUE(Command(nodes, NodeCommand::kPowerDown).ok());
+    RunPrograms();
+    Pass(absl::Seconds(31));
+  }
+  PowerState PowerOf(size_t node) { return NodeState(node).power.state; }
+  std::string NodesOf(JobId id) const { return SummaryOf(job(id))->tres.node_list; }
+};
+
+TEST(Power, AnIdleNodeGoesDownAndComesUpForAJob) {
+  PoweredCluster cluster;
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(599)), IsEmpty());
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("suspend n[1-2]"));
+  cluster.RunPrograms();
+  const JobId job = cluster.Submit(WholeNodes(1));
+  EXPECT_EQ(cluster.State(job), "PENDING");
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(20)), IsEmpty());
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(10)), ElementsAre("resume n1"));
+  EXPECT_EQ(cluster.State(job), "CONFIGURING");
+  cluster.RunPrograms();
+  EXPECT_EQ(cluster.State(job), "RUNNING");
+  cluster.Pass(absl::Seconds(400));  // Past SlurmdTimeout.
+  EXPECT_FALSE(cluster.NodeState(0).down || cluster.NodeState(1).down);
+}
+
+TEST(Power, TheTimeLimitCountsFromWhenTheNodesAreUp) {
+  PoweredCluster cluster;
+  cluster.PowerOff("n[1-2]");
+  const JobId job = cluster.Submit(WholeNodes(2, absl::Minutes(1)));
+  cluster.Pass(absl::Seconds(100));
+  cluster.RunPrograms();
+  cluster.Pass(absl::Seconds(59));
+  EXPECT_EQ(cluster.State(job), "RUNNING");
+  cluster.Pass(absl::Seconds(2));
+  EXPECT_EQ(cluster.State(job), "TIMEOUT");
+}
+
+TEST(Power, NodesThatAreUpComeFirst) {
+  PoweredCluster cluster;
+  cluster.PowerOff("n1");
+  EXPECT_EQ(cluster.NodesOf(cluster.Submit(WholeNodes(1))), "n2");
+  EXPECT_THAT(cluster.CallsWithin(), IsEmpty());
+}
+
+TEST(Power, ANodeThatFailsToComeUpCostsItsJobOnlyTime) {
+  PoweredCluster cluster;
+  cluster.PowerOff("n[1-2]");
+  JobRequest request = WholeNodes(1);
+  request.requeue = false;
+  const JobId job = cluster.Submit(request);
+  cluster.RunPrograms(/*but_for=*/"n1");
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(122)), ElementsAre("fail n1", "resume n2"));
+  EXPECT_EQ(cluster.NodeState(0).reason->text, "ResumeTimeout reached");
+  cluster.RunPrograms();
+  cluster.Exit(job);
+  EXPECT_EQ(cluster.State(job), "COMPLETED");
+  EXPECT_EQ(cluster.job(job).run_number, RunNumber());
+}
+
+TEST(Power, NodesAreWokenAheadOfAPlannedStart) {
+  PoweredCluster cluster;
+  cluster.PowerOff("n2");
+  const JobId first = cluster.Submit(WholeNodes(1, absl::Hours(1)));
+  const JobId wide = cluster.Submit(WholeNodes(2));
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(3600 - 121)), IsEmpty());
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("resume n2"));
+  cluster.RunPrograms();
+  cluster.Exit(first);
+  EXPECT_EQ(cluster.State(wide), "RUNNING");
+}
+
+TEST(Power, NodesAreWokenAheadOfABeginTime) {
+  PoweredCluster cluster;
+  cluster.PowerOff("n[1-2]");
+  JobRequest request = WholeNodes(1);
+  request.begin = cluster.now() + absl::Seconds(1000);
+  const JobId job = cluster.Submit(request);
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(879)), IsEmpty());
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("resume n1"));
+  cluster.RunPrograms();
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(118)), IsEmpty());
+  EXPECT_EQ(cluster.State(job), "RUNNING");
+}
+
+TEST(Power, BackfillCountsTheTimeToBoot) {
+  PoweredCluster cluster;
+  cluster.PowerOff("n2");
+  cluster.Submit(WholeNodes(1, absl::Minutes(60)));
+  cluster.Submit(WholeNodes(2));
+  EXPECT_EQ(cluster.State(cluster.Submit(WholeNodes(1, absl::Minutes(59)))), "PENDING");
+  EXPECT_EQ(cluster.State(cluster.Submit(WholeNodes(1, absl::Minutes(57)))), "CONFIGURING");
+}
+
+TEST(Power, ARestartRepeatsOnlyAProgramThatNeverBegan) {
+  PoweredCluster cluster;
+  cluster.PowerOff("n[1-2]");
+  const JobId job = cluster.Submit(WholeNodes(1));
+  cluster.Pass(absl::Seconds(2));
+  cluster.Restart();
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("resume n1"));
+  cluster.RunPrograms(/*but_for=*/"n1");
+  cluster.Restart();
+  EXPECT_THAT(cluster.CallsWithin(), IsEmpty());
+  cluster.node(0).StartDaemon(cluster.now());
+  cluster.Settle();
+  EXPECT_EQ(cluster.State(job), "RUNNING");
+  EXPECT_EQ(cluster.PowerOf(1), PowerState::kOff);
+}
+
+TEST(Power, AnOldConnectionDoesNotProveThatANodeIsUp) {
+  PoweredCluster cluster;
+  ASSERT_TRUE(cluster.Command("n1", NodeCommand::kPowerDown).ok());
+  cluster.RunPrograms(/*but_for=*/"n1");
+  cluster.Pass(absl::Seconds(31));
+  const JobId job = cluster.Submit(WholeNodes(2));
+  cluster.RunPrograms();
+  EXPECT_EQ(cluster.State(job), "CONFIGURING");
+  cluster.Heal(0);
+  cluster.Settle();
+  EXPECT_EQ(cluster.State(job), "RUNNING");
+}
+
+TEST(Power, TheRatesSpreadTheCalls) {
+  PoweredCluster cluster("SuspendRate=1\nResumeRate=1");
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(659)), ElementsAre("suspend n1"));
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("suspend n1", "suspend n2"));
+  cluster.RunPrograms();
+  cluster.Pass(absl::Seconds(31));
+  cluster.Submit(WholeNodes(2));
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(59)), ElementsAre("resume n1"));
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("resume n1", "resume n2"));
+}
+
+TEST(Power, ExclusionsAndPartitionsKeepNodesUp) {
+  for (const char* lines : {"SuspendExcNodes=n1", "SuspendExcNodes=n[1-2]:1",
+                            "PartitionName=own Nodes=n1\nSuspendExcParts=own",
+                            "PartitionName=own Nodes=n1 SuspendTime=INFINITE",
+                            "DownNodes=n1 State=DRAIN\nSuspendExcStates=drain"}) {
+    EXPECT_THAT(PoweredCluster(lines).CallsWithin(absl::Hours(1)), ElementsAre("suspend n2"))
+        << lines;
+  }
+}
+
+TEST(Power, ChangedExclusionsLastUntilAReconfigure) {
+  PoweredCluster cluster;
+  const SetSuspendExclusionsRequest keep{
+      {{"SuspendExcNodes+", "n[1-2]"}, {"SuspendExcNodes-", "n2"}}};
+  EXPECT_TRUE(absl::IsPermissionDenied(cluster.Do(keep)));
+  ASSERT_TRUE(cluster.Do(keep, kRoot).ok());
+  cluster.Restart();
+  EXPECT_THAT(cluster.CallsWithin(absl::Hours(1)), ElementsAre("suspend n2"));
+  cluster.RunPrograms();
+  const std::string keeping = PoweredCluster::Lines("ReconfigFlags=KeepPowerSaveSettings");
+  ASSERT_TRUE(cluster.Reconfigure(Operator::Conf(keeping)).ok());
+  EXPECT_THAT(cluster.CallsWithin(), IsEmpty());
+  ASSERT_TRUE(cluster.Reconfigure(Operator::Conf(PoweredCluster::Lines(""))).ok());
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("suspend n1"));
+}
+
+TEST(Power, AsapWaitsForJobsAndForceDoesNot) {
+  PoweredCluster cluster;
+  const JobId first = cluster.Submit(WholeNodes(1));
+  const JobId second = cluster.Submit(WholeNodes(1));
+  ASSERT_TRUE(cluster.Command("n1", NodeCommand::kPowerDownAsap).ok());
+  ASSERT_TRUE(cluster.Command("n2", NodeCommand::kPowerDownForce).ok());
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("suspend n2"));
+  EXPECT_EQ(cluster.State(second), "PENDING");
+  cluster.Exit(first);
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("suspend n2", "suspend n1"));
+}
+
+TEST(Power, PowerDownOnIdleGivesEachJobAFreshNode) {
+  PoweredCluster cluster("PartitionName=once Nodes=n1 PowerDownOnIdle=YES");
+  JobRequest request = WholeNodes(1);
+  request.partitions = {"once"};
+  const JobId first = cluster.Submit(request);
+  const JobId second = cluster.Submit(request);
+  cluster.Exit(first);
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("suspend n1"));
+  EXPECT_EQ(cluster.State(second), "PENDING");
+}
+
+TEST(Power, IdleOnNodeSuspendEndsADrain) {
+  for (const bool idles : {false, true}) {
+    PoweredCluster cluster(absl::StrCat("DownNodes=n1 State=DRAIN\n",
+                                        idles ? "SlurmctldParameters=idle_on_node_suspend" : ""));
+    cluster.Pass(absl::Hours(1));
+    EXPECT_EQ(cluster.PowerOf(0), PowerState::kOff);
+    EXPECT_EQ(cluster.NodeState(0).drain, !idles);
+  }
+}
+
+TEST(Power, ACloudNodeKeepsItsAddressUntilItIsOff) {
+  const std::string cloud = "NodeName=c1 State=CLOUD RealMemory=1000";
+  PoweredCluster cluster(cloud);
+  const NodeIndex node = *cluster.controller().config()->FindNode("c1");
+  ASSERT_TRUE(
+      cluster
+          .Do(UpdateNodesRequest{.node_list = "c1", .settings = {{"NodeAddr", "192.0.2.1"}}}, kRoot)
+          .ok());
+  cluster.Restart();
+  ASSERT_TRUE(cluster.Reconfigure(Operator::Conf(PoweredCluster::Lines(cloud))).ok());
+  EXPECT_EQ(cluster.controller().AddressOf(node), "192.0.2.1");
+  cluster.PowerOff("c1");
+  EXPECT_EQ(cluster.controller().AddressOf(node), "c1");
+}
+
+TEST(Power, CommandsNeedThePrograms) {
+  const UpdateNodesRequest down{.node_list = "n1", .command = NodeCommand::kPowerDown};
+  EXPECT_TRUE(absl::IsFailedPrecondition(Operator().Do(down, kRoot)));
+}
+
+}  // namespace
+}  // namespace hpcsched::test
