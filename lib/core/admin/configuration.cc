@@ -336,7 +336,8 @@ void SettleJobsOf(ClusterState& state, const Partition* before, const Partition&
   };
   if (before != nullptr && terms(*before) == terms(now)) return;
   state.jobs.ForEach([&](const Job& job) {
-    if (OutcomeOf(job) != nullptr || std::ranges::count(job.request->partitions, now.name) == 0)
+    if (OutcomeOf(job) != nullptr ||
+        std::ranges::count(job.request.bare().partitions, now.name) == 0)
       return;
     LeaveQueue(state, LeaderOf(job));
     Unsettle(state, job.id);
