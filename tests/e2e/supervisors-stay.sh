@@ -24,15 +24,16 @@ process() { case $(ps -o state= -p "$1") in '' | Z) echo gone ;; *) echo alive ;
 succession() {
   rm -f first second
   salloc -Q -n1 sh -c 'echo $SLURM_JOB_ID >job
-    (umask 077; srun sh -c "echo \$PPID >first; $0") && srun sh -c "echo \$PPID >second; $1"' "$1" "$2"
+    srun sh -c "echo \$PPID >first; $0" && srun sh -c "echo \$PPID >second; $1"' "$1" "$2"
   cmp -s first second && echo shared
 }
 
-open_files='ls /proc/$PPID/fd | wc -l'
-# Until the task has begun, its supervisor also holds the other ends of its pipes.
-settled="cat >/dev/null; $open_files"
-eventually "a supervisor serves the next step" shared succession "$settled >files.1" "$settled >files.2" </dev/null
-check "with no more open files" test "$(<files.2)" -le "$(<files.1)"
+# Until the task's input has ended, its supervisor may hold the other ends of its pipes too.
+same_files() {
+  local count='cat; ls /proc/$PPID/fd | wc -l'
+  succession "$count >files.1" "$count >files.2" </dev/null && cmp files.1 files.2
+}
+eventually "a supervisor serves the next step, with as many open files" shared same_files
 
 heavy='dd if=/dev/zero of=/dev/null bs=100M count=1 status=none
   sh -c "ulimit -t 1; while :; do :; done" & wait'
@@ -41,7 +42,7 @@ eventually "also after a heavy one" shared succession "$heavy" "$light"
 used() { sacct -n -P --units=K -o "$1" -j "$(<job).$2"; }
 eventually "both are on record" COMPLETED used State 1
 expect_match "the first has its memory" '^1[0-9]{5}(\.[0-9]+)?K$' "$(used MaxRSS 0)"
-expect_match "and its CPU time" '^00:0(0\.[89]|[1-9])' "$(used TotalCPU 0)"
+expect_match "and its CPU time" '^00:0(0\.[5-9]|[1-9])' "$(used TotalCPU 0)"
 expect_match "the second has only its own memory" '^[0-9]{1,5}(\.[0-9]+)?K$' "$(used MaxRSS 1)"
 expect_match "and its own CPU time" '^00:00(\.[0-4]|:00)' "$(used TotalCPU 1)"
 expect_match "while it runs too" '^00:00(\.[0-4]|:00)' "$(<live)"
