@@ -15,6 +15,7 @@
 #include "base/status_macros.h"
 #include "faults/account_storm.h"
 #include "faults/promises.h"
+#include "faults/reservation_storm.h"
 #include "hpcsched/hostlist.h"
 #include "support/virtual_cluster.h"
 #include "view/jobs/request_field.h"
@@ -25,6 +26,7 @@ namespace {
 constexpr int kEventsPerStorm = 400;
 
 bool HasAccounts(uint64_t seed) { return seed % 7 < 2; }
+bool HasReservations(uint64_t seed) { return seed % 13 < 4; }
 
 // Hosts whose nodes come and go. The first moves the indices of all others.
 std::vector<std::string> DynamicHosts(uint64_t seed) {
@@ -93,6 +95,7 @@ class Storm {
       ReadReplies();
       RETURN_IF_ERROR(promises_.CheckAlways());
       if (accounts_) RETURN_IF_ERROR(accounts_->CheckAlways());
+      if (HasReservations(seed_)) RETURN_IF_ERROR(reservations_.CheckAlways());
     }
     RETURN_IF_ERROR(Calm());
     if (accounts_) RETURN_IF_ERROR(accounts_->CheckAtRest());
@@ -128,6 +131,8 @@ class Storm {
     if (OneIn(8)) request.licenses = {{"solver", 1}};
     if (OneIn(4)) request.requeue = false;
     request.survive_node_failure = OneIn(4);
+    if (HasReservations(seed_))
+      reservations_.MaybeName([this](size_t bound) { return Below(bound); }, request);
     if (accounts_)
       AccountStorm::ChooseAccountAndQos([this](size_t bound) { return Below(bound); }, request);
     if (OneIn(6)) {
@@ -327,6 +332,9 @@ class Storm {
   }
 
   void ControllerEvent() {
+    if (HasReservations(seed_) && OneIn(14)) {
+      return Ask(reservations_.SomeEdit([this](size_t bound) { return Below(bound); }));
+    }
     if (SavesPower(seed_) && OneIn(8)) return PowerEvent();
     if (!DynamicHosts(seed_).empty() && OneIn(12)) return Ask(SomeChangeOfNodes());
     const int roll = Below(100);
@@ -479,6 +487,7 @@ class Storm {
   // An administrator's work after the storm. No job is cancelled: each must end by itself.
   void PutRight() {
     const JobFilter all{.users = {kRoot}};
+    for (EditReservationRequest& deletion : reservations_.Relief()) Ask(std::move(deletion));
     for (const std::string& host : DynamicHosts(seed_)) {
       if (!cluster_.controller().config()->FindNode(host)) Ask(Registration(host, 2));
       Ask(UpdateNodesRequest{.node_list = host, .command = NodeCommand::kResume});
@@ -535,6 +544,7 @@ class Storm {
   VirtualCluster cluster_;
   Promises promises_;
   std::optional<AccountStorm> accounts_;
+  ReservationStorm reservations_{cluster_};
   std::vector<OpenCall> open_;
   std::unique_ptr<PlanTask> pass_;
   int submissions_ = 0;

@@ -264,7 +264,10 @@ std::vector<std::string> AuditTimes(const Config& config, const AuditedRun& run,
                         run.time_limit >= request.min_time_limit.value_or(*request.time_limit),
                     "a wrong time limit");
   }
+  const auto own = std::ranges::find(reservations, request.reservation, &Reservation::name);
+  const bool is_confined = own != reservations.end() && !own->flexible;
   for (Reservation reservation : reservations) {
+    if (reservation.float_lead) reservation.start = run.started + *reservation.float_lead;
     const Bitstring reserved = NodesNamed(config, reservation.node_list);
     const auto is_reserved = [&](const NodeShare& on) { return reserved.Test(on.node.value()); };
     while (reservation.end() <= run.started && reservation.recurrence != Recurrence::kNone) {
@@ -272,13 +275,57 @@ std::vector<std::string> AuditTimes(const Config& config, const AuditedRun& run,
     }
     if (reservation.name == request.reservation) {
       findings.Expect(
-          reservation.start <= run.started && run.started < reservation.end() &&
-              (reserved.None() || std::ranges::all_of(run.allocation.nodes, is_reserved)),
+          reservation.flexible ||
+              (reservation.start <= run.started && run.started < reservation.end() &&
+               (reserved.None() || std::ranges::all_of(run.allocation.nodes, is_reserved))),
           "outside its reservation");
-    } else if ((request.reservation.empty() || reservation.maintenance) &&
-               reservation.start < end && run.started < reservation.end()) {
+      continue;
+    }
+    const bool shares_nodes = own != reservations.end() &&
+                              NodesNamed(config, own->node_list).Overlaps(reserved) &&
+                              reservation.start < own->end() && own->start < reservation.end();
+    const bool stays_out =
+        reservation.maintenance || request.reservation.empty() ||
+        (!shares_nodes && !reservation.float_lead && (run.drawn_in || !is_confined));
+    if (stays_out && reservation.parts.empty() && reservation.start < end &&
+        run.started < reservation.end()) {
       findings.Expect(std::ranges::none_of(run.allocation.nodes, is_reserved),
                       "in another's reservation");
+    }
+  }
+  return findings.Take();
+}
+
+std::vector<std::string> AuditParts(const Config& config, std::span<const AuditedRun* const> runs,
+                                    std::span<const Reservation> reservations, absl::Time now) {
+  struct Use {
+    int64_t cpus = 0;
+    int64_t gpus = 0;
+  };
+  std::map<std::pair<std::string, std::string>, Use> uses;  // By node and reservation.
+  for (const AuditedRun* run : runs) {
+    for (const NodeShare& share : run->allocation.nodes) {
+      Use& use = uses[{config.node(share.node).name, run->request->reservation}];
+      use.cpus += run->suspended ? 0 : static_cast<int64_t>(share.cpus.Count());
+      use.gpus += GresIn(share, "gpu", "");
+    }
+  }
+  Findings findings("reserved parts");
+  for (const Reservation& reservation : reservations) {
+    if (reservation.float_lead || now < reservation.start || now >= reservation.end()) continue;
+    for (const ReservedPart& part : reservation.parts) {
+      const Node& node = config.node(config.FindNode(part.node).value());
+      const Use kept{int64_t{part.cores} * node.cpus_per_core(),
+                     part.gres.empty() ? 0 : part.gres.front().count};
+      const Use own = uses[{part.node, reservation.name}];
+      Use& others = uses[{part.node, ""}];
+      findings.Expect(
+          reservation.flexible || ((reservation.core_counts.empty() || own.cpus <= kept.cpus) &&
+                                   (reservation.gres.empty() || own.gpus <= kept.gpus)),
+          reservation.name + " has more than its part of " + part.node);
+      others = {others.cpus + kept.cpus, others.gpus + kept.gpus};
+      findings.Expect(others.cpus <= node.cpus && others.gpus <= node.CountGres("gpu"),
+                      reservation.name + " lacks its part of " + part.node);
     }
   }
   return findings.Take();

@@ -23,12 +23,16 @@ struct AuditedRun {
   absl::Time started;
   absl::Duration time_limit;
   bool suspended = false;
+  bool drawn_in = false;  // It did not name the reservation of its request.
 };
 
 // Each returns the faults that it finds, in words.
 std::vector<std::string> AuditPlacement(const Config& config, const AuditedRun& run);
 std::vector<std::string> AuditTimes(const Config& config, const AuditedRun& run,
                                     std::span<const Reservation> reservations);
+// What jobs have of the nodes of which reservations hold parts at `now`.
+std::vector<std::string> AuditParts(const Config& config, std::span<const AuditedRun* const> runs,
+                                    std::span<const Reservation> reservations, absl::Time now);
 // Of all that hold resources at one moment.
 std::vector<std::string> AuditSharing(const Config& config,
                                       std::span<const AuditedRun* const> runs);

@@ -47,7 +47,8 @@ class NaivePass::ListedOffers final : public selection::Offers {
   bool FreeOn(Slot slot, Amounts& free) override {
     if (!pass_.roomy_.Test(slot)) return false;
     free = pass_.inventory_.ShapeOf(slot).capacity;
-    if (pass_.stride_ == 0) return true;
+    if (pass_.claims_) free = pass_.LeastByClaims(slot, first_, end_).value_or(free);
+    if (pass_.claims_ || pass_.stride_ == 0) return true;
     for (size_t at = first_; at < pass_.slices_.size() && pass_.slices_[at].start < end_; ++at) {
       const int32_t* amounts = &pass_.slices_[at].free[slot * pass_.stride_];
       for (size_t kind = 0; kind < free.size(); ++kind) {
@@ -105,7 +106,9 @@ NaivePass::NaivePass(const SchedView& view, absl::Time now)
     Take({now_, std::max(run.end, now_ + 1)}, run.granted ? WithItsBlocks(held) : held,
          run.licenses);
   }
+  if (NaiveClaims::AreNeededFor(view)) claims_.emplace(view, now_);
   for (const planning::SetAside& aside : *view.reservations) {
+    if (aside.lead) Split(now_ + *aside.lead);
     for (const Window window : aside.windows) {
       if (window.end <= now_) continue;
       const size_t first = Split(std::max(window.start, now_));
@@ -192,7 +195,10 @@ selection::Placement NaivePass::WithItsBlocks(selection::Placement placement) co
 void NaivePass::Enter(const PendingJob& job, const Entry& entry) {
   Tick longest = 0;
   for (const Part& part : entry.parts) {
-    Take(Window::Of(entry.start, part.length), part.kept, {});
+    const Window window = Window::Of(entry.start, part.length);
+    if (claims_) claims_->Add(part.inside, window, part.kept);
+    // Plans that are made apart may count on the same resources.
+    Take(window, claims_ && entry.start > now_ ? selection::Placement() : part.kept, {});
     longest = std::max(longest, part.length);
     if (entry.start == now_) continue;
     for (const selection::PlacedNode& node : part.kept) {
@@ -212,10 +218,35 @@ bool NaivePass::HasLicenses(const JobDetails& job, size_t first, Tick end) const
   return true;
 }
 
+std::optional<Amounts> NaivePass::LeastByClaims(Slot slot, size_t first, Tick end) const {
+  Amounts least = inventory_.ShapeOf(slot).capacity;
+  for (size_t at = first; at < slices_.size() && slices_[at].start < end; ++at) {
+    const std::optional<Amounts> free =
+        claims_ ? claims_->FreeAt(inside_, slot, slices_[at].start) : std::nullopt;
+    if (!free || (*free)[kCpus] <= 0) return std::nullopt;
+    std::ranges::transform(least, *free, least.begin(), std::ranges::min);
+  }
+  return least;
+}
+
+bool NaivePass::IsIdleIn(const Slice& slice, Slot slot) const {
+  if (!claims_) return slice.idle.Test(slot);
+  const std::optional<Amounts> free = claims_->FreeAt(inside_, slot, slice.start);
+  return free && (*free)[kCpus] == inventory_.ShapeOf(slot).capacity[kCpus];
+}
+
 // Whether enough nodes have room in every slice from `first` until `end`.
 bool NaivePass::FindRoomyNodes(const Way& way, size_t first, Tick end) {
   const selection::Demand& demand = way.demand;
   roomy_ = demand.nodes->slots;
+  if (claims_) {
+    for (const size_t slot : roomy_) {
+      const std::optional<Amounts> free = LeastByClaims(slot, first, end);
+      if (!free || !Fits(demand.needs, inventory_.ShapeOf(slot), demand.needs.least, *free))
+        roomy_.Clear(slot);
+    }
+    return std::cmp_greater_equal(roomy_.Count(), demand.min_nodes);
+  }
   for (size_t at = first; at < slices_.size() && slices_[at].start < end; ++at) {
     const Slice& slice = slices_[at];
     roomy_ &= way.fills_nodes ? slice.idle : slice.open;
@@ -238,13 +269,14 @@ std::vector<Slot> NaivePass::InOrderOfPreference(const Way& way, size_t first) c
   for (const size_t slot : roomy_) {
     const uint32_t weight = config().node(inventory_.NodeAt(slot)).weight;
     if (!way.fills_nodes || first == 0) {
-      ranked.emplace_back(weight, way.fills_nodes ? first_reserved_[slot] : 0, 0, 0, slot);
+      const Tick reserved = claims_ ? claims_->FirstReserved(inside_, slot) : first_reserved_[slot];
+      ranked.emplace_back(weight, way.fills_nodes ? reserved : 0, 0, 0, slot);
       continue;
     }
     size_t begin = first;
     size_t end = first;
-    while (begin > 0 && slices_[begin - 1].idle.Test(slot)) --begin;
-    while (end < slices_.size() && slices_[end].idle.Test(slot)) ++end;
+    while (begin > 0 && IsIdleIn(slices_[begin - 1], slot)) --begin;
+    while (end < slices_.size() && IsIdleIn(slices_[end], slot)) ++end;
     ranked.emplace_back(weight, -slices_[begin].start,
                         end < slices_.size() ? slices_[end].start : kNever, inventory_.PoolOf(slot),
                         slot);
@@ -259,6 +291,10 @@ std::optional<NaivePass::Part> NaivePass::PlaceWay(const JobDetails& job, const 
                                                    size_t first, Tick start,
                                                    const selection::RemainingOffers::Taken& taken,
                                                    bool as_planned) {
+  if (claims_) {
+    if (!claims_->MayStartAt(way, start)) return std::nullopt;
+    inside_ = claims_->Named(way.reservation());
+  }
   // Only a job of one component has its limit cut to fit a gap, and it is reserved at its shortest.
   const Tick until_deadline = job.deadline < kNever ? job.deadline - start : kNever;
   Tick longest = start == now_ ? way.length : way.least_length;
@@ -276,13 +312,25 @@ std::optional<NaivePass::Part> NaivePass::PlaceWay(const JobDetails& job, const 
         !FindRoomyNodes(way, first, end)) {
       continue;
     }
-    ListedOffers offers(*this, InOrderOfPreference(way, first), first, end);
-    selection::RemainingOffers left(offers, taken, job.components_share_nodes);
-    std::optional<selection::Placement> placement =
-        Place(inventory_, way.demand, any_nodes ? first_fit : *view_.select, left, switches);
+    const auto place = [&](std::vector<Slot> slots) {
+      ListedOffers offers(*this, std::move(slots), first, end);
+      selection::RemainingOffers left(offers, taken, job.components_share_nodes);
+      return Place(inventory_, way.demand, any_nodes ? first_fit : *view_.select, left, switches);
+    };
+    std::vector<Slot> slots = InOrderOfPreference(way, first);
+    std::optional<selection::Placement> placement;
+    // A flexible reservation's job starts on that one's nodes if it can, and else takes them first.
+    if (inside_ != nullptr && inside_->flexible && start == now_) {
+      const auto others = std::ranges::stable_partition(
+          slots, [this](Slot slot) { return inside_->slots.Test(slot); });
+      const Bitstring all = std::exchange(roomy_, roomy_ & inside_->slots);
+      placement = place({slots.begin(), others.begin()});
+      roomy_ = all;
+    }
+    if (!placement) placement = place(std::move(slots));
     if (!placement) continue;
     return Part{length, *placement,
-                way.demand.exclusive_topo ? WithItsBlocks(*placement) : *placement};
+                way.demand.exclusive_topo ? WithItsBlocks(*placement) : *placement, inside_};
   }
   return std::nullopt;
 }
@@ -355,7 +403,13 @@ absl::Status NaivePass::Start(const PendingJob& job) {
                component.ways,
                [&](const Way& way) { return now_ + way.least_length > details.deadline; });
   };
-  if (details.begin > now_ || std::ranges::any_of(details.components, is_late)) {
+  const auto is_shut_out = [&](const planning::Component& component) {
+    return claims_ && std::ranges::none_of(component.ways, [&](const Way& way) {
+             return claims_->MayStartAt(way, now_);
+           });
+  };
+  if (details.begin > now_ || std::ranges::any_of(details.components, is_late) ||
+      std::ranges::any_of(details.components, is_shut_out)) {
     return absl::FailedPreconditionError("not now");
   }
   for (; started < job.count(); ++started) {

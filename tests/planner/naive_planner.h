@@ -3,7 +3,8 @@
 // property tests and the baseline of the benchmark.
 //
 // It shares the select library with the real planner, and nothing of its timeline. It knows nothing
-// of preemption, shared CPUs, exclusive users or jobs inside reservations.
+// of preemption, shared CPUs or exclusive users. For all but the plainest reservations it asks
+// NaiveClaims what is free, and the slices only say when that may change.
 #pragma once
 
 #include <cstdlib>
@@ -13,6 +14,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "hpcsched/policy.h"
+#include "planner/naive_claims.h"
 #include "sched/state/view.h"
 #include "select/placement.h"
 
@@ -24,6 +26,7 @@ class NaivePass final : public Pass {
     planning::Tick length = 0;
     selection::Placement placement;
     selection::Placement kept;  // The same, and what it keeps idle.
+    const planning::SetAside* inside = nullptr;
   };
   // A start or a reservation, of a job or of one element of an array.
   struct Entry {
@@ -87,6 +90,9 @@ class NaivePass final : public Pass {
   void Enter(const PendingJob& job, const Entry& entry);
 
   bool HasLicenses(const planning::JobDetails& job, size_t first, planning::Tick end) const;
+  std::optional<selection::Amounts> LeastByClaims(selection::Slot slot, size_t first,
+                                                  planning::Tick end) const;
+  bool IsIdleIn(const Slice& slice, selection::Slot slot) const;
   bool FindRoomyNodes(const planning::Way& way, size_t first, planning::Tick end);
   std::vector<selection::Slot> InOrderOfPreference(const planning::Way& way, size_t first) const;
   std::optional<Part> PlaceWay(const planning::JobDetails& job, const planning::Way& way,
@@ -105,6 +111,8 @@ class NaivePass final : public Pass {
   std::vector<Slice> slices_;
   std::vector<planning::Tick> first_reserved_;
   Bitstring roomy_;  // What FindRoomyNodes found last.
+  std::optional<NaiveClaims> claims_;
+  const planning::SetAside* inside_ = nullptr;  // Of the way that is being placed.
   absl::flat_hash_map<JobId, int64_t> started_;
   absl::flat_hash_map<JobId, bool> reserved_;
   std::vector<Entry> starts_;

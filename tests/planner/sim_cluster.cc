@@ -52,6 +52,7 @@ absl::StatusOr<JobId> SimCluster::TrySubmit(absl::string_view words, SimJob job)
     RETURN_IF_ERROR(CanEverRun(state_, *config_, request));
     queued.priority = request.priority.value_or(queued.priority);
     queued.begin = std::max(queued.begin, request.begin.value_or(queued.begin));
+    queued.magnets.push_back(MagnetsFor(reservations_, {.user = job.user}, ""));
     queued.components.push_back(std::make_shared<const JobRequest>(std::move(request)));
   }
   last_job_ = queued.id;
@@ -111,6 +112,7 @@ void SimCluster::MakePass() {
   std::vector<const AuditedRun*> holding;
   for (const auto& [id, active] : active_) holding.push_back(active.run);
   Note(AuditSharing(*config_, holding));
+  Note(AuditParts(*config_, holding, reservations_, now_));
 }
 
 void SimCluster::Begin(const PlannedStart& start) {
@@ -128,13 +130,18 @@ void SimCluster::Begin(const PlannedStart& start) {
   for (size_t index = 0; index < start.components.size(); ++index) {
     const ComponentStart& component = start.components[index];
     const RunId id{start.job, RunNumber(runs_.size())};
+    auto request = std::make_shared<JobRequest>(*job.queued.components[index]);
+    const bool drawn_in = request->reservation.empty() && !component.reservation.empty();
+    if (!component.reservation.empty()) request->reservation = component.reservation;
+    started_requests_.push_back(request);
     AuditedRun& run = runs_.emplace_back(AuditedRun{.job = start.job,
                                                     .user = job.queued.user,
-                                                    .request = job.queued.components[index].get(),
+                                                    .request = request.get(),
                                                     .partition = component.partition,
                                                     .allocation = component.allocation,
                                                     .started = now_,
-                                                    .time_limit = component.time_limit});
+                                                    .time_limit = component.time_limit,
+                                                    .drawn_in = drawn_in});
     Note(AuditPlacement(*config_, run));
     Note(AuditTimes(*config_, run, reservations_));
     for (const NodeShare& share : run.allocation.nodes) {
@@ -150,7 +157,7 @@ void SimCluster::Begin(const PlannedStart& start) {
                  .expected_end = limit,
                  .partition = run.partition,
                  .allocation = std::make_shared<const Allocation>(run.allocation),
-                 .request = job.queued.components[index],
+                 .request = request,
                  .may_requeue = run.request->requeue.value_or(true)});
     if (start.predicted_run_time) state_.Predict(id, now_ + *start.predicted_run_time);
   }

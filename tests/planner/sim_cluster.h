@@ -114,6 +114,7 @@ class SimCluster {
   JobId last_job_;
   std::map<JobId, Submitted> jobs_;
   std::deque<AuditedRun> runs_;
+  std::vector<std::shared_ptr<const JobRequest>> started_requests_;
   std::map<RunId, Active> active_;
   std::vector<Reservation> reservations_;
   Bitstring down_;

@@ -253,6 +253,42 @@ TEST(ADeepQueue, IsPlannedExactlyAsTheNaivePlannerDoes) {
   }
 }
 
+// SimCluster audits besides that each reservation has its part of a node, and its jobs no more.
+TEST(ReservationsOfEveryKind, ArePlannedExactlyAsTheNaivePlannerDoes) {
+  for (int seed = 0; seed < 4 * SeedCount(); ++seed) {
+    const bool is_easy = seed % 3 == 0;
+    RandomWorld world({.policy = is_easy ? "easy" : "backfill",
+                       .plugin = seed % 8 == 7 ? "linear" : "cons_tres",
+                       .reservations = true},
+                      seed);
+    SimCluster& cluster = world.cluster();
+    cluster.on_plan = [&](const Plan& plan) {
+      if (HasFailure()) return;
+      const SchedView& view = cluster.state().view();
+      NaivePass naive(view, cluster.now());
+      PlanNaively(naive, is_easy ? 1 : std::numeric_limits<int>::max());
+      ASSERT_EQ(StartsIn(view, plan), StartsIn(view, naive)) << cluster.now() - kEpoch;
+      ASSERT_EQ(ReservationsIn(view, plan), ReservationsIn(view, naive)) << cluster.now() - kEpoch;
+      EXPECT_EQ(StartsIn(view, MakePlan(view, cluster.now(), cluster.policy())),
+                StartsIn(view, plan));
+    };
+    world.Run();
+    ASSERT_FALSE(HasFailure()) << world.Story();
+  }
+}
+
+TEST(ReservationsOfEveryKind, AreKeptWhileJobsPreemptAndShare) {
+  for (int seed = 0; seed < 4 * SeedCount(); ++seed) {
+    RandomWorld world({.policy = seed % 2 == 0 ? "easy++" : "backfill",
+                       .contested = true,
+                       .shards = seed % 5 == 0,
+                       .reservations = true},
+                      seed);
+    world.Run();
+    ASSERT_FALSE(HasFailure()) << world.Story();
+  }
+}
+
 TEST(EveryDepth, DecidesExactlyAsTheNaivePlanner) {
   for (int depth = 0; depth <= 8; ++depth) {
     RandomWorld world({}, depth);

@@ -166,6 +166,53 @@ void RandomWorld::AddReservation() {
   has_reservation_ = true;
 }
 
+// Some nodes of one group. Without cores it holds them whole.
+void RandomWorld::AddReservationOf(const std::string& name, int group, int cores, int gpus) {
+  Reservation reservation{.name = name};
+  // Those of whole nodes follow each other.
+  reservation.start =
+      kEpoch + absl::Minutes(name == "later" ? Between(100, 130) : Between(0, 1) * Between(0, 40));
+  reservation.duration = absl::Minutes(Between(20, 60));
+  const int first = (group * group_size_) + 1;
+  const int last = first + Between(0, group_size_ - 1);
+  reservation.node_list = absl::StrFormat("n[%d-%d]", first, last);
+  for (int node = first; node <= last && cores > 0; ++node) {
+    reservation.parts.push_back({absl::StrCat("n", node), cores});
+    if (gpus > 0) reservation.parts.back().gres = {{"gpu", "a", gpus}};
+  }
+  if (gpus > 0) reservation.gres = {{"gpu", "", gpus}};
+  if (cores > 0 && (gpus == 0 || OneIn(2))) reservation.core_counts = {cores};
+  reservation.flexible = OneIn(4);
+  reservation.magnetic = OneIn(3);
+  absl::StrAppendFormat(
+      &story_, "reservation %s: %s, %d cores%s, %d GPUs, from %s for %s%s%s\n", name,
+      reservation.node_list, cores, reservation.core_counts.empty() ? " or more" : "", gpus,
+      absl::FormatDuration(reservation.start - kEpoch), absl::FormatDuration(reservation.duration),
+      reservation.flexible ? ", flexible" : "", reservation.magnetic ? ", magnetic" : "");
+  cluster_.AddReservation(reservation);
+  open_reservations_.push_back(name);
+}
+
+void RandomWorld::AddManyReservations() {
+  if (OneIn(2)) AddReservationOf("whole", 0, 0);
+  if (OneIn(3)) AddReservationOf("later", 0, 0);
+  if (kind_.plugin != "linear") {
+    if (!OneIn(3)) AddReservationOf("cores", 1, Between(1, 2));
+    if (OneIn(3)) AddReservationOf("beside", 1, 1);
+    if (!kind_.shards && !OneIn(3)) AddReservationOf("gpus", 2, Between(1, 4), Between(1, 2));
+    if (OneIn(4)) AddReservationOf("beside_gpus", 2, 2);
+  }
+  if (!OneIn(3)) return;
+  Reservation floating{.name = "floating",
+                       .start = kEpoch,
+                       .duration = absl::Hours(24 * 400),
+                       .node_list = AnyNode()};
+  floating.float_lead = absl::Minutes(Between(1, 5) * 10);
+  absl::StrAppend(&story_, floating.node_list, " is reserved from ",
+                  absl::FormatDuration(*floating.float_lead), " ahead\n");
+  cluster_.AddReservation(floating);
+}
+
 void RandomWorld::SubmitOne() {
   const auto minute = static_cast<int>(absl::ToInt64Minutes(cluster_.now() - kEpoch));
   const int limit = OneIn(2) ? Between(1, 6) * 10 : Between(2, 90);
@@ -191,6 +238,7 @@ void RandomWorld::SubmitOne() {
     words += " reservation=r";
     may_miss = true;
   }
+  if (!open_reservations_.empty() && OneIn(3)) words += " reservation=" + AnyOf(open_reservations_);
   const size_t blocked = cluster_.state().view().blocked.jobs().size();
   const absl::StatusOr<JobId> id = cluster_.TrySubmit(words, job);
   if (!id.ok()) return;
@@ -206,7 +254,11 @@ void RandomWorld::Submit(int jobs) {
 }
 
 void RandomWorld::Run() {
-  if (OneIn(3)) AddReservation();
+  if (kind_.reservations) {
+    AddManyReservations();
+  } else if (OneIn(3)) {
+    AddReservation();
+  }
   for (int burst = 0; burst < 4; ++burst) {
     Submit(Between(2, 12));
     const std::string down = !kind_.orderly && OneIn(4) ? AnyNode() : "";

@@ -14,8 +14,8 @@ struct WorldKind {
   std::string policy = "backfill";
   std::string plugin = "cons_tres";
   bool topology = false;
-  // Preemption, shared CPUs, exclusive users and jobs inside reservations, which the naive planner
-  // does not know.
+  // Preemption, shared CPUs and exclusive users, which the naive planner does not know, and jobs
+  // inside the one plain reservation.
   bool contested = false;
   // Nothing that may rightly put a later job first: no priorities, tiers, outages or begin times.
   bool orderly = false;
@@ -23,6 +23,8 @@ struct WorldKind {
   bool shards = false;                           // Some jobs share GPUs.
   std::shared_ptr<SchedulingPolicy> own_policy;  // Instead of `policy`.
   bool blocks = false;  // topology/block, with segments and jobs that share no block.
+  // Reservations of nodes, cores and GPUs, which may be magnetic, flexible or floating, with jobs.
+  bool reservations = false;
 };
 
 class RandomWorld {
@@ -49,6 +51,8 @@ class RandomWorld {
   std::string Place();
   std::string Component();
   void AddReservation();
+  void AddReservationOf(const std::string& name, int group, int cores, int gpus = 0);
+  void AddManyReservations();
   void SubmitOne();
 
   WorldKind kind_;
@@ -59,6 +63,7 @@ class RandomWorld {
   SimCluster cluster_;
   std::vector<JobId> feasible_;
   bool has_reservation_ = false;
+  std::vector<std::string> open_reservations_;
 };
 
 }  // namespace hpcsched::test

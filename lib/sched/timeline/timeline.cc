@@ -81,10 +81,10 @@ Profile& Timeline::Build(Slot slot) {
       SubtractAllCpus(slot, profile, {now_, std::max(hold.end, now_ + 1)});
     }
   }
-  if (!closed_.empty() || Confines(slot)) KeepReserved(slot, holds, profile);
   const absl::btree_map<Slot, Tick>& falling = view_.sleepers->falling();
   if (const auto until = falling.find(slot); until != falling.end())
     SubtractAllCpus(slot, profile, {now_, std::max(until->second, now_ + 1)});
+  if (!closed_.empty() || Confines(slot)) KeepReserved(slot, holds, profile);
   return profile;
 }
 
