@@ -20,5 +20,3 @@ check "and another" scontrol update ReservationName=both Users-=nobody
 expect_eq "a list of denials grows" Users=-daemon,-nobody "$(admitted)"
 check "one is let in again" scontrol update ReservationName=both Users+=daemon
 expect_eq "and shrinks" Users=-nobody "$(admitted)"
-
-expect_exit "CPUs" 1 'TRES=cpu=2 is not supported' reserve TRES=cpu=2

@@ -148,6 +148,31 @@ void CheckReservations(hpcsched::Client& client) {
   EXPECT(client.DeleteReservation("by-count").ok() && !client.DeleteReservation("by-count").ok());
 }
 
+void CheckKindsOfReservations(hpcsched::Client& client) {
+  const hpcsched::ReservationChange cores{.duration = absl::Hours(1),
+                                          .groups = Texts{"root"},
+                                          .features = "",
+                                          .core_counts = std::vector{1},
+                                          .gres = std::vector<hpcsched::GresTotal>{},
+                                          .magnetic = true,
+                                          .flexible = true,
+                                          .replace = false,
+                                          .replace_down = false,
+                                          .static_nodes = true,
+                                          .no_hold_jobs_after = true,
+                                          .float_lead = absl::Minutes(10),
+                                          .purge_after = absl::Minutes(2)};
+  EXPECT(client.CreateReservation("cores", cores).ok());
+  const hpcsched::ReservationInfo made = client.Reservations().value().at(0);
+  const hpcsched::ReservedPart& part = made.parts.at(0);
+  EXPECT(made.groups == Texts{"root"} && made.features.empty() && part.node == made.node_list &&
+         part.cores == 1 && part.gres.empty());
+  EXPECT(made.magnetic && made.flexible && !made.replace && !made.replace_down &&
+         made.static_nodes && made.no_hold_jobs_after);
+  EXPECT(made.float_lead == absl::Minutes(10) && made.purge_after == absl::Minutes(2));
+  EXPECT(client.DeleteReservation("cores").ok());
+}
+
 void CheckTokens(hpcsched::Client& client) {
   hpcsched::Client holder({.token = client.CreateToken(std::nullopt, absl::Hours(1)).value()});
   EXPECT(holder.Partitions().ok());
@@ -163,6 +188,7 @@ void CheckClusterControl() {
   CheckNodes(client);
   CheckPartitions(client);
   CheckReservations(client);
+  CheckKindsOfReservations(client);
   CheckTokens(client);
 }
 
