@@ -125,6 +125,8 @@ ARRAYS = Scene(
     + command("requeue-throttled", 'scontrol requeuehold "$(<array)"; scancel "$(<array)"',
               before='job -H --array "1-$N%4" >array\n'
               'seq -f "$(<array)_%.0f" "$N" | xargs scancel')
+    + command("requeue-elements", "xargs scontrol requeuehold <ids", after="scancel -u $ME",
+              before='seq -f "$(cancelled_array "$N")_%.0f" "$N" >ids')
     + command("aftercorr-twice", "xargs scancel <ids", after='scancel -u $ME',
               before='a=$(job -H --array "1-$N"); b=$(job -H --array "1-$N")\n'
               'job --array "1-$N" -d "aftercorr:$a:$b"\n'

@@ -278,7 +278,10 @@ std::vector<JobId> Controller::HistoryNeeded(const Request& request) const {
     core::AddHistoryNeeded(*state_, view::ValueIn<&JobRequest::dependency>(*update), ids);
   } else if (const auto* act = std::get_if<JobActionRequest>(&request)) {
     if (act->action != JobAction::kRequeue && act->action != JobAction::kRequeueHold) return ids;
-    for (const JobSelector& job : act->filter.ids) core::AddHistoryNeeded(*state_, job.id, ids);
+    absl::flat_hash_set<JobId> seen;
+    for (const JobSelector& job : act->filter.ids) {
+      if (seen.insert(job.id).second) core::AddHistoryNeeded(*state_, job.id, ids);
+    }
     core::AddArraysToReconsider(*state_, act->filter, ids);
   } else if (const auto* amend = std::get_if<AmendJobsRequest>(&request)) {
     if (amend->jobs.size() > kMaxAmendedJobs) return ids;
