@@ -18,6 +18,9 @@ void Replay(benchmark::State& state, const char* model, const char* policy, doub
 }
 
 void Short(benchmark::internal::Benchmark* run) { run->Arg(20'000)->Unit(benchmark::kMillisecond); }
+void Tenfold(benchmark::internal::Benchmark* run) {
+  run->Arg(3'000)->Arg(30'000)->Unit(benchmark::kMillisecond);
+}
 void Growing(benchmark::internal::Benchmark* run) {
   run->Arg(100'000)->Arg(1'000'000)->Unit(benchmark::kMillisecond);
 }
@@ -25,7 +28,9 @@ void Growing(benchmark::internal::Benchmark* run) {
 BENCHMARK_CAPTURE(Replay, lublin_easy, "lublin", "easy", 0.8)->Apply(Growing);
 BENCHMARK_CAPTURE(Replay, lublin_conservative, "lublin", "conservative", 0.8)->Apply(Short);
 BENCHMARK_CAPTURE(Replay, lublin_adaptive, "lublin", "adaptive", 0.8)->Apply(Short);
-BENCHMARK_CAPTURE(Replay, overloaded_easy, "lublin", "easy", 1.5)->Apply(Short);
+BENCHMARK_CAPTURE(Replay, overloaded_easy, "lublin", "easy", 2)->Apply(Tenfold);
+BENCHMARK_CAPTURE(Replay, overloaded_backfill, "lublin", "backfill", 2)->Apply(Tenfold);
+BENCHMARK_CAPTURE(Replay, overloaded_gpus_backfill, "gpu-training", "backfill", 2)->Apply(Tenfold);
 BENCHMARK_CAPTURE(Replay, overloaded_adaptive, "lublin", "adaptive", 1.5)->Apply(Short);
 BENCHMARK_CAPTURE(Replay, gpu_training_easy, "gpu-training", "easy", 0.8)->Apply(Short);
 BENCHMARK_CAPTURE(Replay, high_throughput_easy, "high-throughput", "easy", 0.8)->Apply(Short);
