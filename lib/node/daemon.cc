@@ -193,13 +193,16 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
 
   // A node that has left the configuration stays until its last process has ended.
   void RetireNodes() {
-    std::erase_if(retiring_, [&](const std::string& name) {
+    const size_t retired = std::erase_if(retiring_, [&](const std::string& name) {
       if (!nodes_.at(name).idle()) return false;
       to_dial_.erase(name);
       NoteRegistered(name);
       nodes_.erase(name);
       return true;
     });
+    if (const absl::Status adjusted = retired > 0 ? AdjustNetwork() : absl::OkStatus();
+        !adjusted.ok())
+      context_.log.Error(adjusted.message());
     if (!retiring_.empty()) retire_.After(absl::Seconds(5));
   }
 

@@ -94,8 +94,9 @@ absl::Status Lead(const DaemonOptions& options, const ConfigPtr& config,
                    PrepareServer(config, {.program = options.program, .over_tcp = port != nullptr},
                                  std::move(store)));
   parts.port = port;
-  log.Info(absl::StrCat("hpcsched-controller ", Version(), " serves ", config->node_count(),
-                        " nodes from store ", parts.term.store_id, ", epoch ", parts.term.epoch));
+  log.Info(absl::StrCat("hpcsched-controller ", Version(), " serves ",
+                        parts.core->config()->node_count(), " nodes from store ",
+                        parts.term.store_id, ", epoch ", parts.term.epoch));
 
   absl::Status lost;
   io::EventLoop loop;

@@ -10,7 +10,7 @@ at_exit hpcsched down --dir "$dir"
 up
 printf '%s\n' 'NodeSet=rented Feature=rented' 'PartitionName=cloud Nodes=rented' >>"$SLURM_CONF"
 scontrol reconfigure
-create() { scontrol create "NodeName=$1" CPUs=2 RealMemory=1000 "${@:2}"; }
+create() { scontrol create "NodeName=$1" CPUs=2 RealMemory=8000 "${@:2}"; }
 
 expect_exit "a state is needed" 1 'Invalid node state specified.*State=FUTURE' create a1
 expect_exit "a misspelt key" 1 'unknown key Wieght' create a1 State=FUTURE Wieght=1
