@@ -153,11 +153,21 @@ class MisfitExplainer {
     return std::nullopt;
   }
 
+  bool IsInABlock(Slot slot) const {
+    return inventory_.config().BlockOf(inventory_.NodeAt(slot)).has_value();
+  }
+
   std::optional<std::string> ShortRequired() const {
     if (demand_.rules == nullptr) return std::nullopt;
     for (const NodeRules::Required& required : demand_.rules->required) {
       const Shape& shape = inventory_.ShapeOf(required.slot);
       const std::string& name = inventory_.config().node(inventory_.NodeAt(required.slot)).name;
+      if (!IsInABlock(required.slot) &&
+          std::ranges::any_of(demand_.rules->required,
+                              [this](const auto& other) { return IsInABlock(other.slot); })) {
+        return absl::StrCat("node ", name,
+                            " is in no block, so it shares no job with nodes that are");
+      }
       if (!demand_.nodes->slots.Test(required.slot)) {
         return absl::StrCat("node ", name, " is not among those of partition ",
                             demand_.partition->name, " that have the job's features");

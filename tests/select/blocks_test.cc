@@ -40,7 +40,7 @@ TEST(Blocks, AJobTakesTheFullestBlockThatHoldsIt) {
 
 TEST(Blocks, AJobWaitsForOneBlockAndIsNotDelayedThere) {
   SimCluster cluster(Racks());
-  Occupy(cluster, "n[1,9,13,17]", 90);
+  Occupy(cluster, "n[1,9,13]", 90);
   Occupy(cluster, "n5", 30);
   const JobId whole = cluster.Submit("nodes=4 exclusive time=60");
   cluster.Plan();
@@ -79,6 +79,7 @@ TEST(Blocks, WhatNoBlocksCouldHoldIsRefused) {
   EXPECT_THAT(RefusalInRacks("nodes=5 segment=2"), testing::HasSubstr("whole segments of 2"));
   EXPECT_THAT(RefusalInRacks("nodelist=n[4-5]"), testing::HasSubstr("within one block"));
   EXPECT_THAT(RefusalInRacks("nodes=15 segment=3"), testing::HasSubstr("in segments of 3"));
+  EXPECT_THAT(RefusalInRacks("nodelist=n[16-17]"), testing::HasSubstr("n17 is in no block"));
   EXPECT_EQ(SimCluster(Racks()).Start("nodelist=n17 time=1"), "n17");
 }
 

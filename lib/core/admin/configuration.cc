@@ -387,7 +387,10 @@ absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) 
   RestoreCrontabs(state, std::move(stored.crontabs));
   RETURN_IF_ERROR(RestoreAccounts(state, std::move(stored.accounting)));
   config = Replay(std::move(config), state.cluster.node_edits, state.effects.log);
-  for (NodeRecord& record : stored.nodes) state.nodes.push_back({.record = std::move(record)});
+  for (NodeRecord& record : stored.nodes) {
+    state.nodes.push_back(
+        {.record = std::move(record), .responding = !state.options.has_node_daemons});
+  }
   state.links.resize(state.nodes.size());
   ASSIGN_OR_RETURN(config, WithStoredNodes(state, std::move(config)));
   config = Replay(std::move(config), state.cluster.partition_edits, state.effects.log);
