@@ -25,7 +25,7 @@ dir=$PWD/cluster
 at_exit hpcsched down --dir "$dir"
 eval "$(hpcsched up --dir "$dir" --nodes 1 --cpus 2 --set "ResumeProgram=$PWD/resume" \
   --set "SuspendProgram=$PWD/suspend" --set "ResumeFailProgram=$PWD/failed" \
-  --set SuspendTimeout=1 --set ResumeTimeout=600 \
+  --set SuspendTimeout=1 --set ResumeTimeout=600 --set SlurmdSpoolDir=spool-%n \
   --set 'NodeName=c[1-2] CPUs=2 RealMemory=4000 State=CLOUD' \
   --set 'PartitionName=cloud Nodes=c[1-2] SuspendTime=600')"
 
@@ -63,7 +63,7 @@ expect_eq "by SuspendProgram" c2 "$(cat suspend.log)"
 expect_eq "and loses its address" NodeAddr=c2 "$(shown c2 NodeAddr)"
 check "and for more again" scontrol update PartitionName=cloud SuspendTime=600
 
-expect_eq "srun waits for a boot" c2 "$(srun -Q -p cloud printenv SLURMD_NODENAME)"
+expect_eq "srun waits for a boot" c2 "$(timeout "$PATIENCE" srun -Q -p cloud printenv SLURMD_NODENAME)"
 check "power down" scontrol power down asap c2 Reason=night
 eventually "it is down" 'idle~' state c2
 expect_eq "for that reason" night "$(sinfo -h -p cloud -n c2 -o %E)"

@@ -112,8 +112,8 @@ class Draft {
   std::optional<Fit> FitByForce(const PendingJob& job, const Way& way,
                                 std::span<const RunIndex> chosen = {});
   std::optional<Fit> FitWayLater(const JobDetails& job, const Way& way, Window starts);
-  // Moves `place` to nodes that need no waking, if it can begin there just as soon.
-  void PreferAwake(const Way& way, Tick length, FuturePlace& place);
+  // Not before its nodes can be up, and on nodes that need no waking if that is just as soon.
+  std::optional<FuturePlace> EarliestWhenUp(const Way& way, Tick length, Window starts);
   std::optional<Fit> FitComponentsAt(const PendingJob& job, Tick start,
                                      const Bitstring* within = nullptr);
   std::optional<Fit> FitComponentsBy(const PendingJob& job, Tick start, const Bitstring* within,

@@ -261,31 +261,43 @@ std::optional<Fit> Draft::FitLater(const PendingJob& job, Window starts) {
   return earliest;
 }
 
-// A second search costs as much as the cluster is large, so only the first jobs get one.
-void Draft::PreferAwake(const Way& way, Tick length, FuturePlace& place) {
+// The further searches cost as much as the cluster is large, so only the first jobs get them.
+std::optional<FuturePlace> Draft::EarliestWhenUp(const Way& way, Tick length, Window starts) {
   constexpr int kMostSearchesAmongAwake = 64;
-  const Bitstring& awake = view_.sleepers->up_or_waking();
+  NodeSearch& search = SearchOf(way);
+  const Sleepers& sleepers = *view_.sleepers;
   const Bitstring& slots = way.demand.nodes->slots;
-  if (searches_among_awake_ == kMostSearchesAmongAwake || slots.IsSubsetOf(awake) ||
-      std::cmp_less(slots.CountOverlap(awake), way.demand.min_nodes)) {
-    return;
+  std::optional<FuturePlace> place = search.Earliest(way, length, starts);
+  if (!place || !sleepers.any() || searches_among_awake_ == kMostSearchesAmongAwake ||
+      slots.IsSubsetOf(sleepers.awake())) {
+    return place;
   }
   ++searches_among_awake_;
-  if (std::optional<FuturePlace> better = SearchOf(way).Earliest(
-          Confined(inventory_, way, awake), length, {place.start, place.start + 1})) {
-    place = *std::move(better);
+  const Tick first = place->start;
+  const Sleepers::UpTimes up = sleepers.UpTimesOf(slots, now_);
+  if (first < up.all) {
+    place = up.all < starts.end ? search.Earliest(way, length, {up.all, starts.end}) : std::nullopt;
   }
+  const auto prefer = [&](const Bitstring& nodes, Tick from) {
+    const Window window{std::max(first, from), place ? place->start + 1 : starts.end};
+    if (window.start >= window.end ||
+        std::cmp_less(slots.CountOverlap(nodes), way.demand.min_nodes))
+      return;
+    if (auto better = search.Earliest(Confined(inventory_, way, nodes), length, window))
+      place = std::move(better);
+  };
+  if (sleepers.Has(Sleepers::Depth::kWaking)) prefer(sleepers.up_or_waking(), up.waking);
+  prefer(sleepers.awake(), now_);
+  return place;
 }
 
 std::optional<Fit> Draft::FitWayLater(const JobDetails& job, const Way& way, Window starts) {
-  NodeSearch& search = SearchOf(way);
   const Tick length = way.least_length;
   starts = {EarliestLicenses(job, way, starts.start, length),
             std::min(starts.end, StartsEnd(job.deadline, length))};
-  while (std::optional<FuturePlace> place = search.Earliest(way, length, starts)) {
+  while (std::optional<FuturePlace> place = EarliestWhenUp(way, length, starts)) {
     starts.start = EarliestLicenses(job, way, place->start, length);
     if (starts.start > place->start) continue;
-    if (view_.sleepers->any()) PreferAwake(way, length, *place);
     return FitOf(place->start, {.way = &way,
                                 .length = length,
                                 .placement = std::move(place->placement),

@@ -16,9 +16,15 @@ namespace hpcsched::planning {
 class Sleepers {
  public:
   using Depth = NodeSleep::Depth;
+  // By when some nodes are up: those that are waking, and with them those that are woken now.
+  struct UpTimes {
+    Tick waking = 0;
+    Tick all = 0;
+  };
 
   // Of no nodes, for a cluster that does not save power.
-  explicit Sleepers(size_t nodes = 0) : nodes_(nodes), up_or_waking_(Bitstring::Full(nodes)) {}
+  explicit Sleepers(size_t nodes = 0)
+      : nodes_(nodes), awake_(Bitstring::Full(nodes)), up_or_waking_(awake_) {}
 
   void Set(Slot slot, const NodeSleep& sleep);
 
@@ -27,16 +33,19 @@ class Sleepers {
   bool any() const { return waking_ + asleep_ > 0; }
   bool Has(Depth depth) const;
   Depth DepthOf(Slot slot) const { return nodes_[slot].depth; }
+  const Bitstring& awake() const { return awake_; }
   const Bitstring& up_or_waking() const { return up_or_waking_; }
   // Those that are falling asleep, and until when.
   const absl::btree_map<Slot, Tick>& falling() const { return falling_; }
   // How long a job that is given these nodes now waits for the last of them.
   Tick BootTimeOf(const selection::Placement& placement, Tick now) const;
+  UpTimes UpTimesOf(const Bitstring& slots, Tick now) const;
 
  private:
   void Count(Depth depth, int sign);
 
   std::vector<NodeSleep> nodes_;
+  Bitstring awake_;
   Bitstring up_or_waking_;
   absl::btree_map<Slot, Tick> falling_;
   int waking_ = 0;
