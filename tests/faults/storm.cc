@@ -504,6 +504,8 @@ class Storm {
     if (pass_) PlanSomehow();
     cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, 0));
     if (accounts_) Ask(AccountStorm::Relief());
+    cluster_.Commit();
+    cluster_.RunPowerPrograms();  // One that is overdue may stop a node that is on again.
     for (size_t index = 0; index < cluster_.node_count(); ++index)
       cluster_.node(index).habits() = {};
     MendNodes();
