@@ -27,17 +27,21 @@ absl::Status CheckItsSize(const Reservation& reservation, const std::vector<std:
   return BrokenReservation(reservation, "has shrunk or grown to " + reservation.node_list);
 }
 
-absl::Status CheckItsJobsKeepToItsCores(const Reservation& reservation, const Snapshot& snapshot) {
+absl::Status CheckItsJobsKeepToItsCores(const Reservation& reservation, const Snapshot& snapshot,
+                                        const VirtualCluster& cluster) {
   if (reservation.flexible || reservation.core_counts.empty()) return absl::OkStatus();
   std::map<std::string, int> cores;
   for (const ReservedPart& part : reservation.parts) cores[part.node] = part.cores;
   for (const JobId id : snapshot.active) {
     const Job& job = *snapshot.jobs.Find(id);
     const auto* running = std::get_if<Running>(&job.phase);
-    // One that was suspended has lent its cores to others.
+    // One that was suspended has lent its cores to others. One that was drawn in may have outlasted
+    // a reservation that a retry has made again.
     if (running == nullptr || running->suspension ||
         running->run->summary.suspended_for > absl::ZeroDuration() ||
-        !running->run->summary.pauses.empty() || job.request->reservation != reservation.name) {
+        !running->run->summary.pauses.empty() || running->run->summary.reservation_lapses ||
+        cluster.WasStoredAsSuspended(job.run_id()) ||
+        job.request->reservation != reservation.name) {
       continue;
     }
     for (const NodeShare& share : running->run->allocation->nodes) {
@@ -112,7 +116,7 @@ absl::Status ReservationStorm::CheckAlways() const {
   for (const Reservation& one : all) {
     ASSIGN_OR_RETURN(const std::vector<std::string> nodes, ExpandHostlist(one.node_list));
     RETURN_IF_ERROR(CheckItsSize(one, nodes));
-    RETURN_IF_ERROR(CheckItsJobsKeepToItsCores(one, *snapshot));
+    RETURN_IF_ERROR(CheckItsJobsKeepToItsCores(one, *snapshot, *cluster_));
     for (const std::string& node : one.float_lead ? std::vector<std::string>() : nodes) {
       for (auto [other, end] = holders.equal_range(node); other != end; ++other) {
         const Reservation& rival = *other->second;

@@ -172,6 +172,9 @@ void StartAtOnce(ClusterState& state, JobId id) {
       !scheduler.state.IsQueued(id)) {
     return;
   }
+  // The pass's starts are checked only against what is free, which says nothing of reserved parts.
+  const auto has_parts = [](const Reservation& one) { return !one.parts.empty(); };
+  if (state.pass_under_way && std::ranges::any_of(state.cluster.reservations, has_parts)) return;
   for (PlannedStart& start :
        scheduler.state.StartBetweenPasses(id, scheduler.standing.get(), state.now)) {
     StartJob(state, std::move(start));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include <absl/container/flat_hash_set.h>

@@ -104,10 +104,11 @@ void Timeline::KeepReserved(Slot slot, std::span<const NodeHold> holds, Profile&
   for (const SetAside* aside : with_parts) split.KeepFor(*aside, aside->KeepsUntil(slot, inside_));
   if (Confines(slot)) split.ConfineTo(*inside_);
   for (const NodeHold& hold : holds) {
-    const std::string& reservation = view_.held_resources.runs()[hold.run].request->reservation;
+    const Run& run = view_.held_resources.runs()[hold.run];
+    const std::string& reservation = run.request->reservation;
     if (reservation.empty()) continue;
     Amounts amounts = inventory().AmountsOf(*hold.share);
-    amounts[kCpus] = hold.freed_cpus;
+    if (!run.keeps_cpus()) amounts[kCpus] = 0;
     split.Attribute(reservation, {now_, std::max(hold.end, now_ + 1)}, amounts);
   }
   profile = split.Open();
