@@ -111,6 +111,7 @@ std::string Config::FormatNodes(const Bitstring& nodes) const {
 }
 
 std::string Config::FormatNodes(std::span<const NodeIndex> nodes) const {
+  if (nodes.size() == 1) return node(nodes.front()).name;
   std::vector<absl::string_view> names;
   names.reserve(nodes.size());
   for (const NodeIndex index : nodes) names.emplace_back(node(index).name);
