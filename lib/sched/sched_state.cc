@@ -23,6 +23,9 @@ using planning::QueueKey;
 using planning::RunIndex;
 using planning::Tick;
 
+// In a shorter queue, looking for like jobs costs more than it saves.
+constexpr size_t kLeastJobsToShareDetails = 256;
+
 // Under --exclusive=topo the planner counts the neighbours of a run's nodes as the run's.
 void HoldNeighbours(const planning::Inventory& inventory, planning::Run& run) {
   auto widened = std::make_shared<Allocation>(*run.allocation);
@@ -204,7 +207,10 @@ void SchedState::Enqueue(QueuedJob job) {
   if (job.count <= 0) return;
   Impl::Queued& queued = impl_->queued[job.id];
   queued.revision = ++impl_->view.revision;
-  for (PendingJob& entry : impl_->known_details.Describe(impl_->describer, job, queued.revision)) {
+  auto entries = queue_length() < kLeastJobsToShareDetails
+                     ? impl_->describer.Describe(job, queued.revision)
+                     : impl_->known_details.Describe(impl_->describer, job, queued.revision);
+  for (PendingJob& entry : entries) {
     queued.blocked = DetailsOf(entry).blocked_by != Reason::kNone;
     queued.keys.push_back(QueueKey::Of(entry));
     impl_->CountWakeTimes(entry, 1);

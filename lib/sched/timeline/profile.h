@@ -31,9 +31,11 @@ class Profile {
   void Expect(size_t step) const { near_ = std::min(step, size_ - 1); }
 
   // Says that a question about `step` will follow, after others.
-  void Prefetch(size_t step) const {
-    for (size_t ahead = step; ahead < std::min(step + 5, size_); ahead += 2)
-      __builtin_prefetch(&cells_[ahead * stride_]);
+  // Inlined and without a loop, or g++ drops it for having no effect.
+  [[gnu::always_inline]] void Prefetch(size_t step) const {
+    __builtin_prefetch(&cells_[std::min(step, size_ - 1) * stride_]);
+    __builtin_prefetch(&cells_[std::min(step + 2, size_ - 1) * stride_]);
+    __builtin_prefetch(&cells_[std::min(step + 4, size_ - 1) * stride_]);
   }
 
   // For a node. Sets `least` to what is free throughout `window`, or only up to the first step that
