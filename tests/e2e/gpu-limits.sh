@@ -31,7 +31,7 @@ expect_match "so it has two nodes" 'gres/gpu=4,.*node=2' "$(sacct -nXP -j "$job"
 job=$(submit -H -N2 -n2 --gpus-per-task=1)
 expect_exit "CPUs that would be rounded up" 1 'Invalid CPU count' scontrol update JobId="$job" NumCPUs=5
 check "CPUs that divide" scontrol update JobId="$job" NumCPUs=4
-expect_exit "a reboot that would not happen" 1 'never booted' scontrol update JobId="$job" Reboot=yes
+expect_exit "a reboot that would not happen" 1 'never rebooted' scontrol update JobId="$job" Reboot=yes
 check "cancel the others" scancel --state=running --me
 check "release" scontrol release "$job"
 eventually "it has just those" "R 4" squeue -h -j "$job" -o '%t %C'

@@ -144,7 +144,8 @@ absl::Status ReadCoreSpec(const JobEdit& edit) {
 // As --reboot is refused: the job would count on fresh nodes, and not get them.
 absl::Status ReadReboot(const JobEdit& edit) {
   ASSIGN_OR_RETURN(const bool reboot, ParseYesOrNo(edit.given.value));
-  return reboot ? absl::InvalidArgumentError("nodes are never booted for a job") : absl::OkStatus();
+  return reboot ? absl::InvalidArgumentError("nodes are never rebooted for a job")
+                : absl::OkStatus();
 }
 
 absl::Status SetNodeCount(const JobEdit& edit) {
@@ -210,7 +211,7 @@ constexpr JobKey kOwnJobKeys[] = {
     {.keywords = "CoreSpec", .apply = ReadCoreSpec},
     {.keywords = "ThreadSpec", .apply = ReadCoreSpec},
     {.keywords = "Reboot", .apply = ReadReboot},
-    {.keywords = "DelayBoot", .why_not = "nodes are never booted for a job", .only_warns = true},
+    {.keywords = "DelayBoot", .why_not = "nodes are never rebooted for a job", .only_warns = true},
 };
 
 }  // namespace

@@ -147,7 +147,7 @@ constexpr Option<JobOptions> kAbsentRows[] = {
     {.name = "delay-boot",
      .argument = Required("MINUTES"),
      .env = "*DELAY_BOOT",
-     .status = WithoutEffect("nodes are never booted for a job"),
+     .status = WithoutEffect("nodes are never rebooted for a job"),
      .apply = CheckBootDelay},
     {.name = "get-user-env",
      .argument = Optional("SECONDS"),
@@ -192,7 +192,7 @@ constexpr Option<JobOptions> kAbsentRows[] = {
      .argument = Required("BUNDLE"),
      .env = "*CONTAINER srun:SRUN_CONTAINER",
      .status = Refused("start the container from the job's own command")},
-    {.name = "reboot", .status = Refused("nodes are never booted for a job")},
+    {.name = "reboot", .status = Refused("nodes are never rebooted for a job")},
 
     {.name = "x11",
      .argument = Optional("NODES"),
