@@ -30,14 +30,6 @@ class Profile {
   // Says that the next question is about `step` or one near it.
   void Expect(size_t step) const { near_ = std::min(step, size_ - 1); }
 
-  // Says that a question about `step` will follow, after others.
-  // Inlined and without a loop, or g++ drops it for having no effect.
-  [[gnu::always_inline]] void Prefetch(size_t step) const {
-    __builtin_prefetch(&cells_[std::min(step, size_ - 1) * stride_]);
-    __builtin_prefetch(&cells_[std::min(step + 2, size_ - 1) * stride_]);
-    __builtin_prefetch(&cells_[std::min(step + 4, size_ - 1) * stride_]);
-  }
-
   // For a node. Sets `least` to what is free throughout `window`, or only up to the first step that
   // has fewer CPUs than `fewest_cpus`.
   void LeastIn(Window window, Amounts& least, int64_t fewest_cpus = -kNever) const;

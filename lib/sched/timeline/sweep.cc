@@ -157,22 +157,16 @@ class Sweeper {
         Push({from, moment.slot, kHole, index, moment.time});
       }
     }
-    FindMoments(trail, {.time = from});
+    trail.holes->Next(trail.wanted, {.time = from}, trail.moments);
     PushNextHole(index);
-  }
-
-  void FindMoments(Trail& trail, HoleIndex::Moment from) {
-    trail.holes->Next(trail.wanted, from, trail.moments);
-    trail.next = 0;
-    for (const HoleIndex::Moment moment : trail.moments)
-      timeline_.ProfileOf(moment.slot).Prefetch(moment.step);
   }
 
   void PushNextHole(uint32_t index) {
     Trail& trail = trails_[index];
     if (trail.next == trail.moments.size() && trail.next > 0) {
       const HoleIndex::Moment last = trail.moments.back();
-      FindMoments(trail, {last.time, last.slot + 1});
+      trail.holes->Next(trail.wanted, {last.time, last.slot + 1}, trail.moments);
+      trail.next = 0;
     }
     if (trail.moments.empty()) return;
     const HoleIndex::Moment moment = trail.moments[trail.next++];
