@@ -5,17 +5,29 @@
 #include <array>
 #include <utility>
 
+#include "base/status_macros.h"
+
 namespace hpcsched::io {
 
 ReadySet::ReadySet(EventLoop& loop, std::function<void(uint64_t key)> on_input)
     : loop_(loop), on_input_(std::move(on_input)), rest_(loop, [this] { EndRest(); }) {}
 
+absl::Status ReadySet::Open() {
+  epoll_ = os::Fd(epoll_create1(EPOLL_CLOEXEC));
+  gate_ = os::Fd(epoll_create1(EPOLL_CLOEXEC));
+  if (!epoll_ || !gate_ || !SetGate(EPOLL_CTL_ADD, EPOLLIN))
+    return os::ErrnoError("cannot watch a socket");
+  watch_.emplace(loop_, gate_.get(), [this] { TakeEvents(); });
+  return absl::OkStatus();
+}
+
+bool ReadySet::SetGate(int operation, uint32_t events) const {
+  epoll_event wanted = {.events = events};
+  return epoll_ctl(gate_.get(), operation, epoll_.get(), &wanted) == 0;
+}
+
 absl::Status ReadySet::Add(int socket, uint64_t key) {
-  if (!epoll_) {
-    epoll_ = os::Fd(epoll_create1(EPOLL_CLOEXEC));
-    if (!epoll_) return os::ErrnoError("cannot watch a socket");
-    EndRest();
-  }
+  if (!watch_) RETURN_IF_ERROR(Open());
   epoll_event wanted = {.events = EPOLLIN | EPOLLET, .data = {.u64 = key}};
   if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, socket, &wanted) != 0)
     return os::ErrnoError("cannot watch a socket");
@@ -23,15 +35,15 @@ absl::Status ReadySet::Add(int socket, uint64_t key) {
 }
 
 void ReadySet::Rest(absl::Duration pause) {
-  if (!watch_) return;
-  watch_.reset();
+  if (!watch_ || std::exchange(resting_, true)) return;
+  SetGate(EPOLL_CTL_MOD, 0);
   rest_.After(pause);
 }
 
 void ReadySet::EndRest() {
-  if (watch_ || !epoll_) return;
+  if (!std::exchange(resting_, false)) return;
   rest_.At(absl::InfiniteFuture());
-  watch_.emplace(loop_, epoll_.get(), [this] { TakeEvents(); });
+  SetGate(EPOLL_CTL_MOD, EPOLLIN);
   // At once, since another rest may begin before the loop looks.
   TakeEvents();
 }

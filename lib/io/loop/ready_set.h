@@ -26,12 +26,18 @@ class ReadySet {
   void EndRest();
 
  private:
+  absl::Status Open();
+  bool SetGate(int operation, uint32_t events) const;
   void TakeEvents();
 
   EventLoop& loop_;
   const std::function<void(uint64_t)> on_input_;
-  os::Fd epoll_;                // Made for the first socket.
-  std::optional<Watch> watch_;  // Unset during a rest.
+  // Made for the first socket. The loop watches `gate_`, which holds only `epoll_` and is shut for
+  // a rest. To watch `epoll_` anew after each would have the kernel go through all the sockets.
+  os::Fd epoll_;
+  os::Fd gate_;
+  std::optional<Watch> watch_;
+  bool resting_ = false;
   Timer rest_;
 };
 
