@@ -101,7 +101,7 @@ QUEUE = Scene(
             """rest DELETE slurm/jobs '{"job_state": ["PENDING"]}'""", before=REFILL)
     + command("cancel-ids", "xargs scancel <ids", before=REFILL)
     + three("requeue", "xargs scontrol requeue <ids", "requeue <ids", "",
-            before=f"{REFILL}; xargs scancel <ids"))
+            before=f'{REFILL}; sed -i "1,$((N / 2))d" ids; xargs scancel <ids'))
 
 HISTORY = Scene(
     "history", 10000, "jobs in history", f"--nodes 1 --set MinJobAge=1 {LARGE}",
