@@ -7,7 +7,7 @@ source "$(dirname "$0")/lib.bash"
 need python3
 
 program() {
-  printf '#!/bin/bash\ncd "%s"\nexport PATH=%q\necho "$1" >>%s.log\n%s\n' "$PWD" "$PATH" "$1" "$2" >"$1"
+  printf '#!/bin/bash\ncd "%s"\nexport PATH=%q\necho "$1" >>%s.log\n%s\n' "$PWD" "$PATH:$BUILD_DIR/bin" "$1" "$2" >"$1"
   chmod +x "$1" && : >"$1.log"
 }
 program resume 'cp "$SLURM_RESUME_FILE" "$1.json"
