@@ -217,7 +217,7 @@ void FireTimer(ClusterState& state, TimerKey timer) {
       DoUpkeep(state);
       break;
     case TimerKind::kPriorities:
-      RefreshPriorities(state);
+      AgePriorities(state);
       break;
     // Taking the effects sees to it.
     case TimerKind::kPurge:

@@ -189,6 +189,7 @@ void SettleJob(ClusterState& state, JobId id) {
   NoteUseOfReservations(state, job);
   look.Reached(SettleRelease(state, job));
   LeaveThrottleLine(state, job);
+  NoteAging(state, job);
   if (std::holds_alternative<Pending>(job.phase)) {
     SettlePending(state, id, look);
   } else if (std::holds_alternative<Running>(job.phase)) {

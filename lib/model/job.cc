@@ -13,6 +13,7 @@ namespace hpcsched {
 namespace {
 
 absl::InlinedVector<absl::string_view, 1> NamesInList(absl::string_view list) {
+  if (list.empty()) return {list};
   absl::InlinedVector<absl::string_view, 1> names;
   for (const absl::string_view name : absl::StrSplit(list, ',')) names.push_back(name);
   return names;

@@ -71,9 +71,13 @@ PriorityParts PriorityFormula::Compute(const JobRequest& request, const Partitio
   return parts;
 }
 
+bool PriorityFormula::StillAges(const PriorityStanding& standing, absl::Time now) const {
+  const std::optional<absl::Time> since = AgesSince(standing);
+  return since && now - *since <= settings_.max_age;
+}
+
 double PriorityFormula::AgeFactor(const PriorityStanding& standing, absl::Time now) const {
-  const std::optional<absl::Time> since =
-      settings_.accrue_always ? standing.submitted : standing.eligible;
+  const std::optional<absl::Time> since = AgesSince(standing);
   if (!since || now <= *since) return 0;
   if (now - *since >= settings_.max_age) return 1;
   return absl::FDivDuration(now - *since, settings_.max_age);

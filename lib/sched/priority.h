@@ -56,8 +56,13 @@ class PriorityFormula {
 
   // Whether priorities change as time passes, and so have to be computed again before a pass.
   bool changes_with_time() const { return settings_.multifactor && settings_.weight_age > 0; }
+  // Whether its age factor has yet to grow, should nothing happen to it.
+  bool StillAges(const PriorityStanding& standing, absl::Time now) const;
 
  private:
+  std::optional<absl::Time> AgesSince(const PriorityStanding& standing) const {
+    return settings_.accrue_always ? standing.submitted : standing.eligible;
+  }
   double AgeFactor(const PriorityStanding& standing, absl::Time now) const;
   double SizeFactor(const JobRequest& request, const Partition& partition) const;
   double PartitionFactor(const Partition& partition) const;

@@ -166,6 +166,20 @@ TEST(Updates, ResetAccrueTimeTakesAJobsAge) {
   EXPECT_EQ(cluster.State(newer), "RUNNING");
 }
 
+TEST(Updates, AJobThatHadStoppedAgingAgesAgainAfterAReset) {
+  Operator cluster("PriorityType=priority/multifactor\nPriorityWeightAge=1000\nPriorityMaxAge=10");
+  cluster.Submit(WholeNodes(2));
+  const JobId waiting = cluster.Submit(WholeNodes(2));
+  cluster.Pass(absl::Minutes(20));
+  EXPECT_EQ(cluster.job(waiting).priority, 1000U);
+  const JobFilter it{.ids = {{.id = waiting}}};
+  ASSERT_TRUE(
+      cluster.Do(view::Changing<&JobRequest::accrue_from>(cluster.now(), {.filter = it})).ok());
+  EXPECT_EQ(cluster.job(waiting).priority, 1U);
+  cluster.Pass(absl::Minutes(12));
+  EXPECT_EQ(cluster.job(waiting).priority, 1000U);
+}
+
 TEST(Reservations, OthersStayOutAndItsOwnJobsEndWithIt) {
   Operator cluster;
   ASSERT_TRUE(cluster.Do(ReserveFirstNode(cluster.now()), kRoot).ok());

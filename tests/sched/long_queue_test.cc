@@ -46,37 +46,82 @@ class LongQueue : public testing::TestWithParam<int> {
     if (kind == 4) absl::StrAppend(&words, " licenses=tool:", Between(1, 3));
     if (kind == 5) words += " time-min=2";
     if (kind == 6) absl::StrAppend(&words, " begin=", Between(1, 300));
+    if (kind == 8 && !reservations_.empty() && cluster.now() == kEpoch)
+      words = absl::StrCat("mem=1000 time=", minutes, " reservation=", reservations_[minutes % 3]);
     cluster.Submit(words, {.elements = kind == 7 ? Between(2, 25) : 1,
                            .run_time = absl::Minutes(Between(1, minutes))});
   }
 
+  // A magnetic one, one of cores and a flexible one.
+  void AddReservations(SimCluster& cluster) {
+    reservations_ = {"magnet", "cores", "flex"};
+    for (int index = 0; index < 3; ++index) {
+      Reservation reservation{.name = reservations_[index]};
+      reservation.start = kEpoch + absl::Minutes(10 * index);
+      reservation.duration = absl::Minutes(45 + (40 * index));
+      reservation.node_list = absl::StrCat("n", index + 1);
+      reservation.magnetic = index == 0;
+      reservation.flexible = index == 2;
+      if (index == 1) {
+        reservation.parts.push_back({reservation.node_list, 6});
+        reservation.core_counts = {6};
+      }
+      cluster.AddReservation(reservation);
+    }
+  }
+
+  void ExpectTheSameStarts(SimCluster& cluster) {
+    for (int job = 0; job < 330; ++job) SubmitAnyJob(cluster, false);
+    size_t backfilled = 0;
+    size_t quick_depth = 0;
+    size_t whole_depth = 0;
+    cluster.on_plan = [&](const Plan& plan) {
+      cluster.state().IndexQueue();
+      const Plan quick = MakePlan(*cluster.state().Copy(), cluster.now(), cluster.policy());
+      ASSERT_EQ(StartsOfLongQueue(quick), StartsOfLongQueue(plan)) << cluster.now() - kEpoch;
+      for (const PlannedStart& start : plan.starts) backfilled += start.backfilled ? 1 : 0;
+      quick_depth += quick.depth;
+      whole_depth += plan.depth;
+    };
+    for (int round = 0; round < 15 && !HasFailure(); ++round) {
+      for (int job = 0; job < 4; ++job) SubmitAnyJob(cluster, job < 2);
+      cluster.Cancel(JobId(Between(100, 330)));
+      cluster.RunFor(absl::Minutes(40) / GetParam());
+    }
+    cluster.on_plan = nullptr;
+    EXPECT_GT(backfilled, 5);
+    EXPECT_LT(quick_depth * 3, whole_depth);
+  }
+
  private:
   std::mt19937 random_{7};
+  std::vector<std::string> reservations_;
 };
 
+constexpr const char* kLongQueueNode = "CPUs=32 RealMemory=32000";
+
 TEST_P(LongQueue, APassWithoutAForecastStartsTheSameJobs) {
-  SimCluster cluster(Nodes(GetParam(), "CPUs=32 RealMemory=32000", "Licenses=tool:3\n"));
-  for (int job = 0; job < 330; ++job) SubmitAnyJob(cluster, false);
-  size_t backfilled = 0;
-  size_t quick_depth = 0;
-  size_t whole_depth = 0;
-  cluster.on_plan = [&](const Plan& plan) {
-    cluster.state().IndexQueue();
-    const Plan quick = MakePlan(*cluster.state().Copy(), cluster.now(), cluster.policy());
-    ASSERT_EQ(StartsOfLongQueue(quick), StartsOfLongQueue(plan)) << cluster.now() - kEpoch;
-    for (const PlannedStart& start : plan.starts) backfilled += start.backfilled ? 1 : 0;
-    quick_depth += quick.depth;
-    whole_depth += plan.depth;
-  };
-  for (int round = 0; round < 15 && !HasFailure(); ++round) {
-    for (int job = 0; job < 4; ++job) SubmitAnyJob(cluster, job < 2);
-    cluster.Cancel(JobId(Between(100, 330)));
-    cluster.RunFor(absl::Minutes(40) / GetParam());
-  }
-  EXPECT_GT(backfilled, 5);
-  EXPECT_LT(quick_depth * 3, whole_depth);
+  SimCluster cluster(Nodes(GetParam(), kLongQueueNode, "Licenses=tool:3\n"));
+  ExpectTheSameStarts(cluster);
 }
 
+using LongQueueOnSomeNodes = LongQueue;
+
+TEST_P(LongQueueOnSomeNodes, AndSoAmongReservations) {
+  SimCluster cluster(Nodes(GetParam(), kLongQueueNode, "Licenses=tool:3\n"));
+  AddReservations(cluster);
+  ExpectTheSameStarts(cluster);
+}
+
+TEST_P(LongQueueOnSomeNodes, AndSoInBlocks) {
+  SimSetup setup =
+      Nodes(GetParam(), kLongQueueNode, "Licenses=tool:3\nTopologyPlugin=topology/block\n");
+  setup.topology_conf = "BlockName=a Nodes=n[1-4]\nBlockName=b Nodes=n[5-8]\nBlockSizes=4,8\n";
+  SimCluster cluster(setup);
+  ExpectTheSameStarts(cluster);
+}
+
+INSTANTIATE_TEST_SUITE_P(OnNodes, LongQueueOnSomeNodes, testing::Values(8));
 INSTANTIATE_TEST_SUITE_P(OnNodes, LongQueue, testing::Values(1, 3, 20));
 
 TEST(QueueIndex, FindsWhatAWalkFindsAndLooksAtFewJobs) {

@@ -240,7 +240,8 @@ void CapSwitchWait(const ClusterState& state, JobRequest& request) {
 
 absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity& owner,
                                       JobRequest& request) {
-  RETURN_IF_ERROR(CheckJobRequest(request));
+  // A simulator makes its requests itself, and neither stores nor sends their texts.
+  RETURN_IF_ERROR(state.options.has_clients ? CheckJobRequest(request) : CheckJobNumbers(request));
   RETURN_IF_ERROR(CheckBatchFeatures(request));
   CapSwitchWait(state, request);
   FillInAccount(state, owner, request);

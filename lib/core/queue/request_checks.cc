@@ -101,7 +101,7 @@ size_t TotalBytes(const std::vector<std::string>& words) {
 
 }  // namespace
 
-absl::Status CheckJobRequest(const JobRequest& request) {
+absl::Status CheckJobNumbers(const JobRequest& request) {
   RETURN_IF_ERROR(CheckResources(request.resources));
   RETURN_IF_ERROR(CheckTimeLimit(request.time_limit));
   RETURN_IF_ERROR(CheckTimeLimit(request.min_time_limit));
@@ -119,6 +119,11 @@ absl::Status CheckJobRequest(const JobRequest& request) {
   for (const LicenseRequest& license : request.licenses) {
     RETURN_IF_ERROR(OutOfRange("a count of licences", license.count, 1, kMaxAmount));
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckJobRequest(const JobRequest& request) {
+  RETURN_IF_ERROR(CheckJobNumbers(request));
   RETURN_IF_ERROR(CheckLengths(kMaxControlBytes, {{"the options and variables of SPANK plugins",
                                                    TotalBytes(request.control_environment)}}));
   for (const view::RequestField& field : view::RequestFields()) {

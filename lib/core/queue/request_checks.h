@@ -10,6 +10,8 @@
 
 namespace hpcsched::core {
 
+// Without the lengths of its texts.
+absl::Status CheckJobNumbers(const JobRequest& request);
 absl::Status CheckJobRequest(const JobRequest& request);
 absl::Status CheckScript(const BatchScript& script, const JobSettings& settings);
 absl::Status CheckStepRequests(std::span<const StepRequest> components);

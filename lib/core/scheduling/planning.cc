@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include <absl/container/btree_set.h>
+
+#include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
 #include "core/jobs/starting.h"
 #include "core/jobs/suspension.h"
@@ -125,6 +130,29 @@ void ApplyPlan(ClusterState& state, Plan plan, bool stale) {
   state.passes_finished = state.passes_begun;
 }
 
+// Leaves only those in `jobs` that wait and still age.
+void RenewPriorities(ClusterState& state, absl::btree_set<JobId>& jobs) {
+  SchedulerContext& scheduler = *state.scheduler;
+  for (auto at = jobs.begin(); at != jobs.end();) {
+    const Job* job = state.jobs.Find(*at);
+    if (job == nullptr || !std::holds_alternative<Pending>(job->phase)) {
+      at = jobs.erase(at);
+      continue;
+    }
+    const bool ages = scheduler.priorities.StillAges(
+        {.submitted = job->submitted, .eligible = AccrueTimeOf(*job)}, state.now);
+    if (const uint32_t priority = PriorityOf(state, *job); priority != job->priority) {
+      // Not stored: a restart computes it again.
+      state.jobs.Change(*at).priority = priority;
+      state.jobs.DropSuperseded();
+      scheduler.state.SetPriority(*at, priority);
+      RequestPass(state);
+    }
+    at = ages ? std::next(at) : jobs.erase(at);
+  }
+  state.priorities_scheduled = false;
+}
+
 }  // namespace
 
 bool WantsPass(const ClusterState& state, Forecasts forecasts) {
@@ -182,20 +210,29 @@ void StartAtOnce(ClusterState& state, JobId id) {
 }
 
 void RefreshPriorities(ClusterState& state) {
-  std::vector<std::pair<JobId, uint32_t>> changed;
+  absl::btree_set<JobId> waiting;
   state.jobs.ForEach([&](const Job& job) {
-    if (!std::holds_alternative<Pending>(job.phase)) return;
-    const uint32_t priority = PriorityOf(state, job);
-    if (priority != job.priority) changed.emplace_back(job.id, priority);
+    if (std::holds_alternative<Pending>(job.phase)) waiting.insert(waiting.end(), job.id);
   });
-  for (const auto& [id, priority] : changed) {
-    // Not stored: a restart computes it again.
-    state.jobs.Change(id).priority = priority;
-    state.jobs.DropSuperseded();
-    state.scheduler->state.SetPriority(id, priority);
+  SchedulerContext& scheduler = *state.scheduler;
+  RenewPriorities(state, waiting);
+  if (scheduler.priorities.changes_with_time()) scheduler.aging = std::move(waiting);
+}
+
+void AgePriorities(ClusterState& state) {
+  std::optional<absl::btree_set<JobId>>& aging = state.scheduler->aging;
+  if (!aging || state.accounts->priorities_outdated) return RefreshPriorities(state);
+  RenewPriorities(state, *aging);
+}
+
+void NoteAging(ClusterState& state, const Job& job) {
+  std::optional<absl::btree_set<JobId>>& aging = state.scheduler->aging;
+  if (!aging) return;
+  if (std::holds_alternative<Pending>(job.phase)) {
+    aging->insert(job.id);
+  } else {
+    aging->erase(job.id);
   }
-  if (!changed.empty()) RequestPass(state);
-  state.priorities_scheduled = false;
 }
 
 void ScheduleRefreshOfPriorities(ClusterState& state) {

@@ -15,8 +15,12 @@ void FinishPass(ClusterState& state, PlanTask& task);
 
 // Starts a job that was just queued, if the standing plan leaves room for it.
 void StartAtOnce(ClusterState& state, JobId id);
-// Ages the priorities of the waiting jobs.
+// Computes the priorities of all waiting jobs again.
 void RefreshPriorities(ClusterState& state);
+// The same for those that still grow with their age, so that an old backlog costs nothing.
+void AgePriorities(ClusterState& state);
+// After any change to a job.
+void NoteAging(ClusterState& state, const Job& job);
 void ScheduleRefreshOfPriorities(ClusterState& state);
 
 }  // namespace hpcsched::core

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_map.h>
 
 #include "core/state/cluster_state.h"
@@ -25,6 +27,8 @@ struct SchedulerContext {
   // For a waiting job, how often it has preempted each other job without getting to start.
   absl::flat_hash_map<JobId, absl::flat_hash_map<JobId, int>> preempted_in_vain;
   std::shared_ptr<const Plan> standing;  // The latest plan with a forecast.
+  // The jobs whose priorities time alone may change. Unset until all have been looked at once.
+  std::optional<absl::btree_set<JobId>> aging;
 
   bool pass_due = false;      // Something has happened that may let a job start.
   bool forecast_due = false;  // The standing plan is out of date.

@@ -14,6 +14,8 @@ absl::InlinedVector<PendingJob, 1> KnownDetails::Describe(JobDescriber& describe
   // The details of the others depend on nothing but what Known compares.
   if (job.components.size() > 1 || job.components.front()->max_switches)
     return describer.Describe(job, revision);
+  // Only its job and `job` hold the request, so no other job has it.
+  if (job.components.front().use_count() <= 2) return describer.Describe(job, revision);
   if (known_.size() >= kMostKnownDetails) known_.clear();
   Known& known = known_[{job.components.front().get(), job.user}];
   if (std::shared_ptr<const JobDetails> details = known.details.lock();
