@@ -4,7 +4,7 @@
 # cluster: --nodes 1
 # shellcheck disable=SC2016 # Jobs expand their own variables.
 source "$(dirname "$0")/lib.bash"
-need ps setsid
+need ps setsid prlimit renice
 [[ ! ${SANITIZED-} ]] || skip "a sanitized supervisor is too large to stay"
 
 cat >epilog <<EOF
@@ -46,6 +46,14 @@ expect_match "and its CPU time" '^00:0(0\.[5-9]|[1-9])' "$(used TotalCPU 0)"
 expect_match "the second has only its own memory" '^[0-9]{1,5}(\.[0-9]+)?K$' "$(used MaxRSS 1)"
 expect_match "and its own CPU time" '^00:00(\.[0-4]|:00)' "$(used TotalCPU 1)"
 expect_match "while it runs too" '^00:00(\.[0-4]|:00)' "$(<live)"
+
+inherited='echo $(nice) $(ulimit -Hn)'
+usual=$(srun -Q sh -c "$inherited")
+for change in 'renice -n 19 -p $PPID' 'prlimit --nofile=200:200 --pid $PPID'; do
+  succession "$change >/dev/null" "$inherited >inherited" >/dev/null
+  expect_eq "the next step is untouched by $change" "$usual" "$(<inherited)"
+  rm inherited
+done
 
 read -r supervisor cgroup <<<"$(srun -Q sh -c 'echo $PPID $(sed -n s/^0:://p /proc/self/cgroup)')"
 eventually "an idle supervisor ends" gone process "$supervisor"

@@ -106,7 +106,8 @@ std::optional<io::Channel> FinishAndStay(Claim claim, const StepResult& result, 
 
 // Returns the link if the supervisor stays for another step. Otherwise it may not return.
 std::optional<io::Channel> SuperviseStep(const LaunchSpec& spec, const EarlierSteps& earlier,
-                                         io::Channel daemon, const os::Fd& lifeline) {
+                                         const InheritedSettings& at_birth, io::Channel daemon,
+                                         const os::Fd& lifeline) {
   const auto& assignment = std::get<Assignment>(spec.assignment);
   Claim claim = ClaimOrLeave(spec, daemon, earlier.of_cgroup);
   if (assignment.run.batch) {
@@ -148,7 +149,7 @@ std::optional<io::Channel> SuperviseStep(const LaunchSpec& spec, const EarlierSt
   if (result.usage.peak_rss_node.empty()) result.usage.peak_rss_node = spec.node;
   const bool ended_cleanly = all_ended && !result.killed && result.failure.empty();
   if (spec.may_stay && ended_cleanly && !counts_memory && !link.spent() &&
-      RestoreSupervisor(os::Cgroup(spec.cgroup))) {
+      RestoreSupervisor(os::Cgroup(spec.cgroup), at_birth)) {
     return FinishAndStay(std::move(claim), result, link);
   }
   // On a full disk the daemon still hears it through the link.
@@ -161,9 +162,11 @@ std::optional<io::Channel> SuperviseStep(const LaunchSpec& spec, const EarlierSt
 
 [[noreturn]] void SuperviseSteps(LaunchSpec spec, io::Channel daemon, const os::Fd& lifeline) {
   os::BecomeSubreaper();
+  const InheritedSettings at_birth = spec.may_stay ? ReadInheritedSettings() : InheritedSettings();
   EarlierSteps earlier;
   while (true) {
-    std::optional<io::Channel> kept = SuperviseStep(spec, earlier, std::move(daemon), lifeline);
+    std::optional<io::Channel> kept =
+        SuperviseStep(spec, earlier, at_birth, std::move(daemon), lifeline);
     if (!kept) LeaveWork();
     daemon = *std::move(kept);
     earlier = CountEarlierSteps(os::Cgroup(spec.cgroup));
