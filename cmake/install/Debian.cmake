@@ -15,6 +15,10 @@ set(CPACK_DEBIAN_PROGRAMS_DESCRIPTION "The commands and the daemons. It can be i
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SHLIBDEPS ON)
 # Loaded at run time, where dpkg-shlibdeps does not see them: for TCP, Open MPI and PostgreSQL.
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS libssl3)
+# It goes by symbols, and packed relocations have none.
+if(HPCSCHED_PACKS_RELOCATIONS)
+  string(APPEND CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS ", libc6 (>= 2.36)")
+endif()
 set(CPACK_DEBIAN_PROGRAMS_PACKAGE_RECOMMENDS "libjwt0, libmicrohttpd12, libpmix2, libpq5")
 
 # dpkg runs postinst again when another package brings or takes one of these commands.
