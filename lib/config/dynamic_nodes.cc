@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 
 #include "base/printable.h"
 #include "base/status_macros.h"
@@ -46,6 +47,15 @@ void KeepWrittenMembers(const NodeTable& written, NodeTable& table) {
       if (!IsOutsideTheFile(table.nodes[index])) members.Assign(index, at_first.Test(next++));
     }
   }
+}
+
+// What its line gave it.
+std::vector<Gres> GresWithoutFiles(const Node& node) {
+  const std::string line = absl::StrJoin(node.gres, ",", [](std::string* text, const Gres& gres) {
+    absl::StrAppend(text, gres.name, gres.type.empty() ? "" : ":", gres.type,
+                    gres.consumable ? ":" : ":no_consume:", gres.count);
+  });
+  return config::ParseNodeGres(line).value_or(node.gres);
 }
 
 void TakePlaceOf(Node& present, Node dynamic) {
@@ -111,6 +121,34 @@ absl::StatusOr<ConfigPtr> WithDynamicNodes(ConfigPtr old, std::vector<Node> dyna
   std::ranges::sort(added, nodes.end(), HostnameLess, &Node::name);
   std::ranges::inplace_merge(nodes, added, HostnameLess, &Node::name);
   return config::WithOtherNodes(*old, std::move(nodes));
+}
+
+std::vector<std::string> RenewDevices(const Config& config, std::vector<Node>& dynamic) {
+  if (dynamic.empty()) return {};
+  std::ranges::sort(dynamic, HostnameLess, &Node::name);
+  std::vector<Node> tried = dynamic;
+  for (Node& node : tried) {
+    node.gres = GresWithoutFiles(node);
+    node.detect_gpus = false;
+    node.start_state = NodeStartState::kUp;
+  }
+  config::Report report;
+  const absl::Status applied =
+      config::ApplyGresConf(ConfigAccess::PartsOf(config).sources->gres, tried, report);
+  if (!applied.ok()) return {absl::StrCat("dynamic nodes keep their devices: ", applied.message())};
+  std::vector<std::string> faults;
+  for (size_t index = 0; index < dynamic.size(); ++index) {
+    Node& node = dynamic[index];
+    if (!IsOutsideTheFile(node)) continue;
+    if (tried[index].start_state == NodeStartState::kUp) {
+      node.gres = std::move(tried[index].gres);
+      node.detect_gpus = tried[index].detect_gpus;
+    } else {
+      faults.push_back(
+          absl::StrCat("node ", node.name, " keeps its devices: ", tried[index].start_reason));
+    }
+  }
+  return faults;
 }
 
 absl::StatusOr<ConfigPtr> WithoutDynamicNodes(const Config& old, const Bitstring& nodes) {

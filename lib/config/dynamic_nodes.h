@@ -35,6 +35,9 @@ absl::StatusOr<DefinedNodes> DefineNodes(const Config& config, absl::string_view
 // Each takes the place of a dynamic node of its name. A node of slurm.conf has the last word,
 // except that one in the state FUTURE gives way to one that is kFutureTaken.
 absl::StatusOr<ConfigPtr> WithDynamicNodes(ConfigPtr old, std::vector<Node> dynamic);
+// Gives nodes that were defined earlier the devices of the gres.conf of `config`. One for which
+// that lacks files keeps those it has. Returns what is wrong.
+std::vector<std::string> RenewDevices(const Config& config, std::vector<Node>& dynamic);
 // One that was FUTURE is so again.
 absl::StatusOr<ConfigPtr> WithoutDynamicNodes(const Config& old, const Bitstring& nodes);
 

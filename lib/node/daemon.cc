@@ -1,8 +1,5 @@
 #include "node/daemon.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
 #include <deque>
@@ -13,24 +10,19 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
-#include "base/path.h"
 #include "base/status_macros.h"
 #include "base/text_file.h"
 #include "config/dynamic_nodes.h"
-#include "config/local_files.h"
 #include "config/locate.h"
 #include "config/plugstack.h"
 #include "config/settings.h"
 #include "node/hardware/device_search.h"
 #include "node/hosted_node.h"
-#include "node/membership.h"
-#include "node/net/network.h"
-#include "node/roster.h"
 #include "node/self_report.h"
+#include "node/setup.h"
 #include "node/supervise/daemon_plugins.h"
 #include "node/supervise/private_folders.h"
 #include "os/connections.h"
-#include "os/file.h"
 #include "os/limits.h"
 #include "os/log/log.h"
 #include "os/machine.h"
@@ -41,58 +33,10 @@
 namespace hpcsched::node {
 namespace {
 
-// A node's connection, a supervisor's link, and that link's other end or a caller on their way.
-constexpr uint64_t kDescriptorsPerNode = 4;
-constexpr uint64_t kSpareDescriptors = 64;
 constexpr int kDialsPerTurn = 256;
 constexpr absl::Duration kFirstDialPause = absl::Milliseconds(1);
 constexpr absl::Duration kLongestDialPause = absl::Milliseconds(100);
 constexpr absl::Duration kTeardownPatience = absl::Seconds(10);
-
-// It is for the controller to refuse such files: daemons are upgraded in any order.
-void LogLostRules(const Config& config, os::Log& log) {
-  for (const ConfigNote& note : config.notes()) {
-    if (note.refused) log.Error(note.ToString());
-  }
-}
-
-absl::Status OpenNodeLog(const Config& config, const Roster& roster, os::Log& log) {
-  const DaemonSettings& daemons = SettingsOf(config).daemons;
-  return log.Configure(PathFor(roster, daemons.node_log_file), daemons.node_log_level);
-}
-
-absl::StatusOr<Roster> RosterFor(const DaemonOptions& options, const std::string& wanted,
-                                 const Config& config, bool may_be_empty) {
-  const bool has_cgroups = !options.without_cgroups && SettingsOf(config).cgroup.enabled;
-  return DrawUpRoster(config, wanted, has_cgroups ? CpusForJobs(options.delegated_cgroup) : "",
-                      may_be_empty);
-}
-
-Containment ContainmentFor(const DaemonOptions& options, const Config& config, const Spool& spool,
-                           const Roster& roster, os::Log& log) {
-  Containment containment =
-      options.without_cgroups || !SettingsOf(config).cgroup.enabled
-          ? Containment(absl::StrCat(
-                "CPU, memory and device limits (",
-                options.without_cgroups ? "--no-cgroups" : "CgroupPlugin=disabled", ")"))
-          : Containment::Open(spool.cluster_id(), roster.tenancy, options.delegated_cgroup);
-  if (!containment.not_enforced().empty() && !roster.nodes.empty())
-    log.Info("not enforced: " + containment.not_enforced());
-  return containment;
-}
-
-// For the jobs of a local cluster, in which these names resolve to this machine.
-absl::Status ListNodeNames(const Config& config, const Roster& roster) {
-  const std::string& sockets = SettingsOf(config).daemons.socket_dir;
-  if (BaseName(sockets) != kSocketFolder) return absl::OkStatus();
-  const std::string host = os::ShortHostName();
-  std::string names;
-  for (const FittedNode& fitted : roster.nodes) {
-    if (fitted.node.name != host) absl::StrAppend(&names, fitted.node.name, "\n");
-  }
-  const std::string file = JoinPath(DirName(sockets), kNodeNamesFile);
-  return names.empty() ? os::RemoveTree(file) : WriteFile(file, names);
-}
 
 class Daemon final : private HostedNode::Host, private StepListener::Handler {
  public:
@@ -123,10 +67,8 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     membership_.OnChange([this] { Adopt(written_); });
     tenancy_ = roster.tenancy;
     context_.spawner.set_on_progress([this] { ServeWaitingNodes(); });
-    Enrol(std::move(roster));
-    RETURN_IF_ERROR(RecoverClaims());
+    RETURN_IF_ERROR(RecoverWork(Enrol(std::move(roster))));
     membership_.Refresh();
-    for (const auto& [name, node] : nodes_) RemoveStrayPrivateFolders(context_, name);
     RETURN_IF_ERROR(AdjustNetwork());
     if (network_ != nullptr) network_->OnLeader(std::bind_front(&Daemon::FollowLeader, this));
     for (const auto& [name, node] : nodes_) unregistered_.insert(name);
@@ -161,7 +103,8 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     }
   }
 
-  void Enrol(Roster roster) {
+  // Returns the nodes that are new to it.
+  std::set<std::string> Enrol(Roster roster) {
     membership_.Follow(*written_, roster.nodes.empty());
     FollowPlugins(roster);
     if (network_ == nullptr) {
@@ -175,12 +118,14 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
       device_search_.End();
     }
     for (const auto& [name, node] : nodes_) retiring_.insert(name);
+    std::set<std::string> arrivals;
     for (FittedNode& fitted : roster.nodes) {
       const std::string name = fitted.node.name;
       retiring_.erase(name);
       if (HostedNode* known = Find(name)) {
         known->Reconfigure(std::move(fitted));
       } else {
+        arrivals.insert(name);
         HostedNode::Host& host = *this;
         WantsConnection(
             nodes_
@@ -189,6 +134,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
       }
     }
     retire_.Soon();
+    return arrivals;
   }
 
   // A node that has left the configuration stays until its last process has ended.
@@ -206,16 +152,18 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     if (!retiring_.empty()) retire_.After(absl::Seconds(5));
   }
 
-  absl::Status RecoverClaims() {
+  // What an earlier daemon has left on them. It may hear of a dynamic node well after its start.
+  absl::Status RecoverWork(const std::set<std::string>& arrivals) {
     ASSIGN_OR_RETURN(const std::vector<HostedWork> claims, context_.spool.Claims());
     for (const HostedWork& claim : claims) {
-      if (HostedNode* node = Find(claim.node)) {
-        node->Recover(claim.id);
-      } else {
+      if (arrivals.contains(claim.node)) {
+        nodes_.at(claim.node).Recover(claim.id);
+      } else if (!nodes_.contains(claim.node)) {
         context_.log.Error(context_.spool.ClaimFile(claim) +
                            " is of a node that this daemon does not host");
       }
     }
+    for (const std::string& name : arrivals) RemoveStrayPrivateFolders(context_, name);
     return absl::OkStatus();
   }
 
@@ -255,7 +203,10 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
       context_.containment =
           ContainmentFor(options_, *context_.config, context_.spool, *roster, context_.log);
     }
-    Enrol(*std::move(roster));
+    const std::set<std::string> arrivals = Enrol(*std::move(roster));
+    if (const absl::Status recovered = arrivals.empty() ? absl::OkStatus() : RecoverWork(arrivals);
+        !recovered.ok())
+      context_.log.Error(recovered.message());
     if (const absl::Status adjusted = AdjustNetwork(); !adjusted.ok())
       context_.log.Error(adjusted.message());
     if (SettingsOf(*context_.config).nodes.health_check_interval != interval_before) health_.Soon();
@@ -501,75 +452,10 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
 
 }  // namespace
 
-absl::Status RunDaemon(const DaemonOptions& options) {
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  RETURN_IF_ERROR(os::CheckProcessDescriptors());
-  umask(022);  // Supervisors read their cgroups as the job's user.
-  ASSIGN_OR_RETURN(os::Fd signals, os::CatchSignals({SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2}));
-  os::Log log;
-  io::EventLoop loop;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Network> network,
-                   Network::Join(loop, log, options.config_file));
-  if (network && !network->AwaitConfig(signals, options.lifeline)) return absl::OkStatus();
-  const std::string& file = network ? network->config_file() : options.config_file;
-  ASSIGN_OR_RETURN(ConfigPtr written, LoadConfig(file));
-  ASSIGN_OR_RETURN(JoinRequest join, JoinRequestFor(options));
-  Membership membership(loop, log, network.get(), *written, std::move(join));
-  ASSIGN_OR_RETURN(const bool goes_on,
-                   membership.AwaitFirstAnswer(*written, signals, options.lifeline));
-  if (!goes_on) return absl::OkStatus();
-  // The leader may have sent other files meanwhile.
-  if (network && membership.IsInUse(*written)) {
-    ASSIGN_OR_RETURN(written, LoadConfig(file));
-  }
-  ASSIGN_OR_RETURN(ConfigPtr config, membership.AddTo(written));
-  ASSIGN_OR_RETURN(Roster roster, RosterFor(options, options.nodes, *config, network != nullptr));
-  RETURN_IF_ERROR(OpenNodeLog(*config, roster, log));
-  LogLostRules(*config, log);
-  RETURN_IF_ERROR(
-      os::RaiseOpenFileLimit(roster.nodes.size() * kDescriptorsPerNode + kSpareDescriptors));
-  RETURN_IF_ERROR(os::RaiseProcessLimit(0));
-  ASSIGN_OR_RETURN(std::string boot_id, os::BootId());
-  ASSIGN_OR_RETURN(Spool spool,
-                   Spool::Open(PathFor(roster, SettingsOf(*config).daemons.spool_dir)));
-  const std::string socket_dir = SettingsOf(*config).daemons.socket_dir;
-  RETURN_IF_ERROR(os::MakeDirectories(socket_dir, 0755));
-  ASSIGN_OR_RETURN(os::Fd listener, io::Listen(NodeSocket(socket_dir)));
-  const std::string pid_file = options.pid_file.empty()
-                                   ? PathFor(roster, SettingsOf(*config).daemons.node_pid_file)
-                                   : options.pid_file;
-  if (!pid_file.empty())
-    RETURN_IF_ERROR(WriteIntoFile(pid_file, absl::StrCat(getpid(), "\n"), 0644));
-
-  Containment containment = ContainmentFor(options, *config, spool, roster, log);
-  SpawnerClient spawner(loop, log,
-                        {.program = options.spawner_program,
-                         .lifeline = options.lifeline,
-                         .cluster_cgroup = containment.root() ? containment.root()->path() : "",
-                         .over_tcp = network != nullptr});
-  IdleSupervisors idle_supervisors(loop);
-  io::WorkerPool cleaner(1, 1);
-  DaemonContext context{.loop = loop,
-                        .log = log,
-                        .spool = spool,
-                        .spawner = spawner,
-                        .idle_supervisors = idle_supervisors,
-                        .cleaner = cleaner,
-                        .config = std::move(config),
-                        .containment = std::move(containment),
-                        .boot_id = std::move(boot_id),
-                        .node_socket = NodeSocket(socket_dir),
-                        .started = absl::Now(),
-                        .claims_reboot = options.claims_reboot};
-  absl::Status status = spawner.Start();
-  if (status.ok())
-    status =
-        Daemon(options, context, network.get(), membership, std::move(listener), std::move(signals))
-            .Run(std::move(written), std::move(roster));
-  if (context.containment.root())
-    context.containment.root()->Remove();  // Unless jobs run on in it.
-  if (!pid_file.empty()) unlink(pid_file.c_str());
-  return status;
+absl::Status HostNodes(const DaemonOptions& options, DaemonContext& context, DaemonStart start) {
+  return Daemon(options, context, start.network, start.membership, std::move(start.listener),
+                std::move(start.signals))
+      .Run(std::move(start.written), std::move(start.roster));
 }
 
 }  // namespace hpcsched::node

@@ -1,40 +1,28 @@
 // The node daemon: any number of named nodes in one process and one thread.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-
 #include <absl/status/status.h>
+
+#include "hpcsched/config.h"
+#include "node/membership.h"
+#include "node/net/network.h"
+#include "node/options.h"
+#include "node/roster.h"
+#include "node/supervise/daemon_context.h"
+#include "os/fd.h"
 
 namespace hpcsched::node {
 
-struct DaemonOptions {
-  std::string config_file;
-  // A hostlist, or ALL, which follows a reconfigure. If empty, the node that has this machine's
-  // name, or none on a login host.
-  std::string nodes;
-  std::string spawner_program;
-  std::string pid_file;
-  // When this descriptor reaches its end, the daemon ends, and every job with it.
-  std::optional<int> lifeline;
-  // Use no cgroup, even where one could be had.
-  bool without_cgroups = false;
-  // As for Containment::Open.
-  std::string delegated_cgroup;
-  // Tell the controller that the machine has just booted.
-  bool claims_reboot = false;
-  // -Z: the nodes need not be configured, and are described by this machine and by `node_keys`.
-  bool registers = false;
-  std::optional<std::string> node_keys;
-  // -F: host a FUTURE node that is like this machine, and has this feature unless it is empty.
-  std::optional<std::string> future_feature;
-  // Called once, when the controller has heard from every node.
-  std::function<void()> on_ready;
+struct DaemonStart {
+  Network* network = nullptr;  // Null in a cluster of one host.
+  Membership& membership;
+  os::Fd listener;
+  os::Fd signals;
+  ConfigPtr written;  // The configuration without its dynamic nodes.
+  Roster roster;
 };
 
-// Runs until SIGTERM or SIGINT, which leave the jobs running, or SIGQUIT, which kills them. An
-// error means that it never became ready.
-absl::Status RunDaemon(const DaemonOptions& options);
+// Runs the loop of `context` until the daemon is to end.
+absl::Status HostNodes(const DaemonOptions& options, DaemonContext& context, DaemonStart start);
 
 }  // namespace hpcsched::node

@@ -30,6 +30,8 @@ namespace {
 constexpr absl::Duration kFirstJoinPause = absl::Milliseconds(20);
 constexpr absl::Duration kLongestJoinPause = absl::Seconds(2);
 constexpr absl::Duration kJoinPollPause = absl::Seconds(5);
+// A frozen controller keeps the connection open, while its standby could answer.
+constexpr absl::Duration kJoinPatience = absl::Seconds(30);
 
 std::string KnownNodesFile(const std::string& socket_dir) {
   return JoinPath(socket_dir, "dynamic-nodes");
@@ -90,7 +92,8 @@ Membership::Membership(io::EventLoop& loop, os::Log& log, Network* network, cons
       socket_dir_(SettingsOf(written).daemons.socket_dir),
       registers_(request.role != JoinAs::kKnown),
       request_(std::move(request)),
-      ask_(loop, [this] { Ask(); }) {
+      ask_(loop, [this] { Ask(); }),
+      give_up_(loop, [this] { Conclude(absl::UnavailableError("the controller is silent")); }) {
   // One that cannot be read is as good as none: the controller is asked.
   if (const auto kept = ReadFile(KnownNodesFile(socket_dir_), wire::kMaxPayloadBytes); kept.ok())
     known_ = wire::Decode<JoinReply>(*kept).value_or(JoinReply());
@@ -150,6 +153,7 @@ void Membership::Ask() {
   channel->set_payload_limit(wire::kMaxPayloadBytes);
   const RequestId id(static_cast<uint64_t>(absl::GetCurrentTimeNanos()));
   channel->Queue(RequestEnvelope{.id = id, .request = request_}, kRequestFrame);
+  give_up_.After(kJoinPatience);
   call_.emplace(loop_, *std::move(channel), [this] { Pump(); }).Flush();
 }
 
@@ -174,6 +178,7 @@ absl::StatusOr<JoinReply> Membership::ReadAnswer(const wire::Frame& frame) {
 
 void Membership::Conclude(absl::StatusOr<JoinReply> answer) {
   call_.reset();
+  give_up_.At(absl::InfiniteFuture());
   if (absl::IsUnavailable(answer.status()) || absl::IsResourceExhausted(answer.status())) {
     pause_ = std::clamp(pause_ * 2, kFirstJoinPause, kLongestJoinPause);
     const std::string failure(answer.status().message());

@@ -11,8 +11,8 @@
 
 #include "hpcsched/config.h"
 #include "io/loop/link.h"
-#include "node/daemon.h"
 #include "node/net/network.h"
+#include "node/options.h"
 #include "os/fd.h"
 #include "os/log/log.h"
 #include "protocol/requests.h"
@@ -70,6 +70,7 @@ class Membership {
   std::function<void()> on_change_;
   std::optional<io::Link> call_;
   io::Timer ask_;
+  io::Timer give_up_;
 };
 
 }  // namespace hpcsched::node

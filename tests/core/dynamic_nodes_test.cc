@@ -209,6 +209,37 @@ TEST(DynamicNodes, OneWithoutWitnessesStopsItsJobWhenCutOffButNotInAnOutage) {
   EXPECT_EQ(cluster.node(0).steps_fenced(), 1);
 }
 
+TEST(DynamicNodes, ANodeWithoutWitnessesCountsOneOnlyIfItsJobsCouldStartElsewhere) {
+  const auto counted = [](absl::string_view lines) {
+    const ConfigPtr config = ParseConfig(absl::StrCat("NodeName=n1\n", lines)).value();
+    return WitnessesToCount(*config, NodeIndex(0), WitnessesOf(*config, NodeIndex(0)).size());
+  };
+  EXPECT_EQ(counted(""), 0);
+  EXPECT_EQ(counted("NodeName=n2 State=DOWN"), 0);
+  EXPECT_EQ(counted("NodeName=n2 State=FUTURE"), 1);
+  EXPECT_EQ(counted("MaxNodeCount=2"), 1);
+}
+
+TEST(DynamicNodes, TakeTheDevicesOfALaterGresConfUnlessItHasTooFew) {
+  const auto with = [](absl::string_view gres_conf) {
+    return ParseConfig("NodeName=n1", gres_conf).value();
+  };
+  const std::vector<KeyValue> keys = {{"Gres", "gpu:2,shard:8,bandwidth:no_consume:4G"}};
+  const auto defined = [&](const ConfigPtr& config) {
+    return DefineNodes(*config, "a[1-2]", keys, NodeOrigin::kCreated).value().nodes;
+  };
+  const ConfigPtr first = with("AutoDetect=nvml\nName=gpu Type=big File=/dev/nvidia[0-1]");
+  const ConfigPtr later = with("Name=gpu Type=big File=/dev/card[2-3]");
+  std::vector<Node> nodes = defined(first);
+  for (const ConfigPtr& config : {first, later}) {
+    EXPECT_THAT(RenewDevices(*config, nodes), testing::IsEmpty());
+    EXPECT_TRUE(nodes == defined(config));
+  }
+  EXPECT_THAT(RenewDevices(*with("NodeName=a2 Name=gpu File=/dev/card0"), nodes),
+              testing::ElementsAre(HasSubstr("node a2 keeps its devices")));
+  EXPECT_TRUE(nodes[1] == defined(later)[1]);
+}
+
 TEST(DynamicNodes, AreInTheBlockOrSwitchThatListsThemOrThatTheyName) {
   const std::vector<KeyValue> in_second = {{"Topology", "default:two"}};
   for (const std::string plugin : {"block", "tree"}) {

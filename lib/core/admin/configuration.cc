@@ -191,11 +191,13 @@ void StoreDefinitions(ClusterState& state) {
   }
 }
 
-absl::StatusOr<ConfigPtr> WithStoredNodes(const ClusterState& state, ConfigPtr config) {
+absl::StatusOr<ConfigPtr> WithStoredNodes(const ClusterState& state, ConfigPtr config,
+                                          std::vector<std::string>& faults) {
   std::vector<Node> dynamic;
   for (const NodeStatus& node : state.nodes) {
     if (node.record.definition) dynamic.push_back(*node.record.definition);
   }
+  faults = RenewDevices(*config, dynamic);
   return WithDynamicNodes(std::move(config), std::move(dynamic));
 }
 
@@ -254,18 +256,18 @@ absl::Status Adopt(ClusterState& state, const ConfigPtr& written, Changed change
   return absl::OkStatus();
 }
 
-// Returns what its reader should hear of too: likely mistakes, and notes that are new.
-std::vector<std::string> LogNotes(ClusterState& state, const Config* before) {
+// Returns what its reader should hear of too: `warnings`, likely mistakes, and notes that are new.
+std::vector<std::string> LogNotes(ClusterState& state, const Config* before,
+                                  std::vector<std::string> warnings) {
   absl::flat_hash_set<absl::string_view> known;
   for (const ConfigNote& note : before != nullptr ? before->notes() : std::span<ConfigNote>()) {
     known.insert(note.message);
   }
-  std::vector<std::string> warnings;
   for (const ConfigNote& note : state.config->notes()) {
     if (note.kind == ConfigNote::Kind::kNoEffect && known.contains(note.message)) continue;
     warnings.push_back(note.ToString());
-    Log(state, LogLevel::kInfo, [&] { return warnings.back(); });
   }
+  for (const std::string& warning : warnings) Log(state, LogLevel::kInfo, [&] { return warning; });
   return warnings;
 }
 
@@ -392,13 +394,14 @@ absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) 
         {.record = std::move(record), .responding = !state.options.has_node_daemons});
   }
   state.links.resize(state.nodes.size());
-  ASSIGN_OR_RETURN(config, WithStoredNodes(state, std::move(config)));
+  std::vector<std::string> faults;
+  ASSIGN_OR_RETURN(config, WithStoredNodes(state, std::move(config), faults));
   config = Replay(std::move(config), state.cluster.partition_edits, state.effects.log);
   for (; !stored.jobs.empty(); stored.jobs.pop_front()) {
     state.index.Add(state.jobs.Insert(std::move(stored.jobs.front())));
   }
   RETURN_IF_ERROR(Adopt(state, config, Changed::kFiles));
-  LogNotes(state, nullptr);
+  LogNotes(state, nullptr, std::move(faults));
   state.jobs.ForEach([&](const Job& job) { RestoreJob(state, job); });
   std::ranges::sort(state.finished);
   TakeUpBackup(state);
@@ -413,7 +416,8 @@ absl::StatusOr<std::vector<std::string>> Reconfigure(ClusterState& state, const 
   }
   const ConfigPtr before = state.config;
   std::vector<EditPartitionRequest> kept = KeptPartitionEdits(state, *config);
-  ASSIGN_OR_RETURN(const ConfigPtr whole, WithStoredNodes(state, config));
+  std::vector<std::string> faults;
+  ASSIGN_OR_RETURN(const ConfigPtr whole, WithStoredNodes(state, config, faults));
   RETURN_IF_ERROR(Adopt(state, Replay(whole, kept, state.effects.log), Changed::kFiles));
   state.cluster.partition_edits = std::move(kept);
   state.cluster.node_edits.clear();
@@ -421,7 +425,7 @@ absl::StatusOr<std::vector<std::string>> Reconfigure(ClusterState& state, const 
   // OverTimeLimit may have moved their deadlines.
   for (const JobId id : state.index.active()) ResendRun(state, *state.jobs.Find(id));
   Log(state, LogLevel::kInfo, [] { return std::string("reconfigured"); });
-  return LogNotes(state, before.get());
+  return LogNotes(state, before.get(), std::move(faults));
 }
 
 absl::Status AdoptEdit(ClusterState& state, const ConfigPtr& config) {
