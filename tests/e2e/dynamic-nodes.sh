@@ -29,7 +29,7 @@ expect_eq "a filter" "a[1-2]" "$(sinfo -h -p main -t dynamic_norm -o %N)"
 expect_match "JSON" DYNAMIC_NORM "$(scontrol --json show node a1)"
 
 mkfifo go
-job=$(sbatch --parsable -w a2 -o /dev/null --wrap 'touch started; cat go')
+job=$(sbatch --parsable -w a2 -o /dev/null --wrap 'echo begun >>started; cat go')
 eventually "a job runs" started ls started
 expect_exit "a busy node stays" 1 'Requested nodes are busy' scontrol delete 'NodeName=a[1-2]'
 expect_exit "and a configured one" 1 'n1 is in slurm.conf' scontrol delete NodeName=n1
@@ -40,9 +40,20 @@ scontrol delete reservation=r
 check "features decide on a NodeSet" scontrol update NodeName=a1 Features=other
 expect_eq "so it leaves the partition" a2 "$(sinfo -h -p cloud -o %N)"
 check "an idle one goes" scontrol delete NodeName=a1
+echo 'NodeName=a2 Name=gpu File=/dev/null' >>"$dir/gres.conf"
+expect_exit "gres.conf is read for them too" 0 'a2 keeps its devices: .* 1 of 2' scontrol reconfigure
+sed -i '$d' "$dir/gres.conf"
 check "a reconfigure" scontrol reconfigure
+daemon=$(<"$dir/node.pid")
+kill "$daemon"
+eventually "the daemon ends" "" sh -c "ps -o state= -p $daemon | tr -d Z"
+rm "$dir/sockets/dynamic-nodes"
+expect_eq "one starts that has not heard of a2" ready "$(setsid -f "$BUILD_DIR/bin/hpcsched-node" -N ALL \
+  --pid-file "$dir/node.pid" --ready-fd 3 3>&1 >>"$dir/log/node.log" 2>&1)"
+check "and finds its job" timeout 60 srun -Q --overlap --jobid "$job" true
 check "the job goes on" timeout 60 sh -c ': >go'
 eventually "to its end" COMPLETED job_state "$job"
+expect_eq "having begun once" begun "$(<started)"
 expect_eq "the record" "Add Nodes|a[1-2] Remove Nodes|a1" \
   "$(sacctmgr -nP show transactions format=Action,Where | grep -E '^(Add|Remove) Nodes' | xargs)"
 
