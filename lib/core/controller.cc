@@ -376,7 +376,11 @@ void Controller::PowerProgramBegun(const PowerCall& call, absl::Time now) {
 void Controller::PowerProgramEnded(const PowerCall& call, const absl::Status& result,
                                    absl::Time now) {
   const core::Turn turn(*state_, now);
-  if (result.ok()) core::PowerProgramSucceeded(*state_, call);
+  if (result.ok()) {
+    core::PowerProgramSucceeded(*state_, call);
+  } else {
+    core::PowerProgramFailed(*state_, call);
+  }
 }
 
 void Controller::Advance(absl::Time now) {

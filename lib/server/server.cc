@@ -44,7 +44,8 @@ bool BeginsOrEndsARun(const UpdateTo& message) {
 
 // As when a step has ended by itself, or a node has cleaned up, and nothing waited for either.
 bool IsBookkeeping(const Effects& effects) {
-  return effects.hooks.empty() && std::ranges::all_of(effects.to_clients, TellsOnlyOfAnEnd) &&
+  return effects.hooks.empty() && effects.power.empty() &&
+         std::ranges::all_of(effects.to_clients, TellsOnlyOfAnEnd) &&
          std::ranges::none_of(effects.to_nodes, BeginsOrEndsARun);
 }
 
@@ -165,10 +166,11 @@ void Server::Publish() {
              pause > absl::ZeroDuration()) {
     connections_.GatherFromNodes(pause);
   }
-  io::Task then = [this, effects, snapshot, events = effects->changes.events,
-                   questions = std::exchange(questions_, {}),
+  io::Task then = [this, effects, snapshot, decided = os::SteadyNow(),
+                   events = effects->changes.events, questions = std::exchange(questions_, {}),
                    tasks = std::exchange(after_commit_, {})]() mutable {
     Release(*effects);
+    for (const PowerCall& call : effects->power) StartPowerProgram(call, decided);
     events_.Publish(events);
     for (Question& question : questions) StartAnswer(std::move(question), snapshot);
     for (const io::Task& task : tasks) task();
@@ -225,7 +227,6 @@ void Server::Release(Effects& effects) {
     connections_.Close(peer, absl::CancelledError("the controller closed the connection"));
   }
   for (const HookCall& call : effects.hooks) StartHook(call);
-  for (const PowerCall& call : effects.power) StartPowerProgram(call);
   for (Mail& mail : effects.mail) {
     Trace(DebugFlag::kScript, [&] {
       return absl::StrCat(SettingsOf(*core_->config()).hooks.mail_program, " -s '", mail.subject,
@@ -317,20 +318,25 @@ void Server::StartHook(const HookCall& call) {
              });
 }
 
-void Server::StartPowerProgram(const PowerCall& call) {
+void Server::StartPowerProgram(const PowerCall& call, absl::Time decided) {
+  // After a long halt, a standby may have taken over and given those nodes jobs. Calling for the
+  // program anew takes a commit, which only the leader gets through.
+  constexpr absl::Duration kLongestDelay = absl::Seconds(10);
   const PowerCall told{.program = call.program, .node_list = call.node_list};
+  RequestTurn();
+  if (call.program != PowerProgram::kResume && os::SteadyNow() - decided > kLongestDelay) {
+    core_->PowerProgramEnded(told, absl::DeadlineExceededError("it is overdue"), clock_.Now());
+    return;
+  }
   const absl::Status started = power_programs_.Start(
       call, *core_->config(), slurm_user_.credentials, [this, told](const absl::Status& result) {
         if (!result.ok()) log_.Error(result.message());
         core_->PowerProgramEnded(told, result, clock_.Now());
         RequestTurn();
       });
-  if (started.ok()) {
-    core_->PowerProgramBegun(told, clock_.Now());
-  } else {
-    log_.Error(started.message());
-  }
-  RequestTurn();
+  // One that cannot be started counts as one that has failed.
+  if (!started.ok()) log_.Error(started.message());
+  core_->PowerProgramBegun(told, clock_.Now());
 }
 
 void Server::FollowConfig() {

@@ -133,7 +133,7 @@ class Server final : private Connections::Owner {
   void Publish();
   void Release(Effects& effects);
   void StartHook(const HookCall& call);
-  void StartPowerProgram(const PowerCall& call);
+  void StartPowerProgram(const PowerCall& call, absl::Time decided);  // By the steady clock.
   void DispatchImport(Call call);
   void ExpireRecords(Changes& changes);
   void FollowConfig();

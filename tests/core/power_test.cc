@@ -62,7 +62,7 @@ TEST(Power, AnIdleNodeGoesDownAndComesUpForAJob) {
   const JobId job = cluster.Submit(WholeNodes(1));
   EXPECT_EQ(cluster.State(job), "PENDING");
   EXPECT_THAT(cluster.CallsWithin(absl::Seconds(20)), IsEmpty());
-  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(10)), ElementsAre("resume n1"));
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(12)), ElementsAre("resume n1"));
   EXPECT_EQ(cluster.State(job), "CONFIGURING");
   cluster.RunPrograms();
   EXPECT_EQ(cluster.State(job), "RUNNING");
@@ -154,6 +154,26 @@ TEST(Power, ARestartRepeatsOnlyAProgramThatNeverBegan) {
   EXPECT_EQ(cluster.PowerOf(1), PowerState::kOff);
 }
 
+TEST(Power, SuspendTimeoutCountsFromWhenTheProgramBegins) {
+  PoweredCluster cluster;
+  ASSERT_TRUE(cluster.Command("n1", NodeCommand::kPowerDown).ok());
+  const JobId job = cluster.Submit(WholeNodes(2));
+  EXPECT_THAT(cluster.CallsWithin(absl::Minutes(2)), ElementsAre("suspend n1"));
+  cluster.RunPrograms();
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(29)), IsEmpty());
+  EXPECT_EQ(cluster.State(job), "PENDING");
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(3)), ElementsAre("resume n1"));
+}
+
+TEST(Power, AProgramThatWasOverdueIsCalledForAgain) {
+  PoweredCluster cluster;
+  ASSERT_TRUE(cluster.Command("n1", NodeCommand::kPowerDown).ok());
+  ASSERT_THAT(cluster.CallsWithin(), ElementsAre("suspend n1"));
+  cluster.controller().PowerProgramEnded(cluster.power_calls().front(),
+                                         absl::DeadlineExceededError("overdue"), cluster.now());
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("suspend n1", "suspend n1"));
+}
+
 TEST(Power, AnOldConnectionDoesNotProveThatANodeIsUp) {
   PoweredCluster cluster;
   ASSERT_TRUE(cluster.Command("n1", NodeCommand::kPowerDown).ok());
@@ -232,6 +252,8 @@ TEST(Power, IdleOnNodeSuspendEndsADrain) {
     PoweredCluster cluster(absl::StrCat("DownNodes=n1 State=DRAIN\n",
                                         idles ? "SlurmctldParameters=idle_on_node_suspend" : ""));
     cluster.Pass(absl::Hours(1));
+    cluster.RunPrograms();
+    cluster.Pass(absl::Seconds(31));
     EXPECT_EQ(cluster.PowerOf(0), PowerState::kOff);
     EXPECT_EQ(cluster.NodeState(0).drain, !idles);
   }

@@ -28,12 +28,16 @@ eval "$(hpcsched up --dir "$dir" --nodes 1 --cpus 2 --set "ResumeProgram=$PWD/re
   --set SuspendTimeout=1 --set ResumeTimeout=600 --set SlurmdSpoolDir=spool-%n \
   --set 'NodeName=c[1-2] CPUs=2 RealMemory=4000 State=CLOUD' \
   --set 'PartitionName=cloud Nodes=c[1-2] SuspendTime=600')"
+# The cloud nodes' daemons take this one's socket, by which `hpcsched down` would find it.
+at_exit kill "$(<"$dir/node.pid")"
 
 state() { sinfo -h -p cloud -n "$1" -o %t; }
 shown() { scontrol show node "$1" | grep -oE " ($2)=[^ ]*" | xargs; }
 expect_eq "cloud nodes begin powered down" 'idle~' "$(state c1,c2)"
 expect_eq "in scontrol too" State=IDLE+CLOUD+POWERED_DOWN "$(shown c1 State)"
 expect_eq "and sinfo selects them" 'c[1-2]' "$(sinfo -h -p cloud -t powered_down -o %N)"
+planned_down() { sreport -nP cluster utilization start=now-3600 end=now -t seconds format=PlannedDown | grep -c '^[1-9]'; }
+eventually "their time is planned down" 1 planned_down
 
 job=$(sbatch --parsable -p cloud --exclusive --no-requeue -o out --wrap 'srun printenv SLURMD_NODENAME')
 eventually "the job has a node that boots" 'alloc#' state c1
@@ -47,6 +51,7 @@ eventually "SLURM_RESUME_FILE names the job" "c1 $job c1 NO" resumed
 
 check "a partition shortens its timeout" scontrol create PartitionName=short Nodes=c1 ResumeTimeout=0
 eventually "the node is given up" 'down~' state c1
+expect_eq "as cloud stacks expect it" State=DOWN+CLOUD+POWERED_DOWN+NOT_RESPONDING "$(shown c1 State)"
 eventually "ResumeFailProgram hears of it" c1 head -n 1 failed.log
 eventually "the job runs on the other" COMPLETED job_state "$job"
 expect_eq "there" c2 "$(cat out)"

@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "accounting/usage_pages.h"
+#include "model/power_reasons.h"
 
 namespace hpcsched::core {
 namespace {
@@ -17,7 +18,11 @@ absl::Time SecondOf(absl::Time time) { return absl::FromUnixSeconds(absl::ToUnix
 
 std::optional<Outage> OutageOf(const NodeRecord& record, const Node& node) {
   const bool rebooting = record.reboot && record.reboot->issued;
-  if (!record.down && !record.drain && !rebooting) return std::nullopt;
+  if (!record.down && !record.drain && !rebooting) {
+    if (!node.cloud || record.power.state != PowerState::kOff) return std::nullopt;
+    // Like a FUTURE node it has no machine, but it is not down.
+    return Outage{.future = true, .reason = std::string(kPoweredDownReason), .by = UserId(0)};
+  }
   const NodeReason reason =
       record.reason.value_or(rebooting ? record.reboot->reason : NodeReason());
   return Outage{

@@ -18,6 +18,7 @@
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
 #include "hpcsched/hostlist.h"
+#include "model/power_reasons.h"
 
 namespace hpcsched::core {
 namespace {
@@ -224,7 +225,8 @@ void FailToPowerUp(ClusterState& state, NodeIndex node) {
                   [&](NodeRecord& record) { record.power.program_owed = has_program; });
   // ResumeProgram may have said why already.
   if (state.nodes[node.value()].record.down) return;
-  MarkDown(state, node, {"ResumeTimeout reached", state.options.administrators.back(), state.now},
+  MarkDown(state, node,
+           {std::string(kResumeTimeoutReason), state.options.administrators.back(), state.now},
            /*for_silence=*/false);
 }
 
@@ -248,9 +250,21 @@ void DaemonHasReported(ClusterState& state, NodeIndex node) {
 
 void PowerProgramBegun(ClusterState& state, const PowerCall& call) {
   for (const NodeIndex node : NodesOfCall(state, call)) {
-    if (PowerOf(state, node).program_owed)
-      EditPower(state, node, [](NodePower& power) { power.program_owed = false; });
+    const bool suspends = call.program == PowerProgram::kSuspend;
+    if (!suspends && !PowerOf(state, node).program_owed) continue;
+    EditPower(state, node, [&](NodePower& power) {
+      power.program_owed = false;
+      if (suspends) power.since = state.now;
+    });
+    if (suspends) TellPlannerOfPower(state, node);
   }
+}
+
+void PowerProgramFailed(ClusterState& state, const PowerCall& call) {
+  const auto is_owed = [&](NodeIndex node) { return PowerOf(state, node).program_owed; };
+  if (std::ranges::none_of(NodesOfCall(state, call), is_owed)) return;
+  state.power.has_looked = false;
+  LookAtPowerSoon(state);
 }
 
 // A connection may outlast its host unnoticed, so it proves nothing. The daemon of a node that was

@@ -33,6 +33,8 @@ void FinishPoweringUp(ClusterState& state, NodeIndex node);
 void DaemonIsThere(ClusterState& state, NodeIndex node);
 void DaemonHasReported(ClusterState& state, NodeIndex node);
 void PowerProgramBegun(ClusterState& state, const PowerCall& call);
+// One that has not even begun is called for again.
+void PowerProgramFailed(ClusterState& state, const PowerCall& call);
 void PowerProgramSucceeded(ClusterState& state, const PowerCall& call);
 
 void ShiftPower(ClusterState& state, absl::Duration by);

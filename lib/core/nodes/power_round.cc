@@ -116,7 +116,9 @@ class PowerRound {
     const NodePower& power = StatusOf(node).record.power;
     if (repeats_ && power.program_owed) RepeatProgram(node);
     if (power.state == PowerState::kPoweringUp) LookAtPoweringUp(node);
-    if (power.state == PowerState::kPoweringDown &&
+    // A SuspendProgram that is still to be run must not find a job there.
+    const bool awaits_program = power.program_owed && state_.options.has_node_daemons;
+    if (power.state == PowerState::kPoweringDown && !awaits_program &&
         Reached(power.since.value_or(state_.now) + TimesOf(node).suspend_timeout)) {
       FinishPoweringDown(state_, node);
     }
@@ -130,7 +132,7 @@ class PowerRound {
     }
   }
 
-  // An earlier controller has stored the change, and died before it ran the program.
+  // The change was stored, but the controller died or was held up before it ran the program.
   void RepeatProgram(NodeIndex node) {
     const PowerState state = StatusOf(node).record.power.state;
     EditPower(state_, node, [this](NodePower& power) { power.since = state_.now; });

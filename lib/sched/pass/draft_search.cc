@@ -226,21 +226,31 @@ std::optional<Fit> Draft::FitByForce(const PendingJob& job, const Way& way,
   if (length < way.least_length || EarliestLicenses(details, way, now_, length) > now_)
     return std::nullopt;
   NodeSearch& search = SearchOf(way);
-  if (way.demand.cpu_sharers > 1 && occupancy_.has_cpu_sharers()) {
-    if (std::optional<selection::Placement> placement =
-            search.PlaceSharing(way, job.user(), length)) {
-      return FitOf(now_, {.way = &way, .length = length, .placement = *std::move(placement)},
-                   Fit::Means::kSharing);
+  const auto fit_holding = [&](Tick held) -> std::optional<Fit> {
+    if (way.demand.cpu_sharers > 1 && occupancy_.has_cpu_sharers()) {
+      if (std::optional<selection::Placement> placement =
+              search.PlaceSharing(way, job.user(), held)) {
+        return FitOf(now_, {.way = &way, .length = length, .placement = *std::move(placement)},
+                     Fit::Means::kSharing);
+      }
     }
+    std::optional<Eviction> eviction =
+        chosen.empty() ? preemptor_.Find(search.timeline(), way, job.user(), held)
+                       : preemptor_.FindAmong(chosen, search.timeline(), way, job.user(), held);
+    if (!eviction) return std::nullopt;
+    Fit fit = FitOf(now_, {.way = &way, .length = length, .placement = eviction->placement},
+                    Fit::Means::kPreemption);
+    fit.eviction = *std::move(eviction);
+    return fit;
+  };
+  // It also holds its nodes while some of them boot.
+  Tick allowed = 0;
+  while (std::optional<Fit> fit = fit_holding(length + allowed)) {
+    const Tick needed = view_.sleepers->BootTimeOf(fit->parts.front().placement, now_);
+    if (needed <= allowed) return fit;
+    allowed = needed;
   }
-  std::optional<Eviction> eviction =
-      chosen.empty() ? preemptor_.Find(search.timeline(), way, job.user(), length)
-                     : preemptor_.FindAmong(chosen, search.timeline(), way, job.user(), length);
-  if (!eviction) return std::nullopt;
-  Fit fit = FitOf(now_, {.way = &way, .length = length, .placement = eviction->placement},
-                  Fit::Means::kPreemption);
-  fit.eviction = *std::move(eviction);
-  return fit;
+  return std::nullopt;
 }
 
 std::optional<Fit> Draft::FitLater(const PendingJob& job, Window starts) {

@@ -7,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "model/power_reasons.h"
 #include "view/fields/tres.h"
 
 namespace hpcsched::view {
@@ -68,7 +69,11 @@ NodeState NodeState::Of(const NodeRow& node) {
   const NodeRecord& record = node.status.record;
   const std::optional<NodeReboot>& reboot = record.reboot;
   const NodePower& power = record.power;
-  const bool should_answer = power.is_on() || power.state == PowerState::kPoweringUp;
+  // Cloud stacks know a failed boot by DOWN+POWERED_DOWN+NOT_RESPONDING.
+  const bool failed_to_boot = power.state == PowerState::kOff && record.down && record.reason &&
+                              record.reason->text == kResumeTimeoutReason;
+  const bool should_answer =
+      power.is_on() || power.state == PowerState::kPoweringUp || failed_to_boot;
   return {.base = base,
           .reserved = !node.reservation.empty(),
           .drain = (record.drain && !record.fail) || (reboot && reboot->asap) ||

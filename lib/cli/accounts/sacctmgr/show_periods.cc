@@ -44,7 +44,7 @@ struct PeriodLine : RecordedPeriod {
 absl::string_view StateOfOutage(const PeriodLine& line) {
   if (!line.outage) return "";
   if (line.outage->drain) return line.outage->fail ? "FAIL" : "DRAIN";
-  if (line.outage->future) return "FUTURE";
+  if (line.outage->future) return line.outage->down ? "FUTURE" : "IDLE~";
   return line.outage->down ? "DOWN" : "REBOOT";
 }
 
@@ -53,6 +53,8 @@ int64_t RawStateOfOutage(const PeriodLine& line) {
   enum : uint16_t { kDown = 1, kIdle = 2, kFuture = 6, kDrain = 0x200, kFail = 0x2000 };
   if (!line.outage) return 0;
   const Outage& outage = *line.outage;
+  constexpr int64_t kPoweredDownInCloud = 0x1000 + 0x80;
+  if (outage.future && !outage.down) return kPoweredDownInCloud + int64_t{kIdle};
   const int64_t unless_future = outage.down || outage.rebooting ? kDown : kIdle;
   const int64_t drain = outage.fail ? kFail : kDrain;
   return (outage.future ? int64_t{kFuture} : unless_future) + (outage.drain ? drain : 0);
