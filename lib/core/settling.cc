@@ -72,6 +72,7 @@ std::optional<Reason> BlockOf(ClusterState& state, const Job& job) {
     if (!std::holds_alternative<Pending>(component.phase)) return Reason::kResources;
     if (const std::optional<Reason> reason = OwnBlock(component)) return reason;
     if (const std::optional<Reason> reason = AccountBlockOf(state, component)) return reason;
+    if (IsShutOutOfReservation(state, component)) return Reason::kReservation;
   }
   if (!PassThrottle(state, job)) return Reason::kJobArrayTaskLimit;
   if (AwaitRelease(state, *state.jobs.Find(LeaderOf(job)))) return Reason::kResources;

@@ -232,6 +232,48 @@ TEST(EndedReservation, HoldsItsWaitingJobsUnlessToldNotTo) {
   }
 }
 
+TEST(ChangedReservation, StartsNoJobOfAUserWhoWasTakenOff) {
+  ReservingCluster cluster;
+  ASSERT_TRUE(cluster.Book({.node_list = "n1"}).ok());
+  const JobId first = cluster.Queue("time=30 exclusive reservation=r");
+  const JobId second = cluster.Queue("time=30 exclusive reservation=r");
+  ASSERT_TRUE(cluster.Amend({.users = std::vector<std::string>{"another"}}).ok());
+  cluster.Exit(first);
+  EXPECT_EQ(cluster.Where(second), "PENDING Reservation");
+  EXPECT_THAT(cluster.Summary(second), testing::HasSubstr("that it may no longer use"));
+  ASSERT_TRUE(cluster.Amend({.users = std::vector<std::string>{"user1000"}}).ok());
+  EXPECT_EQ(cluster.Where(second), "n1 in r");
+}
+
+TEST(ReservedCores, NeedANode) {
+  ReservingCluster cluster(kLargeNode);
+  EXPECT_TRUE(absl::IsInvalidArgument(
+      cluster.Book({.node_list = "", .node_count = 0, .core_counts = std::vector{1}})));
+}
+
+TEST(CountedReservation, TakesNoNodeOfOneThatFloats) {
+  ReservingCluster cluster;
+  ASSERT_TRUE(cluster.Book({.duration = absl::Hours(9), .node_count = 1}).ok());
+  ASSERT_TRUE(cluster.Book({.name = "s", .node_list = "n2", .float_lead = absl::Minutes(10)}).ok());
+  cluster.Pass(absl::Hours(2));
+  cluster.Command(NodeCommand::kDrain, "n1", "fan");
+  EXPECT_EQ(cluster.Reserved(), "n1");
+}
+
+TEST(RecurringReservation, WhySaysSoOfAJobThatIsTooWideForAMagnetOrAFlexibleOne) {
+  ReservingCluster cluster;
+  ASSERT_TRUE(cluster
+                  .Book({.start = cluster.now() + absl::Minutes(10),
+                         .duration = absl::Minutes(20),
+                         .node_list = "n1",
+                         .recurrence = Recurrence::kHourly})
+                  .ok());
+  ASSERT_TRUE(
+      cluster.Book({.name = "s", .node_list = "n2", .magnetic = true, .flexible = true}).ok());
+  for (const char* words : {"time=41 nodes=2", "time=41 nodes=2 reservation=s"})
+    EXPECT_THAT(cluster.Summary(cluster.Queue(words)), testing::HasSubstr("can never fit between"));
+}
+
 TEST(RecurringReservation, WhySaysThatAJobFitsIntoNoGap) {
   ReservingCluster cluster;
   ASSERT_TRUE(cluster

@@ -71,6 +71,8 @@ TEST_P(StoredClusterTest, StartsAControllerWithAllThatWasSet) {
   const StoredState state = Reopen();
   EXPECT_EQ(state.cluster.last_job, JobId(6));
   EXPECT_EQ(state.cluster.reservations.at(0).name, "service");
+  // So it neither exchanges its nodes nor follows the configuration.
+  EXPECT_EQ(state.cluster.reservations.at(0).choice, NodeChoice::kNamed);
   EXPECT_EQ(state.nodes.at(2).reason.value().text, "fan");
   EXPECT_THAT(NamesOf<Account>(state), testing::Contains("physics"));
   EXPECT_THAT(NamesOf<Qos>(state), testing::Contains("short"));

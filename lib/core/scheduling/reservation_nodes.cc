@@ -154,7 +154,7 @@ class NodeChooser {
     std::optional<size_t> count;
     if (request_.node_count) {
       // An empty list of no nodes takes the last one away.
-      if (*request_.node_count < (request_.node_list == "" ? 0 : 1))
+      if (*request_.node_count < (request_.node_list == "" && !IsOfParts(wanted_) ? 0 : 1))
         return BadReservation("NodeCnt must be above zero");
       count = static_cast<size_t>(*request_.node_count);
     } else if (wanted_.core_counts.size() > 1) {

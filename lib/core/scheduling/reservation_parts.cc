@@ -141,7 +141,8 @@ int64_t RoomForParts::GresOn(NodeIndex node, const GresTotal& asked,
 
 Bitstring RoomForParts::WithRoomForOneOf(size_t count, Bitstring nodes) const {
   const std::vector<int>& asked = wanted_.core_counts;
-  const auto among = static_cast<int64_t>(count);
+  // It has no node left if the controller was started without them.
+  const auto among = static_cast<int64_t>(std::max<size_t>(count, 1));
   int64_t cores = 1;
   if (!asked.empty())
     cores = asked.size() > 1 ? std::ranges::max(asked) : selection::DivideUp(asked.front(), among);

@@ -48,7 +48,9 @@ std::vector<const Reservation*> RivalsOf(const ClusterState& state, const Reserv
   if (wanted.overlap || wanted.maintenance) return rivals;
   for (const Reservation& other : state.cluster.reservations) {
     if (other.name == wanted.name || other.overlap || other.maintenance) continue;
-    if (MeetInTime(wanted, other, state.options.zone)) rivals.push_back(&other);
+    Reservation present = other;
+    FloatTo(state.now, present);
+    if (MeetInTime(wanted, std::move(present), state.options.zone)) rivals.push_back(&other);
   }
   return rivals;
 }

@@ -164,9 +164,13 @@ void QueueAgainForMagnets(ClusterState& state) {
   });
 }
 
-bool DrawTheSameJobs(const Reservation& one, const Reservation& other) {
+void FollowChangeOfAccess(ClusterState& state, const Reservation& old, const Reservation& changed) {
   const auto access = [](const Reservation& r) { return std::tie(r.users, r.groups, r.accounts); };
-  return one.magnetic == other.magnetic && (!one.magnetic || access(one) == access(other));
+  const bool admits_others = access(old) != access(changed);
+  if (old.magnetic != changed.magnetic || (old.magnetic && admits_others))
+    QueueAgainForMagnets(state);
+  if (!admits_others) return;
+  for (const JobId id : JobsInReservation(state, old.name)) Unsettle(state, id);
 }
 
 // Its running jobs get ResvOverRun to finish, unless it is flexible or drew them in. If it is gone
@@ -207,10 +211,26 @@ absl::Status CheckNoJobRunsIn(const ClusterState& state, const std::string& name
   return absl::OkStatus();
 }
 
+using ReservationNames = absl::flat_hash_set<std::string>;
+
+// Those that an unfinished job names. Only PURGE_COMP asks.
+ReservationNames ReservationsInUse(const ClusterState& state) {
+  ReservationNames names;
+  const auto purges = [](const Reservation& one) { return one.purge_after.has_value(); };
+  if (std::ranges::none_of(state.cluster.reservations, purges)) return names;
+  state.jobs.ForEach([&names](const Job& job) {
+    if (OutcomeOf(job) != nullptr || job.request.bare().reservation.empty()) return;
+    for (const absl::string_view name : ReservationChoicesOf(job.request.bare()))
+      names.emplace(name);
+  });
+  return names;
+}
+
 // Unless a job comes. While it has some, that is when to look again: one may leave by an update.
-absl::Time TimeToPurgeReservation(const ClusterState& state, Reservation& reservation) {
+absl::Time TimeToPurgeReservation(const ClusterState& state, bool in_use,
+                                  Reservation& reservation) {
   if (!reservation.purge_after || reservation.start > state.now) return absl::InfiniteFuture();
-  if (JobsInReservation(state, reservation.name).empty()) {
+  if (!in_use) {
     const absl::Time since = reservation.idle_since.value_or(state.now);
     reservation.idle_since = reservation.float_lead ? since : std::max(since, reservation.start);
   } else {
@@ -220,9 +240,10 @@ absl::Time TimeToPurgeReservation(const ClusterState& state, Reservation& reserv
 }
 
 // Returns when it next has to be looked at; unset if it is gone.
-std::optional<absl::Time> MoveReservationOn(ClusterState& state, Reservation& reservation) {
+std::optional<absl::Time> MoveReservationOn(ClusterState& state, bool in_use,
+                                            Reservation& reservation) {
   const std::optional<absl::Time> idle_since = reservation.idle_since;
-  absl::Time purge = TimeToPurgeReservation(state, reservation);
+  absl::Time purge = TimeToPurgeReservation(state, in_use, reservation);
   state.cluster_unsaved = state.cluster_unsaved || reservation.idle_since != idle_since;
   if (std::min(reservation.end(), purge) <= state.now) {
     state.cluster_unsaved = true;
@@ -233,7 +254,7 @@ std::optional<absl::Time> MoveReservationOn(ClusterState& state, Reservation& re
       MoveToNextOccurrence(reservation, state.options.zone);
     } while (reservation.end() <= state.now);
     reservation.idle_since.reset();
-    purge = TimeToPurgeReservation(state, reservation);
+    purge = TimeToPurgeReservation(state, in_use, reservation);
   }
   if (reservation.float_lead)
     return std::min(purge, reservation.float_end.value_or(absl::InfiniteFuture()));
@@ -285,7 +306,7 @@ absl::StatusOr<std::string> EditReservation(ClusterState& state,
   } else if (request.edit == Edit::kUpdate) {
     Reservation changed = *known;
     RETURN_IF_ERROR(ApplyReservationEdit(state, request, changed));
-    if (!DrawTheSameJobs(*known, changed)) QueueAgainForMagnets(state);
+    FollowChangeOfAccess(state, *known, changed);
     *known = std::move(changed);
   } else {
     RETURN_IF_ERROR(CheckNoJobRunsIn(state, name));
@@ -300,10 +321,12 @@ absl::StatusOr<std::string> EditReservation(ClusterState& state,
 void RefreshReservations(ClusterState& state) {
   std::vector<Reservation>& all = state.cluster.reservations;
   absl::Time next = absl::InfiniteFuture();
-  absl::flat_hash_set<std::string> gone;
+  const ReservationNames used = ReservationsInUse(state);
+  ReservationNames gone;
   for (Reservation& reservation : all) {
     FloatTo(state.now, reservation);
-    const std::optional<absl::Time> due = MoveReservationOn(state, reservation);
+    const std::optional<absl::Time> due =
+        MoveReservationOn(state, used.contains(reservation.name), reservation);
     if (!due) gone.insert(reservation.name);
     next = std::min(next, due.value_or(next));
   }
@@ -334,6 +357,15 @@ void ExchangeReservedNodes(ClusterState& state) {
     changed = changed || nodes;
   }
   if (changed) TellPlannerOfReservations(state);
+}
+
+bool IsShutOutOfReservation(const ClusterState& state, const Job& job) {
+  const JobRequest& request = job.request.bare();
+  return !request.reservation.empty() &&
+         std::ranges::any_of(ReservationChoicesOf(request), [&](absl::string_view name) {
+           const Reservation* reservation = FindReservation(state, name);
+           return reservation != nullptr && !MayUse(*reservation, *job.owner, request.account);
+         });
 }
 
 // The timer stays as it is, since the time to purge only ever moves later.

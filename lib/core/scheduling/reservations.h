@@ -16,6 +16,8 @@ absl::StatusOr<std::string> EditReservation(ClusterState& state,
 void RefreshReservations(ClusterState& state);
 // At the end of every call: exchanges nodes that are down, drained or, under REPLACE, busy.
 void ExchangeReservedNodes(ClusterState& state);
+// Whether the job names one whose users, groups or accounts no longer include it.
+bool IsShutOutOfReservation(const ClusterState& state, const Job& job);
 // For PURGE_COMP, after any change to a job.
 void NoteUseOfReservations(ClusterState& state, const Job& job);
 

@@ -5,6 +5,15 @@
 #include "sched/pass/node_search.h"
 
 namespace hpcsched::planning {
+namespace {
+
+// The reservation on whose nodes the way lies. Null for none, and for one of only licences.
+const SetAside* NodeReservationOf(const SchedView& view, const Way& way) {
+  const auto found = std::ranges::find(*view.reservations, way.reservation(), &SetAside::name);
+  return found == view.reservations->end() || found->slots.None() ? nullptr : &*found;
+}
+
+}  // namespace
 
 Tick LongestGapOf(const SetAside& aside) {
   Tick longest = aside.lead.value_or(0);
@@ -16,13 +25,16 @@ Tick LongestGapOf(const SetAside& aside) {
 std::vector<const SetAside*> LeavingNoGap(const SchedView& view, const Component& component,
                                           UserId user, Tick now) {
   const auto& ways = component.ways;
-  if (ways.empty() ||
-      std::ranges::any_of(ways, [](const Way& way) { return !way.reservation().empty(); }))
-    return {};
+  // Such a job starts inside its reservation, however long it is.
+  const auto is_confined = [&view](const Way& way) {
+    const SetAside* own = NodeReservationOf(view, way);
+    return own != nullptr && !own->flexible && !way.is_drawn_in;
+  };
+  if (std::ranges::any_of(ways, is_confined)) return {};
   std::vector<const SetAside*> endless;
   for (const SetAside& aside : *view.reservations) {
     const auto needs_it = [&aside](const Way& way) {
-      return aside.slots.Overlaps(way.demand.nodes->slots);
+      return way.reservation() != aside.name && aside.slots.Overlaps(way.demand.nodes->slots);
     };
     if (aside.windows.back().end >= kNever && std::ranges::any_of(ways, needs_it))
       endless.push_back(&aside);
@@ -32,8 +44,8 @@ std::vector<const SetAside*> LeavingNoGap(const SchedView& view, const Component
   SchedView idle = view;
   idle.held_resources = HeldResources(*view.inventory);
   const Occupancy occupancy(idle);
-  NodeSearch search(idle, occupancy, now, nullptr, nullptr);
   const auto fits = [&](const Way& way) {
+    NodeSearch search(idle, occupancy, now, NodeReservationOf(idle, way), nullptr);
     return search.PlaceNow(way, user, way.least_length) ||
            search.Earliest(way, way.least_length, {now + 1, kNever});
   };

@@ -43,6 +43,8 @@ class WaitExplainer {
       }
       if (accounting::IsDenial(*pending.blocked))
         Find("account", absl::StrCat("It may not run: ", cause, "."));
+      if (pending.blocked == Reason::kReservation)
+        Find("reservation", "It names a reservation that it may no longer use.");
       if (explanation_.cause.empty()) Find("cleanup", "An earlier run is still being cleaned up.");
     } else {
       ExplainQueued(waiting.trial());
