@@ -92,7 +92,10 @@ class PowerRound {
     if (!Excludes("RESERVED") && !Excludes("MAINTENANCE")) return;
     for (const Reservation& reservation : state_.cluster.reservations) {
       if (!Excludes("RESERVED") && !reservation.maintenance) continue;
-      if (!Reached(reservation.start) || Reached(reservation.end())) continue;
+      const bool is_active = reservation.float_lead
+                                 ? *reservation.float_lead == absl::ZeroDuration()
+                                 : Reached(reservation.start) && !Reached(reservation.end());
+      if (!is_active) continue;
       if (const auto nodes = state_.config->ParseNodes(reservation.node_list); nodes.ok())
         excluded_ |= *nodes;
     }
