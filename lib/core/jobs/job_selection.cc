@@ -1,6 +1,7 @@
 #include "core/jobs/job_selection.h"
 
 #include <algorithm>
+#include <csignal>
 #include <set>
 #include <string>
 #include <utility>
@@ -17,6 +18,7 @@ namespace hpcsched::core {
 namespace {
 
 constexpr size_t kMaxListedFailures = 1000;
+constexpr absl::Duration kLongestOverlap = absl::Seconds(10);
 
 template <typename T, typename Value>
 bool PassesList(const std::vector<T>& wanted, const Value& value) {
@@ -131,6 +133,29 @@ absl::StatusOr<JobMatcher> MatcherFor(const ClusterState& state, const Call& cal
   return JobMatcher(state, call, filter, std::move(nodes));
 }
 
+bool KeepsJobsFromStarting(const Request& request) {
+  const auto* act = std::get_if<JobActionRequest>(&request);
+  if (act == nullptr) return false;
+  return act->action == JobAction::kCancel || act->action == JobAction::kHold ||
+         act->action == JobAction::kUserHold || act->action == JobAction::kRequeueHold ||
+         (act->action == JobAction::kSignal && act->signal == SIGKILL);
+}
+
+void MakeStartsWait(const ClusterState& state, WalkProgress& walk) {
+  absl::Time since = state.now;
+  bool overlaps = false;
+  for (const Call& other : state.unfinished_calls) {
+    const std::optional<absl::Time>& others = other.progress->starts_wait_since;
+    overlaps = overlaps || others.has_value();
+    since = std::min(since, others.value_or(since));
+  }
+  walk.starts_wait_since = since;
+  walk.starts_wait_until = overlaps ? since + kLongestOverlap : absl::InfiniteFuture();
+}
+
+// Several elements in one record, which may be split at any time.
+bool IsSetOfElements(const Job& job) { return job.array && !job.array->index; }
+
 class JobWalk {
  public:
   JobWalk(ClusterState& state, const Call& call, const JobMatcher& matcher,
@@ -138,18 +163,42 @@ class JobWalk {
       : state_(&state), call_(&call), matcher_(&matcher), apply_(apply), progress_(&progress) {}
 
   JobsReply Run(const std::vector<JobSelector>& ids) {
-    do {
-      VisitListed(ids.empty() || progress_->lists == 0 ? nullptr : &ids[progress_->lists - 1]);
-      if (progress_->paused) return {};
-      progress_->listed.clear();
-      progress_->visited = 0;
-      progress_->any_live = false;
-      progress_->over = absl::OkStatus();
-    } while (ids.empty() ? ListSelected() : ListNamed(ids));
-    return std::move(progress_->reply);
+    WalkProgress& walk = *progress_;
+    while (true) {
+      VisitListed(ids.empty() || walk.lists == 0 ? nullptr : &ids[walk.lists - 1]);
+      if (walk.paused) return {};
+      walk.listed.clear();
+      walk.visited = 0;
+      walk.any_live = false;
+      walk.over = absl::OkStatus();
+      if (walk.lists == std::max<size_t>(ids.size(), 1)) return std::move(walk.reply);
+      if (walk.allowance == 0) {
+        Pause();
+        return {};
+      }
+      walk.listed = ids.empty() ? ListSelected() : ListNamed(ids[walk.lists]);
+      ++walk.lists;
+      // The sets are done in this turn, or the list would lack what is split off them meanwhile.
+      if (walk.listed.size() > walk.allowance) {
+        std::ranges::stable_partition(
+            walk.listed, [this](JobId id) { return IsSetOfElements(*state_->jobs.Find(id)); });
+      }
+    }
   }
 
  private:
+  void Pause() {
+    if (!progress_->resumed && KeepsJobsFromStarting(call_->request))
+      MakeStartsWait(*state_, *progress_);
+    progress_->paused = progress_->resumed = true;
+  }
+
+  // The components of a heterogeneous job change together.
+  bool MayWaitForATurn(JobId id) const {
+    const Job* job = state_->jobs.Find(id);
+    return job == nullptr || (!IsSetOfElements(*job) && LeaderOf(*job) == id);
+  }
+
   void Fail(std::string job, absl::Status status) {
     std::vector<JobFailure>& failures = progress_->reply.failures;
     if (failures.size() < kMaxListedFailures)
@@ -183,12 +232,9 @@ class JobWalk {
   void VisitListed(const JobSelector* selector) {
     WalkProgress& walk = *progress_;
     for (; walk.visited < walk.listed.size(); ++walk.visited) {
-      if (walk.allowance == 0) {
-        walk.paused = walk.resumed = true;
-        return;
-      }
-      --walk.allowance;
       const JobId id = walk.listed[walk.visited];
+      if (walk.allowance == 0 && MayWaitForATurn(id)) return Pause();
+      if (walk.allowance > 0) --walk.allowance;
       if (walk.resumed && !IsStillMeant(id, selector)) continue;
       const absl::Status status = Visit(id, selector);
       if (absl::IsAlreadyExists(status)) {
@@ -209,35 +255,19 @@ class JobWalk {
       Fail(FormatJobSelector(*selector), walk.over);
   }
 
-  // These two return whether there is another list.
-  bool ListSelected() {
-    WalkProgress& walk = *progress_;
-    const auto consider = [&](const Job& job) {
-      if (matcher_->Selects(job)) walk.listed.push_back(job.id);
-    };
-    const JobId end = PeekNextJobId(*state_);
-    if (walk.lists++ == 0) {
-      walk.first_new = walk.first_unseen = end;
-      state_->jobs.ForEach(consider);
-    }
-    // Arrays may have been split between two turns, and their new records match too.
-    for (; walk.first_unseen < end; walk.first_unseen = walk.first_unseen.next()) {
-      const Job* split = state_->jobs.Find(walk.first_unseen);
-      if (split != nullptr && SubmissionOf(*split) < walk.first_new &&
-          split->last_changed_by != call_->id) {
-        consider(*split);
-      }
-    }
-    return !walk.listed.empty();
+  std::vector<JobId> ListSelected() const {
+    std::vector<JobId> ids;
+    state_->jobs.ForEach([&](const Job& job) {
+      if (matcher_->Selects(job)) ids.push_back(job.id);
+    });
+    return ids;
   }
 
-  bool ListNamed(const std::vector<JobSelector>& selectors) {
-    if (progress_->lists == selectors.size()) return false;
-    const JobSelector& selector = selectors[progress_->lists++];
-    std::vector<JobId>& ids = progress_->listed = matcher_->NamedBy(selector);
+  std::vector<JobId> ListNamed(const JobSelector& selector) {
+    std::vector<JobId> ids = matcher_->NamedBy(selector);
     if (ids.empty()) Fail(FormatJobSelector(selector), UnknownJob());
     std::erase_if(ids, [&](JobId id) { return !matcher_->Passes(*state_->jobs.Find(id)); });
-    return true;
+    return ids;
   }
 
   ClusterState* state_;
@@ -256,6 +286,12 @@ JobsReply ApplyToJobs(ClusterState& state, const Call& call, const JobFilter& fi
   WalkProgress at_once;
   return JobWalk(state, call, *matcher, apply, call.progress ? *call.progress : at_once)
       .Run(filter.ids);
+}
+
+bool StartsMustWait(const ClusterState& state) {
+  return std::ranges::any_of(state.unfinished_calls, [&state](const Call& call) {
+    return state.now < call.progress->starts_wait_until;
+  });
 }
 
 std::vector<JobId> JobsToChange(const ClusterState& state, const Call& call,

@@ -7,6 +7,7 @@
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
+#include <absl/time/time.h>
 
 #include "core/state/cluster_state.h"
 
@@ -29,8 +30,9 @@ struct WalkProgress {
   size_t lists = 0;
   bool any_live = false;
   absl::Status over;
-  JobId first_new;  // Submitted since the call came.
-  JobId first_unseen;
+  // See StartsMustWait. The first is inherited from the calls that this one overlaps.
+  std::optional<absl::Time> starts_wait_since;
+  absl::Time starts_wait_until = absl::InfinitePast();
   JobsReply reply;
 };
 
@@ -38,6 +40,10 @@ struct WalkProgress {
 // A record that this request has changed before is left alone, so that a retry does no harm.
 JobsReply ApplyToJobs(ClusterState& state, const Call& call, const JobFilter& filter,
                       absl::FunctionRef<absl::Status(const Target&)> apply);
+
+// Between the turns of a cancel or a hold, a job that it has yet to reach must not start in the
+// place of one that it has. Calls that keep overlapping cannot stop all starts for ever.
+bool StartsMustWait(const ClusterState& state);
 
 // The records that ApplyToJobs would select now, by id, but for those that are over.
 std::vector<JobId> JobsToChange(const ClusterState& state, const Call& call,

@@ -1,7 +1,6 @@
 #include "core/scheduling/planning.h"
 
 #include <algorithm>
-#include <csignal>
 #include <iterator>
 #include <optional>
 #include <string>
@@ -13,6 +12,7 @@
 
 #include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
+#include "core/jobs/job_selection.h"
 #include "core/jobs/starting.h"
 #include "core/jobs/suspension.h"
 #include "core/queue/scheduler.h"
@@ -54,15 +54,6 @@ bool WantsForecast(const ClusterState& state, Forecasts forecasts) {
   const SchedulerContext& scheduler = *state.scheduler;
   return scheduler.forecast_due && forecasts == Forecasts::kAllowed &&
          (state.options.plans_between_passes || state.power.enabled);
-}
-
-// A job that is about to be cancelled must not start because one before it has been.
-bool IsCancellingMany(const ClusterState& state) {
-  return std::ranges::any_of(state.unfinished_calls, [](const Call& call) {
-    const auto* act = std::get_if<JobActionRequest>(&call.request);
-    return act != nullptr && (act->action == JobAction::kCancel ||
-                              (act->action == JobAction::kSignal && act->signal == SIGKILL));
-  });
 }
 
 // Returns whether the pass is to make a forecast.
@@ -157,7 +148,7 @@ void RenewPriorities(ClusterState& state, absl::btree_set<JobId>& jobs) {
 
 bool WantsPass(const ClusterState& state, Forecasts forecasts) {
   const SchedulerContext& scheduler = *state.scheduler;
-  if (state.pass_under_way || state.shutting_down || IsCancellingMany(state)) return false;
+  if (state.pass_under_way || state.shutting_down || StartsMustWait(state)) return false;
   return state.policy_woken ||
          (scheduler.state.queue_length() > 0 &&
           (WantsForecast(state, forecasts) || (scheduler.pass_due && MightStartAnything(state))));
