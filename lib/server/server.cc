@@ -85,11 +85,13 @@ Server::Server(io::EventLoop& loop, os::Log& log, ServerParts parts)
       identities_(loop, {}),
       connections_(loop, std::move(parts.listener), limits_, *this),
       events_({loop, *core_, connections_, readers_, workers_}, parts.events),
-      commits_(loop, *store_,
-               [this](const absl::Status& failure) {
-                 outcome_ = failure;
-                 loop_.Stop();
-               }),
+      commits_(
+          loop, *store_,
+          [this](const absl::Status& failure) {
+            outcome_ = failure;
+            loop_.Stop();
+          },
+          [this](const std::string& damage) { log_.Error(damage); }),
       planning_(loop, clock_, *core_, [this] { RequestTurn(); }),
       hooks_(loop, parts.epilogs.empty() ? 0 : parts.epilogs.back().number),
       mail_queue_(loop, log, std::move(parts.mail), [this] { RequestTurn(); }),

@@ -43,7 +43,8 @@ class CommitQueueTest : public testing::Test {
   CountingStore store_;
   size_t added_ = 0;
   std::vector<size_t> done_;
-  CommitQueue queue_{loop_, store_, [](const absl::Status& failure) { FAIL() << failure; }};
+  CommitQueue queue_{loop_, store_, [](const absl::Status& failure) { FAIL() << failure; },
+                     [](const std::string& damage) { FAIL() << damage; }};
 };
 
 TEST_F(CommitQueueTest, DeferredChangesShareTheNextAwaitedCommit) {

@@ -1,8 +1,10 @@
 #include "server/commit/launch_scripts.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "os/file.h"
+#include "store/sqlite/connection.h"
 
 namespace hpcsched::server {
 namespace {
@@ -28,6 +30,15 @@ class LaunchScriptsTest : public testing::Test {
     const absl::Status filled = scripts_.Fill({&wanted, 1}, unstored);
     return filled.ok() ? launch.script->text : std::string(filled.message());
   }
+  void DamageTexts() {
+    using Connection = store::SqliteConnection;
+    const auto database =
+        Connection::Open(folder_ + "/store.db", Connection::Access::kWrite).value();
+    ASSERT_EQ(database->Write(
+                  [&] { return database->RunScript("UPDATE texts SET record = x'0102030405'"); }),
+              absl::OkStatus());
+  }
+  std::vector<std::string> TakeDamage() { return scripts_.TakeDamage(); }
 
  private:
   const std::string folder_ = os::MakeTemporaryDirectory("store").value();
@@ -51,6 +62,16 @@ TEST_F(LaunchScriptsTest, AMissingScriptIsAnErrorAndNeverAnothers) {
   EXPECT_EQ(Launched(1), "one");
   EXPECT_EQ(Launched(7), "the store has no script for job 7");
   EXPECT_EQ(Launched(1), "one");
+}
+
+TEST_F(LaunchScriptsTest, ADamagedScriptFailsItsJobAndNotTheCommit) {
+  using testing::HasSubstr;
+  Store(ScriptOf(1, "one"));
+  DamageTexts();
+  EXPECT_THAT(Launched(1), HasSubstr("is damaged; submit it again' >&2\nexit 1\n"));
+  EXPECT_THAT(TakeDamage(), testing::ElementsAre(HasSubstr("the script of job 1: ")));
+  EXPECT_EQ(Launched(2, {{.scripts = {ScriptOf(2, "two")}}}), "two");
+  EXPECT_THAT(TakeDamage(), testing::IsEmpty());
 }
 
 }  // namespace

@@ -120,7 +120,7 @@ void CopyTimeLimit(std::optional<absl::Duration> limit, JobRequest& request) {
 // Whether the job might as well be submitted again with that limit.
 bool CouldAskFor(const ClusterState& state, const Job& job, absl::Duration limit) {
   return std::holds_alternative<Pending>(job.phase) &&
-         std::ranges::all_of(job.request->partitions, [&](const std::string& name) {
+         std::ranges::all_of(job.request.bare().partitions, [&](const std::string& name) {
            const Partition* partition = state.config->FindPartition(name);
            return partition != nullptr && limit <= partition->max_time;
          });
@@ -208,7 +208,7 @@ absl::Status UpdateStep(ClusterState& state, const Identity& caller, const Targe
 
 void ReplaceRequest(ClusterState& state, JobId id, JobRequest request) {
   Job& job = Change(state, id);
-  if (request.name != job.request->name) WakeNamesake(state, job);
+  if (request.name != job.request.name()) WakeNamesake(state, job);
   ChangeRequest(state, job, [&](JobRequest& stored) { stored = std::move(request); });
 }
 
@@ -228,7 +228,7 @@ absl::Status UpdatePending(ClusterState& state, const Call& call, JobId id,
   if (Sets<&JobRequest::accrue_from>(update)) request.accrue_from = state.now;
   ExpectedSize demand = job.demand;
   if (SetsPlacement(update) || SetsNodes(update) || Sets<&JobRequest::licenses>(update) ||
-      request.time_limit != job.request->time_limit) {
+      request.time_limit != job.request.bare().time_limit) {
     ASSIGN_OR_RETURN(const Admitted admitted, AdmitRequest(state, *job.owner, request));
     demand = admitted.demand;
     Job moved = job;
@@ -302,7 +302,7 @@ void SetThrottle(ClusterState& state, const Job& job, uint32_t throttle) {
 bool RaisesPriority(const ClusterState& state, const Job& job, const UpdateJobRequest& update) {
   const bool users_swap =
       state.settings().jobs.enable_user_top && !state.settings().priority.multifactor;
-  const int least = users_swap ? std::max(0, job.request->nice) : 0;
+  const int least = users_swap ? std::max(0, job.request.bare().nice) : 0;
   return ValueIn<&JobRequest::priority>(update) > 0U ||
          (Sets<&JobRequest::nice>(update) && update.values.nice < least);
 }
@@ -343,7 +343,7 @@ absl::Status UpdateTarget(ClusterState& state, const Call& call, const Target& t
   if (RaisesPriority(state, job, sent)) RETURN_IF_ERROR(CheckOperator(state, caller));
   ASSIGN_OR_RETURN(const std::optional<absl::Duration> limit,
                    NewTimeLimit(state, caller, job, update));
-  JobRequest request = *job.request;
+  JobRequest request = *job.request.Unpacked();
   CopyLabels(update, request);
   CopyTimeLimit(limit, request);
   AddressMail(state, *job.owner, request);

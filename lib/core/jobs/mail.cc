@@ -25,7 +25,7 @@ constexpr uint32_t kMailedPercents[] = {50, 80, 90};
 constexpr absl::string_view kBegan = "Began";
 
 bool WantsMail(const Job& job, absl::string_view type) {
-  return absl::c_linear_search(job.request->mail_types, type);
+  return absl::c_linear_search(job.request.bare().mail_types, type);
 }
 
 bool IsMailedAsWholeArray(const Job& job) { return job.array && !WantsMail(job, "ARRAY_TASKS"); }
@@ -180,7 +180,7 @@ void MailBegun(ClusterState& state, const Job& job) {
 }
 
 void MailEnded(ClusterState& state, const Job& job, const Allocation* allocation) {
-  if (job.request->mail_types.empty()) return;
+  if (job.request.bare().mail_types.empty()) return;
   const Outcome& outcome = *OutcomeOf(job);
   if (outcome.reason == Reason::kDependencyNeverSatisfied) MailInvalidDependency(state, job);
   if (outcome.state == JobState::kTimeout && WantsMail(job, "TIME_LIMIT")) {
@@ -214,7 +214,7 @@ void MailRequeued(ClusterState& state, const Job& earlier, const Allocation* all
 
 absl::Time MailTimeUsed(ClusterState& state, JobId id) {
   const Job& job = *state.jobs.Find(id);
-  if (job.request->mail_types.empty()) return absl::InfiniteFuture();
+  if (job.request.bare().mail_types.empty()) return absl::InfiniteFuture();
   const auto& running = std::get<Running>(job.phase);
   const absl::Duration limit = running.run->summary.time_limit;
   if (limit == absl::InfiniteDuration()) return absl::InfiniteFuture();

@@ -108,7 +108,7 @@ absl::StatusOr<HistoryPage> AnswerTo(const HistoryQuery& query, const QueryConte
     records += 1 + row.steps.size();
   };
   RETURN_IF_ERROR(context.history->ForEachRun(ScopeOf(query), [&](const Job& job) {
-    if (!job.owner || !job.request || job.request->partitions.empty()) {
+    if (!job.owner || !job.request || job.request.bare().partitions.empty()) {
       trouble =
           absl::DataLossError(absl::StrCat("the record of job ", job.id.value(), " is damaged"));
       return false;

@@ -131,8 +131,10 @@ void ChangeRequest(ClusterState& state, Job& job, absl::FunctionRef<void(JobRequ
   change(*request);
   if (std::holds_alternative<Pending>(job.phase)) LeaveQueue(state, LeaderOf(job));
   SharedRequest shared = std::move(request);
-  if (state.options.keeps_records && std::holds_alternative<Pending>(job.phase))
-    state.common_parts.Share(job.owner, shared);
+  if (state.options.keeps_records && std::holds_alternative<Pending>(job.phase)) {
+    std::shared_ptr<const Identity> nobody;  // The owner stays, since callers may refer to it.
+    state.common_parts.Share(nobody, shared);
+  }
   Reindex(state, job, [&] { job.request = std::move(shared); });
 }
 

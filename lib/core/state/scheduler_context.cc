@@ -19,16 +19,18 @@ bool MightStartAnything(const ClusterState& state) {
 }
 
 void TellPolicyOfEnd(ClusterState& state, const Job& job, const Finished& end, bool requeued) {
-  EndedJob ended{.id = job.id,
-                 .user = job.owner->user,
-                 .submitted = job.submitted,
-                 .ended = end.outcome.ended,
-                 .time_limit = job.demand.time_limit,
-                 .state = end.outcome.state,
-                 .requeued = requeued,
-                 .cpus = job.demand.cpus,
-                 .nodes = static_cast<int>(job.demand.nodes),
-                 .request = job.request};
+  EndedJob ended{
+      .id = job.id,
+      .user = job.owner->user,
+      .submitted = job.submitted,
+      .ended = end.outcome.ended,
+      .time_limit = job.demand.time_limit,
+      .state = end.outcome.state,
+      .requeued = requeued,
+      .cpus = job.demand.cpus,
+      .nodes = static_cast<int>(job.demand.nodes),
+      // One that never ran stays packed: a deep queue may be cancelled at once.
+      .request = end.run ? std::shared_ptr<const JobRequest>(job.request) : job.request.Unpacked()};
   if (const Boxed<RunSummary>& run = end.run) {
     ended.started = run->started;
     ended.run_time =

@@ -13,8 +13,12 @@ constexpr absl::Duration kLongestLinger = absl::Milliseconds(4);
 }  // namespace
 
 CommitQueue::CommitQueue(io::EventLoop& loop, store::Store& store,
-                         std::function<void(const absl::Status&)> on_failure)
-    : loop_(loop), store_(store), on_failure_(std::move(on_failure)) {}
+                         std::function<void(const absl::Status&)> on_failure,
+                         std::function<void(const std::string&)> on_damage)
+    : loop_(loop),
+      store_(store),
+      on_failure_(std::move(on_failure)),
+      on_damage_(std::move(on_damage)) {}
 
 void CommitQueue::Commit(Changes changes, Backlog cause, io::Task then, Urgency urgency,
                          std::span<const Launch> launches) {
@@ -58,6 +62,7 @@ void CommitQueue::WriteNext() {
 }
 
 void CommitQueue::Written(const absl::Status& outcome) {
+  for (const std::string& damage : scripts_.TakeDamage()) on_damage_(damage);
   if (!outcome.ok()) {
     on_failure_(outcome);
     return;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <string>
 #include <vector>
 
 #include <absl/status/status.h>
@@ -30,9 +31,10 @@ enum class Urgency {
 // share the next. For the loop's thread; the store is written on another.
 class CommitQueue {
  public:
-  // After `on_failure`, no task is ever run.
+  // After `on_failure`, no task is ever run. `on_damage` hears of scripts that launches have lost.
   CommitQueue(io::EventLoop& loop, store::Store& store,
-              std::function<void(const absl::Status&)> on_failure);
+              std::function<void(const absl::Status&)> on_failure,
+              std::function<void(const std::string&)> on_damage);
 
   // Runs `then` on the loop once `changes` and all before them are stored, and after every earlier
   // task: within this call, if nothing is outstanding. A task must not call Commit. By then
@@ -63,6 +65,7 @@ class CommitQueue {
   store::Store& store_;
   LaunchScripts scripts_{store_};
   std::function<void(const absl::Status&)> on_failure_;
+  std::function<void(const std::string&)> on_damage_;
   bool writing_ = false;
   uint64_t count_ = 0;
   absl::Duration total_time_;

@@ -6,6 +6,14 @@
 #include "base/status_macros.h"
 
 namespace hpcsched::server {
+namespace {
+
+constexpr const char* kScriptForDamage =
+    "#!/bin/sh\n"
+    "echo 'error: the stored script or environment of this job is damaged; submit it again' >&2\n"
+    "exit 1\n";
+
+}  // namespace
 
 std::vector<Launch> LaunchesIn(Effects& effects) {
   std::vector<Launch> launches;
@@ -15,6 +23,17 @@ std::vector<Launch> LaunchesIn(Effects& effects) {
     }
   }
   return launches;
+}
+
+absl::StatusOr<std::shared_ptr<const BatchScript>> LaunchScripts::Read(JobId job) {
+  if (!history_.ok()) history_ = store_.OpenHistory();
+  RETURN_IF_ERROR(history_.status());
+  absl::StatusOr<std::shared_ptr<const BatchScript>> script = (*history_)->ScriptOf(job);
+  if (!absl::IsDataLoss(script.status())) return script;
+  damage_.push_back(absl::StrCat(script.status().message(),
+                                 "; unless it runs already, the job fails and must be submitted "
+                                 "again; `hpcsched backup` checks the other records"));
+  return std::make_shared<const BatchScript>(BatchScript{.text = kScriptForDamage});
 }
 
 absl::Status LaunchScripts::Fill(std::span<const Launch> launches,
@@ -31,10 +50,8 @@ absl::Status LaunchScripts::Fill(std::span<const Launch> launches,
     }
     const auto* stored = std::get_if<JobId>(&source);
     if (stored != nullptr && *stored != last_job_) {
-      if (!history_.ok()) history_ = store_.OpenHistory();
-      RETURN_IF_ERROR(history_.status());
       last_job_.reset();
-      ASSIGN_OR_RETURN(last_script_, (*history_)->ScriptOf(*stored));
+      ASSIGN_OR_RETURN(last_script_, Read(*stored));
       if (!last_script_)
         return absl::DataLossError(absl::StrCat("the store has no script for job ", job.value()));
       last_job_ = *stored;
