@@ -53,11 +53,13 @@ usage() { sshare -anP -A "$1" -o User,RawUsage | grep "^$2|" | cut -d'|' -f2; }
 eventually "fair share counts what was billed" 50400 usage bio "$me"
 eventually "also of an association that came later" 10800 usage optics departed
 
-printf '%s\n' 'JobID|User|Start|End|State|NCPUS' "40_[3-9%2]|$me|None|2021-01-01T03:00:00|CANCELLED|1" >unstarted
+printf '%s\n' 'JobID|User|Start|End|State|NCPUS' "40_[3-9%2]|$me|None|2021-01-01T03:00:00|CANCELLED|1" \
+  "41_[1-2]|$me|2021-01-01T03:00:00|2021-01-01T03:00:00|CANCELLED|1" >unstarted
 sed 's/9%2/5,.../' unstarted >clipped
 expect_exit "a list of elements that Slurm cut short" 1 SLURM_BITSTR_LEN hpcsched import clipped
 check "elements that never started" hpcsched import unstarted
 expect_eq "are all kept" '40_[3-9]' "$(sacct -anXP -j 40 -o JobID)"
+expect_eq "also if their end is listed as their start" '41_[1-2]' "$(sacct -anXP -j 41 -o JobID)"
 
 day=(Start=2020-01-01 End=2020-01-02)
 report() { sreport -nP "$@" "${day[@]}" | cut -d'|' -f2- | paste -sd' '; }

@@ -33,13 +33,14 @@ shown() { squeue -h -j "$1" -O "$2" | xargs; }
 
 expect_eq "a batch job's script and variables" "b  added" "$(GONE=a sbatch -Q --wait -o out --wrap false \
   -J 'job.environment.NEW = "b" job.environment.GONE = nil job.script = "#!/bin/sh\necho \"$NEW $GONE added\""' && cat out)"
-job=$(WORD=a sbatch --parsable --wait -o out --comment=c --wrap "echo \$WORD \$SLURM_JOB_PARTITION" -J '
+job=$(WORD=a sbatch --parsable --wait -o out --comment=c --wrap "echo \$WORD\$MARK \$SLURM_JOB_PARTITION" -J '
+  job.environment.MARK = (job.environment.MARK or "") .. "!"
   job.comment = job.comment .. "+" job.environment.WORD = "<" .. job.environment.WORD .. ">"
   job.script = job.script:gsub("\n", "\necho first\n", 1) .. "\necho last\n"
   if job.time_limit > 9 then job.partition = "other" end')
-expect_eq "additions" "first <a> other last" "$(xargs <out)"
+expect_eq "additions" "first <a>! other last" "$(xargs <out)"
 job=$(hpcsched rerun "$job" --parsable --wait -t5)
-expect_eq "a rerun gets each once, and is routed anew" "c+ first <a> $(sinfo -ho %P | sed -n 's/\*$//p') last" \
+expect_eq "a rerun gets each once, and is routed anew" "c+ first <a>! $(sinfo -ho %P | sed -n 's/\*$//p') last" \
   "$(sacct -nXP -j "$job" -o Comment) $(xargs <out)"
 expect_eq "srun" n2 "$(srun -Q -J 'job.partition = "other"' printenv SLURMD_NODENAME)"
 expect_exit "salloc, with a message" 0 'salloc: hello.*other' \

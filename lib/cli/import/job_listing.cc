@@ -252,6 +252,8 @@ absl::StatusOr<bool> JobListingReader::ReadTimes(ImportedJob& job) const {
   job.outcome.ended = std::max(*ended, job.started.value_or(*ended));
   job.submitted = submitted.value_or(job.eligible.value_or(job.started.value_or(*ended)));
   if (!at_.eligible) job.eligible = job.submitted;
+  // Older versions of Slurm list the end of a job that never started as its start too.
+  if (!job.elements.empty() && job.started == job.outcome.ended) job.started.reset();
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "view/jobs/filter_edits.h"
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <variant>
@@ -37,8 +38,11 @@ void FindInsertions(absl::string_view variable, absl::string_view before, absl::
   // An added line may begin as the next one does.
   for (const size_t start : {same, before.substr(0, same).rfind('\n') + 1}) {
     const absl::string_view rest = before.substr(start);
-    const size_t found = rest.empty() ? start : after.find(rest, start);
-    if (found == absl::string_view::npos) continue;
+    // Unlike find, memmem takes linear time.
+    const auto* place = static_cast<const char*>(
+        memmem(after.data() + start, after.size() - start, rest.data(), rest.size()));
+    if (place == nullptr) continue;
+    const auto found = static_cast<size_t>(place - after.data());
     note(found + rest.size(), after.size() - found - rest.size());
     return note(start, found - start);
   }
@@ -52,9 +56,11 @@ std::vector<FilterInsertion> InsertionsIn(const BatchScript& before, const Batch
   for (const std::string& variable : before.environment)
     earlier[VariableNameOf(variable)] = variable;
   for (const std::string& variable : after.environment) {
-    const auto known = earlier.find(VariableNameOf(variable));
-    if (known != earlier.end() && !known->first.empty())
-      FindInsertions(known->first, known->second, variable, insertions);
+    const absl::string_view name = VariableNameOf(variable);
+    if (name.empty()) continue;
+    // All of a new variable is an insertion.
+    const auto known = earlier.find(name);
+    FindInsertions(name, known != earlier.end() ? known->second : "", variable, insertions);
   }
   return insertions;
 }
@@ -119,6 +125,7 @@ BatchScript WithoutInsertions(const FilterEdits& edits, BatchScript script) {
       take_out(insertion, *found);
     }
   }
+  std::erase(variables, std::string());
   script.environment = std::move(variables);
   return script;
 }
