@@ -45,6 +45,10 @@ int Run(int argc, char** argv) {
     return 0;
   }
   const bool held = mode == "scale" ? RunScale(sizes[0], sizes[1], sizes[2]) : RunSoak(sizes[0]);
+  if (held && mode == "scale" && sizes[1] < 1'000'000) {
+    absl::PrintF("the target is for a million jobs: controller scale 1000 1000000\n");
+    return 0;
+  }
   absl::PrintF("the target %s\n", held ? "holds" : "is MISSED");
   return held ? 0 : 1;
 }
