@@ -194,6 +194,10 @@ absl::StatusOr<ConfigPtr> LoadConfig(const std::string& path) {
     ASSIGN_OR_RETURN(parts.written.settings.cgroup, config::ReadCgroupConf(cgroup, report));
     files.cgroup = config::Flatten(cgroup);
   }
+  if (const std::string beside = JoinPath(DirName(path), "topology.yaml"); PathExists(beside)) {
+    report.MoveTo({.file = beside});
+    report.Warn("this file is not read; give TopologyPlugin, and its lines in topology.conf");
+  }
   JobContainerSettings& containers = parts.written.settings.containers;
   if (const std::string beside = JoinPath(DirName(path), "job_container.conf");
       containers.enabled && PathExists(beside)) {

@@ -114,6 +114,23 @@ absl::Status WriteSwitchWait(const Draft& draft, const LuaValue& value) {
   return Put(draft, kAt<&JobRequest::max_switch_wait>, wait);
 }
 
+constexpr int64_t kSharedTopo = 4;
+
+LuaValue ReadSharing(const Description& d) {
+  const bool is_topo = d.update == nullptr && d.job.exclusive_topo &&
+                       (d.job.sharing == Sharing::kDefault || d.job.sharing == Sharing::kExclusive);
+  return is_topo ? LuaValue(kSharedTopo) : ReadMember(d, kAt<&JobRequest::sharing>, kShort);
+}
+absl::Status WriteSharing(const Draft& draft, const LuaValue& value) {
+  ASSIGN_OR_RETURN(const Number number, AsNumber(value, kShort));
+  const bool is_topo = number == kSharedTopo;
+  if (is_topo && draft.update != nullptr) return NotInAnUpdate();
+  RETURN_IF_ERROR(WriteMember(draft, kAt<&JobRequest::sharing>,
+                              is_topo ? LuaValue(int64_t{0}) : value, kShort));
+  if (draft.update == nullptr) draft.job.exclusive_topo = is_topo;
+  return absl::OkStatus();
+}
+
 // By their bits.
 constexpr auto kMailBits = std::to_array<absl::string_view>(
     {"BEGIN", "END", "FAIL", "REQUEUE", "TIME_LIMIT", "TIME_LIMIT_90", "TIME_LIMIT_80",
@@ -231,7 +248,7 @@ constexpr OwnField kOwnFields[] = {
     {"end_time",
      [](D d) { return FromView(d.update ? d.update->end_time : std::nullopt, view::Lua("")); },
      WriteEndTime},
-    Plain<&JobRequest::sharing, kShort>("shared oversubscribe"),
+    {"shared oversubscribe", ReadSharing, WriteSharing},
     ForGpus<&JobRequest::gpu_bind>("tres_bind"),
     ForGpus<&JobRequest::gpu_frequency>("tres_freq"),
     Stream<&JobRequest::input>("std_in"),

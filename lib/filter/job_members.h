@@ -61,7 +61,7 @@ absl::StatusOr<T> FromNumber(int64_t number) {
   } else if constexpr (std::is_same_v<T, Sharing>) {
     constexpr std::array kByNumber = {Sharing::kExclusive, Sharing::kOversubscribe,
                                       Sharing::kExclusiveUser};
-    if (number >= std::ssize(kByNumber)) return absl::InvalidArgumentError("it takes 0, 1 or 2");
+    if (number >= std::ssize(kByNumber)) return absl::InvalidArgumentError("it takes 0, 1, 2 or 4");
     return kByNumber.at(number);
   } else {
     if (std::is_same_v<T, int> && number > std::numeric_limits<int>::max())

@@ -13,6 +13,9 @@ clear_queue() {
 }
 
 expect_exit "--segment without blocks warns" 0 "segment has no effect" srun -N2 --segment=2 true
+touch "${SLURM_CONF%/*}/topology.yaml"
+expect_match "so does topology.yaml" "topology.yaml.*is not read" "$(hpcsched check-config 2>&1)"
+rm "${SLURM_CONF%/*}/topology.yaml"
 printf '%s\n' 'BlockName=b1 Nodes=n[1-4]' 'BlockName=b2 Nodes=n[5-8]' BlockSizes=4,8 \
   >"$(dirname "$SLURM_CONF")/topology.conf"
 echo TopologyPlugin=topology/block >>"$SLURM_CONF"
@@ -67,4 +70,18 @@ expect_eq "and for the job in it" "blocks $job" \
   "$(hpcsched why --json "$own" | jq -r '.explanation | "\(.cause) \(.in_the_way[0].job)"')"
 scancel "$job"
 eventually "then it starts" R show "$own" %t
+clear_queue
+
+cat >"${SLURM_CONF%/*}/job_submit.lua" <<'LUA'
+function slurm_job_submit(job)
+  local asked = job.shared == slurm.JOB_SHARED_TOPO
+  job.shared = asked and slurm.JOB_SHARED_NONE or slurm.JOB_SHARED_TOPO
+  return slurm.SUCCESS
+end
+function slurm_job_modify() return slurm.SUCCESS end
+LUA
+echo JobSubmitPlugins=lua >>"$SLURM_CONF"
+check "a submit filter" scontrol reconfigure
+expect_eq "takes topo away, or gives it" "NO TOPO" \
+  "$(show "$(submit -H --exclusive=topo)" %h) $(show "$(submit -H)" %h)"
 clear_queue

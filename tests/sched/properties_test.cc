@@ -162,19 +162,30 @@ TEST_P(EveryPolicyByLimits, DecidesExactlyAsTheNaivePlanner) {
   });
 }
 
+void ExpectTheSameStartsWithoutAForecast(RandomWorld& world) {
+  SimCluster& cluster = world.cluster();
+  cluster.on_plan = [&](const Plan& plan) {
+    if (testing::Test::HasFailure()) return;
+    const std::shared_ptr<const SchedView> copy = cluster.state().Copy();
+    const Plan quick = MakePlan(*copy, cluster.now(), cluster.policy());
+    EXPECT_EQ(StartsIn(*copy, quick), StartsIn(*copy, plan)) << cluster.now() - kEpoch;
+    EXPECT_EQ(quick.preemptions.size(), plan.preemptions.size());
+    EXPECT_TRUE(plan.starts.empty() || cluster.state().MightStartAnything());
+  };
+  world.Run();
+}
+
 TEST_P(EveryPolicy, APassWithoutAForecastStartsTheSameJobs) {
-  ForEachWorld({.contested = true}, [](RandomWorld& world) {
-    SimCluster& cluster = world.cluster();
-    cluster.on_plan = [&](const Plan& plan) {
-      if (HasFailure()) return;
-      const std::shared_ptr<const SchedView> copy = cluster.state().Copy();
-      const Plan quick = MakePlan(*copy, cluster.now(), cluster.policy());
-      EXPECT_EQ(StartsIn(*copy, quick), StartsIn(*copy, plan)) << cluster.now() - kEpoch;
-      EXPECT_EQ(quick.preemptions.size(), plan.preemptions.size());
-      EXPECT_TRUE(plan.starts.empty() || cluster.state().MightStartAnything());
-    };
-    world.Run();
-  });
+  ForEachWorld({.contested = true}, ExpectTheSameStartsWithoutAForecast);
+}
+
+TEST(PassWithoutAForecast, StartsAHeterogeneousJobThatFitsOnlyBesideAReservation) {
+  WorldKind kind{.contested = true};
+  kind.policy = "backfill";
+  kind.plugin = "cons_tres";
+  kind.blocks = true;
+  RandomWorld world(kind, 2772391934U);
+  ExpectTheSameStartsWithoutAForecast(world);
 }
 
 // Each reservation of a pass is checked against all that the pass starts, whatever the order.

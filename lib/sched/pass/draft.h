@@ -77,6 +77,7 @@ class Draft {
     outside_.Earliest(job.components.front().ways.front(), job.least_length, {now_, horizon});
   }
   std::optional<Fit> FitNow(const PendingJob& job);
+  bool EachComponentFitsAlone(const PendingJob& job);
   // In the place of the first of `victims` that suffice.
   std::optional<Fit> FitInsteadOf(const PendingJob& job, std::span<const RunIndex> victims);
   // At the first of `starts` that is after now.

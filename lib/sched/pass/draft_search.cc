@@ -151,6 +151,19 @@ std::optional<Fit> Draft::FitNow(const PendingJob& job) {
   return FitFirstWay(job, [&](const Way& way) { return FitByForce(job, way); });
 }
 
+bool Draft::EachComponentFitsAlone(const PendingJob& job) {
+  const JobDetails& details = DetailsOf(job);
+  const Window starts = StartsOf(details);
+  if (starts.start > now_ || starts.end <= now_ || LacksLicenses(details)) return false;
+  const auto fits = [&](const Way& way) {
+    return IsOpenAt(way, now_) && limits_.MightStart(way) &&
+           SearchOf(way).PlaceNow(way, job.user(), way.least_length).has_value();
+  };
+  return std::ranges::all_of(details.components, [&](const Component& component) {
+    return std::ranges::any_of(component.ways, fits);
+  });
+}
+
 std::optional<Fit> Draft::FitInsteadOf(const PendingJob& job, std::span<const RunIndex> victims) {
   const Window starts = StartsOf(DetailsOf(job));
   if (starts.start > now_ || starts.end <= now_ || DetailsOf(job).components.size() > 1) {

@@ -63,7 +63,9 @@ class PolicyPass final : public Pass {
 
   // For the built-in policies, which need not look at each job of a long queue.
   const JobQueue& queue() const { return view_.queue; }
-  // The first from `from` on for which CanStart holds, or the end.
+  // False only if the job cannot start, however much more is planned.
+  bool MayYetStart(const PendingJob& job);
+  // The first from `from` on for which that holds, or the end.
   JobQueue::Position FindStartable(JobQueue::Position from);
   // Whether a reservation may be made after that of a later job that ends before it begins. That
   // gives each the same time and place, but that jobs for whole nodes choose among equally idle

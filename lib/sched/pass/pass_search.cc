@@ -12,6 +12,13 @@ constexpr size_t kMostJobsPlannedInOrder = 256;
 
 }  // namespace
 
+// Components are placed one by one, so a reservation may steer one off the nodes that another
+// needs.
+bool PolicyPass::MayYetStart(const PendingJob& job) {
+  return CanStart(job) || (DetailsOf(job).components.size() > 1 && ElementsLeft(job) > 0 &&
+                           draft().EachComponentFitsAlone(job));
+}
+
 JobQueue::Position PolicyPass::FindStartable(JobQueue::Position from) {
   const int64_t most = max_startable_cpus();
   if (most == 0) return queue().end();
@@ -30,7 +37,7 @@ JobQueue::Position PolicyPass::FindStartable(JobQueue::Position from) {
   return queue().Search(from, queue().end(), may_start, [&](JobQueue::Position at) {
     if (queue().At(at).cpus() > most) return false;
     near_ = at;
-    return CanStart(queue().At(at));
+    return MayYetStart(queue().At(at));
   });
 }
 

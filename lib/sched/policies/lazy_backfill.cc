@@ -65,7 +65,7 @@ class LazyBackfill {
       if (pass_.ShouldStop()) return false;
       // The first reservations are the likeliest to take its room.
       return starter == nullptr || pass_.Mark() == before || !std::has_single_bit(++changes) ||
-             pass_.CanStart(*starter);
+             pass_.MayYetStart(*starter);
     });
     const Position done = reached == until ? until : queue_.After(reached);
     if (auto* known = std::ranges::find(planned_, horizon, &Planned::horizon);
