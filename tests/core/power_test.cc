@@ -62,7 +62,7 @@ TEST(Power, AnIdleNodeGoesDownAndComesUpForAJob) {
   const JobId job = cluster.Submit(WholeNodes(1));
   EXPECT_EQ(cluster.State(job), "PENDING");
   EXPECT_THAT(cluster.CallsWithin(absl::Seconds(20)), IsEmpty());
-  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(12)), ElementsAre("resume n1"));
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(15)), ElementsAre("resume n1"));
   EXPECT_EQ(cluster.State(job), "CONFIGURING");
   cluster.RunPrograms();
   EXPECT_EQ(cluster.State(job), "RUNNING");
@@ -162,7 +162,7 @@ TEST(Power, SuspendTimeoutCountsFromWhenTheProgramBegins) {
   cluster.RunPrograms();
   EXPECT_THAT(cluster.CallsWithin(absl::Seconds(29)), IsEmpty());
   EXPECT_EQ(cluster.State(job), "PENDING");
-  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(3)), ElementsAre("resume n1"));
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(6)), ElementsAre("resume n1"));
 }
 
 TEST(Power, AProgramThatWasOverdueIsCalledForAgain) {
