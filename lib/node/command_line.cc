@@ -36,7 +36,7 @@ the SlurmctldHost named there, takes its configuration from it, and forwards thi
   -N, --nodes=NODES      host these nodes, or ALL (default: the one with this machine's name)
   -Z, --dynamic          register as a new node, as -C describes this machine
       --conf=KEYS        with -Z: keys of a NodeName= line that replace or add to that description
-  -F, --future[=FEATURE] take the place of a FUTURE node that is like this machine
+  -F, --future[=TAG]     take the place of a FUTURE node like this machine, with that feature
       --cgroup=PATH      keep jobs in this delegated cgroup, which may be relative to the daemon's
       --keep-cgroup      do nothing but wait, so that systemd keeps that cgroup while no job runs
       --no-cgroups       use no cgroup, even where one could be had

@@ -12,6 +12,7 @@ expect_eq "are held" "NodeCnt=2 Licenses=solver:3" "$(holdings both)"
 check "licences for any nodes" reserve ReservationName=any TRES=license/solver=1 Flags=ANY_NODES
 expect_eq "hold no node" "NodeCnt=0 Licenses=solver:1" "$(holdings any)"
 check "and serve a job" srun --reservation=any --licenses=solver --time=1 true
+expect_exit "that flag excludes nodes" 1 'for licences only' reserve NodeCnt=1 Flags=ANY_NODES
 
 admitted() { scontrol show reservation both | grep -o 'Users=[^ ]*'; }
 check "everybody but one" scontrol update ReservationName=both Accounts=lab Users=

@@ -183,6 +183,11 @@ class ReservationEditor {
       return absl::InvalidArgumentError(
           "PART_NODES flag requires specifying a Partition and ALL nodes.");
     }
+    if (holds_no_nodes_ && (!request_.node_list.value_or("").empty() || request_.node_count > 0 ||
+                            request_.core_counts || request_.gres)) {
+      return absl::InvalidArgumentError(
+          "ANY_NODES is for licences only. With FLEX, jobs may use other nodes than its own.");
+    }
     if (request_.edit != Edit::kCreate) {
       return request_.name.empty() ? absl::InvalidArgumentError("Reservation must be given.")
                                    : absl::OkStatus();
@@ -362,9 +367,11 @@ class ReservationEditor {
       floats_ = true;
     } else if (on && Abbreviates(flag, "PART_NODES", 2)) {
       follows_partition_ = true;
+    } else if (on && Abbreviates(flag, "LICENSE_ONLY ANY_NODES", 2)) {
+      holds_no_nodes_ = true;
     } else {
       // These only say how the nodes were asked for.
-      return on && Abbreviates(flag, "SPEC_NODES ALL_NODES LICENSE_ONLY ANY_NODES", 2);
+      return on && Abbreviates(flag, "SPEC_NODES ALL_NODES", 2);
     }
     return true;
   }
@@ -388,6 +395,7 @@ class ReservationEditor {
   EditReservationRequest request_;
   bool floats_ = false;
   bool follows_partition_ = false;
+  bool holds_no_nodes_ = false;
 };
 
 }  // namespace
