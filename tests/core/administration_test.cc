@@ -170,14 +170,16 @@ TEST(Updates, AJobThatHadStoppedAgingAgesAgainAfterAReset) {
   Operator cluster("PriorityType=priority/multifactor\nPriorityWeightAge=1000\nPriorityMaxAge=10");
   cluster.Submit(WholeNodes(2));
   const JobId waiting = cluster.Submit(WholeNodes(2));
+  // Priorities that age are not stored.
+  const auto priority = [&] { return cluster.controller().state().jobs.Find(waiting)->priority; };
   cluster.Pass(absl::Minutes(20));
-  EXPECT_EQ(cluster.job(waiting).priority, 1000U);
+  EXPECT_EQ(priority(), 1000U);
   const JobFilter it{.ids = {{.id = waiting}}};
   ASSERT_TRUE(
       cluster.Do(view::Changing<&JobRequest::accrue_from>(cluster.now(), {.filter = it})).ok());
-  EXPECT_EQ(cluster.job(waiting).priority, 1U);
+  EXPECT_EQ(priority(), 1U);
   cluster.Pass(absl::Minutes(12));
-  EXPECT_EQ(cluster.job(waiting).priority, 1000U);
+  EXPECT_EQ(priority(), 1000U);
 }
 
 TEST(Reservations, OthersStayOutAndItsOwnJobsEndWithIt) {

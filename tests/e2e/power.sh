@@ -68,7 +68,7 @@ expect_eq "by SuspendProgram" c2 "$(cat suspend.log)"
 expect_eq "and loses its address" NodeAddr=c2 "$(shown c2 NodeAddr)"
 check "and for more again" scontrol update PartitionName=cloud SuspendTime=600
 
-expect_eq "srun waits for a boot" c2 "$(timeout "$PATIENCE" srun -Q -p cloud printenv SLURMD_NODENAME)"
+expect_eq "srun waits for a boot" c2 "$(timeout "${PATIENCE:-60}" srun -Q -p cloud printenv SLURMD_NODENAME)"
 check "power down" scontrol power down asap c2 Reason=night
 eventually "it is down" 'idle~' state c2
 expect_eq "for that reason" night "$(sinfo -h -p cloud -n c2 -o %E)"

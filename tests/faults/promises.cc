@@ -7,6 +7,7 @@
 #include <absl/strings/str_join.h>
 
 #include "base/status_macros.h"
+#include "core/query/answer.h"
 #include "support/invariants.h"
 
 namespace hpcsched::test {
@@ -144,10 +145,13 @@ absl::Status Promises::CheckSubmissions() const {
 
 absl::Status Promises::CheckOutcome(const Job& job) const {
   const auto* finished = std::get_if<Finished>(&job.phase);
-  if (const auto* pending = std::get_if<Pending>(&job.phase)) {
-    return Broken(job.id, absl::StrCat("(", DisplayId(job), ") still waits: ",
-                                       ReasonName(pending->blocked.value_or(Reason::kResources)),
-                                       " ", FormatDependencies(job.dependencies)));
+  if (std::holds_alternative<Pending>(job.phase)) {
+    const JobSelector it{.id = job.id};
+    const auto why = std::get<Explanation>(
+        Answer(WhyQuery{it}, {*cluster_->controller().TakeSnapshot({&it, 1}),
+                              Identity{.user = kRoot}, cluster_->controller_now()}));
+    return Broken(job.id, absl::StrCat("(", DisplayId(job), ") still waits: ", why.reason, ": ",
+                                       absl::StrJoin(why.findings, " ")));
   }
   if (finished == nullptr)
     return Broken(job.id, absl::StrCat("is still ", StateName(StateOf(job))));

@@ -151,7 +151,9 @@ absl::StatusOr<std::optional<ImportedJob>> JobListingReader::Next() {
   while (true) {
     ASSIGN_OR_RETURN(const bool more, table_.NextRow(at_.free_text));
     if (!more) return std::nullopt;
-    if (absl::StrContains(table_.Cell(at_.id), '.')) {
+    // A list of elements that is cut short has dots too.
+    if (const absl::string_view id = table_.Cell(at_.id);
+        absl::StrContains(id, '.') && !absl::StrContains(id, '[')) {
       ++steps_;
       continue;
     }
