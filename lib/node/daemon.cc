@@ -335,12 +335,19 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     return absl::OkStatus();
   }
 
-  void Registered(HostedNode& node) override { NoteRegistered(node.name()); }
-
-  void WantsConnection(HostedNode& node) override {
-    // The controller may have closed the connection because the node was deleted.
+  // While it was not connected, or as the cause of that, it may have been deleted or given up.
+  void CheckStillHosted(const HostedNode& node) {
     const std::optional<NodeIndex> index = context_.config->FindNode(node.name());
     if (index && IsDynamic(context_.config->node(*index))) membership_.AskNow();
+  }
+
+  void Registered(HostedNode& node) override {
+    CheckStillHosted(node);
+    NoteRegistered(node.name());
+  }
+
+  void WantsConnection(HostedNode& node) override {
+    CheckStillHosted(node);
     if (to_dial_.empty()) dial_.Soon();
     to_dial_.insert(node.name());
   }

@@ -171,7 +171,9 @@ TEST(Updates, AJobThatHadStoppedAgingAgesAgainAfterAReset) {
   cluster.Submit(WholeNodes(2));
   const JobId waiting = cluster.Submit(WholeNodes(2));
   // Priorities that age are not stored.
-  const auto priority = [&] { return cluster.controller().state().jobs.Find(waiting)->priority; };
+  const auto priority = [&] {
+    return cluster.controller().TakeSnapshot()->jobs.Find(waiting)->priority;
+  };
   cluster.Pass(absl::Minutes(20));
   EXPECT_EQ(priority(), 1000U);
   const JobFilter it{.ids = {{.id = waiting}}};
