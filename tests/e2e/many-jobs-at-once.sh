@@ -3,7 +3,7 @@
 # cluster: --nodes 1 --set MaxArraySize=10000
 source "$(dirname "$0")/lib.bash"
 
-count() { squeue -h -r "$@" | wc -l; }
+count() { squeue -h -r | wc -l; }
 size=5200
 array=$(sbatch --parsable -H -t 10 -o /dev/null --array "1-$size" --wrap true)
 between=$(sbatch --parsable -H -o /dev/null --wrap true)
