@@ -88,14 +88,17 @@ struct SchedState::Impl {
   }
 
   void CountWakeTimes(const PendingJob& job, int sign) {
-    const auto count = [&, submitted = planning::ToTick(job.submitted())](Tick time) {
-      if (time <= submitted) return;
+    const auto count = [&](Tick time) {
       std::map<Tick, int>& times = view.wake_times.Mutable();
       if ((times[time] += sign) == 0) times.erase(time);
     };
-    count(DetailsOf(job).begin);
+    // Also one before the submission, which lies in the future if the clock was set back.
+    if (DetailsOf(job).begin > -planning::kNever) count(DetailsOf(job).begin);
+    const Tick submitted = planning::ToTick(job.submitted());
     for (const planning::Component& component : DetailsOf(job).components) {
-      for (const planning::Way& way : component.ways) count(way.switch_limit_end);
+      for (const planning::Way& way : component.ways) {
+        if (way.switch_limit_end > submitted) count(way.switch_limit_end);
+      }
     }
   }
 

@@ -40,5 +40,24 @@ TEST(ClockJump, ADateToBeginAtFollowsTheClock) {
   EXPECT_EQ(cluster.State(id), "RUNNING");
 }
 
+TEST(ClockJump, ADateToBeginAtMayLieBeforeTheSubmission) {
+  Operator cluster;
+  JobRequest request;
+  request.begin = cluster.now() - absl::Minutes(30);
+  request.hold = true;
+  const JobId id = cluster.Submit(request);
+  cluster.KillController();
+  cluster.JumpControllersClock(absl::Hours(-1));
+  ASSERT_TRUE(cluster.StartController().ok());
+  cluster.Settle();
+  ASSERT_TRUE(
+      cluster.Do(JobActionRequest{.filter = {.ids = {{.id = id}}}, .action = JobAction::kRelease})
+          .ok());
+  cluster.Pass(absl::Minutes(29));
+  EXPECT_NE(cluster.State(id), "RUNNING");
+  cluster.Pass(absl::Minutes(1));
+  EXPECT_EQ(cluster.State(id), "RUNNING");
+}
+
 }  // namespace
 }  // namespace hpcsched::test
