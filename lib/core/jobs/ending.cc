@@ -166,7 +166,7 @@ void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome o
   }
   const bool announced = !running.configuring && state.options.has_node_daemons;
   SetPhase(state, job,
-           Completing{.run = std::move(running.run),
+           Completing{.run = std::move(*running.run),  // SetPhase still asks for the old one.
                       .outcome = std::move(outcome),
                       .cause = ending.cause,
                       .requeue = ending.requeue});
