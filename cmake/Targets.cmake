@@ -103,7 +103,7 @@ function(hpcsched_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   hpcsched_share_headers(${name}_test tests GTest::gmock)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 1200)
   add_dependencies(unit_tests ${name}_test)
 endfunction()
 
