@@ -8,27 +8,19 @@
 #include "base/status_macros.h"
 #include "core/accounts/accounts.h"
 #include "core/accounts/authority.h"
-#include "core/admin/account_edits.h"
 #include "core/admin/audit.h"
 #include "core/admin/clock_jump.h"
 #include "core/admin/configuration.h"
 #include "core/admin/dynamic_nodes.h"
-#include "core/admin/job_import.h"
 #include "core/admin/periods.h"
-#include "core/admin/shutdown.h"
-#include "core/admin/suspend_exclusions.h"
 #include "core/admin/upkeep.h"
 #include "core/jobs/clients.h"
-#include "core/jobs/crontabs.h"
 #include "core/jobs/dependencies.h"
 #include "core/jobs/ending.h"
-#include "core/jobs/job_actions.h"
 #include "core/jobs/job_amendment.h"
 #include "core/jobs/job_selection.h"
-#include "core/jobs/job_update.h"
 #include "core/jobs/second_chances.h"
 #include "core/jobs/starting.h"
-#include "core/jobs/submission.h"
 #include "core/nodes/cloud_instances.h"
 #include "core/nodes/node_health.h"
 #include "core/nodes/node_reports.h"
@@ -45,7 +37,7 @@
 #include "core/state/scheduler_context.h"
 #include "core/state/tracing.h"
 #include "core/state/wanted_state.h"
-#include "core/steps/steps.h"
+#include "core/turns.h"
 #include "view/jobs/request_field.h"
 
 namespace hpcsched {
@@ -55,131 +47,6 @@ ClusterState::ClusterState() : accounts(std::make_unique<Accounts>()) {}
 ClusterState::~ClusterState() = default;
 
 namespace {
-
-// These reply for themselves, perhaps later, unless they return an error.
-absl::Status Perform(ClusterState& state, const Call& call, SubmitRequest& r) {
-  return Submit(state, call, std::move(r));
-}
-absl::Status Perform(ClusterState& state, const Call& call, WatchRequest& r) {
-  return Watch(state, call, r);
-}
-absl::Status Perform(ClusterState& state, const Call& call, CreateStepRequest& r) {
-  return CreateStep(state, call, r);
-}
-absl::Status Perform(ClusterState& state, const Call& call, JoinRequest& r) {
-  Join(state, {.peer = call.peer, .id = call.id, .caller = call.caller, .request = std::move(r)});
-  return absl::OkStatus();
-}
-
-// Each gives the reply that its request declares. A Status stands for DoneReply.
-struct Handlers {
-  ClusterState& state;
-  const Call& call;
-
-  auto operator()(const FinishStepRequest& r) const { return FinishStep(state, call, r); }
-  auto operator()(const ReleaseRequest& r) const { return Release(state, call, r); }
-  absl::StatusOr<JobsReply> operator()(const JobActionRequest& r) const {
-    return call.filtered ? HoldOrReleaseFiltered(state, call, r) : ActOnJobs(state, call, r);
-  }
-  auto operator()(const UpdateJobRequest& r) const { return UpdateJobs(state, call, r); }
-  absl::Status operator()(UpdateNodesRequest r) const {
-    ASSIGN_OR_RETURN(const InstanceChanges instances, TakeInstanceSettings(state, r));
-    RETURN_IF_ERROR(UpdateNodes(state, *call.caller, r));
-    ChangeInstances(state, instances);
-    return absl::OkStatus();
-  }
-  auto operator()(const CreateNodesRequest& r) const { return CreateNodes(state, *call.caller, r); }
-  auto operator()(const DeleteNodesRequest& r) const { return DeleteNodes(state, r); }
-  auto operator()(const EditPartitionRequest& r) const { return EditPartition(state, r); }
-  auto operator()(const SetLoggingRequest& r) const { return SetLogging(state, *call.caller, r); }
-  auto operator()(const StepDownRequest& /*request*/) const { return StepDown(state); }
-  auto operator()(const SetDampeningRequest& r) const { return SetDampening(state, r.factor); }
-  auto operator()(const SetCrontabRequest& r) const { return SetCrontab(state, call, r); }
-  auto operator()(const SetSuspendExclusionsRequest& r) const {
-    return SetSuspendExclusions(state, r);
-  }
-  auto operator()(const AmendJobsRequest& r) const { return AmendJobs(state, call, r); }
-  auto operator()(const EditAccountsRequest& r) const { return EditAccounts(state, call, r); }
-  absl::StatusOr<DoneReply> operator()(const EditReservationRequest& r) const {
-    ASSIGN_OR_RETURN(std::string name, EditReservation(state, r));
-    return DoneReply{std::move(name)};
-  }
-  absl::StatusOr<DoneReply> operator()(const ReconfigureRequest& /*request*/) const {
-    if (!call.config) return absl::UnimplementedError("this controller has no file to read");
-    RETURN_IF_ERROR(call.config->status());
-    ASSIGN_OR_RETURN(std::vector<std::string> warnings, Reconfigure(state, **call.config));
-    ResetSuspendExclusions(state);
-    return DoneReply{.warnings = std::move(warnings)};
-  }
-  absl::Status operator()(const ResetStatisticsRequest& /*request*/) const {
-    Statistics& counts = state.statistics;
-    counts = {.since = state.now,
-              .backfilled_before = counts.backfilled_before + counts.backfilled};
-    return absl::OkStatus();
-  }
-  absl::Status operator()(const PurgeHistoryRequest& r) const {
-    PurgeHistory(state, r.age);
-    return absl::OkStatus();
-  }
-  auto operator()(const ImportJobsRequest& r) const { return ImportJobs(state, call, r); }
-  // The driver keeps the events, and answers for them.
-  absl::StatusOr<EventPage> operator()(const EventsRequest& /*request*/) const {
-    return absl::UnimplementedError("this controller keeps no events");
-  }
-  absl::Status operator()(const ShutdownRequest& r) const {
-    ShutDown(state, *call.caller, r);
-    return absl::OkStatus();
-  }
-};
-
-template <typename Kind>
-absl::Status Perform(ClusterState& state, const Call& call, Kind& request) {
-  const Audit audit(state, *call.caller);
-  auto outcome = Handlers{state, call}(request);
-  ReplyOf<Kind> reply;
-  if constexpr (std::is_same_v<decltype(outcome), absl::Status>) {
-    RETURN_IF_ERROR(outcome);
-    reply = DoneReply();
-  } else {
-    ASSIGN_OR_RETURN(reply, std::move(outcome));
-  }
-  if (call.progress && call.progress->paused) return absl::OkStatus();
-  RecordTransactions(state, *call.caller, call.id, TransactionsOf(audit, request, reply));
-  SendReply(state, call.peer, call.id, std::move(reply));
-  return absl::OkStatus();
-}
-
-template <typename Kind>
-absl::Status Dispatch(ClusterState& state, const Call& call, Kind& request) {
-  if (Kind::Terms::kNeeds == AdminLevel::kOperator)
-    RETURN_IF_ERROR(CheckOperator(state, *call.caller));
-  if (Kind::Terms::kNeeds == AdminLevel::kAdministrator)
-    RETURN_IF_ERROR(CheckAdministrator(state, *call.caller));
-  return Perform(state, call, request);
-}
-
-bool MayTakeSeveralTurns(const ClusterState& state, const Request& request) {
-  constexpr size_t kMostUnfinishedCalls = 64;
-  if (!state.options.jobs_per_turn || state.unfinished_calls.size() >= kMostUnfinishedCalls)
-    return false;
-  const auto* act = std::get_if<JobActionRequest>(&request);
-  return act != nullptr ? act->action != JobAction::kTop
-                        : std::holds_alternative<UpdateJobRequest>(request);
-}
-
-void GiveTurn(ClusterState& state, Call& call) {
-  if (call.progress) {
-    call.progress->allowance = *state.options.jobs_per_turn;
-    call.progress->paused = false;
-  }
-  const absl::Status status =
-      std::visit([&](auto& request) { return Dispatch(state, call, request); }, call.request);
-  if (!status.ok()) {
-    SendReply(state, call.peer, call.id, Refusal{status});
-  } else if (call.progress && call.progress->paused) {
-    state.unfinished_calls.push_back(std::move(call));
-  }
-}
 
 void FireTimer(ClusterState& state, TimerKey timer) {
   switch (timer.kind) {
@@ -321,9 +188,7 @@ bool Controller::RemembersSubmission(RequestId request, UserId user) const {
 
 void Controller::Handle(Call call, absl::Time now) {
   const core::Turn turn(*state_, now);
-  if (core::MayTakeSeveralTurns(*state_, call.request))
-    call.progress = std::make_shared<core::WalkProgress>();
-  core::GiveTurn(*state_, call);
+  core::GiveFirstTurn(*state_, call);
 }
 
 bool Controller::HasUnfinishedCalls() const { return !state_->unfinished_calls.empty(); }
@@ -331,9 +196,7 @@ bool Controller::HasUnfinishedCalls() const { return !state_->unfinished_calls.e
 void Controller::ContinueCalls(absl::Time now) {
   if (!HasUnfinishedCalls()) return;
   const core::Turn turn(*state_, now);
-  Call call = std::move(state_->unfinished_calls.front());
-  state_->unfinished_calls.pop_front();
-  core::GiveTurn(*state_, call);
+  core::GiveNextTurn(*state_);
 }
 
 void Controller::NodeConnected(PeerId peer, const NodeHello& hello, absl::Time now) {

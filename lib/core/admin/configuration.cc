@@ -4,16 +4,13 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include "base/check.h"
-#include "base/keywords.h"
 #include "base/status_macros.h"
 #include "config/change.h"
 #include "config/dynamic_nodes.h"
@@ -21,6 +18,7 @@
 #include "config/words.h"
 #include "core/accounts/accounts.h"
 #include "core/accounts/charges.h"
+#include "core/admin/edits.h"
 #include "core/admin/periods.h"
 #include "core/admin/upkeep.h"
 #include "core/jobs/clients.h"
@@ -41,48 +39,9 @@
 namespace hpcsched::core {
 namespace {
 
-constexpr size_t kMaxConfigEdits = 10'000;
 // In nodes and jobs.
 constexpr int64_t kReplannedAtOnce = 100;
 constexpr absl::Duration kReplanPausePerItem = absl::Microseconds(20);
-
-absl::StatusOr<ConfigPtr> Edited(const Config& config, const EditPartitionRequest& edit,
-                                 UnknownNodes unknown = UnknownNodes::kAwaited) {
-  if (edit.edit == Edit::kDelete) return WithoutPartition(config, edit.name);
-  const std::vector<KeyValue> values = KeyValuesOf(edit.settings);
-  return edit.edit == Edit::kCreate ? WithNewPartition(config, edit.name, values, unknown)
-                                    : WithChangedPartition(config, edit.name, values, unknown);
-}
-
-absl::StatusOr<ConfigPtr> Edited(const Config& config, const UpdateNodesRequest& edit) {
-  ASSIGN_OR_RETURN(const Bitstring nodes, config.ParseNodes(edit.node_list));
-  return WithChangedNodes(config, nodes, KeyValuesOf(edit.settings), edit.node_list);
-}
-
-// An edit that no longer applies, because the file has changed since, is dropped and logged.
-template <typename Request>
-ConfigPtr Replay(ConfigPtr config, std::vector<Request>& edits, std::vector<LogLine>& log) {
-  std::erase_if(edits, [&](const Request& edit) {
-    absl::StatusOr<ConfigPtr> next = Edited(*config, edit);
-    if (next.ok()) {
-      config = *next;
-    } else {
-      log.push_back({LogLevel::kError, absl::StrCat("a change made with scontrol is dropped: ",
-                                                    next.status().message())});
-    }
-    return !next.ok();
-  });
-  return config;
-}
-
-absl::Status CheckRoomForEdit(const ClusterRecord& cluster) {
-  if (cluster.partition_edits.size() + cluster.node_edits.size() < kMaxConfigEdits) {
-    return absl::OkStatus();
-  }
-  return absl::ResourceExhaustedError(absl::StrCat(
-      kMaxConfigEdits,
-      " changes have been made with scontrol: put them in slurm.conf and reconfigure"));
-}
 
 NodeStatus FreshStatus(const ClusterState& state, const Node& node) {
   NodeStatus status{.record = {.name = node.name}, .responding = !state.options.has_node_daemons};
@@ -271,93 +230,6 @@ std::vector<std::string> LogNotes(ClusterState& state, const Config* before,
   return warnings;
 }
 
-// What ReconfigFlags carries over into `written`.
-std::vector<EditPartitionRequest> KeptPartitionEdits(const ClusterState& state,
-                                                     const Config& written) {
-  const DaemonSettings& flags = SettingsOf(written).daemons;
-  if (flags.keep_partition_info) return state.cluster.partition_edits;
-  std::vector<EditPartitionRequest> edits;
-  if (!flags.keep_partition_state) return edits;
-  for (const Partition& partition : state.config->partitions()) {
-    const Partition* anew = written.FindPartition(partition.name);
-    if (anew == nullptr || anew->state == partition.state) continue;
-    edits.push_back({.name = partition.name,
-                     .settings = {{"State", std::string(PartitionStateName(partition.state))}}});
-  }
-  return edits;
-}
-
-bool HasSetting(const UpdateNodesRequest& request, absl::string_view key) {
-  return std::ranges::count(request.settings, key, &Setting::key) > 0;
-}
-
-// AvailableFeatures cannot take away a feature that is active, unless ActiveFeatures comes with it.
-absl::Status CheckActiveFeaturesStay(const Config& before, const Config& after,
-                                     const Bitstring& nodes) {
-  for (const size_t index : nodes) {
-    const Node& node = before.nodes()[index];
-    for (const std::string& feature : node.features) {
-      if (std::ranges::count(node.inactive_features, feature) > 0 ||
-          std::ranges::count(after.nodes()[index].features, feature) > 0)
-        continue;
-      return absl::InvalidArgumentError(
-          absl::StrCat("Active features not subset of available features\n", feature,
-                       " is active on ", node.name, ": give ActiveFeatures= too"));
-    }
-  }
-  return absl::OkStatus();
-}
-
-// The part of an update that is to be made again after a restart: a dynamic node's own definition
-// has the rest.
-std::optional<UpdateNodesRequest> EditToStore(const Config& after, Bitstring nodes,
-                                              const UpdateNodesRequest& request) {
-  UpdateNodesRequest edit{.node_list = request.node_list, .settings = request.settings};
-  const size_t named = nodes.Count();
-  for (size_t index = 0; index < after.node_count(); ++index) {
-    if (IsOutsideTheFile(after.nodes()[index])) nodes.Clear(index);
-  }
-  if (nodes.None()) return std::nullopt;
-  if (nodes.Count() == named) return edit;
-  edit.node_list = after.FormatNodes(nodes);
-  for (Setting& setting : edit.settings) {
-    const bool is_address = IsNamed(setting.key, "NodeAddr");
-    if (!is_address && !IsNamed(setting.key, "NodeHostname")) continue;
-    setting.value = absl::StrJoin(nodes, ",", [&](std::string* text, size_t index) {
-      *text += is_address ? after.nodes()[index].address : after.nodes()[index].hostname;
-    });
-  }
-  return edit;
-}
-
-// Who may use a partition, and for how long, is not the planner's to see to.
-void SettleJobsOf(ClusterState& state, const Partition* before, const Partition& now) {
-  const auto terms = [](const Partition& p) {
-    return std::tie(p.allow_accounts, p.deny_accounts, p.allow_qos, p.deny_qos, p.qos,
-                    p.over_time_limit);
-  };
-  if (before != nullptr && terms(*before) == terms(now)) return;
-  state.jobs.ForEach([&](const Job& job) {
-    if (OutcomeOf(job) != nullptr ||
-        std::ranges::count(job.request.bare().partitions, now.name) == 0)
-      return;
-    LeaveQueue(state, LeaderOf(job));
-    Unsettle(state, job.id);
-    Unsettle(state, LeaderOf(job));
-    if (RunOf(job) != nullptr) ResendRun(state, job);
-  });
-}
-
-// A node that hpcsched-node -F took is free for another host once it is FUTURE again.
-absl::Status ReleaseTakenNodes(ClusterState& state, const Bitstring& nodes) {
-  Bitstring taken(nodes.size());
-  for (const size_t index : nodes)
-    taken.Assign(index, state.config->nodes()[index].origin == NodeOrigin::kFutureTaken);
-  if (taken.None()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const ConfigPtr config, WithoutDynamicNodes(*state.config, taken));
-  return AdoptEdit(state, config);
-}
-
 void RestoreJob(ClusterState& state, const Job& job) {
   AwaitClient(state, job);
   // The records of its dependents may lack what they had heard of it.
@@ -376,19 +248,12 @@ void RestoreJob(ClusterState& state, const Job& job) {
 
 }  // namespace
 
-std::vector<KeyValue> KeyValuesOf(const std::vector<Setting>& settings) {
-  std::vector<KeyValue> values;
-  values.reserve(settings.size());
-  for (const Setting& setting : settings) values.push_back({setting.key, setting.value});
-  return values;
-}
-
 absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) {
   state.cluster = std::move(stored.cluster);
   RestorePeriods(state, std::move(stored.open_periods), stored.last_period);
   RestoreCrontabs(state, std::move(stored.crontabs));
   RETURN_IF_ERROR(RestoreAccounts(state, std::move(stored.accounting)));
-  config = Replay(std::move(config), state.cluster.node_edits, state.effects.log);
+  config = ReplayEdits(std::move(config), state.cluster.node_edits, state.effects.log);
   for (NodeRecord& record : stored.nodes) {
     state.nodes.push_back(
         {.record = std::move(record), .responding = !state.options.has_node_daemons});
@@ -396,7 +261,7 @@ absl::Status Restore(ClusterState& state, ConfigPtr config, StoredState stored) 
   state.links.resize(state.nodes.size());
   std::vector<std::string> faults;
   ASSIGN_OR_RETURN(config, WithStoredNodes(state, std::move(config), faults));
-  config = Replay(std::move(config), state.cluster.partition_edits, state.effects.log);
+  config = ReplayEdits(std::move(config), state.cluster.partition_edits, state.effects.log);
   for (; !stored.jobs.empty(); stored.jobs.pop_front()) {
     state.index.Add(state.jobs.Insert(std::move(stored.jobs.front())));
   }
@@ -418,7 +283,7 @@ absl::StatusOr<std::vector<std::string>> Reconfigure(ClusterState& state, const 
   std::vector<EditPartitionRequest> kept = KeptPartitionEdits(state, *config);
   std::vector<std::string> faults;
   ASSIGN_OR_RETURN(const ConfigPtr whole, WithStoredNodes(state, config, faults));
-  RETURN_IF_ERROR(Adopt(state, Replay(whole, kept, state.effects.log), Changed::kFiles));
+  RETURN_IF_ERROR(Adopt(state, ReplayEdits(whole, kept, state.effects.log), Changed::kFiles));
   state.cluster.partition_edits = std::move(kept);
   state.cluster.node_edits.clear();
   state.cluster_unsaved = true;
@@ -461,58 +326,9 @@ void FollowReportedMemory(ClusterState& state, NodeIndex index) {
   }
 }
 
-absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& request) {
-  RETURN_IF_ERROR(CheckRoomForEdit(state.cluster));
-  ASSIGN_OR_RETURN(const ConfigPtr config, Edited(*state.config, request, UnknownNodes::kRefused));
-  std::optional<JobId> user;
-  if (request.edit == Edit::kDelete) {
-    state.jobs.ForEach([&](const Job& job) {
-      if (OutcomeOf(job) == nullptr &&
-          std::ranges::count(job.request.bare().partitions, request.name) > 0) {
-        user = job.id;
-      }
-    });
-  }
-  if (user) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("Partition is in use\njob ", user->value(), " has not finished"));
-  }
-  const ConfigPtr before = state.config;
-  RETURN_IF_ERROR(AdoptEdit(state, config));
-  if (const Partition* partition = state.config->FindPartition(request.name))
-    SettleJobsOf(state, before->FindPartition(request.name), *partition);
-  state.cluster.partition_edits.push_back(request);
-  state.cluster_unsaved = true;
-  return absl::OkStatus();
-}
-
 absl::Status SetDampening(ClusterState& state, int factor) {
   if (factor < 1) return absl::InvalidArgumentError("the dampening factor must be above zero");
   return Adopt(state, WithDampening(*state.config, factor), Changed::kTerms);
-}
-
-absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
-                         const UpdateNodesRequest& request) {
-  const absl::StatusOr<Bitstring> nodes = state.config->ParseNodes(request.node_list);
-  if (!nodes.ok()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("Invalid node name specified\n", nodes.status().message()));
-  }
-  RETURN_IF_ERROR(CheckNodeCommand(state, *nodes, request));
-  if (!request.settings.empty()) {
-    RETURN_IF_ERROR(CheckRoomForEdit(state.cluster));
-    ASSIGN_OR_RETURN(const ConfigPtr config, Edited(*state.config, request));
-    if (HasSetting(request, "AvailableFeatures") && !HasSetting(request, "ActiveFeatures"))
-      RETURN_IF_ERROR(CheckActiveFeaturesStay(*state.config, *config, *nodes));
-    RETURN_IF_ERROR(AdoptEdit(state, config));
-    if (std::optional<UpdateNodesRequest> edit = EditToStore(*config, *nodes, request)) {
-      state.cluster.node_edits.push_back(*std::move(edit));
-      state.cluster_unsaved = true;
-    }
-  }
-  if (request.command == NodeCommand::kFuture) RETURN_IF_ERROR(ReleaseTakenNodes(state, *nodes));
-  ChangeNodeStates(state, caller, *nodes, request);
-  return absl::OkStatus();
 }
 
 }  // namespace hpcsched::core

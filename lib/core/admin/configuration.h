@@ -21,15 +21,11 @@ absl::Status AdoptEdit(ClusterState& state, const ConfigPtr& config);
 // That takes as long as the cluster is large, so changes that come together wait this long to share
 // it.
 absl::Duration PauseToShareEdit(const ClusterState& state);
-std::vector<KeyValue> KeyValuesOf(const std::vector<Setting>& settings);
 // Queues every job and holds every run again, after a change to the terms that they run on.
 void ReplanAll(ClusterState& state);
 // After a node has connected: one without RealMemory takes what its machine has.
 void FollowReportedMemory(ClusterState& state, NodeIndex index);
 void TakeReportedMemory(ClusterState& state);
-absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& request);
-absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
-                         const UpdateNodesRequest& request);
 absl::Status SetDampening(ClusterState& state, int factor);
 
 }  // namespace hpcsched::core

@@ -17,6 +17,7 @@
 #include "config/dynamic_nodes.h"
 #include "core/admin/audit.h"
 #include "core/admin/configuration.h"
+#include "core/admin/edits.h"
 #include "core/nodes/node_health.h"
 #include "core/state/events.h"
 #include "core/state/notices.h"
