@@ -185,6 +185,7 @@ struct PowerSettings {
   bool cloud_dns = false;
   bool cloud_reg_addrs = false;
   absl::Duration min_interval = absl::Seconds(1);  // power_save_min_interval
+  int max_powered_nodes = 0;                       // 0 for any number.
   // The sorted names of the nodes that idleness powers down by the files alone, on which the
   // controller and every node agree. Null if there are none.
   std::shared_ptr<const std::vector<std::string>> sleepers;

@@ -178,6 +178,7 @@ struct NodeRow {
   bool blocked = false;         // As in NodeInfo.
   NodeOrigin origin = NodeOrigin::kConfigured;
   bool cloud = false;
+  std::string topology;  // Its block or leaf switch, as "default:NAME".
 };
 
 struct PartitionRow {

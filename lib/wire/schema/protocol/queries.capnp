@@ -189,6 +189,7 @@ struct NodeRow {
   blocked @29 :Bool;
   origin @30 :NodeOrigin;
   cloud @31 :Bool;
+  topology @32 :Text;
 }
 
 struct PartitionRow {
