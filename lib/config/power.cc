@@ -103,6 +103,7 @@ void WarnOfIdleSettings(const ConfigParts& parts, Report& report) {
            std::ranges::any_of(parts.partitions, is_finite, &Partition::suspend_time));
   note("ResumeProgram", !power.resume_program.empty());
   note("SuspendProgram", !power.suspend_program.empty());
+  note("max_powered_nodes", power.max_powered_nodes > 0);
   note("PowerDownOnIdle", std::ranges::any_of(parts.partitions, &Partition::power_down_on_idle));
 }
 
@@ -194,6 +195,7 @@ void AddPowerParameters(KeyTable& table, PowerSettings& power) {
        Flag("cloud_reg_addrs", power.cloud_reg_addrs)
            .Remark("it sets NodeAddr, and not NodeHostname"),
        Flag("idle_on_node_suspend", power.idle_on_node_suspend),
+       Number("max_powered_nodes", power.max_powered_nodes),
        Seconds("power_save_min_interval", power.min_interval).Remark("it is 1 by default")});
   AddWithoutEffect(table, "nodes are powered up and down when that is due", "power_save_interval");
 }

@@ -272,7 +272,7 @@ void AddDaemonKeys(KeyTable& table, Settings& settings) {
       parameters, "it is not implemented",
       "allow_user_triggers; conmgr_max_connections; conmgr_threads;"
       "disable_triggers; enable_configless; enable_job_state_cache; enable_rpc_queue;"
-      "enable_stepmgr; max_dbd_msg_action; max_powered_nodes;"
+      "enable_stepmgr; max_dbd_msg_action;"
       "no_quick_restart; node_reg_mem_percent;"
       "reboot_from_controller; rl_bucket_size; rl_enable; rl_log_freq; rl_refill_period;"
       "rl_refill_rate; rl_table_size; user_resv_delete; validate_nodeaddr_threads");

@@ -24,7 +24,6 @@
 #include "core/jobs/job_selection.h"
 #include "core/jobs/job_update.h"
 #include "core/jobs/submission.h"
-#include "core/nodes/cloud_instances.h"
 #include "core/scheduling/reservations.h"
 #include "core/state/notices.h"
 #include "core/state/records.h"
@@ -60,12 +59,7 @@ struct Handlers {
     return call.filtered ? HoldOrReleaseFiltered(state, call, r) : ActOnJobs(state, call, r);
   }
   auto operator()(const UpdateJobRequest& r) const { return UpdateJobs(state, call, r); }
-  absl::Status operator()(UpdateNodesRequest r) const {
-    ASSIGN_OR_RETURN(const InstanceChanges instances, TakeInstanceSettings(state, r));
-    RETURN_IF_ERROR(UpdateNodes(state, *call.caller, r));
-    ChangeInstances(state, instances);
-    return absl::OkStatus();
-  }
+  auto operator()(const UpdateNodesRequest& r) const { return UpdateNodes(state, *call.caller, r); }
   auto operator()(const CreateNodesRequest& r) const { return CreateNodes(state, *call.caller, r); }
   auto operator()(const DeleteNodesRequest& r) const { return DeleteNodes(state, r); }
   auto operator()(const EditPartitionRequest& r) const { return EditPartition(state, r); }
@@ -121,7 +115,16 @@ absl::Status Perform(ClusterState& state, const Call& call, Kind& request) {
   } else {
     ASSIGN_OR_RETURN(reply, std::move(outcome));
   }
-  if (call.progress && call.progress->paused) return absl::OkStatus();
+  if constexpr (std::is_same_v<ReplyOf<Kind>, JobsReply>) {
+    if (call.progress && call.progress->paused) {
+      // With the commit of its first change, as a crash may cut the rest off.
+      if (call.progress->reply.affected > 0 && !std::exchange(call.progress->is_on_record, true)) {
+        RecordTransactions(state, *call.caller, call.id,
+                           AsBegun(TransactionsOf(audit, request, {.affected = 1})));
+      }
+      return absl::OkStatus();
+    }
+  }
   RecordTransactions(state, *call.caller, call.id, TransactionsOf(audit, request, reply));
   SendReply(state, call.peer, call.id, std::move(reply));
   return absl::OkStatus();

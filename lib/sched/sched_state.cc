@@ -11,6 +11,7 @@
 #include "config/settings.h"
 #include "sched/pass/pass.h"
 #include "sched/pass/plan_snapshot.h"
+#include "sched/pass/power_budget.h"
 #include "sched/state/known_details.h"
 #include "sched/state/view.h"
 #include "select/neighbours.h"
@@ -463,12 +464,7 @@ void SchedState::SetNodeSleep(NodeIndex node, const NodeSleep& sleep) {
 }
 
 bool SchedState::HasRuns(NodeIndex node) const {
-  const planning::HeldResources& held = impl_->view.held_resources;
-  // A node that a job only keeps idle may be powered down meanwhile.
-  return std::ranges::any_of(
-      held.node(impl_->view.inventory->SlotOf(node)).holds, [&](const planning::NodeHold& hold) {
-        return held.runs()[hold.run].granted == nullptr || hold.share->tasks > 0;
-      });
+  return impl_->view.HasRunsOn(impl_->view.inventory->SlotOf(node));
 }
 
 bool SchedState::WithholdDevices(NodeIndex node, bool withhold) {
@@ -509,6 +505,7 @@ bool SchedState::CanApply(const PlannedStart& start) const {
   };
   if (!std::ranges::all_of(start.suspends, can_be_suspended)) return false;
 
+  std::optional<planning::PowerBudget> power = planning::PowerBudget::Of(view);
   for (size_t index = 0; index < start.components.size(); ++index) {
     const Partition& partition = *start.components[index].partition;
     const Sharing sharing = details.components[index].request->sharing;
@@ -525,6 +522,7 @@ bool SchedState::CanApply(const PlannedStart& start) const {
     }
     for (const NodeShare& share : start.components[index].allocation.nodes) {
       if (!impl_->IsFree(share, tenancy, start.suspends)) return false;
+      if (power && !power->Take(view.inventory->SlotOf(share.node))) return false;
     }
   }
   return true;

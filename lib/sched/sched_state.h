@@ -70,6 +70,7 @@ struct NodeSleep {
   Depth depth = Depth::kAwake;
   absl::Time until;          // When it should be up, or down.
   absl::Duration boot_time;  // How long it takes to wake.
+  bool is_absent = false;    // It has no machine yet, so max_powered_nodes does not count it.
 };
 
 // A request that can run in a partition, at least once its limits allow it.

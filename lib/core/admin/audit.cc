@@ -348,6 +348,12 @@ Transactions TransactionsOf(const Audit& audit, const ImportJobsRequest& request
            .info = values.text()}};
 }
 
+Transactions AsBegun(Transactions transactions) {
+  for (Transaction& one : transactions)
+    one.info = absl::StrCat("Begun=YES", one.info.empty() ? "" : " ", one.info);
+  return transactions;
+}
+
 void RecordTransactions(ClusterState& state, const Identity& caller, RequestId request,
                         Transactions transactions) {
   if (!state.options.keeps_records) return;

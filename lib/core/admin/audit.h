@@ -75,6 +75,9 @@ Transactions TransactionsOf(const Audit& /*audit*/, const Kind& /*request*/,
   return {};
 }
 
+// For a change that has further turns to come.
+Transactions AsBegun(Transactions transactions);
+
 void RecordTransactions(ClusterState& state, const Identity& caller, RequestId request,
                         Transactions transactions);
 

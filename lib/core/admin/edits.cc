@@ -16,6 +16,7 @@
 #include "config/settings.h"
 #include "config/words.h"
 #include "core/admin/configuration.h"
+#include "core/nodes/cloud_instances.h"
 #include "core/nodes/node_health.h"
 #include "core/queue/scheduler.h"
 #include "core/state/records.h"
@@ -193,14 +194,14 @@ absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& requ
   return absl::OkStatus();
 }
 
-absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
-                         const UpdateNodesRequest& request) {
+absl::Status UpdateNodes(ClusterState& state, const Identity& caller, UpdateNodesRequest request) {
   const absl::StatusOr<Bitstring> nodes = state.config->ParseNodes(request.node_list);
   if (!nodes.ok()) {
     return absl::InvalidArgumentError(
         absl::StrCat("Invalid node name specified\n", nodes.status().message()));
   }
   RETURN_IF_ERROR(CheckNodeCommand(state, *nodes, request));
+  ASSIGN_OR_RETURN(const InstanceChanges instances, TakeInstanceSettings(state, request));
   if (!request.settings.empty()) {
     RETURN_IF_ERROR(CheckRoomForEdit(state.cluster));
     ASSIGN_OR_RETURN(const ConfigPtr config, Edited(*state.config, request));
@@ -214,6 +215,7 @@ absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
   }
   if (request.command == NodeCommand::kFuture) RETURN_IF_ERROR(ReleaseTakenNodes(state, *nodes));
   ChangeNodeStates(state, caller, *nodes, request);
+  ChangeInstances(state, instances);
   return absl::OkStatus();
 }
 

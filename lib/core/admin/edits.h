@@ -10,8 +10,7 @@
 namespace hpcsched::core {
 
 absl::Status EditPartition(ClusterState& state, const EditPartitionRequest& request);
-absl::Status UpdateNodes(ClusterState& state, const Identity& caller,
-                         const UpdateNodesRequest& request);
+absl::Status UpdateNodes(ClusterState& state, const Identity& caller, UpdateNodesRequest request);
 
 // An edit that no longer applies, because the file has changed since, is dropped and logged.
 ConfigPtr ReplayEdits(ConfigPtr config, std::vector<UpdateNodesRequest>& edits,

@@ -24,6 +24,7 @@ struct WalkProgress {
   size_t allowance = SIZE_MAX;  // How many more records it may visit in this turn.
   bool paused = false;          // It has used that up, and its reply means nothing.
   bool resumed = false;
+  bool is_on_record = false;  // A transaction says that it has begun.
   // Those that one id of the filter names, or those that a filter without ids selects.
   std::vector<JobId> listed;
   size_t visited = 0;

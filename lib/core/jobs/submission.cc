@@ -12,6 +12,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/status_macros.h"
+#include "config/change.h"
 #include "config/settings.h"
 #include "core/accounts/authority.h"
 #include "core/accounts/charges.h"
@@ -185,6 +186,19 @@ void AnswerTestOnly(ClusterState& state, const Call& call, std::vector<Job>& dra
   state.effects.late_replies.push_back({call.peer, call.id, call.caller->user, std::move(make)});
 }
 
+// The configuration, were the drafts' partitions up.
+absl::StatusOr<ConfigPtr> WithTheirPartitionsUp(ConfigPtr config, const std::vector<Job>& drafts) {
+  const std::vector<KeyValue> up = {{"State", "UP"}};
+  for (const Job& draft : drafts) {
+    for (const std::string& name : draft.request->partitions) {
+      const Partition* partition = config->FindPartition(name);
+      if (partition == nullptr || partition->state != PartitionState::kDown) continue;
+      ASSIGN_OR_RETURN(config, WithChangedPartition(*config, name, up, UnknownNodes::kAwaited));
+    }
+  }
+  return config;
+}
+
 // Components that each fit may still be too much together, and would wait for ever.
 absl::Status CheckFitTogether(const ClusterState& state, const std::vector<Job>& drafts) {
   QueuedJob queued{
@@ -195,7 +209,8 @@ absl::Status CheckFitTogether(const ClusterState& state, const std::vector<Job>&
     anywhere->deadline.reset();
     queued.components.push_back(std::move(anywhere));
   }
-  const SchedState idle(state.config, state.scheduler->select);
+  ASSIGN_OR_RETURN(const ConfigPtr config, WithTheirPartitionsUp(state.config, drafts));
+  const SchedState idle(config, state.scheduler->select);
   if (WillRun(idle.view(), queued, state.now)) return absl::OkStatus();
   // One that cannot run even alone waits for its partition to change, and was warned of that.
   for (const std::shared_ptr<const JobRequest>& component : std::exchange(queued.components, {})) {

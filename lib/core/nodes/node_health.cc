@@ -321,13 +321,17 @@ absl::Status CheckNodeCommand(const ClusterState& state, const Bitstring& nodes,
         "You can only specify a resume time when DOWNING or DRAINING a node. Request denied");
   }
   if (IsRebootCommand(request)) return CheckRebootCommand(state, nodes, request);
-  if (request.command && IsPowerCommand(*request.command)) return CheckPowerCommand(state, request);
+  if (request.command && IsPowerCommand(*request.command))
+    return CheckPowerCommand(state, nodes, request);
   if (takes_out && request.reason.value_or("").empty()) {
     return absl::InvalidArgumentError(
         "You must specify a reason when DOWNING or DRAINING a node. Request denied");
   }
   if (request.command == NodeCommand::kFuture) return CheckNodesAreIdle(state, nodes);
-  if (takes_out || !request.command || std::ranges::any_of(nodes, is_out_or_reboots))
+  // A script that gives a node its address and resumes it in one go must not lose the address.
+  const bool changes_more = !request.settings.empty() || request.comment || request.extra;
+  if (takes_out || !request.command || changes_more ||
+      std::ranges::any_of(nodes, is_out_or_reboots))
     return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("Invalid node state specified\n", request.node_list, " is in service already"));

@@ -19,6 +19,7 @@
 #include "core/state/scheduler_context.h"
 #include "hpcsched/hostlist.h"
 #include "model/power_reasons.h"
+#include "sched/pass/power_budget.h"
 
 namespace hpcsched::core {
 namespace {
@@ -69,7 +70,7 @@ void FollowNodeForPower(ClusterState& state, NodeIndex node) {
   }
   if (enabled) {
     if (!state.nodes[node.value()].last_busy) ChangeNode(state, node).last_busy = state.now;
-    if (!PowerOf(state, node).is_on()) TellPlannerOfPower(state, node);
+    if (!PowerOf(state, node).is_on() || IsAbsent(state, node)) TellPlannerOfPower(state, node);
     return;
   }
   // No program will finish what was begun.
@@ -93,6 +94,30 @@ std::vector<NodeIndex> NodesOfCall(const ClusterState& state, const PowerCall& c
     if (node && PowerOf(state, *node).state == expected) nodes.push_back(*node);
   }
   return nodes;
+}
+
+// Those that were asked for earlier, and are still off, count too.
+absl::Status CheckRoomToPowerUp(const ClusterState& state, const Bitstring& nodes) {
+  const SchedView& view = state.scheduler->state.view();
+  const std::optional<planning::PowerBudget> budget = planning::PowerBudget::Of(view);
+  if (!budget) return absl::OkStatus();
+  int64_t wanted = 0;
+  int64_t left = budget->spare();
+  for (uint32_t bit = 0; bit < state.nodes.size(); ++bit) {
+    const NodeIndex node(bit);
+    const NodePower& power = PowerOf(state, node);
+    if (power.is_on() || budget->powered().Test(view.inventory->SlotOf(node))) continue;
+    if (power.request == PowerRequest::kUp) {
+      left = std::max<int64_t>(left - 1, 0);
+    } else if (nodes.Test(bit)) {
+      ++wanted;
+    }
+  }
+  if (wanted <= left) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("Invalid node state specified\nthat would power up ", wanted, ", and of the ",
+                   state.settings().power.max_powered_nodes, " that max_powered_nodes allows, ",
+                   left, left == 1 ? " is" : " are", " left"));
 }
 
 }  // namespace
@@ -133,7 +158,8 @@ bool IsPowerCommand(NodeCommand command) {
          command == NodeCommand::kPowerDownAsap || command == NodeCommand::kPowerDownForce;
 }
 
-absl::Status CheckPowerCommand(const ClusterState& state, const UpdateNodesRequest& request) {
+absl::Status CheckPowerCommand(const ClusterState& state, const Bitstring& nodes,
+                               const UpdateNodesRequest& request) {
   if (!state.settings().power.enabled()) {
     return absl::FailedPreconditionError(
         "Invalid node state specified\npower saving needs ResumeProgram and SuspendProgram");
@@ -142,7 +168,8 @@ absl::Status CheckPowerCommand(const ClusterState& state, const UpdateNodesReque
     return absl::InvalidArgumentError(
         "Invalid node state specified\nonly powering down takes a reason");
   }
-  return absl::OkStatus();
+  return request.command == NodeCommand::kPowerUp ? CheckRoomToPowerUp(state, nodes)
+                                                  : absl::OkStatus();
 }
 
 void TakePowerCommand(ClusterState& state, NodeIndex node, NodeCommand command,

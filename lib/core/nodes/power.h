@@ -17,7 +17,8 @@ void FollowExclusions(ClusterState& state);
 const SuspendExclusions& ExclusionsOf(const ClusterState& state);
 
 bool IsPowerCommand(NodeCommand command);
-absl::Status CheckPowerCommand(const ClusterState& state, const UpdateNodesRequest& request);
+absl::Status CheckPowerCommand(const ClusterState& state, const Bitstring& nodes,
+                               const UpdateNodesRequest& request);
 void TakePowerCommand(ClusterState& state, NodeIndex node, NodeCommand command,
                       const NodeReason& reason);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,6 +19,7 @@
 #include "core/state/node_records.h"
 #include "core/state/records.h"
 #include "core/state/scheduler_context.h"
+#include "sched/pass/power_budget.h"
 
 namespace hpcsched::core {
 namespace {
@@ -41,6 +43,7 @@ class PowerRound {
     for (uint32_t bit = 0; bit < state_.nodes.size(); ++bit) Look(NodeIndex(bit));
     KeepSpares();
     std::ranges::sort(to_wake_);
+    KeepWithinPoweredNodes();
     to_wake_.resize(TakeRoom(power_.resumed, settings_.resume_rate, to_wake_.size()));
     for (const Waking& waking : to_wake_) {
       BeginPoweringUp(state_, waking.node);
@@ -176,10 +179,7 @@ class PowerRound {
     const NodeStatus& status = StatusOf(node);
     const NodeRecord& record = status.record;
     const config::PowerTimes& times = TimesOf(node);
-    const bool is_absent =
-        record.future || (record.boot_id.empty() && record.down &&
-                          state_.config->node(node).start_state == NodeStartState::kFuture);
-    if (is_absent || record.reboot || excluded_.Test(node.value()) || IsBusy(node) ||
+    if (IsAbsent(state_, node) || record.reboot || excluded_.Test(node.value()) || IsBusy(node) ||
         IsInExcludedState(node)) {
       return;
     }
@@ -216,6 +216,17 @@ class PowerRound {
       }
     }
     std::erase_if(idle_, [&](NodeIndex node) { return !leaving.Test(node.value()); });
+  }
+
+  // The nodes that jobs have are in the budget already.
+  void KeepWithinPoweredNodes() {
+    if (to_wake_.empty()) return;
+    const SchedView& view = state_.scheduler->state.view();
+    std::optional<planning::PowerBudget> budget = planning::PowerBudget::Of(view);
+    if (!budget) return;
+    for (const Waking& waking : std::exchange(to_wake_, {})) {
+      if (budget->Take(view.inventory->SlotOf(waking.node))) to_wake_.push_back(waking);
+    }
   }
 
   // How many of `wanted` nodes the rate allows now.

@@ -18,7 +18,7 @@ NodeSleep SleepOf(const ClusterState& state, NodeIndex node) {
   const absl::Duration boot = std::min(times.resume_timeout, kLongestPlanned);
   switch (power.state) {
     case PowerState::kOn:
-      break;
+      return {.is_absent = IsAbsent(state, node)};
     case PowerState::kPoweringUp:
       return {kWaking, since + boot, boot};
     case PowerState::kOff:
@@ -30,6 +30,12 @@ NodeSleep SleepOf(const ClusterState& state, NodeIndex node) {
 }
 
 }  // namespace
+
+bool IsAbsent(const ClusterState& state, NodeIndex node) {
+  const NodeRecord& record = state.nodes[node.value()].record;
+  return record.future || (record.boot_id.empty() && record.down &&
+                           state.config->node(node).start_state == NodeStartState::kFuture);
+}
 
 void LookAtPowerSoon(ClusterState& state) {
   PowerSaving& power = state.power;

@@ -11,6 +11,9 @@
 
 namespace hpcsched::core {
 
+// A FUTURE node has no machine to power.
+bool IsAbsent(const ClusterState& state, NodeIndex node);
+
 // After anything that may call for powering a node up or down.
 void LookAtPowerSoon(ClusterState& state);
 void EditPower(ClusterState& state, NodeIndex node, absl::FunctionRef<void(NodePower&)> edit);

@@ -25,8 +25,13 @@ bool IsUsable(const NodeStatus& status) {
 void EditNode(ClusterState& state, NodeIndex node, absl::FunctionRef<void(NodeStatus&)> edit) {
   NodeStatus& status = ChangeNode(state, node);
   const bool was_usable = IsUsable(status);
+  // After a change of the configuration, FollowConfigForPower tells the planner of all nodes.
+  const bool follows_power =
+      state.power.enabled && state.power.config_generation == state.config_generation;
+  const bool was_absent = follows_power && IsAbsent(state, node);
   edit(status);
   LookAtPowerSoon(state);
+  if (follows_power && IsAbsent(state, node) != was_absent) TellPlannerOfPower(state, node);
   if (IsUsable(status) != was_usable) SetNodeUsable(state, node, !was_usable);
 }
 

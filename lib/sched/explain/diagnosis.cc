@@ -9,10 +9,12 @@
 
 #include "accounting/ledger.h"
 #include "base/duration.h"
+#include "config/settings.h"
 #include "model/job.h"
 #include "sched/explain/census.h"
 #include "sched/explain/gaps.h"
 #include "sched/pass/plan_snapshot.h"
+#include "sched/pass/power_budget.h"
 #include "sched/state/view.h"
 #include "select/neighbours.h"
 
@@ -215,6 +217,7 @@ class Diagnostician {
     }
     wanted_ |= census->fits ? census->roomy : census->suitable - census->roomy;
     if (census->lacks_blocks && way->demand.exclusive_topo) wanted_ |= census->roomy;
+    ExplainPower(subject, way->demand, *census);
     if (census->fits) {
       if (way->MaxSwitchesAt(now_) && start_ <= way->switch_limit_end) {
         Find("switches", subject, " waits up to ", SpanInWords(way->switch_limit_end - now_),
@@ -246,6 +249,21 @@ class Diagnostician {
     }
     for (const size_t slot : census->down) found_.missed_nodes.Set(inventory_.NodeAt(slot).value());
     return false;
+  }
+
+  void ExplainPower(absl::string_view subject, const selection::Demand& demand,
+                    const Census& census) {
+    const std::optional<PowerBudget> power = PowerBudget::Of(view_);
+    if (!power) return;
+    const Bitstring& slots = census.fits ? census.roomy : census.suitable;
+    const auto powered = static_cast<int64_t>(slots.CountOverlap(power->powered()));
+    if (demand.min_nodes <= powered + power->spare() ||
+        std::cmp_less(slots.Count(), demand.min_nodes))
+      return;
+    Find("power_limit", subject, " needs ", Counted(demand.min_nodes - powered, "node"),
+         " powered up. Of the ", SettingsOf(inventory_.config()).power.max_powered_nodes,
+         " that max_powered_nodes allows, ", power->spare(), power->spare() == 1 ? " is" : " are",
+         " left.");
   }
 
   void ExplainTopology(absl::string_view cause, const Census& census,

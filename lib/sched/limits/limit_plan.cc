@@ -37,8 +37,8 @@ accounting::Stint StintOf(const Inventory& inventory, const Fit::Part& part, abs
   return {.size = std::move(size), .end = end};
 }
 
-// Those that the job can least do without come first: what it names, and then where it has most
-// tasks.
+}  // namespace
+
 std::vector<Slot> SlotsByNeed(const Fit& fit) {
   std::vector<std::tuple<bool, int, Slot>> ranked;
   for (const Fit::Part& part : fit.parts) {
@@ -56,8 +56,6 @@ std::vector<Slot> SlotsByNeed(const Fit& fit) {
   for (const auto& entry : ranked) slots.push_back(std::get<2>(entry));
   return slots;
 }
-
-}  // namespace
 
 LeastMemory LeastMemoryOf(const Inventory& inventory, const selection::Demand& demand) {
   std::optional<int64_t> least;

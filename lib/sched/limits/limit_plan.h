@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/time/time.h>
@@ -13,6 +14,10 @@
 namespace hpcsched::planning {
 
 struct Fit;
+
+// Those that the job can least do without come first: what it names, and then where it has most
+// tasks.
+std::vector<Slot> SlotsByNeed(const Fit& fit);
 
 struct LeastMemory {
   Megabytes per_node;

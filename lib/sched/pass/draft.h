@@ -13,6 +13,7 @@
 
 #include "sched/limits/limit_plan.h"
 #include "sched/pass/node_search.h"
+#include "sched/pass/power_budget.h"
 #include "sched/pass/preemption.h"
 #include "sched/plan.h"
 #include "sched/timeline/license_plan.h"
@@ -58,6 +59,9 @@ class Draft {
   Window StartsOf(const JobDetails& job) const;
   // The nodes that the way may use, were they idle; null if its reservation is gone.
   const Timeline* TimelineOf(const Way& way);
+  bool HasMoreNodesThanMayBePowered(const PendingJob& job) const {
+    return power_ && job.nodes() > power_->most_nodes() && !DetailsOf(job).components_share_nodes;
+  }
   bool LacksLicenses(const JobDetails& job);
 
   // A quick test, which is false if it cannot tell.
@@ -106,6 +110,11 @@ class Draft {
   // `find` keeps to the slots that it is given, unless those are null.
   std::optional<Fit> FitWithinLimits(const PendingJob& job,
                                      absl::FunctionRef<std::optional<Fit>(const Bitstring*)> find);
+  // The same for max_powered_nodes, and from `within` on.
+  std::optional<Fit> FitWithinPower(absl::FunctionRef<std::optional<Fit>(const Bitstring*)> find,
+                                    const Bitstring* within = nullptr);
+  std::optional<Fit> FitWayWithin(const Way& way, const Bitstring* within,
+                                  absl::FunctionRef<std::optional<Fit>(const Way&)> fit_way) const;
   std::optional<Fit> FitFirstWay(const PendingJob& job,
                                  absl::FunctionRef<std::optional<Fit>(const Way&)> fit_way);
   std::optional<Fit> FitWayNow(const PendingJob& job, const Way& way);
@@ -124,6 +133,8 @@ class Draft {
   ComponentStart Allocate(const Fit::Part& part, Fit::Means means, UserId user);
   Bitstring BusyCpusFor(const selection::PlacedNode& node, const Way& way, Fit::Means means) const;
   std::shared_ptr<const selection::Placement> Consumed(Fit::Part& part) const;
+  // For a job that is planned outside of the magnetic reservations.
+  void KeepDrawnJobsFrom(Slot slot, Window window);
   // The timelines that have to know of what is reserved in `own`, with that one.
   absl::InlinedVector<Timeline*, 1> TimelinesBeside(Timeline& own);
 
@@ -136,9 +147,11 @@ class Draft {
   std::vector<std::unique_ptr<NodeSearch>> inside_;  // For each reservation.
   std::vector<Timeline*> flexible_;  // Those of them whose jobs also compete outside.
   std::vector<Tick> drawn_until_;    // For each: by when a job that it draws in has to end.
+  bool has_magnets_ = false;
   LicensePlan licenses_;
   Preemptor preemptor_;
   LimitPlan limits_;
+  std::optional<PowerBudget> power_;
   int searches_among_awake_ = 0;
 };
 

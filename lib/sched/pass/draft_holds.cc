@@ -64,6 +64,7 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
   const bool waits = fit.means == Fit::Means::kPreemption && fit.eviction.waits;
   PlannedStart start{.job = job.id(), .revision = view_.revision};
   if (details.is_limited) limits_.NoteStart(fit);
+  if (power_) power_->Take(fit);
   if (fit.means == Fit::Means::kPreemption) {
     selection::Placement& claimed = fit.eviction.placement;
     claimed = WithNeighbours(inventory_, fit.parts.front().way->demand, std::move(claimed));
@@ -110,24 +111,45 @@ absl::InlinedVector<Timeline*, 1> Draft::TimelinesBeside(Timeline& own) {
   return all;
 }
 
+// A job that did not ask for a reservation may outlast it only at no cost to those ahead of it.
+void Draft::KeepDrawnJobsFrom(Slot slot, Window window) {
+  for (size_t index = 0; index < drawn_until_.size(); ++index) {
+    const SetAside& aside = (*view_.reservations)[index];
+    const Tick end = aside.windows.front().end;
+    if (aside.magnetic && window.end > end && aside.slots.Test(slot))
+      drawn_until_[index] = std::min(drawn_until_[index], std::max(window.start, end));
+  }
+}
+
 SlotList Draft::Reserve(const PendingJob& job, Fit fit, bool lists_nodes) {
   const JobDetails& details = DetailsOf(job);
   if (details.is_limited) limits_.NoteReservation(fit);
+  if (power_) power_->Take(fit);
   SlotList idle_nodes;
   std::vector<Slot> slots;
   Tick longest = 0;
   for (Fit::Part& part : fit.parts) {
     Timeline& timeline = SearchOf(*part.way).timeline();
+    const bool meets_drawn_jobs =
+        has_magnets_ && (timeline.inside() == nullptr || timeline.inside()->flexible);
     if (part.idle_nodes) {
       idle_nodes = timeline.HoldIdle(*part.idle_nodes, part.length);
       for (Timeline* flexible : flexible_)
         flexible->HoldWhole(Window::Of(fit.start, part.length), idle_nodes);
+      if (meets_drawn_jobs) {
+        for (const Slot slot : *idle_nodes)
+          KeepDrawnJobsFrom(slot, Window::Of(fit.start, part.length));
+      }
     } else {
       if (lists_nodes) {
         slots.reserve(slots.size() + part.placement.size());
         for (const selection::PlacedNode& node : part.placement) slots.push_back(node.slot);
       }
       const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
+      if (meets_drawn_jobs) {
+        for (const selection::PlacedNode& node : *consumed)
+          KeepDrawnJobsFrom(node.slot, Window::Of(fit.start, part.length));
+      }
       for (Timeline* each : TimelinesBeside(timeline)) {
         each->Hold(Window::Of(fit.start, part.length), consumed, HoldKind::kReservation,
                    ReservationOf(*part.way));

@@ -50,13 +50,17 @@ Draft::Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* sta
                standing != nullptr && !standing->empty() ? standing : nullptr),
       licenses_(view, now_),
       preemptor_(view, occupancy_, now),
-      limits_(view, now) {
+      limits_(view, now),
+      power_(PowerBudget::Of(view)) {
+  // The earlier plan may count on all that are spare.
+  if (power_ && standing != nullptr && !standing->empty()) power_->SpareNone();
   for (const SetAside& aside : *view.reservations) {
     inside_.push_back(aside.slots.None()
                           ? nullptr
                           : std::make_unique<NodeSearch>(view, occupancy_, now_, &aside, nullptr));
     if (aside.flexible && inside_.back() != nullptr)
       flexible_.push_back(&inside_.back()->timeline());
+    has_magnets_ = has_magnets_ || aside.magnetic;
     drawn_until_.push_back(aside.magnetic ? EndOfDrawnJobs(view, aside, now_) : kNever);
   }
 }
@@ -175,28 +179,44 @@ std::optional<Fit> Draft::FitInsteadOf(const PendingJob& job, std::span<const Ru
 // A plugin knows nothing of a group's nodes, so where it adds too many it is offered fewer.
 std::optional<Fit> Draft::FitWithinLimits(
     const PendingJob& job, absl::FunctionRef<std::optional<Fit>(const Bitstring*)> find) {
-  std::optional<Fit> fit = find(nullptr);
+  std::optional<Fit> fit = FitWithinPower(find);
   std::optional<Bitstring> within;
   while (fit && !limits_.MayStart(job, *fit)) {
     std::optional<Bitstring> fewer = limits_.SlotsWithinLimit(job, *fit);
     if (!fewer) return std::nullopt;
     if (within) *fewer &= *within;
     within = std::move(fewer);
-    fit = find(&*within);
+    fit = FitWithinPower(find, &*within);
   }
   return fit;
+}
+
+std::optional<Fit> Draft::FitWithinPower(
+    absl::FunctionRef<std::optional<Fit>(const Bitstring*)> find, const Bitstring* within) {
+  std::optional<Fit> fit = find(within);
+  if (fit && power_ && !power_->Allows(*fit)) {
+    Bitstring fewer = power_->SlotsInsteadOf(*fit);
+    if (within != nullptr) fewer &= *within;
+    fit = find(&fewer);
+    if (fit && !power_->Allows(*fit)) fit.reset();
+  }
+  return fit;
+}
+
+std::optional<Fit> Draft::FitWayWithin(
+    const Way& way, const Bitstring* within,
+    absl::FunctionRef<std::optional<Fit>(const Way&)> fit_way) const {
+  if (within == nullptr) return fit_way(way);
+  std::optional<Fit> found = fit_way(Confined(inventory_, way, *within));
+  if (found) found->parts.front().way = &way;
+  return found;
 }
 
 std::optional<Fit> Draft::FitFirstWay(const PendingJob& job,
                                       absl::FunctionRef<std::optional<Fit>(const Way&)> fit_way) {
   for (const Way& way : DetailsOf(job).components.front().ways) {
     if (!IsOpenAt(way, now_) || !limits_.MightStart(way)) continue;
-    const auto find = [&](const Bitstring* within) {
-      if (within == nullptr) return fit_way(way);
-      std::optional<Fit> found = fit_way(Confined(inventory_, way, *within));
-      if (found) found->parts.front().way = &way;
-      return found;
-    };
+    const auto find = [&](const Bitstring* within) { return FitWayWithin(way, within, fit_way); };
     if (std::optional<Fit> fit = FitWithinLimits(job, find)) return fit;
   }
   return std::nullopt;
@@ -276,7 +296,9 @@ std::optional<Fit> Draft::FitLater(const PendingJob& job, Window starts) {
   for (const Way& way : details.components.front().ways) {
     const Window open = StartsOf(way, starts);
     if (open.start >= open.end || !limits_.MayReserve(job, way)) continue;
-    if (std::optional<Fit> fit = FitWayLater(details, way, open)) {
+    const auto fit_way = [&](const Way& tried) { return FitWayLater(details, tried, open); };
+    const auto find = [&](const Bitstring* within) { return FitWayWithin(way, within, fit_way); };
+    if (std::optional<Fit> fit = power_ ? FitWithinPower(find) : fit_way(way)) {
       starts.end = fit->start;
       earliest = std::move(fit);
     }
@@ -391,7 +413,10 @@ std::optional<Fit> Draft::FitComponentsLater(const PendingJob& job, Window start
       start = earliest;
     }
     if (start == starts.start) {
-      if (std::optional<Fit> fit = FitComponentsAt(job, start)) return fit;
+      const auto find = [&](const Bitstring* within) {
+        return FitComponentsAt(job, start, within);
+      };
+      if (std::optional<Fit> fit = FitWithinPower(find)) return fit;
       start = kNever;
       for (const Component& component : details.components) {
         for (const Way& way : component.ways) {

@@ -230,6 +230,8 @@ absl::Status PolicyPass::WhyNotStarted(const PendingJob& job) {
   if (sheet_->availability.LacksUsableNodes(DetailsOf(job))) {
     return absl::FailedPreconditionError("nodes that the job needs are down or drained");
   }
+  if (sheet_->draft.HasMoreNodesThanMayBePowered(job))
+    return absl::FailedPreconditionError("it needs more nodes than max_powered_nodes allows");
   return NoRoomStatus();
 }
 

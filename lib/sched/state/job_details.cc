@@ -9,6 +9,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "config/settings.h"
 #include "model/job.h"
 #include "sched/limits/limit_plan.h"
 #include "select/arithmetic.h"
@@ -94,9 +95,11 @@ void NoteWholeNodes(const Inventory& inventory, Way& way) {
     same_room = same_room && *room == demand.needs.most;
   }
   way.fills_nodes = true;
-  way.takes_any_idle_nodes = same_room && demand.rules == nullptr && !demand.blocks &&
-                             !demand.exclusive_topo && demand.nodes->has_whole_pools &&
-                             demand.wanted_nodes == demand.min_nodes;
+  // A PowerBudget has to know which nodes a plan takes.
+  way.takes_any_idle_nodes =
+      same_room && SettingsOf(inventory.config()).power.max_powered_nodes == 0 &&
+      demand.rules == nullptr && !demand.blocks && !demand.exclusive_topo &&
+      demand.nodes->has_whole_pools && demand.wanted_nodes == demand.min_nodes;
 }
 
 void RepeatForEachReservation(const Inventory& inventory, Component& component) {

@@ -10,6 +10,7 @@ void Sleepers::Set(Slot slot, const NodeSleep& sleep) {
   nodes_[slot] = sleep;
   awake_.Assign(slot, sleep.depth == Depth::kAwake);
   up_or_waking_.Assign(slot, sleep.depth <= Depth::kWaking);
+  powered_.Assign(slot, sleep.depth != Depth::kAsleep && !sleep.is_absent);
   falling_.erase(slot);
   if (sleep.depth == Depth::kFallingAsleep) falling_[slot] = ToTick(sleep.until);
 }

@@ -24,7 +24,7 @@ class Sleepers {
 
   // Of no nodes, for a cluster that does not save power.
   explicit Sleepers(size_t nodes = 0)
-      : nodes_(nodes), awake_(Bitstring::Full(nodes)), up_or_waking_(awake_) {}
+      : nodes_(nodes), awake_(Bitstring::Full(nodes)), up_or_waking_(awake_), powered_(awake_) {}
 
   void Set(Slot slot, const NodeSleep& sleep);
 
@@ -35,6 +35,7 @@ class Sleepers {
   Depth DepthOf(Slot slot) const { return nodes_[slot].depth; }
   const Bitstring& awake() const { return awake_; }
   const Bitstring& up_or_waking() const { return up_or_waking_; }
+  const Bitstring& powered() const { return powered_; }
   // Those that are falling asleep, and until when.
   const absl::btree_map<Slot, Tick>& falling() const { return falling_; }
   // How long a job that is given these nodes now waits for the last of them.
@@ -47,6 +48,7 @@ class Sleepers {
   std::vector<NodeSleep> nodes_;
   Bitstring awake_;
   Bitstring up_or_waking_;
+  Bitstring powered_;
   absl::btree_map<Slot, Tick> falling_;
   int waking_ = 0;
   int asleep_ = 0;

@@ -1,6 +1,7 @@
 // The part of a SchedState that a pass reads.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -32,6 +33,14 @@ struct SchedView {
   // Count the jobs that were queued, and the changes that may let a waiting job start sooner.
   uint64_t revision = 0;
   uint64_t openings = 0;
+
+  // A node that a job only keeps idle has none, and may be powered down meanwhile.
+  bool HasRunsOn(planning::Slot slot) const {
+    return std::ranges::any_of(
+        held_resources.node(slot).holds, [this](const planning::NodeHold& hold) {
+          return held_resources.runs()[hold.run].granted == nullptr || hold.share->tasks > 0;
+        });
+  }
 
   // Whether a waiting job might get CPUs that are not free.
   bool MayTakeBusyCpus() const {
