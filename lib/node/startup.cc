@@ -1,5 +1,6 @@
 #include "node/startup.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include "base/text_file.h"
 #include "config/locate.h"
 #include "config/settings.h"
+#include "io/net/socket.h"
 #include "node/daemon.h"
 #include "node/setup.h"
 #include "os/file.h"
@@ -30,6 +32,17 @@ namespace {
 // A node's connection, a supervisor's link, and that link's other end or a caller on their way.
 constexpr uint64_t kDescriptorsPerNode = 4;
 constexpr uint64_t kSpareDescriptors = 64;
+
+// A second daemon would take the socket, by which steps, supervisors and commands find the first.
+absl::StatusOr<os::Fd> LockSocketFolder(const std::string& folder) {
+  RETURN_IF_ERROR(os::MakeDirectories(folder, 0755));
+  ASSIGN_OR_RETURN(os::Fd lock,
+                   os::Open(NodeSocket(folder) + ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
+  ASSIGN_OR_RETURN(const bool locked, os::TryLock(lock.get()));
+  if (locked) return lock;
+  return absl::FailedPreconditionError(absl::StrCat(
+      "another node daemon is using ", folder, "; one daemon can host several nodes, see --nodes"));
+}
 
 }  // namespace
 
@@ -65,7 +78,7 @@ absl::Status RunDaemon(const DaemonOptions& options) {
   ASSIGN_OR_RETURN(Spool spool,
                    Spool::Open(PathFor(roster, SettingsOf(*config).daemons.spool_dir)));
   const std::string socket_dir = SettingsOf(*config).daemons.socket_dir;
-  RETURN_IF_ERROR(os::MakeDirectories(socket_dir, 0755));
+  ASSIGN_OR_RETURN(const os::Fd socket_lock, LockSocketFolder(socket_dir));
   ASSIGN_OR_RETURN(os::Fd listener, io::Listen(NodeSocket(socket_dir)));
   const std::string pid_file = options.pid_file.empty()
                                    ? PathFor(roster, SettingsOf(*config).daemons.node_pid_file)

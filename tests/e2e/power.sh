@@ -28,8 +28,14 @@ eval "$(hpcsched up --dir "$dir" --nodes 1 --cpus 2 --set "ResumeProgram=$PWD/re
   --set SuspendTimeout=1 --set ResumeTimeout=600 --set SlurmdSpoolDir=spool-%n \
   --set 'NodeName=c[1-2] CPUs=2 RealMemory=4000 State=CLOUD' \
   --set 'PartitionName=cloud Nodes=c[1-2] SuspendTime=600')"
-# The cloud nodes' daemons take this one's socket, by which `hpcsched down` would find it.
-at_exit kill "$(<"$dir/node.pid")"
+expect_exit "a second daemon is refused" 1 'another node daemon is using .*/sockets' \
+  timeout "${PATIENCE:-60}" "$BUILD_DIR/bin/hpcsched-node" --nodes c2
+expect_eq "and the first keeps its socket" n1 "$(srun -Q -w n1 printenv SLURMD_NODENAME)"
+# So this one makes room for the cloud nodes' daemons.
+daemon=$(<"$dir/node.pid")
+kill "$daemon"
+open_files() { ls "/proc/$daemon/fd" 2>/dev/null; }
+eventually "the first daemon ends" '' open_files
 
 state() { sinfo -h -p cloud -n "$1" -o %t; }
 shown() { scontrol show node "$1" | grep -oE " ($2)=[^ ]*" | xargs; }
