@@ -55,6 +55,19 @@ for change in 'renice -n 19 -p $PPID' 'prlimit --nofile=200:200 --pid $PPID'; do
   rm inherited
 done
 
+# The folder of a script serves again too. This one spoils its own copy, or litters beside it.
+cat >spoiler <<'EOF'
+#!/bin/sh
+echo "fresh $(ls "${0%/*}")" >>seen
+[ "$1" = litter ] && touch "$0.litter" && exit
+chmod u+w "$0" && echo 'echo spoilt >>seen' | dd of="$0" bs=1 seek=10 conv=notrunc status=none
+chmod u-w "$0"
+EOF
+for deed in spoil litter spoil; do sbatch -Q -W -o /dev/null spoiler "$deed"; done
+sbatch -Q -W -o /dev/null --wrap 'echo other >>seen'
+expect_eq "each job runs its own script, alone in its folder" \
+  'fresh slurm_script,fresh slurm_script,fresh slurm_script,other' "$(paste -sd, seen)"
+
 read -r supervisor cgroup <<<"$(srun -Q sh -c 'echo $PPID $(sed -n s/^0:://p /proc/self/cgroup)')"
 eventually "an idle supervisor ends" gone process "$supervisor"
 eventually "and its cgroup is removed" '' find /sys/fs/cgroup -ignore_readdir_race -path "*$cgroup"

@@ -1,7 +1,14 @@
 #include "node/supervise/spool.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <functional>
+
 #include <gmock/gmock.h>
 
+#include "base/path.h"
+#include "os/file.h"
 #include "os/scratch_folder.h"
 #include "step/spawner/claim.h"
 
@@ -36,6 +43,26 @@ TEST(Spool, AReleasedClaimServesTheNextWorkEmptyAndReplacesNone) {
   EXPECT_FALSE(step::ReadClaim(spool.ClaimFile(work(3)))->begun);
   spool.OfferBlankClaim(work(4));
   EXPECT_THAT(spool.Claims().value(), testing::UnorderedElementsAre(work(2), work(3)));
+}
+
+TEST(Spool, AScriptsFolderServesTheNextJobUnlessItsJobChangedIt) {
+  const os::ScratchFolder scratch;
+  Spool spool = Spool::Open(scratch.path()).value();
+  const auto work = [](uint32_t job) { return HostedWork{"n1", {.run = {JobId(job)}}}; };
+  const auto is_handed_on = [&](const std::function<void()>& change) {
+    EXPECT_TRUE(os::MakeDirectories(spool.ScriptDir(work(1)), 0711).ok());
+    EXPECT_TRUE(os::Open(spool.ScriptFile(work(1)), O_WRONLY | O_CREAT, 0500).ok());
+    change();
+    EXPECT_TRUE(spool.ReleaseScript(work(1)).ok());
+    EXPECT_FALSE(PathExists(spool.ScriptDir(work(1))));
+    spool.OfferSpareScript(work(2));
+    return PathExists(spool.ScriptFile(work(2)));
+  };
+
+  EXPECT_FALSE(is_handed_on([&] { mkdir((spool.ScriptDir(work(1)) + "/cache").c_str(), 0700); }));
+  EXPECT_FALSE(is_handed_on([&] { chmod(spool.ScriptDir(work(1)).c_str(), 0777); }));
+  EXPECT_FALSE(is_handed_on([&] { chmod(spool.ScriptFile(work(1)).c_str(), 0400); }));
+  EXPECT_TRUE(is_handed_on([] {}));
 }
 
 TEST(Spool, RefusesAnotherStoreAndAnOlderEpochEvenAfterARestart) {

@@ -67,10 +67,7 @@ Assignment AssignStep(const DaemonContext& context, const FittedNode& fitted, St
                   .run = *std::move(start.setup),
                   .step = start.work.step,
                   .share = std::move(start.share)};
-  if (batch) {
-    // Scripts tell by this name in $0 that they run as a job.
-    step.script_file = context.spool.ScriptDir({fitted.node.name, start.work}) + "/slurm_script";
-  }
+  if (batch) step.script_file = context.spool.ScriptFile({fitted.node.name, start.work});
   step.scratch_dir = context.spool.NewScratchDir();
   step.devices_constrained = context.containment.limits_devices() &&
                              settings.cgroup.constrain_devices && HasOnlyRealDevices(fitted.node);

@@ -14,16 +14,40 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "base/path.h"
 #include "base/status_macros.h"
 #include "base/text_file.h"
 #include "os/file.h"
 #include "os/machine.h"
+#include "step/spawner/script_file.h"
 
 namespace hpcsched::node {
 namespace {
 
 constexpr size_t kLargestSpoolFile = 4096;
 constexpr size_t kMostBlankClaims = 4096;
+constexpr size_t kMostSpareScripts = 256;
+constexpr off_t kLargestSpareScript = 64 << 10;
+// Scripts tell by this name in $0 that they run as a job.
+constexpr absl::string_view kScriptName = "slurm_script";
+
+// As its supervisor made it, but perhaps for the script's text.
+bool IsWorthSparing(const std::string& folder) {
+  struct stat facts{};
+  if (lstat(folder.c_str(), &facts) != 0 || facts.st_mode != (S_IFDIR | step::kScriptFolderMode))
+    return false;
+  if (lstat(JoinPath(folder, kScriptName).c_str(), &facts) != 0 ||
+      facts.st_mode != (S_IFREG | step::kScriptFileMode) || facts.st_size > kLargestSpareScript)
+    return false;
+  const absl::StatusOr<std::vector<std::string>> names = os::ListDirectory(folder);
+  return names.ok() && names->size() == 1;
+}
+
+// Returns whether the spare is gone. Nothing is replaced.
+bool HandOutSpare(const std::string& spare, const std::string& as) {
+  return renameat2(AT_FDCWD, spare.c_str(), AT_FDCWD, as.c_str(), RENAME_NOREPLACE) == 0 ||
+         errno == ENOENT;
+}
 
 std::vector<std::string> WordsOfSpoolFile(const std::string& path) {
   return absl::StrSplit(ReadFile(path, kLargestSpoolFile).value_or(""), absl::ByAnyChar(" \r\n"),
@@ -112,13 +136,30 @@ absl::Status Spool::ReleaseClaim(const HostedWork& work) {
 }
 
 void Spool::OfferBlankClaim(const HostedWork& work) {
-  if (blank_claims_ == 0) return;
-  const std::string blank = BlankClaimFile(blank_claims_ - 1);
-  if (renameat2(AT_FDCWD, blank.c_str(), AT_FDCWD, ClaimFile(work).c_str(), RENAME_NOREPLACE) ==
-          0 ||
-      errno == ENOENT) {
+  if (blank_claims_ > 0 && HandOutSpare(BlankClaimFile(blank_claims_ - 1), ClaimFile(work)))
     --blank_claims_;
-  }
+}
+
+std::string Spool::SpareScriptDir(size_t number) const {
+  return absl::StrCat(directory_, "/blanks/script.", number);
+}
+
+absl::Status Spool::ReleaseScript(const HostedWork& work) {
+  const std::string folder = ScriptDir(work);
+  if (spare_scripts_ == kMostSpareScripts || !IsWorthSparing(folder) ||
+      std::rename(folder.c_str(), SpareScriptDir(spare_scripts_).c_str()) != 0)
+    return os::RemoveTree(folder);
+  ++spare_scripts_;
+  return absl::OkStatus();
+}
+
+void Spool::OfferSpareScript(const HostedWork& work) {
+  if (spare_scripts_ > 0 && HandOutSpare(SpareScriptDir(spare_scripts_ - 1), ScriptDir(work)))
+    --spare_scripts_;
+}
+
+std::string Spool::ScriptFile(const HostedWork& work) const {
+  return JoinPath(ScriptDir(work), kScriptName);
 }
 
 std::string Spool::ScriptDir(const HostedWork& work) const {

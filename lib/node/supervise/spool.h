@@ -38,6 +38,7 @@ class Spool {
   const std::string& directory() const { return directory_; }
   std::string ClaimFile(const HostedWork& work) const;
   std::string ScriptDir(const HostedWork& work) const;
+  std::string ScriptFile(const HostedWork& work) const;
   // A new name in a folder where anyone may create but nobody may list, so nobody can get there
   // first.
   std::string NewScratchDir() const;
@@ -48,6 +49,10 @@ class Spool {
   absl::Status ReleaseClaim(const HostedWork& work);
   // If there is none to spare, the supervisor makes the file. One that is there is left alone.
   void OfferBlankClaim(const HostedWork& work);
+  // Likewise for a batch script's folder, between jobs of the daemon's own user. The script stays
+  // in it, since the next is often the same. A folder that its job has changed is removed.
+  absl::Status ReleaseScript(const HostedWork& work);
+  void OfferSpareScript(const HostedWork& work);
 
   // Records that this controller is obeyed from now on. PermissionDenied for the controller of
   // another store, or for one that has been succeeded.
@@ -57,9 +62,11 @@ class Spool {
   Spool() = default;
   std::string ControllerFile() const { return directory_ + "/controller"; }
   std::string BlankClaimFile(size_t number) const;
+  std::string SpareScriptDir(size_t number) const;
 
   std::string directory_;
   size_t blank_claims_ = 0;
+  size_t spare_scripts_ = 0;
   os::Fd lock_;
   std::string cluster_id_;
   std::string store_id_;

@@ -1,6 +1,5 @@
 #include "step/spawner/work.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -12,9 +11,6 @@
 
 #include <absl/time/clock.h>
 
-#include "base/path.h"
-#include "base/status_macros.h"
-#include "os/file.h"
 #include "os/hook.h"
 #include "os/oom_shield.h"
 #include "os/process_tree.h"
@@ -23,6 +19,7 @@
 #include "step/spawner/daemon_link.h"
 #include "step/spawner/extern_step.h"
 #include "step/spawner/node_plugins.h"
+#include "step/spawner/script_file.h"
 #include "step/spawner/staying.h"
 #include "step/spawner/step_processes.h"
 #include "step/step_plugins.h"
@@ -63,18 +60,6 @@ Claim ClaimOrLeave(const LaunchSpec& spec, io::Channel& daemon, os::CpuTimes ear
   return *std::move(claim);
 }
 
-absl::Status WriteBatchScript(const Assignment& assignment) {
-  const Identity& owner = *assignment.run.facts->owner;
-  RETURN_IF_ERROR(os::MakeDirectories(std::string(DirName(assignment.script_file)), 0711));
-  ASSIGN_OR_RETURN(const os::Fd file,
-                   os::Open(assignment.script_file, O_WRONLY | O_CREAT | O_EXCL, 0500));
-  if (owner.user != os::CurrentUser() &&
-      fchown(file.get(), owner.user.value(), owner.group.value()) != 0) {
-    return os::ErrnoError(assignment.script_file);
-  }
-  return os::WriteAll(file.get(), assignment.run.batch->script->text);
-}
-
 absl::Status BecomeJobOwner(const Identity& owner, const os::OomShield& shield,
                             const std::optional<StepPlugins>& plugins) {
   // The daemon's log is not for another user to write to.
@@ -111,7 +96,9 @@ std::optional<io::Channel> SuperviseStep(const LaunchSpec& spec, const EarlierSt
   const auto& assignment = std::get<Assignment>(spec.assignment);
   Claim claim = ClaimOrLeave(spec, daemon, earlier.of_cgroup);
   if (assignment.run.batch) {
-    if (const absl::Status written = WriteBatchScript(assignment); !written.ok())
+    if (const absl::Status written =
+            ProvideBatchScript(assignment, assignment.run.batch->script->text, spec.may_stay);
+        !written.ok())
       GiveUpWork(daemon, written);
   }
   // With plugins it may signal any process, so it makes sure of each.
