@@ -22,6 +22,7 @@
 #include "node/setup.h"
 #include "node/supervise/daemon_plugins.h"
 #include "node/supervise/private_folders.h"
+#include "node/supervise/waiting_callers.h"
 #include "os/connections.h"
 #include "os/limits.h"
 #include "os/log/log.h"
@@ -29,6 +30,7 @@
 #include "os/service_manager.h"
 #include "os/signals.h"
 #include "os/spawn.h"
+#include "os/users.h"
 
 namespace hpcsched::node {
 namespace {
@@ -59,6 +61,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
                        }),
         signal_watch_(context.loop, signals_.get(), [this] { TakeSignal(); }),
         dial_(context.loop, [this] { Dial(); }),
+        admit_(context.loop, [this] { ServeWaitingCallers(); }),
         health_(context.loop, [this] { CheckHealth(); }),
         retire_(context.loop, [this] { RetireNodes(); }) {}
 
@@ -66,7 +69,11 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     written_ = std::move(written);
     membership_.OnChange([this] { Adopt(written_); });
     tenancy_ = roster.tenancy;
-    context_.spawner.set_on_progress([this] { ServeWaitingNodes(); });
+    context_.spawner.set_on_progress([this] {
+      AdmitNextCaller();  // So that no flood of jobs can keep a step from beginning.
+      ServeWaitingCallers();
+      ServeWaitingNodes();
+    });
     RETURN_IF_ERROR(RecoverWork(Enrol(std::move(roster))));
     membership_.Refresh();
     RETURN_IF_ERROR(AdjustNetwork());
@@ -259,6 +266,19 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     if (!to_dial_.empty()) dial_.Soon();
   }
 
+  bool LacksSupervisors() const {
+    return context_.idle_supervisors.empty() && context_.spawner.is_behind();
+  }
+
+  void ServeWaitingCallers() {
+    while (!waiting_callers_.empty() && !LacksSupervisors()) AdmitNextCaller();
+  }
+
+  void AdmitNextCaller() {
+    if (const std::optional<WaitingCallers::Caller> next = waiting_callers_.TakeNext())
+      AdmitCaller(next->id, next->hello, os::CurrentUser());
+  }
+
   void ServeWaitingNodes() {
     while (!awaiting_spawner_.empty()) {
       HostedNode* node = Find(awaiting_spawner_.front());
@@ -354,6 +374,10 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
 
   void WantsSpawner(HostedNode& node) override { awaiting_spawner_.push_back(node.name()); }
 
+  void SupervisorStayed() override {
+    if (!waiting_callers_.empty()) admit_.Soon();
+  }
+
   void WantsWitnesses(HostedNode& node, absl::Time asked) override {
     // On one host nothing can come between the daemons, so the controller is what is away.
     if (network_ == nullptr) return node.WitnessesPolled({.asked = asked});
@@ -375,7 +399,18 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
     }
   }
 
+  // Its fork would have to wait too, and meanwhile a supervisor may become free.
   void CallerArrived(CallerId caller, const StepHello& hello, UserId user) override {
+    const HostedNode* node = Find(hello.node);
+    if (LacksSupervisors() && context_.containment.only_tracks() && user == os::CurrentUser() &&
+        node != nullptr && !node->Supervises(WorkOf(hello))) {
+      waiting_callers_.Add({caller, hello});
+    } else {
+      AdmitCaller(caller, hello, user);
+    }
+  }
+
+  void AdmitCaller(CallerId caller, const StepHello& hello, UserId user) {
     if (HostedNode* node = Find(hello.node)) {
       node->CallerArrived(caller, hello, user);
     } else {
@@ -385,6 +420,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   }
 
   void CallerLeft(CallerId caller, const StepHello& hello) override {
+    waiting_callers_.Remove(caller, hello);
     if (HostedNode* node = Find(hello.node)) node->CallerLeft(caller, hello);
   }
 
@@ -445,6 +481,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   std::set<std::string> to_dial_;
   std::set<std::string> retiring_;
   std::deque<std::string> awaiting_spawner_;
+  WaitingCallers waiting_callers_;
   std::pair<uint64_t, uint64_t> config_version_;  // The controller's epoch and generation.
   absl::Duration dial_pause_ = kFirstDialPause;
   absl::Time last_refusal_ = absl::InfinitePast();
@@ -453,6 +490,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   DeviceSearch device_search_;
   io::Watch signal_watch_;
   io::Timer dial_;
+  io::Timer admit_;
   io::Timer health_;
   io::Timer retire_;
 };

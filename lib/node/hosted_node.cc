@@ -279,6 +279,7 @@ void HostedNode::Start(StartWork start) {
   }
   // While the spawner forks: the launch spec leaves only with the handle.
   context_.spool.OfferBlankClaim({name(), work});
+  if (spec->may_stay && work.step.is_batch()) context_.spool.OfferSpareScript({name(), work});
   traces.claim_file = spec->claim_file;
   traces.may_stay = spec->may_stay;
   if (const auto* step = std::get_if<Assignment>(&spec->assignment)) {
@@ -324,6 +325,7 @@ bool HostedNode::Keep(IdleSupervisor supervisor) {
   const std::optional<os::Cgroup>& root = context_.containment.root();
   if (!root || supervisor.cgroup.Parent().path() != root->path()) return false;
   context_.idle_supervisors.Add(std::move(supervisor));
+  host_.SupervisorStayed();
   return true;
 }
 
@@ -344,8 +346,12 @@ void HostedNode::Ended(const WorkId& work, WorkEnd end) {
   if (ended.empty()) return;
   const WorkTraces& traces = ended.mapped().traces();
   if (!traces.scratch_dir.empty()) LogFailure(os::RemoveTree(traces.scratch_dir));
-  if (work.kind == WorkKind::kStep && work.step.is_batch())
-    LogFailure(os::RemoveTree(context_.spool.ScriptDir({name(), work})));
+  if (work.kind == WorkKind::kStep && work.step.is_batch()) {
+    // Only a supervisor that has stayed vouches that nothing of the job is left to use its folder.
+    const bool stayed = traces.may_stay && !traces.cgroup;
+    LogFailure(stayed ? context_.spool.ReleaseScript({name(), work})
+                      : os::RemoveTree(context_.spool.ScriptDir({name(), work})));
+  }
   if (traces.cgroup) TidyFormerRoot(*traces.cgroup, context_.containment.root());
 }
 

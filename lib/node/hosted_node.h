@@ -38,6 +38,8 @@ class HostedNode final : private SupervisorHandle::Observer {
     virtual void WantsConnection(HostedNode& node) = 0;
     // The node asks for BeginWaitingRuns to be called when the spawner has caught up.
     virtual void WantsSpawner(HostedNode& node) = 0;
+    // One of its supervisors is free for another step.
+    virtual void SupervisorStayed() = 0;
     // The node asks for WitnessesPolled to be called.
     virtual void WantsWitnesses(HostedNode& node, absl::Time asked) = 0;
     // One side will not have the other, and trying again is unlikely to help.
@@ -49,6 +51,7 @@ class HostedNode final : private SupervisorHandle::Observer {
 
   const std::string& name() const { return fitted_.node.name; }
   bool idle() const { return reconciler_.idle(); }
+  bool Supervises(const WorkId& work) const { return supervisors_.contains(work); }
 
   void Reconfigure(FittedNode fitted);
   void Recover(const WorkId& work);

@@ -27,6 +27,7 @@ class IdleSupervisors {
   void Add(IdleSupervisor supervisor);
   // The one that came last, of those that still live.
   std::optional<IdleSupervisor> Take();
+  bool empty() const { return waiting_.empty(); }
   // Waits a moment for their cgroups to be gone.
   void DismissAll();
 
