@@ -40,7 +40,8 @@ class Boxed {
   Boxed() = default;
   // NOLINTBEGIN(google-explicit-constructor): it stands in for an optional.
   Boxed(std::nullopt_t /*none*/) {}
-  Boxed(T value) : value_(std::make_unique<T>(std::move(value))) {}
+  Boxed(const T& value) : value_(std::make_unique<T>(value)) {}
+  Boxed(T&& value) : value_(std::make_unique<T>(std::move(value))) {}
   Boxed(std::optional<T> value)
       : value_(value ? std::make_unique<T>(*std::move(value)) : nullptr) {}
   operator std::optional<T>() const { return value_ ? std::optional(*value_) : std::nullopt; }

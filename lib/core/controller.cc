@@ -329,16 +329,13 @@ Effects Controller::TakeEffects() {
 void Controller::TakeRunEffects(RunEffects& effects) {
   CompleteEffects();
   Effects& all = state_->effects;
-  effects.to_clients.clear();
-  effects.started.clear();
-  effects.ended.clear();
-  RunEffects spare = std::exchange(
-      effects, {std::move(all.to_clients), std::move(all.started), std::move(all.ended)});
-  std::destroy_at(&all);
-  std::construct_at(&all);
-  all.to_clients = std::move(spare.to_clients);
-  all.started = std::move(spare.started);
-  all.ended = std::move(spare.ended);
+  effects.to_clients.swap(all.to_clients);
+  effects.started.swap(all.started);
+  effects.ended.swap(all.ended);
+  // Most turns leave nothing else.
+  all.changes.last_job.reset();
+  all.changes.purged.clear();
+  if (!all.changes.empty() || !all.changes.scripts.empty() || !all.power.empty()) all = {};
 }
 
 const Job* Controller::FindJob(JobId id) const { return state_->jobs.Find(id); }

@@ -25,8 +25,8 @@ struct ClusterState;
 // As in Effects.
 struct RunEffects {
   std::vector<ClientMessage> to_clients;
-  std::vector<Job> started;
-  std::vector<Job> ended;
+  std::vector<std::shared_ptr<const Job>> started;
+  std::vector<std::shared_ptr<const Job>> ended;
 };
 
 class Controller {
@@ -86,7 +86,8 @@ class Controller {
   bool RecordPassTime(absl::Duration took);
 
   Effects TakeEffects();
-  // The same for a simulator, which drops the rest. The two swap their memory.
+  // The same for a simulator, which drops the rest. The two swap their memory, so `effects` must be
+  // empty. Until it is emptied again, a change to one of its jobs costs a copy.
   void TakeRunEffects(RunEffects& effects);
   // Null if memory has none. Valid until the next call.
   const Job* FindJob(JobId id) const;

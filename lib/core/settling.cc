@@ -122,7 +122,9 @@ void SettlePending(ClusterState& state, JobId id, NextLook& look) {
     if (blocked == Reason::kDependencyNeverSatisfied && blocked != pending.blocked) {
       MailInvalidDependency(state, *job);
     }
-    Job& changed = Change(state, id);
+    // For a single job that joins the queue, what follows here is all that follows.
+    const bool is_last_look = !blocked && !job->het && !job->array;
+    Job& changed = is_last_look ? ChangeSettled(state, id) : Change(state, id);
     changed.phase = Pending{.blocked = blocked, .detail = changed.note};
     changed.eligible = eligible;
     job = &changed;
@@ -197,8 +199,9 @@ void SettleJob(ClusterState& state, JobId id) {
     SettleRunning(state, job, look);
   }
   look.Reached(SettleAccrual(state, id));
-  Recharge(state, *state.jobs.Find(id));
-  AdvanceThrottleLine(state, *state.jobs.Find(id));
+  const Job& settled = *state.jobs.Find(id);
+  Recharge(state, settled);
+  AdvanceThrottleLine(state, settled);
   state.timers.Set({TimerKind::kJob, id.value()}, look.time());
 }
 

@@ -195,8 +195,8 @@ struct Effects {
   std::vector<ClusterEvent> events;  // In order, and without their cursors.
   std::vector<LogLine> log;
   // For a simulator: the records as they were when a run began, and when it ended.
-  std::vector<Job> started;
-  std::vector<Job> ended;
+  std::vector<std::shared_ptr<const Job>> started;
+  std::vector<std::shared_ptr<const Job>> ended;
   bool shut_down = false;
   bool step_down = false;  // The driver is to let a standby lead, and become one.
   std::vector<PowerCall> power;

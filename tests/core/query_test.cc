@@ -67,7 +67,7 @@ TEST(Queries, SkippingByDigestsFindsWhatAPlainScanFindsAsJobsChange) {
     for (int change = 0; change < 300; ++change) {
       const Job job = DrawnJob(1 + (random() % 3000), random);
       if (table.Find(job.id) == nullptr) {
-        table.Insert(job);
+        table.Insert(Job(job));
       } else if (random() % 4 == 0) {
         table.Erase(job.id);
       } else {

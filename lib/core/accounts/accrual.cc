@@ -86,6 +86,10 @@ absl::Time SettleAccrual(ClusterState& state, JobId id) {
   Accounts& accounts = *state.accounts;
   const Job& job = *state.jobs.Find(id);
   const accounting::TermsPtr terms = AccrualTermsOf(state, job);
+  if (terms == nullptr && accounts.accrual_places.empty() && !job.accrues_since &&
+      !job.awaits_accrual) {
+    return absl::InfiniteFuture();
+  }
   const bool is_due = terms != nullptr && job.eligible <= state.now;
   const absl::Time due =
       terms != nullptr && !is_due ? job.eligible.value_or(state.now) : absl::InfiniteFuture();

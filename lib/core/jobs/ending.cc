@@ -46,7 +46,7 @@ std::shared_ptr<const Allocation> AllocationOf(const Job& job) {
   return run != nullptr ? run->allocation : nullptr;
 }
 
-void FinishJob(ClusterState& state, Job& job, Finished finished) {
+void FinishJob(ClusterState& state, Job& job, Finished&& finished) {
   if (Recurs(job)) DisableCronEntry(state, job);
   CountOutcome(state.statistics, job, finished.outcome.state);
   Log(state, LogLevel::kInfo, [&] {
@@ -56,7 +56,7 @@ void FinishJob(ClusterState& state, Job& job, Finished finished) {
   TellPolicyOfEnd(state, job, finished, /*requeued=*/false);
   const std::shared_ptr<const Allocation> allocation = AllocationOf(job);
   SetPhase(state, job, std::move(finished));
-  if (state.options.lists_runs) state.effects.ended.push_back(job);
+  if (state.options.lists_runs) state.effects.ended.push_back(state.jobs.Share(job.id));
   TellDependents(state, job);
   WakeNamesake(state, job);
   MailEnded(state, job, allocation.get());
@@ -118,7 +118,7 @@ void QueueAgain(ClusterState& state, Job& job, Finished last, NextRun next = Nex
   last.requeued = true;
   Job earlier = job;
   earlier.phase = std::move(last);
-  if (state.options.lists_runs) state.effects.ended.push_back(earlier);
+  if (state.options.lists_runs) state.effects.ended.push_back(std::make_shared<const Job>(earlier));
   if (next == NextRun::kByCrontab) {
     CountOutcome(state.statistics, job, OutcomeOf(earlier)->state);
     MailEnded(state, earlier, AllocationOf(job).get());
@@ -158,7 +158,7 @@ void FinishCleanup(ClusterState& state, Job& job) {
   ResumePreempted(state);
 }
 
-void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome outcome) {
+void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome&& outcome) {
   auto& running = std::get<Running>(job.phase);
   if (running.suspension) {
     // Its end may have been reported late, and even lie before the suspension.
@@ -166,7 +166,7 @@ void BeginCleanup(ClusterState& state, Job& job, const Ending& ending, Outcome o
   }
   const bool announced = !running.configuring && state.options.has_node_daemons;
   SetPhase(state, job,
-           Completing{.run = std::move(*running.run),  // SetPhase still asks for the old one.
+           Completing{.run = std::move(running.run),
                       .outcome = std::move(outcome),
                       .cause = ending.cause,
                       .requeue = ending.requeue});

@@ -47,20 +47,20 @@ bool HasControllerProlog(const ClusterState& state) {
   return !state.settings().hooks.controller_prolog.empty() && state.options.has_node_daemons;
 }
 
-void BeginRun(ClusterState& state, Job& job, ComponentStart start, bool backfilled,
+void BeginRun(ClusterState& state, Job& job, ComponentStart&& start, bool backfilled,
               std::optional<absl::Time> nodes_due) {
   const Allocation& allocation = start.allocation;
-  Run run{
-      .summary =
-          {.partition = start.partition->name,
-           .tres = TresAmountsOf(*state.config, allocation),
-           .batch_host =
-               state.config->node(ChooseBatchNode(*state.config, *job.request, allocation)).name,
-           .started = state.now,
-           .time_limit = start.time_limit,
-           .backfilled = backfilled},
-      .held = Bitstring::Full(allocation.nodes.size())};
+  Running running{.configuring = nodes_due || HasControllerProlog(state), .nodes_due = nodes_due};
+  Run& run = *running.run;
+  run.summary.partition = start.partition->name;
+  run.summary.tres = TresAmountsOf(*state.config, allocation);
   run.summary.tres.billing = BillingOf(state, *start.partition, allocation);
+  run.summary.batch_host =
+      state.config->node(ChooseBatchNode(*state.config, *job.request, allocation)).name;
+  run.summary.started = state.now;
+  run.summary.time_limit = start.time_limit;
+  run.summary.backfilled = backfilled;
+  run.held = Bitstring::Full(allocation.nodes.size());
   run.allocation = std::make_shared<const Allocation>(std::move(start.allocation));
   job.restart_after.reset();
   job.note.clear();
@@ -76,10 +76,7 @@ void BeginRun(ClusterState& state, Job& job, ComponentStart start, bool backfill
     ChangeRequest(state, job,
                   [&](JobRequest& request) { request.reservation = start.reservation; });
   }
-  SetPhase(state, job,
-           Running{.run = std::move(run),
-                   .configuring = nodes_due || HasControllerProlog(state),
-                   .nodes_due = nodes_due});
+  SetPhase(state, job, std::move(running));
   HoldRun(state, job);
 }
 
@@ -88,7 +85,7 @@ void NoteBegun(ClusterState& state, const Job& job) {
   NoteNodesUsed(state, job);
   ++state.statistics.started;
   if (SummaryOf(job)->backfilled) ++state.statistics.backfilled;
-  if (state.options.lists_runs) state.effects.started.push_back(job);
+  if (state.options.lists_runs) state.effects.started.push_back(state.jobs.Share(job.id));
   Log(state, LogLevel::kInfo, [&] {
     return absl::StrCat("job ", DisplayId(job), " started on ", SummaryOf(job)->tres.node_list);
   });

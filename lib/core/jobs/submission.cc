@@ -102,37 +102,38 @@ absl::Status CheckOperatorsParts(const ClusterState& state, const Identity& call
       "Invalid --nice value\nonly an administrator may give a value below zero");
 }
 
-// A record without an id, whose dependencies are not yet decided.
-absl::StatusOr<Job> DraftJob(const ClusterState& state, const Call& call, SubmitRequest& submission,
-                             size_t component, std::vector<std::string>& warnings) {
-  JobRequest& request = submission.components[component];
+// Makes `job` a record without an id, whose dependencies are not yet decided.
+absl::Status DraftJob(const ClusterState& state, const Call& call, const SubmitRequest& submission,
+                      const std::shared_ptr<std::vector<JobRequest>>& components, size_t component,
+                      Job& job, std::vector<std::string>& warnings) {
+  JobRequest& request = (*components)[component];
   AddressMail(state, *call.caller, request);
   if (const std::optional<int> cpus = request.min_cpus)
     RETURN_IF_ERROR(AskForCpus(state, *call.caller, *cpus, /*may_drop_tasks=*/false, request));
   ASSIGN_OR_RETURN(Admitted admitted, AdmitRequest(state, *call.caller, request));
   for (std::string& warning : admitted.warnings) warnings.push_back(std::move(warning));
-  Job job{.owner = call.caller,
-          .batch = submission.script != nullptr,
-          .attached = submission.attached && !submission.script,
-          .demand = admitted.demand,
-          .submitted = state.now,
-          .hold = request.hold || request.priority == 0U ? Hold::kUser : Hold::kNone,
-          .created_by = call.id,
-          .allocated_by_program = submission.by_program};
+  job.owner = call.caller;
+  job.batch = submission.script != nullptr;
+  job.attached = submission.attached && !submission.script;
+  job.demand = admitted.demand;
+  job.submitted = state.now;
+  job.hold = request.hold || request.priority == 0U ? Hold::kUser : Hold::kNone;
+  job.created_by = call.id;
+  job.allocated_by_program = submission.by_program;
   if (request.priority == 0U) request.priority.reset();
   ASSIGN_OR_RETURN(job.dependencies,
                    CheckDependencies(state, request.dependency, call.history, std::nullopt));
   if (!request.array.empty()) {
     if (!job.batch && state.options.has_clients)
       return BadArray("only a batch job can be an array");
-    if (submission.components.size() > 1) return BadArray("a heterogeneous job cannot be an array");
+    if (components->size() > 1) return BadArray("a heterogeneous job cannot be an array");
     ASSIGN_OR_RETURN(job.array, ParseArray(request.array, state.settings().jobs));
   }
   if (!submission.first_step.empty()) {
     job.first_step = std::make_shared<const StepRequest>(submission.first_step[component]);
   }
-  job.request = std::make_shared<const JobRequest>(std::move(request));
-  return job;
+  job.request = std::shared_ptr<const JobRequest>(components, &request);
+  return absl::OkStatus();
 }
 
 QueuedJob AsIfQueued(const ClusterState& state, JobId id, std::vector<Job>& drafts) {
@@ -295,12 +296,14 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
   if (request.cron) {
     ASSIGN_OR_RETURN(cron, DraftCronEntry(state, request));
   }
-  std::vector<Job> drafts;
+  // Requests and records are large, so each stays where it is.
+  const auto components = std::make_shared<std::vector<JobRequest>>(std::move(request.components));
+  std::vector<Job> drafts(components->size());
   std::vector<std::string> warnings;
-  for (size_t component = 0; component < request.components.size(); ++component) {
-    ASSIGN_OR_RETURN(Job draft, DraftJob(state, call, request, component, warnings));
-    if (component < edits.size()) draft.filtered = std::move(edits[component]);
-    drafts.push_back(std::move(draft));
+  for (size_t component = 0; component < drafts.size(); ++component) {
+    RETURN_IF_ERROR(
+        DraftJob(state, call, request, components, component, drafts[component], warnings));
+    if (component < edits.size()) drafts[component].filtered = std::move(edits[component]);
   }
   drafts.front().cron = std::move(cron);
   std::optional<Rerun> rerun;

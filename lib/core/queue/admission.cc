@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <absl/container/inlined_vector.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
@@ -137,15 +138,14 @@ absl::Status CheckBatchFeatures(const JobRequest& request) {
 
 // How a request fares in each of the partitions that it names.
 struct PartitionVerdicts {
-  std::vector<std::string> usable;
+  absl::InlinedVector<const Partition*, 1> usable;
   std::optional<Admission> best;
   std::vector<absl::Status> refusals;
   absl::Status over_limit;
 };
 
-absl::StatusOr<PartitionVerdicts> TryPartitions(const ClusterState& state, const Identity& owner,
-                                                const JobRequest& request) {
-  PartitionVerdicts verdicts;
+absl::Status TryPartitions(const ClusterState& state, const Identity& owner,
+                           const JobRequest& request, PartitionVerdicts& verdicts) {
   for (const std::string& name : request.partitions) {
     ASSIGN_OR_RETURN(const Partition* partition, ResolvePartition(*state.config, name));
     absl::Status access = CheckAccess(state, *partition, owner, request);
@@ -158,9 +158,7 @@ absl::StatusOr<PartitionVerdicts> TryPartitions(const ClusterState& state, const
       verdicts.refusals.push_back(admission.status());
       continue;
     }
-    if (std::ranges::count(verdicts.usable, partition->name) == 0) {
-      verdicts.usable.push_back(partition->name);
-    }
+    if (std::ranges::count(verdicts.usable, partition) == 0) verdicts.usable.push_back(partition);
     const Reason blocked = admission->blocked_by;
     if (blocked != Reason::kNone && blocked != Reason::kPartitionDown &&
         blocked != Reason::kReqNodeNotAvail) {
@@ -171,7 +169,7 @@ absl::StatusOr<PartitionVerdicts> TryPartitions(const ClusterState& state, const
       verdicts.best = *std::move(admission);
     }
   }
-  return verdicts;
+  return absl::OkStatus();
 }
 
 // As in Slurm, a job that is too long for a deadline still to come is taken, and ends as DEADLINE.
@@ -198,7 +196,7 @@ absl::Status CheckDeadline(const ClusterState& state, const JobRequest& request,
 absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
                          const Identity& owner, const JobRequest& request) {
   constexpr absl::string_view kDenied = "Access/permission denied";
-  const bool administrator = LevelOf(state, owner) == AdminLevel::kAdministrator;
+  const auto is_administrator = [&] { return LevelOf(state, owner) == AdminLevel::kAdministrator; };
   if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive) {
     return absl::FailedPreconditionError(
         absl::StrCat("Required partition not available (inactive or drain)\npartition ",
@@ -207,7 +205,8 @@ absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
   if (partition.disable_root_jobs && owner.user == UserId(0)) {
     return NotPermitted(kDenied, partition, "takes no jobs from root");
   }
-  if (partition.root_only && !administrator) return NotPermitted(kDenied, partition, "is RootOnly");
+  if (partition.root_only && !is_administrator())
+    return NotPermitted(kDenied, partition, "is RootOnly");
   if (partition.requires_reservation && request.reservation.empty()) {
     return NotPermitted(kDenied, partition, "takes only jobs that name a reservation");
   }
@@ -218,7 +217,7 @@ absl::Status CheckAccess(const ClusterState& state, const Partition& partition,
   const auto allowed = [&](const std::string& group) {
     return std::ranges::count(partition.allow_groups, group) > 0;
   };
-  if (!partition.allow_groups.empty() && !administrator &&
+  if (!partition.allow_groups.empty() && !is_administrator() &&
       std::ranges::none_of(owner.group_names, allowed)) {
     return NotPermitted("User's group not permitted to use this partition", partition,
                         absl::StrCat("takes only ", absl::StrJoin(partition.allow_groups, ",")));
@@ -254,7 +253,8 @@ absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity&
     request.partitions = {fallback->name};
   }
   FillInQos(state, owner, request);
-  ASSIGN_OR_RETURN(PartitionVerdicts verdicts, TryPartitions(state, owner, request));
+  PartitionVerdicts verdicts;
+  RETURN_IF_ERROR(TryPartitions(state, owner, request, verdicts));
   const EnforcePartitionLimits enforce = state.settings().jobs.enforce_partition_limits;
   if (!verdicts.best || (enforce == EnforcePartitionLimits::kAll && !verdicts.refusals.empty())) {
     return verdicts.refusals.front();
@@ -281,12 +281,15 @@ absl::StatusOr<Admitted> AdmitRequest(const ClusterState& state, const Identity&
   }
   if (request.segment_size && state.config->blocks().empty())
     admitted.warnings.emplace_back("--segment has no effect: the cluster has no topology/block");
-  request.partitions = std::move(verdicts.usable);
+  if (!std::ranges::equal(request.partitions, verdicts.usable, {}, {}, &Partition::name)) {
+    request.partitions.clear();
+    for (const Partition* partition : verdicts.usable)
+      request.partitions.push_back(partition->name);
+  }
   // With several partitions, the limit that counts is known only at the start.
   if (request.partitions.size() == 1) {
-    const Partition& partition = *state.config->FindPartition(request.partitions.front());
     std::optional<Resources> granted =
-        WithinMaxMemPerCpu(request.resources, state.config->DefaultsOf(partition));
+        WithinMaxMemPerCpu(request.resources, state.config->DefaultsOf(*verdicts.usable.front()));
     if (granted) request.resources = *std::move(granted);
   }
   RETURN_IF_ERROR(ApplyJobLimits(state, owner, request, admitted));

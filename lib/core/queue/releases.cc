@@ -42,6 +42,7 @@ void BeginRelease(ClusterState& state, const Job& job) {
 }
 
 absl::Time SettleRelease(ClusterState& state, const Job& job) {
+  if (state.releases.empty()) return absl::InfiniteFuture();
   const auto release = state.releases.find(LeaderOf(job));
   if (release == state.releases.end()) return absl::InfiniteFuture();
   const absl::Time due = release->second.began + kLongestRelease;

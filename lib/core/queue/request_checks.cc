@@ -1,5 +1,6 @@
 #include "core/queue/request_checks.h"
 
+#include <array>
 #include <csignal>
 #include <cstdint>
 #include <initializer_list>
@@ -24,44 +25,55 @@ constexpr size_t kMaxListLength = 1024;
 // Below what execve takes in one variable, since a prolog that cannot start drains its node.
 constexpr size_t kMaxControlBytes = 64 << 10;
 
-absl::Status OutOfRange(absl::string_view what, int64_t value, int64_t least, int64_t most) {
-  if (value >= least && value <= most) return absl::OkStatus();
+absl::Status RangeRefusal(absl::string_view what, int64_t value, int64_t least, int64_t most) {
   return absl::InvalidArgumentError(absl::StrCat("Invalid job specification\n", what, " is ", value,
                                                  "; it must be from ", least, " to ", most));
 }
 
-absl::Status CheckLengths(size_t limit,
-                          std::initializer_list<std::pair<absl::string_view, size_t>> fields) {
+inline absl::Status OutOfRange(absl::string_view what, int64_t value, int64_t least, int64_t most) {
+  return value >= least && value <= most ? absl::OkStatus()
+                                         : RangeRefusal(what, value, least, most);
+}
+
+absl::Status LengthRefusal(absl::string_view what, size_t length, size_t limit) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("Pathname of a file, directory or other parameter too long\nthe length of ",
+                   what, " is ", length, "; the limit is ", limit));
+}
+
+inline absl::Status CheckLengths(
+    size_t limit, std::initializer_list<std::pair<absl::string_view, size_t>> fields) {
   for (const auto& [what, length] : fields) {
-    if (length <= limit) continue;
-    return absl::InvalidArgumentError(
-        absl::StrCat("Pathname of a file, directory or other parameter too long\nthe length of ",
-                     what, " is ", length, "; the limit is ", limit));
+    if (length > limit) return LengthRefusal(what, length, limit);
   }
   return absl::OkStatus();
 }
 
+using NamedCount = std::pair<absl::string_view, std::optional<int> Resources::*>;
+constexpr auto kNamedCounts =
+    std::to_array<NamedCount>({{"the number of nodes", &Resources::min_nodes},
+                               {"the most nodes", &Resources::max_nodes},
+                               {"--ntasks", &Resources::tasks},
+                               {"--cpus-per-task", &Resources::cpus_per_task},
+                               {"--ntasks-per-node", &Resources::tasks_per_node},
+                               {"--ntasks-per-socket", &Resources::tasks_per_socket},
+                               {"--ntasks-per-core", &Resources::tasks_per_core},
+                               {"--ntasks-per-gpu", &Resources::tasks_per_gpu},
+                               {"--cpus-per-gpu", &Resources::cpus_per_gpu},
+                               {"--mincpus", &Resources::min_cpus_per_node},
+                               {"--sockets-per-node", &Resources::sockets_per_node},
+                               {"--cores-per-socket", &Resources::cores_per_socket},
+                               {"--threads-per-core", &Resources::threads_per_core}});
+
 absl::Status CheckResources(const Resources& r) {
-  const std::pair<const char*, const std::optional<int>*> counts[] = {
-      {"the number of nodes", &r.min_nodes},
-      {"the most nodes", &r.max_nodes},
-      {"--ntasks", &r.tasks},
-      {"--cpus-per-task", &r.cpus_per_task},
-      {"--ntasks-per-node", &r.tasks_per_node},
-      {"--ntasks-per-socket", &r.tasks_per_socket},
-      {"--ntasks-per-core", &r.tasks_per_core},
-      {"--ntasks-per-gpu", &r.tasks_per_gpu},
-      {"--cpus-per-gpu", &r.cpus_per_gpu},
-      {"--mincpus", &r.min_cpus_per_node},
-      {"--sockets-per-node", &r.sockets_per_node},
-      {"--cores-per-socket", &r.cores_per_socket},
-      {"--threads-per-core", &r.threads_per_core}};
-  for (const auto& [what, count] : counts) {
+  for (const auto& [what, member] : kNamedCounts) {
+    const std::optional<int>& count = r.*member;
+    if (!count) continue;
     if (*count > kMaxCount) {
       return absl::InvalidArgumentError(absl::StrCat("More processors requested than permitted\n",
                                                      what, " may be at most ", kMaxCount));
     }
-    RETURN_IF_ERROR(OutOfRange(what, count->value_or(1), 1, kMaxCount));
+    RETURN_IF_ERROR(OutOfRange(what, *count, 1, kMaxCount));
   }
   if (r.min_nodes && r.max_nodes && *r.max_nodes < *r.min_nodes) {
     return absl::InvalidArgumentError(absl::StrCat("Node count specification invalid\nat least ",
@@ -129,7 +141,7 @@ absl::Status CheckJobRequest(const JobRequest& request) {
   for (const view::RequestField& field : view::RequestFields()) {
     const size_t length =
         std::visit([&](auto member) { return LengthOf(member, request); }, field.member);
-    if (length > field.limit) return CheckLengths(field.limit, {{field.typed_as, length}});
+    if (length > field.limit) return LengthRefusal(field.typed_as, length, field.limit);
   }
   return absl::OkStatus();
 }

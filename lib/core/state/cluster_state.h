@@ -47,7 +47,7 @@ class WorkList {
   void Add(Id id) {
     if (ascending_ == order_.size() && (order_.empty() || order_.back() < id)) {
       ++ascending_;
-    } else if (IsAmongAscending(id) || !listed_.insert(id).second) {
+    } else if (order_.back() == id || IsAmongAscending(id) || !listed_.insert(id).second) {
       return;
     }
     order_.push_back(id);

@@ -45,15 +45,22 @@ bool VisitWithPrefetch(const std::vector<const Job*>& jobs,
 
 }  // namespace
 
-size_t JobTable::PositionOf(uint32_t number) const {
-  // Most look-ups are for the newest jobs.
-  if (!chunks_.empty() && chunks_.back().number == number) return chunks_.size() - 1;
-  // A deep queue has no gaps.
-  if (const size_t guess = chunks_.empty() ? 0 : number - chunks_.front().number;
-      guess < chunks_.size() && chunks_[guess].number == number) {
-    return guess;
-  }
+inline size_t JobTable::PositionOf(uint32_t number) const {
+  if (chunks_.empty()) return 0;
+  // Most look-ups are for the newest jobs or for a deep queue, and neither has gaps.
+  const auto is_at = [&](size_t at) { return at < chunks_.size() && chunks_[at].number == number; };
+  if (const size_t at = chunks_.size() - 1 - (chunks_.back().number - number); is_at(at)) return at;
+  if (const size_t at = number - chunks_.front().number; is_at(at)) return at;
   return std::ranges::lower_bound(chunks_, number, {}, &NumberedChunk::number) - chunks_.begin();
+}
+
+size_t JobTable::PositionOf(JobId id) const {
+  const uint32_t number = id.value() / kChunkSize;
+  const size_t position = PositionOf(number);
+  HPCSCHED_CHECK(position < chunks_.size() && chunks_[position].number == number &&
+                     chunks_[position].chunk->slots[id.value() % kChunkSize].job,
+                 "job ", id.value());
+  return position;
 }
 
 JobTable::Chunk& JobTable::OwnChunk(size_t position) {
@@ -98,7 +105,11 @@ void JobTable::Search(JobId first, const JobPattern& pattern,
   }
 }
 
-Job& JobTable::Insert(Job job) {
+std::shared_ptr<const Job> JobTable::Share(JobId id) const {
+  return chunks_[PositionOf(id)].chunk->slots[id.value() % kChunkSize].job;
+}
+
+Job& JobTable::Insert(Job&& job) {
   const uint32_t number = job.id.value() / kChunkSize;
   const size_t position = PositionOf(number);
   if (position == chunks_.size() || chunks_[position].number != number) {
@@ -116,9 +127,8 @@ Job& JobTable::Insert(Job job) {
 }
 
 Job& JobTable::Change(JobId id) {
-  HPCSCHED_CHECK(Find(id) != nullptr, "job ", id.value());
-  Slot& slot = OwnChunk(PositionOf(id.value() / kChunkSize)).slots[id.value() % kChunkSize];
-  if (slot.generation != generation_) {
+  Slot& slot = OwnChunk(PositionOf(id)).slots[id.value() % kChunkSize];
+  if (slot.generation != generation_ || slot.job.use_count() > 1) {
     const Job& old = *superseded_.emplace_back(std::move(slot.job));
     slot = {std::make_shared<Job>(old), generation_};
   }
@@ -126,8 +136,7 @@ Job& JobTable::Change(JobId id) {
 }
 
 void JobTable::Erase(JobId id) {
-  HPCSCHED_CHECK(Find(id) != nullptr, "job ", id.value());
-  const size_t position = PositionOf(id.value() / kChunkSize);
+  const size_t position = PositionOf(id);
   Chunk& chunk = OwnChunk(position);
   chunk.slots[id.value() % kChunkSize] = {};
 

@@ -26,8 +26,11 @@ class JobTable {
   void Search(JobId first, const JobPattern& pattern,
               absl::FunctionRef<bool(const Job&)> visit) const;
 
-  Job& Insert(Job job);
-  // The job must exist. Copies it first if a snapshot shares it.
+  // The job must exist. The next Change leaves this record alone, if it is still held.
+  std::shared_ptr<const Job> Share(JobId id) const;
+
+  Job& Insert(Job&& job);
+  // The job must exist. Copies it first if it is shared.
   Job& Change(JobId id);
   void Erase(JobId id);
   void DropSuperseded() { superseded_.clear(); }
@@ -57,6 +60,8 @@ class JobTable {
   };
 
   size_t PositionOf(uint32_t number) const;
+  // The job must exist.
+  size_t PositionOf(JobId id) const;
   Chunk& OwnChunk(size_t position);
 
   std::vector<NumberedChunk> chunks_;  // By number.

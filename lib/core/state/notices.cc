@@ -6,7 +6,8 @@
 namespace hpcsched::core {
 
 void SendReply(ClusterState& state, PeerId peer, RequestId request, Reply reply) {
-  state.effects.to_clients.emplace_back(ReplyTo{peer, request, std::move(reply)});
+  state.effects.to_clients.emplace_back(std::in_place_type<ReplyTo>, peer, request,
+                                        std::move(reply));
 }
 
 void SendNotice(ClusterState& state, PeerId peer, Notice notice) {

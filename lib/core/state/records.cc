@@ -22,6 +22,10 @@ void NoteChanged(ClusterState& state, JobId id) {
   if (state.options.keeps_records) state.unsaved.Add(id);
 }
 
+bool HoldsNodesIn(const JobPhase& phase) {
+  return std::holds_alternative<Running>(phase) || std::holds_alternative<Completing>(phase);
+}
+
 void MakeSingleIfAlone(ArrayPart& part) {
   if (part.elements.size() != 1) return;
   part.index = part.elements.First();
@@ -89,7 +93,7 @@ JobId NextJobId(ClusterState& state) {
   return *last;
 }
 
-Job& InsertJob(ClusterState& state, Job job) {
+Job& InsertJob(ClusterState& state, Job&& job) {
   Job& inserted = state.jobs.Insert(std::move(job));
   state.index.Add(inserted);
   NoteChanged(state, inserted.id);
@@ -97,7 +101,12 @@ Job& InsertJob(ClusterState& state, Job job) {
 }
 
 Job& Change(ClusterState& state, JobId id) {
-  NoteChanged(state, id);
+  state.unsettled.Add(id);
+  return ChangeSettled(state, id);
+}
+
+Job& ChangeSettled(ClusterState& state, JobId id) {
+  if (state.options.keeps_records) state.unsaved.Add(id);
   Job& job = state.jobs.Change(id);
   TellOfChange(state, job);
   return job;
@@ -112,8 +121,14 @@ void Reindex(ClusterState& state, Job& job, absl::FunctionRef<void()> change) {
 
 void SetPhase(ClusterState& state, Job& job, JobPhase phase) {
   if (std::holds_alternative<Pending>(job.phase)) LeaveQueue(state, LeaderOf(job));
-  const bool was_active = RunOf(job) != nullptr;
-  Reindex(state, job, [&] { job.phase = std::move(phase); });
+  const bool was_active = HoldsNodesIn(job.phase);
+  if (was_active && HoldsNodesIn(phase)) {
+    // No index tells the two apart, and the run may have moved to `phase` already.
+    job.phase = std::move(phase);
+    NoteChanged(state, job.id);
+  } else {
+    Reindex(state, job, [&] { job.phase = std::move(phase); });
+  }
   TellOfChange(state, job);
   if (std::holds_alternative<Finished>(job.phase)) {
     state.finished.emplace_back(state.now, job.run_id());
@@ -122,7 +137,7 @@ void SetPhase(ClusterState& state, Job& job, JobPhase phase) {
     SaveNewsOf(state, job.id);
     SaveNewsOf(state, SubmissionOf(job));
   }
-  if (job.array && job.array->throttle && was_active != (RunOf(job) != nullptr))
+  if (job.array && job.array->throttle && was_active != HoldsNodesIn(job.phase))
     FollowThrottle(state, *job.array, was_active);
 }
 

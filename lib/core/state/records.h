@@ -15,9 +15,11 @@ namespace hpcsched::core {
 
 JobId PeekNextJobId(const ClusterState& state);
 JobId NextJobId(ClusterState& state);
-Job& InsertJob(ClusterState& state, Job job);
+Job& InsertJob(ClusterState& state, Job&& job);
 // For what no index looks at.
 Job& Change(ClusterState& state, JobId id);
+// For settling alone, where another look at the job would find nothing to do.
+Job& ChangeSettled(ClusterState& state, JobId id);
 // For the phase, the name and the array part.
 void Reindex(ClusterState& state, Job& job, absl::FunctionRef<void()> change);
 void SetPhase(ClusterState& state, Job& job, JobPhase phase);

@@ -1,11 +1,13 @@
 // What the controller has to look at again, and when. Each subject has at most one time.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
-#include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/time/time.h>
 
@@ -24,7 +26,7 @@ enum class TimerKind {
   kPass,
   kPolicyWakes,
   kAccounts,
-  kPriorities
+  kPriorities  // The last.
 };
 
 struct TimerKey {
@@ -50,8 +52,19 @@ class TimerQueue {
   std::optional<TimerKey> PopDue(absl::Time now);
 
  private:
-  absl::btree_set<std::pair<absl::Time, TimerKey>> by_time_;
+  struct Entry {
+    absl::Time time;
+    TimerKey timer;
+  };
+
+  void DropOutdated();
+  void MakeHeap();
+
   absl::flat_hash_map<TimerKey, absl::Time> times_;
+  // Most timers are cleared long before their time. They stay in this heap until they come to its
+  // top, which is always a current one, or until they are most of it.
+  std::vector<Entry> by_time_;
+  std::array<size_t, static_cast<size_t>(TimerKind::kPriorities) + 1> counts_{};
 };
 
 }  // namespace hpcsched::core

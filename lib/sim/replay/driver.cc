@@ -77,7 +77,7 @@ void Driver::TakeEffects() {
 
 void Driver::Deliver() {
   TakeEffects();
-  const RunEffects& effects = effects_;
+  RunEffects& effects = effects_;
   for (const ClientMessage& message : effects.to_clients) {
     const auto* answer = std::get_if<ReplyTo>(&message);
     if (answer != nullptr && answer->request != kDriversOwnRequest) {
@@ -87,21 +87,32 @@ void Driver::Deliver() {
   runs_changed_ = runs_changed_ || !effects.started.empty();
   // A job that lost its node may have started again already, so the older ends come first.
   std::vector<const Job*> later;
-  for (const Job& job : effects.ended) {
-    const auto followed = runs_.find(job.id);
-    if (followed != runs_.end() && followed->second.number == job.run_number) {
-      DeliverEnd(job);
+  for (const std::shared_ptr<const Job>& job : effects.ended) {
+    if (StopFollowing(job->run_id())) {
+      DeliverEnd(*job);
     } else {
-      later.push_back(&job);
+      later.push_back(job.get());
     }
   }
-  for (const Job& job : effects.started) Follow(job, source_->Started(job));
-  for (const Job* job : later) DeliverEnd(*job);
+  for (const std::shared_ptr<const Job>& job : effects.started)
+    Follow(*job, source_->Started(*job));
+  for (const Job* job : later) {
+    StopFollowing(job->run_id());
+    DeliverEnd(*job);
+  }
+  effects.to_clients.clear();
+  effects.started.clear();
+  effects.ended.clear();
+}
+
+bool Driver::StopFollowing(RunId run) {
+  const auto followed = runs_.find(run.job);
+  if (followed == runs_.end() || followed->second.number != run.number) return false;
+  runs_.erase(followed);
+  return true;
 }
 
 void Driver::DeliverEnd(const Job& job) {
-  const auto followed = runs_.find(job.id);
-  if (followed != runs_.end() && followed->second.number == job.run_number) runs_.erase(followed);
   const auto& finished = std::get<Finished>(job.phase);
   runs_changed_ =
       runs_changed_ || finished.requeued || finished.outcome.state == JobState::kPreempted;

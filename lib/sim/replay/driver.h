@@ -95,6 +95,8 @@ class Driver {
   enum class Stage { kBeforeInstant, kPassIsDue, kAfterPass, kOver };
 
   void TakeEffects();
+  // False if it was not followed.
+  bool StopFollowing(RunId run);
   void DeliverEnd(const Job& job);
   void BeginInstant();
   bool MoveClock();

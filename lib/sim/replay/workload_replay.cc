@@ -105,17 +105,26 @@ absl::Time WorkloadReplay::NextNodeChange() const {
   return kWorkloadOrigin + script_->node_changes[node_changes_made_].time;
 }
 
-// A submission's request id is its turn, counted from 1.
 void WorkloadReplay::MakeNextCall(Driver& driver) {
-  if (NextNodeChange() <= NextSubmission()) {
-    const NodeChange& change = script_->node_changes[node_changes_made_++];
-    UpdateNodesRequest request{.node_list = script_->config->node(change.node).name,
-                               .command = change.fails ? NodeCommand::kDown : NodeCommand::kResume};
-    if (change.fails) request.reason = "outage";
-    driver.Send(RequestId(script_->order.size() + 1),
-                std::make_shared<const Identity>(Identity{.user = UserId(0)}), std::move(request));
-    return;
+  if (NextNodeChange() == next_call_) {
+    ChangeNode(driver);
+  } else {
+    Submit(driver);
   }
+  next_call_ = std::min(NextSubmission(), NextNodeChange());
+}
+
+void WorkloadReplay::ChangeNode(Driver& driver) {
+  const NodeChange& change = script_->node_changes[node_changes_made_++];
+  UpdateNodesRequest request{.node_list = script_->config->node(change.node).name,
+                             .command = change.fails ? NodeCommand::kDown : NodeCommand::kResume};
+  if (change.fails) request.reason = "outage";
+  driver.Send(RequestId(script_->order.size() + 1),
+              std::make_shared<const Identity>(Identity{.user = UserId(0)}), std::move(request));
+}
+
+// A submission's request id is its turn, counted from 1.
+void WorkloadReplay::Submit(Driver& driver) {
   const WorkloadJob& job = JobAt(records_.size());
   records_.Append(
       {.position = script_->order[records_.size()], .cpus = job.cpus, .gpus = job.gpus});

@@ -32,7 +32,7 @@ class WorkloadReplay final : public JobSource {
   bool HasWork() const override {
     return records_.size() < script_->order.size() || !live_.empty();
   }
-  absl::Time NextCall() const override { return std::min(NextSubmission(), NextNodeChange()); }
+  absl::Time NextCall() const override { return next_call_; }
   void MakeNextCall(Driver& driver) override;
   void Answered(RequestId request, const Reply& reply) override;
   RunCourse Started(const Job& job) override;
@@ -76,6 +76,8 @@ class WorkloadReplay final : public JobSource {
   }
   absl::Time NextSubmission() const;
   absl::Time NextNodeChange() const;
+  void ChangeNode(Driver& driver);
+  void Submit(Driver& driver);
   void EndRun(const Finished& finished, Live& live);
   void Drop(absl::string_view reason);
   void CountOver();
@@ -94,6 +96,7 @@ class WorkloadReplay final : public JobSource {
   std::optional<std::vector<SimulatedJob>> ended_;
   DroppedJobs dropped_;
   int64_t unreported_ = 0;
+  absl::Time next_call_ = std::min(NextSubmission(), NextNodeChange());
 };
 
 }  // namespace hpcsched::sim
