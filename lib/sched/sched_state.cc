@@ -4,16 +4,12 @@
 #include <optional>
 #include <utility>
 
-#include <absl/container/btree_map.h>
-#include <absl/container/flat_hash_map.h>
-
 #include "base/check.h"
 #include "config/settings.h"
 #include "sched/pass/pass.h"
 #include "sched/pass/plan_snapshot.h"
 #include "sched/pass/power_budget.h"
-#include "sched/state/known_details.h"
-#include "sched/state/view.h"
+#include "sched/sched_state_impl.h"
 #include "select/neighbours.h"
 
 namespace hpcsched {
@@ -38,91 +34,6 @@ void HoldNeighbours(const planning::Inventory& inventory, planning::Run& run) {
 }
 
 }  // namespace
-
-struct SchedState::Impl {
-  struct Queued {
-    absl::InlinedVector<QueueKey, 1> keys;
-    bool blocked = false;
-    uint64_t revision = 0;
-  };
-
-  // A forecast of a state older than `since` has planned no job around this one's run: it did not
-  // know the job, or the job came last.
-  struct Unplanned {
-    JobId job;
-    uint64_t since = 0;
-  };
-
-  struct Held {
-    RunIndex index = 0;
-    std::optional<uint64_t> unplanned_since;
-  };
-
-  Impl(const std::shared_ptr<const planning::Inventory>& inventory,
-       const std::shared_ptr<const SelectPlugin>& select, TimeZone time_zone)
-      : view{.inventory = inventory,
-             .select = select,
-             .traits = select->traits(),
-             .held_resources = planning::HeldResources(*inventory)},
-        describer(*inventory, view.traits, /*classify=*/true),
-        zone(time_zone) {
-    view.total_cpus = view.held_resources.free_cpus();
-  }
-
-  planning::JobQueue& QueueOf(const Queued& job) { return job.blocked ? view.blocked : view.queue; }
-
-  const Held& HeldBy(RunId run) const {
-    const auto found = runs.find(run);
-    HPCSCHED_CHECK(found != runs.end(), "job ", run.job.value(), " holds nothing");
-    return found->second;
-  }
-  RunIndex IndexOf(RunId run) const { return HeldBy(run).index; }
-
-  // A short job that came and went in a gap of the plan leaves that plan as good as it was.
-  void NoteEnding(const Held& run) {
-    if (!run.unplanned_since || run.unplanned_since <= forecast_revision) ++view.openings;
-  }
-
-  void Change(RunId run, absl::FunctionRef<void(planning::Run&)> change) {
-    view.held_resources.Change(IndexOf(run), change);
-    ++view.openings;
-  }
-
-  void CountWakeTimes(const PendingJob& job, int sign) {
-    const auto count = [&](Tick time) {
-      std::map<Tick, int>& times = view.wake_times.Mutable();
-      if ((times[time] += sign) == 0) times.erase(time);
-    };
-    // Also one before the submission, which lies in the future if the clock was set back.
-    if (DetailsOf(job).begin > -planning::kNever) count(DetailsOf(job).begin);
-    const Tick submitted = planning::ToTick(job.submitted());
-    for (const planning::Component& component : DetailsOf(job).components) {
-      for (const planning::Way& way : component.ways) {
-        if (way.switch_limit_end > submitted) count(way.switch_limit_end);
-      }
-    }
-  }
-
-  bool IsFree(const NodeShare& share, const planning::Tenancy& tenancy,
-              std::span<const RunId> suspends) const;
-  bool AreNeighboursVacant(const Allocation& allocation, int tier,
-                           std::span<const RunId> suspends) const;
-  bool SawAllAhead(const Plan::PlanSnapshot& snapshot, const QueueKey& key) const;
-
-  SchedView view;
-  planning::JobDescriber describer;
-  planning::KnownDetails known_details;
-  TimeZone zone;
-  absl::btree_map<JobId, Queued> queued;  // Half the size of a hash table, and filled in order.
-  absl::btree_map<uint64_t, JobId> by_revision;  // Without the blocked ones.
-  absl::flat_hash_map<RunId, Held> runs;
-  std::vector<RunIndex> unused_runs;
-  std::vector<RunId> preempted_by_suspension;
-  uint64_t reservations_revision = 0;  // Jobs planned before it know nothing of the reservations.
-  std::optional<uint64_t> forecast_revision;  // Of the state that the latest forecast began on.
-  std::optional<Unplanned> last_dequeued;
-  bool needs_review = false;
-};
 
 bool SchedState::Impl::IsFree(const NodeShare& share, const planning::Tenancy& tenancy,
                               std::span<const RunId> suspends) const {
@@ -165,6 +76,7 @@ bool SchedState::Impl::AreNeighboursVacant(const Allocation& allocation, int tie
 }
 
 bool SchedState::Impl::SawAllAhead(const Plan::PlanSnapshot& snapshot, const QueueKey& key) const {
+  if (snapshot.revision < last_unlisted) return false;
   return std::none_of(
       by_revision.upper_bound(snapshot.revision), by_revision.end(),
       [&](const auto& unseen) { return queued.at(unseen.second).keys.front() < key; });
@@ -220,14 +132,17 @@ void SchedState::Enqueue(QueuedJob job) {
     impl_->CountWakeTimes(entry, 1);
     impl_->QueueOf(queued).Insert(std::move(entry));
   }
-  if (!queued.blocked) {
+  if (queued.blocked) return;
+  if (impl_->forecast_revision) {
     impl_->by_revision.emplace_hint(impl_->by_revision.end(), queued.revision, job.id);
+  } else {
+    impl_->last_unlisted = queued.revision;
   }
 }
 
-void SchedState::Dequeue(JobId job) {
+bool SchedState::Dequeue(JobId job) {
   const auto found = impl_->queued.find(job);
-  if (found == impl_->queued.end()) return;
+  if (found == impl_->queued.end()) return false;
   if (impl_->forecast_revision && !found->second.blocked) {
     const bool is_last = found->second.keys.front() == QueueKey::Of(impl_->view.queue.back());
     impl_->last_dequeued = {job, is_last ? ++impl_->view.revision : found->second.revision};
@@ -235,8 +150,9 @@ void SchedState::Dequeue(JobId job) {
   for (const QueueKey& key : found->second.keys) {
     impl_->CountWakeTimes(impl_->QueueOf(found->second).Remove(key), -1);
   }
-  impl_->by_revision.erase(found->second.revision);
+  if (!impl_->by_revision.empty()) impl_->by_revision.erase(found->second.revision);
   impl_->queued.erase(found);
+  return true;
 }
 
 void SchedState::SetPriority(JobId job, uint32_t priority) {
@@ -254,7 +170,7 @@ void SchedState::SetPriority(JobId job, uint32_t priority) {
 }
 
 void SchedState::SetCount(JobId job, int64_t count) {
-  if (count <= 0) return Dequeue(job);
+  if (count <= 0) Dequeue(job);
   const auto found = impl_->queued.find(job);
   if (found == impl_->queued.end()) return;
   planning::JobQueue& queue = impl_->QueueOf(found->second);
@@ -266,58 +182,6 @@ void SchedState::SetCount(JobId job, int64_t count) {
 
 bool SchedState::IsQueued(JobId job) const { return impl_->queued.contains(job); }
 size_t SchedState::queue_length() const { return impl_->queued.size(); }
-
-void SchedState::TakeQueueOf(SchedState&& earlier) {
-  const std::unique_ptr<Impl> old = std::move(earlier.impl_);
-  SchedView& view = impl_->view;
-  view.queue = std::move(old->view.queue);
-  view.blocked = std::move(old->view.blocked);
-  view.wake_times = std::move(old->view.wake_times);
-  view.ledger = std::move(old->view.ledger);
-  view.revision = old->view.revision;
-  impl_->queued = std::move(old->queued);
-  impl_->by_revision = std::move(old->by_revision);
-  impl_->needs_review = !impl_->queued.empty();
-}
-
-bool SchedState::needs_review() const { return impl_->needs_review; }
-
-void SchedState::Review(absl::FunctionRef<QueuedJob(JobId)> as_it_is_now) {
-  if (!std::exchange(impl_->needs_review, false)) return;
-  // By the old details. All of those existed at once, so no address stands for two.
-  absl::flat_hash_map<const planning::JobDetails*, PendingJob> reviewed;
-  std::vector<std::pair<JobId, int64_t>> to_move;
-  const auto renew = [&](PendingJob& entry, const PendingJob& model) {
-    impl_->CountWakeTimes(entry, -1);
-    PendingJobAccess::TakeDetailsOf(entry, model);
-    impl_->CountWakeTimes(entry, 1);
-  };
-  const auto review = [&](PendingJob& entry) {
-    const planning::JobDetails& old = DetailsOf(entry);
-    if (const auto known = reviewed.find(&old); known != reviewed.end())
-      return renew(entry, known->second);
-    const auto anew = impl_->describer.Describe(as_it_is_now(entry.id()), old.revision);
-    const planning::JobDetails& details = DetailsOf(anew.front());
-    if (anew.size() > 1 || impl_->queued.at(entry.id()).keys.size() > 1 ||
-        anew.front().priority_tier() != entry.priority_tier() ||
-        (details.blocked_by == Reason::kNone) != (old.blocked_by == Reason::kNone)) {
-      return to_move.push_back({entry.id(), entry.count()});
-    }
-    if (PendingJobAccess::SharedDetailsOf(entry).use_count() > 1 &&
-        details.components.front().request == old.components.front().request) {
-      reviewed.emplace(&old, anew.front());
-    }
-    renew(entry, anew.front());
-  };
-  impl_->view.queue.ChangeEach(review);
-  impl_->view.blocked.ChangeEach(review);
-  for (const auto& [id, count] : to_move) {
-    QueuedJob job = as_it_is_now(id);
-    job.count = count;
-    Enqueue(std::move(job));
-  }
-  ++impl_->view.openings;
-}
 
 void SchedState::Hold(HeldRun run) {
   const planning::Inventory& inventory = *impl_->view.inventory;

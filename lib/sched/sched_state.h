@@ -121,8 +121,9 @@ class SchedState {
 
   // Adds a job, or replaces the one with its id. One that cannot run waits, with a reason.
   void Enqueue(QueuedJob job);
-  // These three do nothing for a job that is not queued. A count of 0 dequeues.
-  void Dequeue(JobId job);
+  // These three do nothing for a job that is not queued, which Dequeue tells. A count of 0
+  // dequeues.
+  bool Dequeue(JobId job);
   void SetPriority(JobId job, uint32_t priority);
   void SetCount(JobId job, int64_t count);
   bool IsQueued(JobId job) const;

@@ -47,8 +47,7 @@ void TellPolicyOfEnd(ClusterState& state, const Job& job, const Finished& end, b
 }
 
 void LeaveQueue(ClusterState& state, JobId leader) {
-  if (!state.scheduler->state.IsQueued(leader)) return;
-  state.scheduler->state.Dequeue(leader);
+  if (!state.scheduler->state.Dequeue(leader)) return;
   state.scheduler->preempted_in_vain.erase(leader);
   // Its reservation may have been in another job's way, or have kept nodes up.
   RequestPass(state);

@@ -139,10 +139,13 @@ bool HeldResources::Detach(RunIndex index, const NodeShare& share) {
   const auto same_end = std::ranges::equal_range(use.holds, run.end, {}, &NodeHold::end);
   const auto hold = std::ranges::find(same_end, &share, &NodeHold::share);
   if (hold == same_end.end()) return false;
+  // The hold mostly tells what counting the CPUs again would.
+  const Amounts amounts = share.gres.empty() && !use.has_overlaps
+                              ? Amounts{hold->freed_cpus, hold->memory}
+                              : inventory_->AmountsOf(share);
   use.holds.erase(hold);
 
   const int64_t before = use.free.amounts[kCpus];
-  const Amounts amounts = inventory_->AmountsOf(share);
   ReturnMemoryAndGres(inventory_->config().node(share.node), share, amounts, use.free);
   if (!run.keeps_cpus()) return true;
   run.cpus -= amounts[kCpus];

@@ -227,6 +227,11 @@ absl::StatusOr<Admission> JobDescriber::Admit(const JobRequest& request,
     if (const auto known = inventory_.config().ParseNodes(excluded); !known.ok())
       return selection::RefuseNodeName(known.status().message());
   }
+  if (const Way* usual = UsualWayOf(request, partition)) {
+    return Admission{.time_limit = request.time_limit.value_or(usual->demand.time_limit),
+                     .nodes = usual->demand.min_nodes,
+                     .cpus = usual->demand.least_cpus};
+  }
   ASSIGN_OR_RETURN(selection::Resolution resolution, resolver_.Resolve(request, partition));
   const selection::Demand& demand = resolution.demands.front();
   return Admission{.blocked_by = resolution.blocked_by,
@@ -303,6 +308,12 @@ Reason JobDescriber::AddWays(const QueuedJob& job, size_t index, Component& comp
   Reason blocked_by = Reason::kPartitionConfig;
   const auto add = [&](const Partition* partition, const accounting::TermsPtr& terms) {
     if (partition == nullptr) return;
+    if (const Way* usual = UsualWayOf(request, *partition)) {
+      Way& way = component.ways.emplace_back(*usual);
+      way.demand.request = &request;
+      way.demand.time_limit = request.time_limit.value_or(way.demand.time_limit);
+      return CompleteWay(job, terms, way);
+    }
     absl::StatusOr<selection::Resolution> resolution = resolver_.Resolve(request, *partition);
     if (!resolution.ok()) {
       if (blocked_by == Reason::kPartitionConfig) blocked_by = Reason::kBadConstraints;
@@ -310,7 +321,7 @@ Reason JobDescriber::AddWays(const QueuedJob& job, size_t index, Component& comp
       blocked_by = resolution->blocked_by;
     } else {
       for (selection::Demand& demand : resolution->demands) {
-        component.ways.push_back(MakeWay(job, std::move(demand), terms));
+        CompleteWay(job, terms, component.ways.emplace_back(MakeWay(std::move(demand))));
       }
     }
   };
@@ -328,11 +339,42 @@ Reason JobDescriber::AddWays(const QueuedJob& job, size_t index, Component& comp
   return component.ways.empty() ? blocked_by : Reason::kNone;
 }
 
-Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand,
-                          accounting::TermsPtr terms) {
-  const JobRequest& request = *demand.request;
-  const bool narrowed = terms != nullptr && KeepWithinNodeLimit(*terms, demand);
-  Way way{.demand = std::move(demand), .terms = std::move(terms)};
+const Way* JobDescriber::UsualWayOf(const JobRequest& request, const Partition& partition) {
+  // One that a QOS has changed may be gone before the describer is.
+  const std::span<const Partition> lasting = inventory_.config().partitions();
+  if (std::less()(&partition, lasting.data()) ||
+      !std::less()(&partition, lasting.data() + lasting.size()) ||
+      request.time_limit > partition.max_time || !request.resources.required_nodes.empty() ||
+      selection::IsExclusiveToUser(partition, request.sharing)) {
+    return nullptr;
+  }
+  return known_ways_.Find(request, partition, [&](const JobRequest& size) {
+    absl::StatusOr<selection::Resolution> resolution = resolver_.Resolve(size, partition);
+    std::shared_ptr<Way> way;
+    if (resolution.ok() && resolution->blocked_by == Reason::kNone &&
+        resolution->demands.size() == 1) {
+      way = std::make_shared<Way>(MakeWay(std::move(resolution->demands.front())));
+      way->demand.request = nullptr;
+    }
+    return way;
+  });
+}
+
+Way JobDescriber::MakeWay(selection::Demand demand) {
+  Way way{.demand = std::move(demand)};
+  Rework(inventory_, way);
+  // Among blocks, only the search for a number of nodes is sure to find whatever fits.
+  const bool is_exact = !way.demand.blocks || way.demand.needs.least == way.demand.needs.most;
+  if (classify_ && traits_.accepts_any_nodes && way.demand.rules == nullptr && is_exact)
+    way.demand_class = Classify(way.planned());
+  return way;
+}
+
+void JobDescriber::CompleteWay(const QueuedJob& job, const accounting::TermsPtr& terms,
+                               Way& way) const {
+  const JobRequest& request = *way.demand.request;
+  way.terms = terms;
+  if (terms != nullptr && KeepWithinNodeLimit(*terms, way.demand)) Rework(inventory_, way);
   way.length = way.least_length = ToTicks(way.demand.time_limit);
   if (request.min_time_limit) {
     way.least_length = std::min(way.length, ToTicks(*request.min_time_limit));
@@ -346,14 +388,6 @@ Way JobDescriber::MakeWay(const QueuedJob& job, selection::Demand demand,
     way.switch_limit_end = ToTick(std::max(job.submitted, job.begin) +
                                   std::min(request.max_switch_wait.value_or(most), most));
   }
-  Rework(inventory_, way);
-  // Among blocks, only the search for a number of nodes is sure to find whatever fits.
-  const bool is_exact = !way.demand.blocks || way.demand.needs.least == way.demand.needs.most;
-  if (classify_ && traits_.accepts_any_nodes && way.demand.rules == nullptr && !narrowed &&
-      is_exact) {
-    way.demand_class = Classify(way.planned());
-  }
-  return way;
 }
 
 DemandClass JobDescriber::Classify(const selection::Demand& demand) {

@@ -16,6 +16,7 @@
 
 #include "hpcsched/policy.h"
 #include "sched/sched_state.h"
+#include "sched/state/known_ways.h"
 #include "sched/ticks.h"
 #include "select/resolver.h"
 
@@ -168,13 +169,19 @@ class JobDescriber {
                              int, int, int64_t, int64_t, TopologyKey>;
 
   Reason AddWays(const QueuedJob& job, size_t index, Component& component);
-  Way MakeWay(const QueuedJob& job, selection::Demand demand, accounting::TermsPtr terms);
+  // The request's only way, but without the request and its time limit. Null if it has several or
+  // none, is blocked, or is unusual. Valid until the next call.
+  const Way* UsualWayOf(const JobRequest& request, const Partition& partition);
+  // What follows from the demand's size alone; and then what depends on the job.
+  Way MakeWay(selection::Demand demand);
+  void CompleteWay(const QueuedJob& job, const accounting::TermsPtr& terms, Way& way) const;
   DemandClass Classify(const selection::Demand& demand);
 
   const Inventory& inventory_;
   SelectTraits traits_;
   bool classify_;
   selection::Resolver resolver_;
+  KnownWays known_ways_;
   absl::flat_hash_map<KindKey, uint64_t> kinds_;
   uint64_t next_kind_ = 0;
 };
