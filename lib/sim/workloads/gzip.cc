@@ -22,7 +22,10 @@ absl::StatusOr<std::string> Gunzip(absl::string_view bytes, size_t max_bytes) {
   }
   const absl::Cleanup end = [&stream] { inflateEnd(&stream); };
 
+  // Logs shrink to about a fifth, and pages that are never written cost nothing.
+  constexpr size_t kMostGuessed = size_t{256} << 20;
   std::string text;
+  text.reserve(std::min(10 * bytes.size(), kMostGuessed) + kChunk);
   while (true) {
     const size_t offered = std::min(bytes.size(), kChunk);
     const size_t before = text.size();

@@ -10,6 +10,12 @@
 
 namespace hpcsched::sim {
 
+void JobLog::Expect(size_t jobs) {
+  // The text may be no log at all.
+  constexpr size_t kMostOnTrust = 2'000'000;
+  workload_.jobs.reserve(std::min(jobs, kMostOnTrust));
+}
+
 absl::Status JobLog::Add(WorkloadJob job, std::optional<absl::Duration> start) {
   if (job.run_time <= absl::ZeroDuration() || job.run_time == absl::InfiniteDuration()) {
     Drop("no run time");

@@ -16,6 +16,8 @@ namespace hpcsched::sim {
 
 class JobLog {
  public:
+  // Makes room for so many at once.
+  void Expect(size_t jobs);
   // A time limit of zero or less means none. With `start`, the job counts for the peak use.
   // InvalidArgument, without a place, past kMaxWorkloadJobs.
   absl::Status Add(WorkloadJob job, std::optional<absl::Duration> start = std::nullopt);

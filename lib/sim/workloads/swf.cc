@@ -39,11 +39,15 @@ enum SwfField : uint8_t {
 using SwfRecord = std::array<double, kSwfFieldCount>;
 
 // Takes the next word off `line`; empty at its end.
-absl::string_view TakeSwfWord(absl::string_view& line) {
-  line = absl::StripLeadingAsciiWhitespace(line);
-  const auto* const end = std::ranges::find_if(line, absl::ascii_isspace);
-  const absl::string_view word = line.substr(0, static_cast<size_t>(end - line.begin()));
-  line.remove_prefix(word.size());
+inline absl::string_view TakeSwfWord(absl::string_view& line) {
+  // As absl::ascii_isspace, for less than a call.
+  const auto is_space = [](char c) { return c <= ' ' && (c == ' ' || (c >= '\t' && c <= '\r')); };
+  size_t begin = 0;
+  while (begin < line.size() && is_space(line[begin])) ++begin;
+  size_t end = begin;
+  while (end < line.size() && !is_space(line[end])) ++end;
+  const absl::string_view word(line.data() + begin, end - begin);
+  line.remove_prefix(end);
   return word;
 }
 
@@ -52,6 +56,7 @@ class SwfReader {
   explicit SwfReader(TraceLines lines) : lines_(lines) {}
 
   absl::StatusOr<Workload> Read() && {
+    log_.Expect(lines_.CountAtLeast((2 * kSwfFieldCount) - 1));
     while (const std::optional<absl::string_view> next = lines_.Next()) {
       const absl::string_view line = absl::StripAsciiWhitespace(*next);
       if (line.front() == ';' || line.front() == '#') {

@@ -27,6 +27,15 @@ std::optional<absl::string_view> TraceLines::Next() {
   return std::nullopt;
 }
 
+size_t TraceLines::CountAtLeast(size_t bytes) const {
+  size_t count = 0;
+  for (size_t begin = 0, end = 0; begin < rest_.size(); begin = end + 1) {
+    end = std::min(rest_.find('\n', begin), rest_.size());
+    count += end - begin >= bytes ? 1 : 0;
+  }
+  return count;
+}
+
 absl::Status TraceLines::Damaged(absl::string_view cause) const {
   return absl::InvalidArgumentError(absl::StrCat(name_, ":", number_, ": ", cause));
 }

@@ -18,6 +18,8 @@ class TraceLines {
   TraceLines(absl::string_view text, absl::string_view name) : rest_(text), name_(name) {}
 
   std::optional<absl::string_view> Next();
+  // How many of those that are left have at least so many bytes.
+  size_t CountAtLeast(size_t bytes) const;
   // Blames the line that Next returned last.
   absl::Status Damaged(absl::string_view cause) const;
 
