@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/match.h>
+
 namespace hpcsched {
 
 size_t ControlLength(absl::string_view text) {
@@ -36,6 +38,17 @@ std::string Printable(absl::string_view text) {
   std::string copy(text);
   MakePrintable(copy);
   return copy;
+}
+
+std::string PrintableLines(absl::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    if (absl::StartsWith(text, "\r\n")) text.remove_prefix(1);
+    const size_t control = text.front() == '\n' || text.front() == '\t' ? 0 : ControlLength(text);
+    shown += control > 0 ? '?' : text.front();
+    text.remove_prefix(std::max<size_t>(control, 1));
+  }
+  return shown;
 }
 
 }  // namespace hpcsched

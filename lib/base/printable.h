@@ -16,5 +16,7 @@ size_t ControlLength(absl::string_view text);
 size_t MakePrintable(std::string& text, size_t start = 0);
 
 std::string Printable(absl::string_view text);
+// The same for each line of a script that is shown on a terminal. Tabs stay.
+std::string PrintableLines(absl::string_view text);
 
 }  // namespace hpcsched

@@ -28,6 +28,7 @@
 #include "core/nodes/power_round.h"
 #include "core/nodes/reboots.h"
 #include "core/queue/planner_copy.h"
+#include "core/queue/throttle.h"
 #include "core/scheduling/planning.h"
 #include "core/scheduling/reservations.h"
 #include "core/settling.h"
@@ -178,6 +179,10 @@ std::vector<JobId> Controller::HistoryNeeded(const Filtered& filtered) const {
 std::vector<JobId> Controller::JobsToChange(const Call& call, const JobFilter& filter) const {
   if (const auto* amend = std::get_if<AmendJobsRequest>(&call.request))
     return core::AmendedJobsThatMayRun(*state_, *call.caller, *amend);
+  if (const auto* submit = std::get_if<SubmitRequest>(&call.request)) {
+    return submit->rerun ? core::PossibleFollowers(*state_, call.caller->user, *submit->rerun)
+                         : std::vector<JobId>();
+  }
   return core::JobsToChange(*state_, call, filter);
 }
 
@@ -360,7 +365,8 @@ std::shared_ptr<const Snapshot> Controller::TakeSnapshot(std::span<const JobSele
                .statistics = state.statistics,
                .logging = state.logging,
                .crontabs = state.crontabs,
-               .suspend_exclusions = state.cluster.suspend_exclusions});
+               .suspend_exclusions = state.cluster.suspend_exclusions,
+               .last_offered = core::LastOffered(state)});
 }
 
 Snapshot Controller::TakeRights() const {

@@ -1,4 +1,6 @@
 // `scontrol write batch_script` and `scontrol write config`.
+#include <unistd.h>
+
 #include <cstdlib>
 #include <string>
 
@@ -6,6 +8,7 @@
 
 #include "base/moment.h"
 #include "base/path.h"
+#include "base/printable.h"
 #include "base/text_file.h"
 #include "cli/scontrol/control.h"
 #include "cli/views/config_text.h"
@@ -27,7 +30,7 @@ int WriteBatchScript(Control& control, Words words) {
   const std::string file =
       words.size() > 1 ? words[1] : absl::StrCat("slurm-", job->id.value(), ".sh");
   if (file == "-") {
-    view.out.Write(script->text);
+    view.out.Write(isatty(STDOUT_FILENO) != 0 ? PrintableLines(script->text) : script->text);
     return 0;
   }
   // The controller shows a script to its owner and administrators alone.

@@ -11,9 +11,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 
 #include "base/cron_schedule.h"
 #include "base/path.h"
@@ -67,13 +64,6 @@ constexpr absl::string_view kExampleCrontab =
 // Editors may write UTF-16.
 constexpr size_t kMaxCrontabFileBytes = (2 * kMaxCrontabBytes) + 2;
 
-// Another user's text must not drive the terminal, nor hide an entry from it.
-std::string FitForTerminal(absl::string_view text) {
-  const std::string spaced = absl::StrReplaceAll(text, {{"\t", " "}, {"\r\n", "\n"}});
-  return absl::StrJoin(absl::StrSplit(spaced, '\n'), "\n",
-                       [](std::string* out, absl::string_view line) { *out += Printable(line); });
-}
-
 // Asks on the terminal.
 bool WantsAnotherEdit(const Console& console) {
   if (::isatty(STDIN_FILENO) == 0) return false;
@@ -108,7 +98,7 @@ class Scrontab {
   absl::Status List() {
     ASSIGN_OR_RETURN(const CrontabText crontab, Read());
     const bool is_guarded = user_ != os::CurrentUser() && ::isatty(STDOUT_FILENO) != 0;
-    if (crontab.text) return Print(is_guarded ? FitForTerminal(*crontab.text) : *crontab.text);
+    if (crontab.text) return Print(is_guarded ? PrintableLines(*crontab.text) : *crontab.text);
     return absl::NotFoundError("no crontab for " +
                                os::UserName(user_).value_or(absl::StrCat(user_.value())));
   }

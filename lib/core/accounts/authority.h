@@ -17,6 +17,10 @@ absl::Status CheckOperator(const ClusterState& state, const Identity& caller);
 
 // An operator, or a coordinator of the job's account.
 bool Oversees(const ClusterState& state, const Identity& caller, const Job& job);
+// Whether PrivateData keeps the job from the caller. The two checks then call it unknown.
+bool IsHiddenFrom(const ClusterState& state, const Identity& caller, const Job& job);
+// Its owner, root or SlurmUser.
+absl::Status CheckOwner(const ClusterState& state, const Identity& caller, const Job& job);
 // Whether the caller may cancel, hold or change the job.
 absl::Status CheckMayManage(const ClusterState& state, const Identity& caller, const Job& job);
 

@@ -10,6 +10,7 @@
 
 #include "base/status_macros.h"
 #include "core/accounts/account_checks.h"
+#include "core/accounts/authority.h"
 #include "core/jobs/ending.h"
 #include "core/queue/releases.h"
 #include "core/queue/scheduler.h"

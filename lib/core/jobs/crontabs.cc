@@ -172,6 +172,10 @@ void AwaitNextTime(ClusterState& state, Job& job) {
   job.submitted = state.now;
   job.eligible.reset();
   job.quick_requeues = 0;
+  if (job.request->dependency == "singleton") {
+    const DependencyTerm singleton{.kind = DependencyKind::kSingleton};
+    SetDependencies(state, job.id, {.terms = TermList::List{singleton}}, {});
+  }
 }
 
 bool IsDueForSuccessor(const Job& job) { return job.run_number.value() + 1 >= kMostRunsOfCronJob; }

@@ -386,7 +386,11 @@ absl::Time DecideOpenTerms(ClusterState& state, JobId id) {
   for (const size_t position : job->dependencies.terms.AwaitingNoNews()) {
     DependencyTerm term = job->dependencies.terms[position];
     bool met = false;
-    if (term.kind == DependencyKind::kSingleton) {
+    const std::optional<absl::Time> due = job->cron ? job->request.bare().begin : std::nullopt;
+    if (term.kind == DependencyKind::kSingleton && due && *due > state.now) {
+      // Each run of a crontab's entry looks for namesakes at its own time.
+      next = std::min(next, *due);
+    } else if (term.kind == DependencyKind::kSingleton) {
       const Job* other = state.index.FirstNamesake(*job, state.jobs);
       // While it is held a namesake may start, so its turn is decided at its release.
       met = job->hold == Hold::kNone &&

@@ -12,6 +12,7 @@
 
 #include "base/status_macros.h"
 #include "config/settings.h"
+#include "core/accounts/authority.h"
 #include "core/accounts/charges.h"
 #include "core/jobs/clients.h"
 #include "core/jobs/crontabs.h"

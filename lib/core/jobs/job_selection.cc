@@ -89,7 +89,10 @@ class JobMatcher {
 
   std::vector<JobId> NamedBy(const JobSelector& selector) const {
     std::vector<JobId> ids = Candidates(selector);
-    std::erase_if(ids, [&](JobId id) { return !Matches(selector, *state_->jobs.Find(id)); });
+    std::erase_if(ids, [&](JobId id) {
+      const Job& job = *state_->jobs.Find(id);
+      return !Matches(selector, job) || IsHiddenFrom(*state_, *call_->caller, job);
+    });
     return ids;
   }
 
@@ -99,7 +102,7 @@ class JobMatcher {
   bool Reaches(const Job& job) const {
     if (job.owner->user == call_->caller->user) return true;
     if (own_only_) return !filter_->accounts.empty() && Oversees(*state_, *call_->caller, job);
-    return !state_->settings().accounting.private_jobs || Oversees(*state_, *call_->caller, job);
+    return !IsHiddenFrom(*state_, *call_->caller, job);
   }
 
   std::vector<JobId> Candidates(const JobSelector& selector) const {

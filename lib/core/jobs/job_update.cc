@@ -392,6 +392,28 @@ absl::StatusOr<JobsReply> UpdateJobs(ClusterState& state, const Call& call,
   });
 }
 
+absl::StatusOr<std::optional<UpdateJobRequest>> FilteredFollowing(const ClusterState& state,
+                                                                  const Call& call, JobId job) {
+  const UpdateJobRequest shown =
+      view::Changing<&JobRequest::dependency>(state.jobs.Find(job)->request->dependency);
+  ASSIGN_OR_RETURN(const UpdateJobRequest* filtered,
+                   FilteredUpdate(state, call, {.job = job, .selected = job}, shown));
+  if (!Sets<&JobRequest::dependency>(*filtered)) return std::optional<UpdateJobRequest>();
+  if (filtered->values.dependency != shown.values.dependency) {
+    return absl::FailedPreconditionError(
+        "Job dependency problem\nthe site's submit filter wants another dependency for it");
+  }
+  UpdateJobRequest added = *filtered;
+  std::erase(added.mask, shown.mask.front());
+  return std::optional(std::move(added));
+}
+
+absl::Status ApplyFiltersAdditions(ClusterState& state, const Call& call, JobId job,
+                                   const UpdateJobRequest& added) {
+  if (added.mask.empty() && !added.cpus) return absl::OkStatus();
+  return UpdateTarget(state, call, {.job = job, .selected = job}, added, {});
+}
+
 JobsReply HoldOrReleaseFiltered(ClusterState& state, const Call& call,
                                 const JobActionRequest& request) {
   const std::optional<uint32_t> priority = PriorityStandingFor(request.action);
@@ -408,8 +430,7 @@ JobsReply HoldOrReleaseFiltered(ClusterState& state, const Call& call,
             : HoldJob(state, *call.caller, target.job, request.action == JobAction::kUserHold));
     UpdateJobRequest added = *filtered;
     std::erase(added.mask, shown.mask.front());
-    if (added.mask.empty() && !added.cpus) return absl::OkStatus();
-    return UpdateTarget(state, call, target, added, {});
+    return ApplyFiltersAdditions(state, call, target.job, added);
   });
 }
 

@@ -9,7 +9,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/authority.h"
 #include "core/jobs/dependencies.h"
+#include "core/jobs/job_update.h"
 #include "core/jobs/named_records.h"
 #include "core/state/events.h"
 #include "core/state/records.h"
@@ -79,11 +81,29 @@ void ReconsiderDependents(ClusterState& state, std::span<const JobId> revived,
     DecideAnew(state, id, history, [&named](JobId job) { return named.contains(job); });
 }
 
+std::vector<JobId> PossibleFollowers(const ClusterState& state, UserId user, const RerunOf& old) {
+  std::vector<JobId> ids;
+  if (!old.dependents_follow) return ids;
+  const auto may_name_it = [&](const DependencyTerm& term) {
+    if (!AwaitsSuccess(term) || term.job < old.job) return false;
+    const Job* named = state.jobs.Find(term.job);
+    return named == nullptr || term.job == old.job || SubmissionOf(*named) == old.job ||
+           LeaderOf(*named) == old.job;
+  };
+  state.jobs.ForEach([&](const Job& job) {
+    if (job.owner->user == user && AwaitsDependency(job) &&
+        std::ranges::any_of(job.dependencies.terms, may_name_it))
+      ids.push_back(job.id);
+  });
+  return ids;
+}
+
 absl::StatusOr<Rerun> Rerun::Prepare(const ClusterState& state, const Call& call,
                                      const RerunOf& old, std::span<Job> drafts) {
   const std::vector<const Job*> records = NamedRecords(state, call.history).Of({.job = old.job});
   if (records.empty()) return UnknownJob();
   const Job& model = *records.front();
+  if (IsHiddenFrom(state, *call.caller, model)) return UnknownJob();
   if (model.owner->user != call.caller->user)
     return absl::PermissionDeniedError("Access/permission denied\nonly its owner may rerun a job");
   Rerun rerun;
@@ -112,7 +132,7 @@ absl::StatusOr<Rerun> Rerun::Prepare(const ClusterState& state, const Call& call
   absl::Status status;
   state.jobs.ForEach([&](const Job& job) {
     if (job.owner->user == call.caller->user && AwaitsDependency(job))
-      status.Update(rerun.Consider(job));
+      status.Update(rerun.Consider(state, call, job));
   });
   RETURN_IF_ERROR(status);
   for (const Follower& follower : rerun.followers_) {
@@ -124,7 +144,7 @@ absl::StatusOr<Rerun> Rerun::Prepare(const ClusterState& state, const Call& call
   return rerun;
 }
 
-absl::Status Rerun::Consider(const Job& dependent) {
+absl::Status Rerun::Consider(const ClusterState& state, const Call& call, const Job& dependent) {
   Follower follower{.job = dependent.id};
   const TermList& terms = dependent.dependencies.terms;
   for (size_t position = 0; position < terms.size(); ++position) {
@@ -141,7 +161,17 @@ absl::Status Rerun::Consider(const Job& dependent) {
     if (move.component >= components_) move.component = 0;
     if (!move.element || elements_->Contains(*move.element)) follower.moves.push_back(move);
   }
-  if (!follower.moves.empty()) followers_.push_back(std::move(follower));
+  if (follower.moves.empty()) return absl::OkStatus();
+  const absl::StatusOr<std::optional<UpdateJobRequest>> filtered =
+      FilteredFollowing(state, call, dependent.id);
+  if (!filtered.ok()) {
+    return {filtered.status().code(), absl::StrCat(filtered.status().message(), "\nso job ",
+                                                   DisplayId(dependent), " cannot follow")};
+  }
+  if (const std::optional<UpdateJobRequest>& added = *filtered) {
+    follower.added = *added;
+    followers_.push_back(std::move(follower));
+  }
   return absl::OkStatus();
 }
 
@@ -164,8 +194,8 @@ absl::Status Rerun::ConsiderWholeArray(const Job& dependent, size_t position,
   return absl::OkStatus();
 }
 
-uint32_t Rerun::MoveDependents(ClusterState& state, JobId fresh,
-                               std::span<const Job> history) const {
+uint32_t Rerun::MoveDependents(ClusterState& state, const Call& call, JobId fresh,
+                               std::vector<std::string>& warnings) const {
   const bool is_array = state.index.FindArray(fresh) != nullptr;
   uint32_t moved = 0;
   for (const Follower& follower : followers_) {
@@ -188,7 +218,14 @@ uint32_t Rerun::MoveDependents(ClusterState& state, JobId fresh,
     });
     moved += ElementCount(*job);
     TellOfUpdate(state, *job);
-    SetDependencies(state, job->id, std::move(dependencies), history);
+    const JobId id = job->id;
+    SetDependencies(state, id, std::move(dependencies), call.history);
+    if (const absl::Status added = ApplyFiltersAdditions(state, call, id, follower.added);
+        !added.ok()) {
+      warnings.push_back(
+          absl::StrCat("job ", DisplayId(*state.jobs.Find(id)),
+                       " follows without the submit filter's changes: ", added.message()));
+    }
   }
   return moved;
 }

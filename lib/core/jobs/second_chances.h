@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -19,6 +20,10 @@ void AddArraysToReconsider(const ClusterState& state, const JobFilter& requeued,
 void ReconsiderDependents(ClusterState& state, std::span<const JobId> revived,
                           std::span<const Job> history);
 
+// For the site's filters, which are asked before history is read: the jobs that would follow a
+// rerun, and those that only history could rule out.
+std::vector<JobId> PossibleFollowers(const ClusterState& state, UserId user, const RerunOf& old);
+
 // A job that is run again as a new one.
 class Rerun {
  public:
@@ -28,7 +33,8 @@ class Rerun {
                                        const RerunOf& old, std::span<Job> drafts);
 
   // Once the new job exists. Returns how many jobs now wait for it.
-  uint32_t MoveDependents(ClusterState& state, JobId fresh, std::span<const Job> history) const;
+  uint32_t MoveDependents(ClusterState& state, const Call& call, JobId fresh,
+                          std::vector<std::string>& warnings) const;
 
  private:
   // What a term is to name in the new job.
@@ -41,11 +47,12 @@ class Rerun {
     JobId job;
     std::optional<IndexSet> elements;  // If only these follow.
     std::vector<Move> moves;
+    UpdateJobRequest added{};  // By the site's filters.
   };
 
   Rerun() = default;
 
-  absl::Status Consider(const Job& dependent);
+  absl::Status Consider(const ClusterState& state, const Call& call, const Job& dependent);
   absl::Status ConsiderWholeArray(const Job& dependent, size_t position, Follower& follower) const;
 
   JobId old_;

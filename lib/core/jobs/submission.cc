@@ -322,7 +322,7 @@ absl::Status Submit(ClusterState& state, const Call& call, SubmitRequest request
     state.effects.changes.scripts.push_back(
         {PeekNextJobId(state), state.common_parts.Share(request.script)});
   const JobId id = InsertDrafts(state, call, std::move(drafts));
-  const uint32_t followers = rerun ? rerun->MoveDependents(state, id, call.history) : 0;
+  const uint32_t followers = rerun ? rerun->MoveDependents(state, call, id, warnings) : 0;
   Log(state, LogLevel::kVerbose, [&] {
     return absl::StrCat("job ", id.value(), " submitted by uid ", call.caller->user.value());
   });

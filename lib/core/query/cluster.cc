@@ -132,7 +132,9 @@ void MarkBlocked(const Config& config, const Allocation& allocation,
 }
 
 // `rows` is by NodeIndex, with null for a node that was not asked for.
-void AddUse(const Snapshot& snapshot, const std::vector<NodeRow*>& rows) {
+void AddUse(const QueryContext& context, const std::vector<NodeRow*>& rows) {
+  const Snapshot& snapshot = context.snapshot;
+  const JobVisibility visibility(context);
   // Jobs may share CPUs, and a CPU counts once.
   std::vector<Bitstring> used_cpus(rows.size());
   for (const JobId id : snapshot.active) {
@@ -140,8 +142,9 @@ void AddUse(const Snapshot& snapshot, const std::vector<NodeRow*>& rows) {
     const Run& run = *RunOf(job);
     const JobState state = StateOf(job);
     const Partition* partition = snapshot.config->FindPartition(run.summary.partition);
-    const bool owns_nodes =
-        partition != nullptr && selection::IsExclusiveToUser(*partition, job.request->sharing);
+    const bool owns_nodes = partition != nullptr &&
+                            selection::IsExclusiveToUser(*partition, job.request->sharing) &&
+                            visibility.Shows(job);
     if (partition != nullptr && state != JobState::kSuspended &&
         selection::IsExclusiveTopo(*partition, *job.request))
       MarkBlocked(*snapshot.config, *run.allocation, rows);
@@ -160,6 +163,20 @@ void AddUse(const Snapshot& snapshot, const std::vector<NodeRow*>& rows) {
       cpus |= share.cpus;
       row->used_cpus = static_cast<int>(cpus.Count());
     }
+  }
+}
+
+// Slurm calls the topology of topology.conf "default".
+void AddTopology(const Config& config, const std::vector<NodeRow*>& rows) {
+  const auto name = [&rows](const std::string& unit, const Bitstring& nodes) {
+    for (const size_t node : nodes) {
+      if (rows[node] != nullptr && rows[node]->topology.empty())
+        rows[node]->topology = "default:" + unit;
+    }
+  };
+  for (const Block& block : config.blocks()) name(block.name, block.nodes);
+  for (const Switch& each : config.switches()) {
+    if (each.level == 0) name(each.name, each.nodes);
   }
 }
 
@@ -192,7 +209,8 @@ absl::Status AddNodeRows(const ClusterQuery& query, const QueryContext& context,
     by_index[index] =
         &rows.emplace_back(IdleRowOf(NodeIndex(static_cast<uint32_t>(index)), snapshot));
   }
-  AddUse(snapshot, by_index);
+  AddUse(context, by_index);
+  AddTopology(config, by_index);
   for (const Reservation& reservation : snapshot.reservations) {
     // As in Slurm, a node of which only a part is reserved does not say so.
     if (!IsActive(reservation, context.now) || !reservation.parts.empty()) continue;

@@ -186,7 +186,12 @@ Megabytes RowMaker::UnnamedMemory(const JobRequest& request, const TresAmounts& 
 
 void RowMaker::FillPending(const Job& job, const Pending& pending, JobRow& row) {
   row.cause = pending.detail;
-  if (pending.blocked) {
+  const Job* ahead = context_.snapshot.OfferedAheadOf(job);
+  if (ahead != nullptr) {
+    FillPending(*ahead, {.detail = pending.detail}, row);
+    if (row.reason == Reason::kResources) row.reason = Reason::kPriority;
+    row.start = EarliestStart(job) > context_.now ? EarliestStart(job) : std::nullopt;
+  } else if (pending.blocked) {
     row.reason = *pending.blocked;
     if (EarliestStart(job) > context_.now) row.start = EarliestStart(job);
     if (accounting::IsDenial(row.reason)) row.cause = CauseOfDenial(job, context_.snapshot);

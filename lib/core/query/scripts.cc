@@ -34,6 +34,7 @@ absl::StatusOr<Job> FindLastRun(const JobSelector& selector, const QueryContext&
 absl::Status CheckMayReadScript(const Job& job, const QueryContext& context) {
   if (job.owner->user == context.caller.user || CallerLevel(context) == AdminLevel::kAdministrator)
     return absl::OkStatus();
+  if (!JobVisibility(context).Shows(job)) return absl::NotFoundError("Invalid job id specified");
   return absl::PermissionDeniedError("Access/permission denied");
 }
 

@@ -25,6 +25,15 @@ uint32_t StartableCount(const ClusterState& state, const Job& job) {
   return std::min(ElementCount(job), RoomInThrottle(state, *job.array));
 }
 
+std::map<JobId, JobId> LastOffered(const ClusterState& state) {
+  std::map<JobId, JobId> last;
+  for (const auto& [array, line] : state.throttled) {
+    // Without room none is offered.
+    if (!line.parked.empty() && !line.offered.empty()) last[array] = *line.offered.rbegin();
+  }
+  return last;
+}
+
 void LeaveThrottleLine(ClusterState& state, const Job& job) {
   const auto entry = job.array ? state.throttled.find(job.array->array) : state.throttled.end();
   if (entry == state.throttled.end()) return;

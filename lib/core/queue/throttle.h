@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 
 #include "core/state/cluster_state.h"
 
@@ -11,6 +12,9 @@ namespace hpcsched::core {
 
 // How many of the record's elements the throttle lets start now.
 uint32_t StartableCount(const ClusterState& state, const Job& job);
+
+// For Snapshot::last_offered.
+std::map<JobId, JobId> LastOffered(const ClusterState& state);
 
 // Settling calls these in this order, the second only for a job that nothing else holds back.
 void LeaveThrottleLine(ClusterState& state, const Job& job);

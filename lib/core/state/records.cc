@@ -245,13 +245,6 @@ bool IsAdministrator(const ClusterState& state, UserId user) {
   return std::ranges::count(state.options.administrators, user) > 0;
 }
 
-absl::Status CheckOwner(const ClusterState& state, const Identity& caller, const Job& job) {
-  if (caller.user == job.owner->user || IsAdministrator(state, caller.user)) {
-    return absl::OkStatus();
-  }
-  return absl::PermissionDeniedError("Access/permission denied");
-}
-
 absl::Status UnknownJob() { return absl::NotFoundError("Invalid job id specified"); }
 
 absl::Status JobAlreadyOver() {

@@ -45,7 +45,6 @@ void PurgeOldJobs(ClusterState& state);
 
 // Root, SlurmUser or the controller's user.
 bool IsAdministrator(const ClusterState& state, UserId user);
-absl::Status CheckOwner(const ClusterState& state, const Identity& caller, const Job& job);
 absl::Status UnknownJob();
 absl::Status JobAlreadyOver();
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -66,6 +67,18 @@ struct Snapshot {
   Logging logging;
   std::shared_ptr<const Crontabs> crontabs{};
   std::optional<SuspendExclusions> suspend_exclusions{};  // If scontrol has changed them.
+  // For each array whose % has room, but whose later records are kept from the planner: the last
+  // record that the planner has. They wait for what that one does.
+  std::map<JobId, JobId> last_offered{};
+
+  // Null unless the job is such a record.
+  const Job* OfferedAheadOf(const Job& job) const {
+    const auto* pending = std::get_if<Pending>(&job.phase);
+    if (pending == nullptr || pending->blocked != Reason::kJobArrayTaskLimit || !job.array)
+      return nullptr;
+    const auto found = last_offered.find(job.array->array);
+    return found != last_offered.end() ? jobs.Find(found->second) : nullptr;
+  }
 };
 
 }  // namespace hpcsched

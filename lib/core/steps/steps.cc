@@ -6,6 +6,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "base/status_macros.h"
+#include "core/accounts/authority.h"
 #include "core/queue/request_checks.h"
 #include "core/state/grants.h"
 #include "core/state/notices.h"

@@ -33,6 +33,9 @@ UpdateJobRequest ShownUpdate(const Request& request, const JobRow& job) {
   if (const auto* action = std::get_if<JobActionRequest>(&request))
     return view::Changing<&JobRequest::priority>(PriorityStandingFor(action->action));
   if (const auto* amend = std::get_if<AmendJobsRequest>(&request)) return ShownAmendment(*amend);
+  // It follows a rerun, which has no id yet.
+  if (std::holds_alternative<SubmitRequest>(request))
+    return view::Changing<&JobRequest::dependency>(job.detail->job.request->dependency);
   const auto& sent = std::get<UpdateJobRequest>(request);
   UpdateJobRequest shown = {.mask = sent.mask,
                             .time_limit_change = sent.time_limit_change,
@@ -167,6 +170,8 @@ FilterOutcome FilterChain::Run(const FilterTask& task) {
     outcome.refusal = ShowToEach(task, cluster, call, outcome);
   outcome.filtered.components = std::move(call.subject.components);
   outcome.filtered.script = std::move(call.subject.script);
+  if (outcome.refusal.ok() && !task.jobs.empty())
+    RunForJobs(task, cluster, CallOf(*task.call->caller, task.snapshot->accounts), outcome);
   return outcome;
 }
 

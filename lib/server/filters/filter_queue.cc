@@ -54,10 +54,9 @@ bool FilterQueue::Wants(const Call& call) const {
 FilterTask FilterQueue::TaskFor(const std::shared_ptr<const Call>& call) {
   FilterTask task = {
       .call = call, .lua = lua_, .give_up = os::SteadyNow() + kLongestWaitForFilters};
-  if (const JobFilter* filter = JobsChangedBy(call->request))
-    task.jobs = core_.JobsToChange(*call, *filter);
-  if (std::holds_alternative<AmendJobsRequest>(call->request))
-    task.jobs = core_.JobsToChange(*call, {});
+  const JobFilter* filter = JobsChangedBy(call->request);
+  task.jobs =
+      filter != nullptr ? core_.JobsToChange(*call, *filter) : core_.JobsToChange(*call, {});
   task.snapshot = task.jobs.empty() ? std::make_shared<const Snapshot>(core_.TakeRights())
                                     : core_.TakeSnapshot();
   return task;

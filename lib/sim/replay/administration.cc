@@ -50,7 +50,6 @@ void AskForSameParts(const Reservation& reservation, const Config& config,
   for (const ReservedPart& part : left.parts) request.core_counts->push_back(part.cores);
 }
 
-// Without PURGE_COMP: it is there now, so none of the jobs that named it may find it gone.
 EditReservationRequest RequestFor(const Reservation& reservation, const Config& config) {
   EditReservationRequest request{.name = reservation.name,
                                  .start = reservation.start,
@@ -96,8 +95,14 @@ std::vector<AdministrativeCall> AdministrationOf(const ClusterCopy& history, con
              .node_list = outage.node, .command = NodeCommand::kDrain, .reason = "outage"}});
   }
   for (const Reservation& reservation : history.reservations) {
-    calls.push_back({.time = EarliestMaking(reservation, history, config),
-                     .request = RequestFor(reservation, config)});
+    const absl::Time made = EarliestMaking(reservation, history, config);
+    calls.push_back({.time = made, .request = RequestFor(reservation, config)});
+    if (!reservation.purge_after) continue;
+    // It is there now, so no earlier pause between its jobs has ended it.
+    calls.push_back({.time = std::max(made, reservation.idle_since.value_or(history.now)),
+                     .request = EditReservationRequest{.edit = Edit::kUpdate,
+                                                       .name = reservation.name,
+                                                       .purge_after = reservation.purge_after}});
   }
   return calls;
 }

@@ -153,6 +153,7 @@ constexpr Attribute<NodeLine> kNodeFields[] = {
      {Sinfo("Reservation", "RESERVATION", 'i').Or(""), Scontrol("ReservationName", kOwnLine),
       Json("reservation")}},
     {kOf<&NodeMachine::not_enforced>, {Scontrol("NotEnforced", kOwnLine | kDetails)}},
+    {kOf<&NodeRow::topology>, {Json("topology")}},
     {kOf<&NodeRow::reserved_cpus>, {Json("specialized_cpus")}},
     {kOf<&NodeRow::reserved_memory>, {Json("specialized_memory")}},
     {[](const NodeRow& node) {
@@ -162,7 +163,7 @@ constexpr Attribute<NodeLine> kNodeFields[] = {
     {kUnused,
      {Json("cluster_name"), Json("cert_flags", kAsList),
       Json("tls_cert_last_renewal", kWrapped).Or("0"), Json("gpu_spec"),
-      Json("res_cores_per_gpu").Or("0"), Json("topology"), Json("tres_weighted").Or("0"),
+      Json("res_cores_per_gpu").Or("0"), Json("tres_weighted").Or("0"),
       Json("external_sensors").Or("{}"), Json("power").Or("{}"),
       Json("energy.average_watts").Or("0"), Json("energy.base_consumed_energy").Or("0"),
       Json("energy.consumed_energy").Or("0"), Json("energy.current_watts", kWrapped).Or("0"),

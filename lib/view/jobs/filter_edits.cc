@@ -1,6 +1,7 @@
 #include "view/jobs/filter_edits.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <string>
 #include <utility>
@@ -15,9 +16,39 @@ bool IsNodeCount(const RequestField& field) {
   return field.member == AnyMember(kAt<&Resources::min_nodes>);
 }
 
+bool IsSharing(const RequestField& field) {
+  return field.member == AnyMember(kAt<&JobRequest::sharing>);
+}
+
+// What a filter can set, though no update has a key for it.
+struct UnkeyedMember {
+  absl::string_view name;
+  bool (*differs)(const JobRequest&, const JobRequest&);
+  void (*copy)(const JobRequest& from, JobRequest& to);
+};
+
+template <auto kMember>
+constexpr UnkeyedMember Unkeyed(absl::string_view name) {
+  return {
+      name,
+      [](const JobRequest& a, const JobRequest& b) {
+        return MemberOf<kMember>(a) != MemberOf<kMember>(b);
+      },
+      [](const JobRequest& from, JobRequest& to) { kAt<kMember>(to) = MemberOf<kMember>(from); }};
+}
+
+constexpr absl::string_view kCpusInAll = "min_cpus";
+constexpr absl::string_view kMemoryPerGpuName = "memory_per_gpu";
+constexpr std::array kUnkeyedMembers = {
+    Unkeyed<&JobRequest::spread>("spread"), Unkeyed<&JobRequest::use_min_nodes>("use_min_nodes"),
+    Unkeyed<&JobRequest::kill_on_invalid_dependency>("kill_on_invalid_dependency"),
+    Unkeyed<&JobRequest::min_cpus>(kCpusInAll),
+    Unkeyed<&Resources::memory_per_gpu>(kMemoryPerGpuName)};
+
 bool FieldDiffers(const RequestField& field, const JobRequest& a, const JobRequest& b) {
   return std::visit([&](auto member) { return member.of(a) != member.of(b); }, field.member) ||
-         (IsNodeCount(field) && a.resources.max_nodes != b.resources.max_nodes);
+         (IsNodeCount(field) && a.resources.max_nodes != b.resources.max_nodes) ||
+         (IsSharing(field) && a.exclusive_topo != b.exclusive_topo);
 }
 
 absl::string_view VariableNameOf(absl::string_view variable) {
@@ -80,6 +111,11 @@ std::vector<std::shared_ptr<const FilterEdits>> FilterEditsOf(const SubmitReques
       edits.keys.emplace_back(field.name());
       CopyField(field, sent.components[i], before);
     }
+    for (const UnkeyedMember& member : kUnkeyedMembers) {
+      if (!member.differs(sent.components[i], filtered[i])) continue;
+      edits.keys.emplace_back(member.name);
+      member.copy(sent.components[i], before);
+    }
     if (i == 0) edits.insertions = InsertionsIn(*sent.script, *script);
     if (before != JobRequest())
       edits.before = std::make_shared<const JobRequest>(std::move(before));
@@ -94,11 +130,15 @@ std::shared_ptr<const FilterEdits> WithoutUpdated(FilterEdits edits,
   for (const std::string& key : update.mask) std::erase(edits.keys, key);
   if (update.time_limit_change || update.end_time)
     std::erase(edits.keys, FieldOf(kAt<&JobRequest::time_limit>).name());
+  if (update.cpus) std::erase(edits.keys, kCpusInAll);
+  if (Sets<&Resources::memory_per_node>(update) || Sets<&Resources::memory_per_cpu>(update))
+    std::erase(edits.keys, kMemoryPerGpuName);
   return std::make_shared<const FilterEdits>(std::move(edits));
 }
 
 void CopyField(const RequestField& field, const JobRequest& from, JobRequest& to) {
   std::visit([&](auto member) { member(to) = member.of(from); }, field.member);
+  if (IsSharing(field)) to.exclusive_topo = from.exclusive_topo;
   if (!IsNodeCount(field)) return;
   to.resources.max_nodes = from.resources.max_nodes;
   to.resources.node_counts = from.resources.node_counts;
@@ -109,6 +149,10 @@ void UndoFilterEdits(const FilterEdits& edits, JobRequest& request) {
   for (const RequestField& field : RequestFields()) {
     if (std::ranges::count(edits.keys, field.name()) > 0)
       CopyField(field, edits.before ? *edits.before : nothing, request);
+  }
+  for (const UnkeyedMember& member : kUnkeyedMembers) {
+    if (std::ranges::count(edits.keys, member.name) > 0)
+      member.copy(edits.before ? *edits.before : nothing, request);
   }
 }
 

@@ -199,8 +199,11 @@ absl::Status PingKeeper(Manager& manager, Words /*words*/) {
   const absl::Time asked = view.link.Now();
   const absl::StatusOr<ClusterView> cluster = view.link.Ping();
   const bool named = cluster.ok() && !cluster->controller_host.empty();
-  const view::ControllerPing ping{named ? cluster->controller_host : os::ShortHostName(),
-                                  cluster.ok(), view.link.Now() - asked};
+  view::ControllerPing ping{named ? cluster->controller_host : os::ShortHostName(), cluster.ok(),
+                            view.link.Now() - asked};
+  for (const KnownController& known : view.link.Controllers().controllers) {
+    if (known.role == ControllerRole::kLeading) ping.host = known.name;
+  }
   if (manager.options.syntax) {
     if (cluster.ok()) view.cluster = cluster->cluster_name;
     view.Write(*manager.options.syntax,

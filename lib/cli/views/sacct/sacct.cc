@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
@@ -15,6 +17,7 @@
 
 #include "base/keywords.h"
 #include "base/moment.h"
+#include "base/printable.h"
 #include "base/status_macros.h"
 #include "cli/views/account_ids.h"
 #include "cli/views/commands.h"
@@ -120,7 +123,9 @@ absl::Status PrintScripts(const HistoryPage& history, bool environment, View& vi
                       ? absl::StrCat("Environment used for ", id, " (must be batch to display)")
                       : absl::StrCat("Batch Script for ", id));
     view.out.Line(std::string(80, '-'));
-    view.out.Line(Or(script.text, "NONE\n"));
+    const std::string shown =
+        isatty(STDOUT_FILENO) != 0 ? PrintableLines(script.text) : script.text;
+    view.out.Line(Or(shown, "NONE\n"));
   }
   return absl::OkStatus();
 }

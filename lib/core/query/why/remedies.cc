@@ -157,7 +157,8 @@ std::optional<Remedy> WaitingJob::Unblocking() const {
   if (leader_.hold == Hold::kNone && depends) {
     return Make("without its dependency", "Dependency=", Changing<&JobRequest::dependency>(""));
   }
-  if (blocked == Reason::kJobArrayTaskLimit) {
+  if (blocked == Reason::kJobArrayTaskLimit &&
+      context_.snapshot.OfferedAheadOf(leader_) == nullptr) {
     return Make("without the array's limit", "ArrayTaskThrottle=0", {.array_throttle = 0});
   }
   return std::nullopt;

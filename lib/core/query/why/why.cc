@@ -106,7 +106,12 @@ class WaitExplainer {
       AddAwaitedJobs(job);
       if (state == DependencyState::kFailed) AdviseOnFailedDependency(job);
     }
-    if (std::get<Pending>(leader_.phase).blocked == Reason::kJobArrayTaskLimit) {
+    if (const Job* ahead = context_.snapshot.OfferedAheadOf(job)) {
+      Find("priority",
+           absl::StrCat("Its array may run more elements, but earlier ones wait too, such as ",
+                        DisplayId(*ahead), "."));
+      AddInTheWay(*ahead);
+    } else if (std::get<Pending>(leader_.phase).blocked == Reason::kJobArrayTaskLimit) {
       Find("array_limit",
            absl::StrCat("Its array may run ", Counted(*job.array->throttle, "element"),
                         " at once, and that many have started."));
