@@ -53,6 +53,20 @@ TEST(Crontab, AJobRecursThroughRestartsAndSkipsTheTimesAtWhichItStillRuns) {
   EXPECT_EQ(cluster.Begin(id), "23:00");
 }
 
+TEST(Crontab, EachRunOfASingletonWaitsForItsNamesakes) {
+  CronCluster cluster;
+  const JobId id = cluster.Install("*/10 * * * *", {.name = "tidy", .dependency = "singleton"});
+  for (int run = 0; run < 2; ++run) {
+    const JobId namesake = cluster.Submit({.name = "tidy"});
+    cluster.Pass(absl::Minutes(11));
+    EXPECT_EQ(cluster.State(id), "PENDING Dependency");
+    cluster.Exit(namesake);
+    EXPECT_EQ(cluster.State(id), "RUNNING");
+    cluster.Exit(id);
+    cluster.Restart();
+  }
+}
+
 TEST(Crontab, AReplacedEntryWaitsForItsOwnLastRun) {
   CronCluster cluster;
   const JobId first = cluster.Install("* * * * *");

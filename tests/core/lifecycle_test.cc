@@ -238,6 +238,16 @@ TEST(Lifecycle, ComponentsThatNeverFitTogetherAreRefusedAlsoBesideAWarning) {
   EXPECT_EQ(cluster.stored_jobs().size(), 1);
 }
 
+TEST(Lifecycle, ComponentsThatNeverFitTogetherAreRefusedWhileTheirPartitionIsDown) {
+  Operator cluster("PartitionName=closed Nodes=ALL State=DOWN");
+  JobRequest one = WholeNodes(1);
+  JobRequest two = WholeNodes(2);
+  one.partitions = two.partitions = {"closed"};
+  EXPECT_THAT(std::string(cluster.Do(Components(one, two)).message()),
+              testing::HasSubstr("the components do not fit together"));
+  EXPECT_EQ(cluster.Do(Components(one, one)), absl::OkStatus());
+}
+
 TEST(Lifecycle, ComponentsThatABusyClusterOrAPartitionsLimitHoldsBackWait) {
   Operator cluster("PartitionName=short Nodes=ALL MaxTime=10");
   cluster.Submit(WholeNodes(2));

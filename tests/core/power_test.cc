@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/operator.h"
+#include "core/inquirer.h"
 
 namespace hpcsched::test {
 namespace {
@@ -14,7 +14,7 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
 // Virtual hosts run no program: a test says when they stop and start.
-class PoweredCluster : public Operator {
+class PoweredCluster : public Inquirer {
  public:
   static std::string Lines(absl::string_view more) {
     return absl::StrCat(
@@ -23,7 +23,7 @@ class PoweredCluster : public Operator {
         more);
   }
 
-  explicit PoweredCluster(absl::string_view more = "") : Operator(Lines(more)) {}
+  explicit PoweredCluster(absl::string_view more = "") : Inquirer(Lines(more)) {}
 
   // What has been called for within `time`, such as "resume n1".
   std::vector<std::string> CallsWithin(absl::Duration time = absl::Seconds(2)) {
@@ -277,6 +277,78 @@ TEST(Power, ACloudNodeKeepsItsAddressUntilItIsOff) {
 TEST(Power, CommandsNeedThePrograms) {
   const UpdateNodesRequest down{.node_list = "n1", .command = NodeCommand::kPowerDown};
   EXPECT_TRUE(absl::IsFailedPrecondition(Operator().Do(down, kRoot)));
+}
+
+TEST(Power, ResumingANodeInServiceKeepsTheAddressThatComesWithIt) {
+  PoweredCluster cluster("NodeName=c1 State=CLOUD RealMemory=1000");
+  EXPECT_FALSE(cluster.Command("c1", NodeCommand::kResume).ok());
+  for (const char* name : {"c1", "n1"}) {
+    UpdateNodesRequest update{.node_list = name, .command = NodeCommand::kResume};
+    update.settings = {{"NodeAddr", "192.0.2.1"}};
+    EXPECT_EQ(cluster.Do(update, kRoot), absl::OkStatus());
+    EXPECT_EQ(cluster.controller().AddressOf(*cluster.controller().config()->FindNode(name)),
+              "192.0.2.1");
+  }
+}
+
+constexpr absl::string_view kTwoPowered =
+    "SlurmctldParameters=max_powered_nodes=2\nNodeName=n[3-4] CPUs=2 RealMemory=1000\n"
+    "NodeName=n5 CPUs=2 RealMemory=1000 State=FUTURE";
+
+TEST(MaxPoweredNodes, JobsTakeTurnsOnThatMany) {
+  PoweredCluster cluster(kTwoPowered);
+  cluster.PowerOff("n[1-4]");
+  const JobId array = cluster.Queue("exclusive time=60 array=1-3");
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("resume n[1-2]"));
+  cluster.RunPrograms();
+  cluster.Restart();
+  EXPECT_THAT(cluster.CallsWithin(absl::Minutes(30)), IsEmpty());
+  EXPECT_THAT(cluster.Summary(array),
+              testing::HasSubstr("power_limit: It needs 1 node powered up. Of the 2 "));
+  cluster.Exit(cluster.Element(array, 2));
+  EXPECT_EQ(cluster.NodesOf(cluster.Element(array, 3)), "n2");
+}
+
+TEST(MaxPoweredNodes, AWideJobIsNotPassedAndOneThatIsTooWideHoldsNobodyUp) {
+  PoweredCluster cluster(kTwoPowered);
+  cluster.PowerOff("n[2-4]");
+  const JobId too_wide = cluster.Submit(WholeNodes(3));
+  const JobId first = cluster.Submit(WholeNodes(1));
+  const JobId wide = cluster.Submit(WholeNodes(2));
+  const JobId behind = cluster.Submit(WholeNodes(1, absl::Hours(2)));
+  EXPECT_EQ(cluster.State(behind), "PENDING");
+  cluster.Exit(first);
+  cluster.RunPrograms();
+  EXPECT_EQ(cluster.State(wide), "RUNNING");
+  EXPECT_EQ(cluster.State(too_wide), "PENDING");
+}
+
+TEST(MaxPoweredNodes, AJobWithARangeOfNodesTakesWhatIsAllowed) {
+  PoweredCluster cluster(kTwoPowered);
+  cluster.PowerOff("n[1-4]");
+  JobRequest request = WholeNodes(1);
+  request.resources.max_nodes = 4;
+  EXPECT_EQ(cluster.NodesOf(cluster.Submit(request)), "n[1-2]");
+}
+
+TEST(MaxPoweredNodes, AJobForOtherNodesWaitsUntilSomeAreOff) {
+  PoweredCluster cluster(kTwoPowered);
+  cluster.PowerOff("n[3-4]");
+  const JobId job = cluster.Queue("nodelist=n3 time=10");
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(580)), ElementsAre("suspend n[1-2]"));
+  cluster.RunPrograms();
+  EXPECT_EQ(cluster.State(job), "PENDING");
+  EXPECT_THAT(cluster.CallsWithin(absl::Seconds(35)), ElementsAre("resume n3"));
+}
+
+TEST(MaxPoweredNodes, BindsAdministratorsToo) {
+  PoweredCluster cluster(kTwoPowered);
+  cluster.PowerOff("n[2-4]");
+  EXPECT_THAT(std::string(cluster.Command("n[2-3]", NodeCommand::kPowerUp).message()),
+              testing::HasSubstr("max_powered_nodes allows, 1 is left"));
+  EXPECT_EQ(cluster.Command("n[1-2]", NodeCommand::kPowerUp), absl::OkStatus());
+  EXPECT_FALSE(cluster.Command("n3", NodeCommand::kPowerUp).ok());
+  EXPECT_THAT(cluster.CallsWithin(), ElementsAre("resume n2"));
 }
 
 }  // namespace

@@ -97,8 +97,8 @@ TEST(MagneticReservation, DrawsInItsUsersJobsAndLetsThemOutlastIt) {
   ReservingCluster cluster;
   ASSERT_TRUE(cluster.Book({.node_list = "n2"}).ok());
   ASSERT_EQ(cluster.Try("time=500 exclusive", kOtherUser), "n1");
-  const JobId stranger = cluster.Queue("time=5", kOtherUser);
   const JobId member = cluster.Queue("time=90");
+  const JobId stranger = cluster.Queue("time=5", kOtherUser);
   ASSERT_EQ(cluster.Where(member), "PENDING");
   ASSERT_TRUE(cluster.Amend({.magnetic = true}).ok());
   EXPECT_EQ(cluster.Where(member), "n2 in r");
@@ -110,6 +110,21 @@ TEST(MagneticReservation, DrawsInItsUsersJobsAndLetsThemOutlastIt) {
   ASSERT_TRUE(cluster.Act(JobAction::kRequeue, member).ok());
   cluster.Pass(absl::Minutes(3));
   EXPECT_EQ(cluster.Where(member), "n2");
+}
+
+TEST(MagneticReservation, DrawsInNoJobThatWouldDelayOneAheadOfIt) {
+  for (const char* ahead : {"time=5", "time=5 exclusive"}) {
+    ReservingCluster cluster;
+    ASSERT_TRUE(cluster.Book({.node_list = "n2", .magnetic = true}).ok());
+    ASSERT_EQ(cluster.Try("time=500 exclusive", kOtherUser), "n1");
+    const JobId stranger = cluster.Queue(ahead, kOtherUser);
+    EXPECT_EQ(cluster.Try("time=90 exclusive"), "PENDING");
+    const JobId brief = cluster.Queue("time=59");
+    EXPECT_EQ(cluster.Where(brief), "n2 in r");
+    cluster.Exit(brief);
+    cluster.Pass(absl::Minutes(61));
+    EXPECT_EQ(cluster.Where(stranger), "n2");
+  }
 }
 
 TEST(MagneticReservation, DrawsInNoJobThatWouldReachIntoTheNext) {

@@ -116,5 +116,20 @@ TEST_F(Turns, OfHoldsThatKeepOverlappingLetPassesBeginAgain) {
   }
 }
 
+TEST_F(Turns, AreOnRecordWithTheFirstCommit) {
+  const auto recorded = [this] {
+    std::string text;
+    const Effects effects = core().TakeEffects();
+    for (const Transaction& made : effects.changes.transactions)
+      text += made.action + ": " + made.info + ";";
+    return text;
+  };
+  SubmitJobs(5);
+  Begin(JobAction::kCancel, "1,2,3,4,5");
+  EXPECT_EQ(recorded(), "Cancel Jobs: Begun=YES;");
+  Finish();
+  EXPECT_EQ(recorded(), "Cancel Jobs: Jobs=5;");
+}
+
 }  // namespace
 }  // namespace hpcsched::test

@@ -166,6 +166,22 @@ TEST(WhyItWaits, ALimitIsUsedUpOnlyByTheGroupsJobsThatHaveTheResource) {
   EXPECT_EQ(cluster.Why(job, kRoot).in_the_way.at(0).id, "2");
 }
 
+TEST(WhyItWaits, AnElementFarBackBlamesTheThrottleOnlyWhileThatIsFull) {
+  Inquirer cluster;
+  const JobId busy = cluster.Queue("nodes=2 exclusive time=60");
+  const JobId array = cluster.Queue("array=1-25%1 time=10");
+  for (int index = 1; index <= 25; ++index) {
+    for (const JobAction action : {JobAction::kUserHold, JobAction::kRelease})
+      ASSERT_TRUE(cluster.Act(action, absl::StrCat(array.value(), "_", index)).ok());
+  }
+  const JobId far_back = cluster.Element(array, 24);
+  ASSERT_EQ(cluster.State(far_back), "PENDING JobArrayTaskLimit");
+  EXPECT_THAT(cluster.Summary(far_back),
+              testing::StartsWith("Priority/priority: Its array may run more"));
+  cluster.Exit(busy);
+  EXPECT_THAT(cluster.Summary(far_back), testing::StartsWith("JobArrayTaskLimit/array_limit"));
+}
+
 TEST(WhyItWaits, PrivateDataHidesOtherUsersJobs) {
   Inquirer cluster("PrivateData=jobs");
   const JobId theirs = cluster.Queue("nodes=2 exclusive time=60", kOtherUser);

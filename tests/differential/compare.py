@@ -19,6 +19,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,8 @@ HERE = Path(__file__).resolve().parent
 SKIPPED = 77
 PATIENCE_SECONDS = 300
 MORE_RUNS_OF_SLURM = 2
+# A zone in which it is about noon, since sacct and sacctmgr list "today" unless they are told more.
+ZONE = f"NOON{time.gmtime().tm_hour - 12:+d}"
 # What differs between any two runs.
 MASKS = (
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", "TIME"),
@@ -68,6 +71,7 @@ def observe(runner: list[str], case: Path) -> list[Observation]:
             [*runner, *shape_of(case), "--", *script],
             cwd=work,
             env={"PATH": slurm_cluster.SYSTEM_PATH, "RECORDS": str(records), "LC_ALL": "C"}
+            | {"TZ": ZONE}
             | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
             stdin=subprocess.DEVNULL,
             start_new_session=True,

@@ -13,7 +13,7 @@ add user nobody,bin Account=secret
 add user daemon Account=other
 add coordinator Account=secret Names=bin
 EOT
-running=$(as nobody sbatch --parsable -J secret -o /dev/null --exclusive --wrap 'srun sleep 600')
+running=$(as nobody sbatch --parsable -J secret -o /dev/null --exclusive=user -c "$(sinfo -ho %c)" --wrap 'srun sleep 600')
 waiting=$(as nobody sbatch --parsable -J secret -o /dev/null --wrap true)
 eventually "the step runs" "$running.0" squeue -h -j "$running.0" -s -o %i
 
@@ -34,6 +34,18 @@ expect_eq "a stranger's sdiag" 0 "$(as daemon sdiag | grep -c nobody)"
 expect_eq "a stranger's sstat" 0 "$(as daemon sstat -a -j "$running" 2>&1 | grep -c "^$running\.0")"
 expect_exit "a stranger's why" 1 'there is no job' as daemon hpcsched why "$waiting"
 expect_exit "by its id" 1 'Invalid job id' as daemon squeue -j "$running"
+for attempt in "scancel -v" "scancel -v --name=other" "scontrol hold" "scontrol write batch_script" \
+  "scontrol update Comment=x JobId=" "hpcsched rerun" "srun --overlap --jobid="; do
+  tell() {
+    local words
+    read -ra words <<<"${attempt/%[^=]/& }$1"
+    [[ $attempt == srun* ]] && words+=(true)
+    as daemon "${words[@]}" 2>&1 | sed "s/\b$1\b/ID/g"
+  }
+  expect_eq "$attempt does not tell that the job exists" "$(tell 999)" "$(tell "$running")"
+done
+expect_match "nor does a node tell whose it is" 'Owner=N/A' "$(as daemon scontrol show node)"
+expect_match "but to the coordinator" 'Owner=nobody' "$(as bin scontrol show node)"
 
 expect_exit "a user edits" 1 'permission denied' as nobody sacctmgr -i modify user nobody set Fairshare=9
 expect_exit "a coordinator edits" 0 Modified as bin sacctmgr -i modify user nobody set Fairshare=9

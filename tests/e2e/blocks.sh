@@ -24,6 +24,7 @@ expect_eq "scontrol show topology" "BlockName=b1 BlockIndex=0 Nodes=n[1-4] Block
 BlockName=b2 BlockIndex=1 Nodes=n[5-8] BlockSize=4
 AggregatedBlock=b[1-2] BlockIndex=2 Nodes=n[1-8] BlockSize=8" "$(scontrol show topology)"
 expect_eq "one block" "BlockName=b2 BlockIndex=1 Nodes=n[5-8] BlockSize=4" "$(scontrol show topology b2)"
+expect_eq "a node's JSON" default:b2 "$(scontrol --json show node n6 | jq -r '.nodes[0].topology')"
 eventually "a task's address" "b2.n6 block.node" \
   srun -Q -w n6 sh -c 'echo $SLURM_TOPOLOGY_ADDR $SLURM_TOPOLOGY_ADDR_PATTERN'
 expect_exit "nodes of two blocks" 1 "within one block" sbatch -w 'n[4-5]' --wrap true

@@ -31,8 +31,8 @@ refused "no administrator's comment" 403 '' POST slurm/job/submit "$(job_body '{
 
 token=$other
 expect_eq "PrivateData holds" '[] []' "$(got slurm/jobs .jobs) $(got "slurmdb/job/$job" .jobs)"
-refused "cancelling another's job" 403 denied DELETE "slurm/job/$job"
-refused "changing it" 403 denied POST "slurm/job/$job" '{"name": "mine"}'
+refused "cancelling another's job" 404 'Invalid job id' DELETE "slurm/job/$job"
+refused "changing it" 404 'Invalid job id' POST "slurm/job/$job" '{"name": "mine"}'
 refused "as its owner" 401 'another user' DELETE "slurm/job/$job" '' -H 'X-SLURM-USER-NAME: daemon'
 accepted "one's own name" GET slurm/ping '' -H 'X-SLURM-USER-NAME: bin'
 refused "a node" 403 denied POST slurm/node/n1 '{"state": ["DRAIN"], "reason": "x"}'
@@ -42,7 +42,7 @@ refused "a new user" 403 denied POST slurmdb/users '{"users": [{"name": "eve"}]}
 expect_eq "the job is untouched" RUNNING "$(job_state "$job")"
 
 token=$root
-refused "root, as another user, has that user's rights" 403 denied DELETE "slurm/job/$job" '' -H 'X-SLURM-USER-NAME: bin'
+refused "root, as another user, has that user's rights" 404 'Invalid job id' DELETE "slurm/job/$job" '' -H 'X-SLURM-USER-NAME: bin'
 refused "an empty name is not root" 401 name GET slurm/ping '' -H 'X-SLURM-USER-NAME;'
 refused "nor are two names" 401 'no user' GET slurm/ping '' -H 'X-SLURM-USER-NAME: root' -H 'X-SLURM-USER-NAME: bin'
 accepted "root, as the owner" DELETE "slurm/job/$job" '' -H 'X-SLURM-USER-NAME: daemon'
@@ -113,5 +113,5 @@ expect_exit "and root hears why" 1 'others can read' scontrol token
 expect_exit "disable_token_creation" 1 disable_token_creation as daemon scontrol token
 
 token=$root call GET "/slurm/v0.0.44/job/$root?x=$root" >/dev/null
-check "requests are logged" grep -q '403 for DELETE slurm/job/{} by bin' rest.log
+check "requests are logged" grep -q '404 for DELETE slurm/job/{} by bin' rest.log
 expect_eq "no token is" "" "$(grep -rl -e "${root##*.}" -e "${owner##*.}" rest.log "${SLURM_CONF%/*}"/{log,state})"

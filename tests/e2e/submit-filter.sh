@@ -87,6 +87,21 @@ check "a job is over" scancel "$job"
 expect_exit "but could be requeued" 1 'permission denied' \
   sacctmgr -i modify job JobID="$job" set Comment='return 2002'
 
+touch topo
+job=$(queue "local f = io.open('$PWD/topo') if f then f:close() job.shared = slurm.JOB_SHARED_TOPO end")
+expect_eq "a filter asks for blocks" TOPO "$(shown "$job" OverSubscribe)"
+rm topo
+scancel "$job"
+expect_eq "and a rerun does not" OK "$(shown "$(hpcsched rerun "$job" --parsable --hold)" OverSubscribe)"
+follower() { queue follower --dependency=afterok:"$job" --extra "$1"; }
+refusing=$(follower 'return 2002')
+expect_exit "--follow is an update" 1 "denied.*job $refusing cannot follow" hpcsched rerun "$job" --follow --hold
+scancel "$refusing"
+amended=$(follower 'job.time_limit = 7') staying=$(follower 'job.dependency = nil')
+again=$(hpcsched rerun "$job" --parsable --follow --hold)
+expect_eq "which a filter can add to" "afterok:$again(unfulfilled) 7:00" "$(shown "$amended" Dependency:40,TimeLimit)"
+expect_eq "or take back" "afterok:$job(failed)" "$(shown "$staying" Dependency:40)"
+
 if ((EUID == 0)); then
   chmod 1777 .
   user() { setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups "$@"; }

@@ -1,5 +1,5 @@
 add_executable(fault_simulation main.cc storm.cc promises.cc account_storm.cc
-                                reservation_storm.cc)
+                                reservation_storm.cc dynamic_node_storm.cc power_storm.cc)
 target_link_libraries(fault_simulation PRIVATE hpcsched_virtual_cluster)
 add_test(NAME faults COMMAND fault_simulation --seeds 100000 --seconds 60)
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
@@ -14,6 +15,8 @@
 
 #include "base/status_macros.h"
 #include "faults/account_storm.h"
+#include "faults/dynamic_node_storm.h"
+#include "faults/power_storm.h"
 #include "faults/promises.h"
 #include "faults/reservation_storm.h"
 #include "hpcsched/hostlist.h"
@@ -27,29 +30,8 @@ constexpr int kEventsPerStorm = 400;
 
 bool HasAccounts(uint64_t seed) { return seed % 7 < 2; }
 bool HasReservations(uint64_t seed) { return seed % 17 < 5; }
-
-// Hosts whose nodes come and go. The first moves the indices of all others.
-std::vector<std::string> DynamicHosts(uint64_t seed) {
-  return seed % 11 < 3 ? std::vector<std::string>{"m1", "o1"} : std::vector<std::string>();
-}
-
-JoinRequest Registration(const std::string& host, int cpus) {
-  return {.role = JoinAs::kNew,
-          .host = host,
-          .settings = {{"CPUs", absl::StrCat(cpus)},
-                       {"RealMemory", "1000"},
-                       {"Gres", "gpu:2"},
-                       {"Feature", "rented"}}};
-}
-
-bool SavesPower(uint64_t seed) { return seed % 13 < 4; }
-
-std::string PowerLines(uint64_t seed) {
-  if (!SavesPower(seed)) return "";
-  return absl::StrCat(
-      "ResumeProgram=/r\nSuspendProgram=/s\nResumeFailProgram=/f\nSuspendTime=5\nSuspendTimeout=5\n"
-      "ResumeTimeout=90\nSuspendExcNodes=n[1-2]\n",
-      seed % 13 == 0 ? "ResumeRate=1\nSlurmctldParameters=idle_on_node_suspend\n" : "");
+std::optional<size_t> JobsPerTurn(uint64_t seed) {
+  return seed % 19 < 7 ? std::optional<size_t>(1 + (seed % 19 % 2)) : std::nullopt;
 }
 
 std::string StormConf(uint64_t seed, uint64_t variant, bool with_power = true) {
@@ -66,7 +48,7 @@ std::string StormConf(uint64_t seed, uint64_t variant, bool with_power = true) {
       "\nNodeSet=rented Feature=rented\nPartitionName=main Nodes=n[1-4],rented Default=YES "
       "GraceTime=",
       variant % 2 * 10, "\nPartitionName=high Nodes=n[2-4] PriorityTier=2\n",
-      with_power ? PowerLines(seed) : "",
+      with_power ? PowerLines(seed, variant) : "",
       HasAccounts(seed) ? AccountStorm::ConfigLines(seed % 7 == 0) : "");
 }
 
@@ -76,7 +58,7 @@ class Storm {
       : seed_(seed),
         options_(options),
         random_(seed),
-        cluster_(StormConf(seed, 0), DynamicHosts(seed)),
+        cluster_(StormConf(seed, 0), DynamicHosts(seed), JobsPerTurn(seed)),
         promises_(cluster_) {
     cluster_.OnLog([this](const std::string& line) { Trace("log: ", line); });
     for (size_t index = 0; index < cluster_.node_count(); ++index) {
@@ -148,8 +130,6 @@ class Storm {
     SubmitRequest submit{.components = {SomeRequest(name)}};
     const bool het = OneIn(6);
     if (het) submit.components.push_back(SomeRequest(name));
-    // While `high` is down, nothing refuses components that can never fit into it together.
-    if (het && !DynamicHosts(seed_).empty()) submit.components.back().partitions.clear();
     if (OneIn(4)) {
       submit.attached = true;
       submit.first_step.resize(submit.components.size());
@@ -160,30 +140,6 @@ class Storm {
     return submit;
   }
 
-  Request SomeChangeOfNodes() {
-    const std::vector<std::string> hosts = DynamicHosts(seed_);
-    const std::string& host = hosts[static_cast<size_t>(Below(hosts.size()))];
-    const int roll = Below(12);
-    Trace("change ", roll, " of ", host);
-    if (roll < 5) return Registration(host, OneIn(4) ? 3 : 2);
-    if (roll < 8) return DeleteNodesRequest{.node_list = host};
-    if (roll == 8) {
-      CreateNodesRequest create{.node_list = host, .settings = Registration(host, 2).settings};
-      create.settings.push_back({"State", "FUTURE"});
-      return create;
-    }
-    if (roll == 9) {
-      return UpdateNodesRequest{.node_list = absl::StrCat(host, ",n2"),
-                                .settings = {{"Weight", absl::StrCat(Below(3))}}};
-    }
-    if (roll == 10)
-      return UpdateNodesRequest{
-          .node_list = host, .command = NodeCommand::kDown, .reason = "storm"};
-    return EditPartitionRequest{
-        .name = "high",
-        .settings = {{"State", OneIn(3) ? "DOWN" : "UP"}, {"PriorityTier", OneIn(2) ? "2" : "3"}}};
-  }
-
   Request SomeCommand() {
     if (accounts_ && OneIn(8))
       return accounts_->SomeEdit([this](size_t bound) { return Below(bound); });
@@ -191,7 +147,10 @@ class Storm {
     if (OneIn(6)) return FinishStepRequest{.job = selector.id, .release_job = true};
     if (OneIn(6))
       selector.elements = IndexSet::Of({ArrayIndex(1 + static_cast<uint32_t>(Below(4)))});
-    const JobFilter filter{.ids = {selector}};
+    JobFilter filter{.ids = {selector}};
+    if (JobsPerTurn(seed_) && OneIn(6)) filter = {.users = {kRoot}};
+    while (JobsPerTurn(seed_) && !filter.ids.empty() && OneIn(2))
+      filter.ids.push_back({.id = SomeJob()});
     switch (Below(8)) {
       case 0:
         return UpdateNodesRequest{.node_list = absl::StrCat("n", 1 + Below(4)),
@@ -217,6 +176,8 @@ class Storm {
     const OpenCall& call =
         open_.emplace_back(OpenCall{cluster_.NewTicket(), std::move(request), cluster_.now()});
     const auto* act = std::get_if<JobActionRequest>(&call.request);
+    if (act != nullptr || std::holds_alternative<UpdateJobRequest>(call.request))
+      changes_of_jobs_.insert(call.ticket.request);
     if (act != nullptr && !act->filter.ids.empty()) {
       Trace("action ", static_cast<int>(act->action), " on ",
             FormatJobSelector(act->filter.ids[0]));
@@ -290,8 +251,19 @@ class Storm {
     cluster_.KillController();
   }
 
+  absl::Status CheckChangesAreOnRecord() const {
+    for (const auto& [run, job] : cluster_.stored_jobs()) {
+      if (changes_of_jobs_.contains(job.last_changed_by) &&
+          !cluster_.IsOnRecord(job.last_changed_by))
+        return absl::InternalError(
+            absl::StrCat("no transaction tells of a change to job ", run.job.value()));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status RestartController() {
     Trace("the controller starts");
+    RETURN_IF_ERROR(CheckChangesAreOnRecord());
     RETURN_IF_ERROR(cluster_.StartController());
     std::erase_if(open_, [this](const OpenCall& call) {
       return cluster_.now() - call.sent >= kClientPatience;
@@ -327,18 +299,22 @@ class Storm {
       cluster_.Commit();
       return cluster_.SendReconfigure(cluster_.NewTicket(), StormConf(seed_, 0, false));
     }
-    constexpr NodeCommand kCommands[] = {NodeCommand::kPowerUp, NodeCommand::kPowerDown,
-                                         NodeCommand::kPowerDownAsap, NodeCommand::kPowerDownForce};
-    Ask(UpdateNodesRequest{.node_list = absl::StrCat("n", 1 + Below(4)),
-                           .command = kCommands[Below(4)]});
+    Ask(SomePowerCommand([this](size_t bound) { return Below(bound); }));
   }
 
   void ControllerEvent() {
+    if (cluster_.controller().HasUnfinishedCalls() && OneIn(3)) {
+      Trace("the next turn");
+      cluster_.Commit();
+      return OneIn(6) ? CrashController()
+                      : cluster_.controller().ContinueCalls(cluster_.controller_now());
+    }
     if (HasReservations(seed_) && OneIn(14)) {
       return Ask(reservations_.SomeEdit([this](size_t bound) { return Below(bound); }));
     }
     if (SavesPower(seed_) && OneIn(8)) return PowerEvent();
-    if (!DynamicHosts(seed_).empty() && OneIn(12)) return Ask(SomeChangeOfNodes());
+    if (!DynamicHosts(seed_).empty() && OneIn(12))
+      return Ask(SomeChangeOfNodes(seed_, [this](size_t bound) { return Below(bound); }));
     const int roll = Below(100);
     if (roll < 14) {
       Ask(SomeSubmission());
@@ -550,6 +526,7 @@ class Storm {
   std::optional<AccountStorm> accounts_;
   ReservationStorm reservations_{cluster_};
   std::vector<OpenCall> open_;
+  std::set<RequestId> changes_of_jobs_;
   std::unique_ptr<PlanTask> pass_;
   int submissions_ = 0;
 };

@@ -73,8 +73,16 @@ bool NaiveClaims::MayStartAt(const planning::Way& way, Tick start) const {
                other.windows,
                [&](Window window) { return Placed(other, window).Overlaps(beyond); });
   };
+  const auto is_delayed = [&](const Claim& claim) {
+    return claim.window.start > now_ && !IsConfining(claim.inside) && beyond.start < beyond.end &&
+           claim.window.Overlaps(beyond);
+  };
+  const auto delays_a_job = [&](size_t slot) {
+    return std::ranges::any_of(claims_[slot], is_delayed);
+  };
   return Covers(open, start) &&
-         (!way.is_drawn_in || std::ranges::none_of(*view_.reservations, is_reached));
+         (!way.is_drawn_in || (std::ranges::none_of(*view_.reservations, is_reached) &&
+                               std::ranges::none_of(own->slots, delays_a_job)));
 }
 
 void NaiveClaims::Add(const SetAside* inside, Window window,

@@ -242,6 +242,23 @@ TEST(HistoryReplay, JobsThatWereRunningWhenTheSpanBeganKeepTheirNodes) {
   }
 }
 
+TEST(HistoryReplay, PurgeCompEndsAReservationThatHasNoJobs) {
+  Site site(2);
+  const absl::Time begin = site.now();
+  site.Ask(EditReservationRequest{.name = "course",
+                                  .start = begin,
+                                  .duration = absl::Hours(5),
+                                  .node_list = "n1",
+                                  .users = std::vector<std::string>{"nobody"},
+                                  .purge_after = absl::Minutes(30)});
+  site.Submit({NodesFor(1, 600)});
+  site.Pass(absl::Minutes(20));
+  ClusterCopy history = site.Copy(begin);
+  history.reservations = site.controller().TakeSnapshot()->reservations;
+  // Without n2 the job has to wait for the reserved node.
+  EXPECT_THAT(StartsIn(ReplayHistory(history, SetUpOf(1)).value()), ElementsAre(Pair("1", 30)));
+}
+
 TEST(HistoryReplay, AReservationHoldsBackOnlyTheJobsThatCameAfterIt) {
   Site site(2);
   const absl::Time begin = site.now();

@@ -26,7 +26,9 @@ void CheckOk(const absl::Status& status) { HPCSCHED_CHECK(status.ok(), status.me
 }  // namespace
 
 VirtualCluster::VirtualCluster(absl::string_view slurm_conf,
-                               const std::vector<std::string>& more_hosts) {
+                               const std::vector<std::string>& more_hosts,
+                               std::optional<size_t> jobs_per_turn)
+    : jobs_per_turn_(jobs_per_turn) {
   const absl::StatusOr<ConfigPtr> config = ParseConfig(slurm_conf);
   CheckOk(config.status());
   config_ = *config;
@@ -113,6 +115,7 @@ void VirtualCluster::Store(const Changes& changes) {
     submissions_.try_emplace({job.created_by, job.owner->user}, SubmissionOf(job));
   }
   stored_steps_.insert(stored_steps_.end(), changes.steps.begin(), changes.steps.end());
+  for (const Transaction& made : changes.transactions) on_record_.insert(made.request);
   purged_.insert(changes.purged.begin(), changes.purged.end());
   for (const std::string& name : changes.nodes_removed) stored_nodes_.erase(name);
   for (const NodeRecord& record : changes.nodes) stored_nodes_[record.name] = record;
@@ -297,8 +300,8 @@ absl::Status VirtualCluster::StartController() {
   for (const auto& [user, crontab] : stored_crontabs_) {
     if (crontab) stored.crontabs.push_back(*crontab);
   }
-  auto controller =
-      Controller::Create(config_, {.over_tcp = true}, std::move(stored), controller_now());
+  auto controller = Controller::Create(config_, {.jobs_per_turn = jobs_per_turn_, .over_tcp = true},
+                                       std::move(stored), controller_now());
   if (!controller.ok()) return controller.status();
   controller_ = *std::move(controller);
   return absl::OkStatus();
@@ -324,6 +327,8 @@ bool VirtualCluster::SettleOnce() {
   if (!controller_) return false;
   bool busy = controller_->WantsPlan();
   if (busy) controller_->PlanNow(controller_now());
+  busy = busy || controller_->HasUnfinishedCalls();
+  controller_->ContinueCalls(controller_now());
   CheckOk(hpcsched::core::CheckInvariants(controller_->state()));
   Commit();
   for (size_t index = 0; index < hosts_.size(); ++index) {

@@ -36,7 +36,8 @@ class VirtualCluster {
   // `more_hosts` come after those of the configuration. Each is cut off whenever it calls as a node
   // that does not exist.
   explicit VirtualCluster(absl::string_view slurm_conf,
-                          const std::vector<std::string>& more_hosts = {});
+                          const std::vector<std::string>& more_hosts = {},
+                          std::optional<size_t> jobs_per_turn = std::nullopt);
 
   // Hears each line of the controller's log.
   void OnLog(std::function<void(const std::string&)> listener) { on_log_ = std::move(listener); }
@@ -49,6 +50,8 @@ class VirtualCluster {
   // Every run of every job that was committed.
   const std::map<RunId, Job>& stored_jobs() const { return stored_jobs_; }
   bool WasStoredAsSuspended(RunId run) const { return stored_as_suspended_.contains(run); }
+  // Whether a transaction of that request was committed.
+  bool IsOnRecord(RequestId request) const { return on_record_.contains(request); }
   const std::vector<StepRecord>& stored_steps() const { return stored_steps_; }
   std::optional<absl::Time> purged_before() const { return purged_before_; }
   std::vector<HookCall>& hooks() { return hooks_; }
@@ -112,6 +115,7 @@ class VirtualCluster {
   bool SettleOnce();
 
   ConfigPtr config_;
+  std::optional<size_t> jobs_per_turn_;
   absl::Time now_ = absl::FromUnixSeconds(1'700'000'000);
   absl::Duration lead_;
   std::function<void(const std::string&)> on_log_ = [](const std::string&) {};
@@ -126,6 +130,7 @@ class VirtualCluster {
   std::set<RunId> stored_as_suspended_;
   std::map<std::pair<RequestId, UserId>, JobId> submissions_;
   std::set<JobId> purged_;
+  std::set<RequestId> on_record_;
   std::vector<StepRecord> stored_steps_;
   std::map<std::string, NodeRecord> stored_nodes_;
   ClusterRecord stored_cluster_;
