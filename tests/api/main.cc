@@ -78,6 +78,7 @@ void ExpectWords(const std::string& text, absl::string_view words, const char* f
 
 std::string OutputOf(const std::string& command) {
   std::string output;
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests give shell commands.
   FILE* pipe = popen(command.c_str(), "r");
   for (int byte = 0; (byte = fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
   pclose(pipe);

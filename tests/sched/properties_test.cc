@@ -24,10 +24,16 @@ namespace {
 
 using Decisions = std::vector<std::string>;
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr int kUsualSeeds = 3;
+#else
+constexpr int kUsualSeeds = 6;
+#endif
+
 int SeedCount() {
   const char* const asked = std::getenv("HPCSCHED_SEEDS");
   int count = 0;
-  return asked != nullptr && absl::SimpleAtoi(asked, &count) ? count : 6;
+  return asked != nullptr && absl::SimpleAtoi(asked, &count) ? count : kUsualSeeds;
 }
 
 std::string PartInWords(NodeIndex node, int tasks, selection::AmountsView amounts) {

@@ -29,9 +29,11 @@ class TestPostgres {
   TestPostgres() {
     const std::string helpers =
         "bash -c 'source \"" HPCSCHED_TESTS_DIR "/support/postgres.bash\"; ";
+    // NOLINTBEGIN(bugprone-command-processor): the helpers are shell functions.
     if (std::system((helpers + "has_postgres'").c_str()) != 0) return;
     const std::string script = "start_postgres \"$0\"; read -r; stop_postgres \"$0\"' ";
     shell_ = popen((helpers + script + folder_).c_str(), "we");
+    // NOLINTEND(bugprone-command-processor)
   }
   ~TestPostgres() {
     if (shell_ != nullptr) pclose(shell_);

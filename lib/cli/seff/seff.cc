@@ -67,7 +67,8 @@ std::string SeffSize(double bytes) {
   if (bytes == 0) return "0.00 MB";
   constexpr std::array kUnits = {"KB", "MB", "GB", "TB", "PB"};
   size_t unit = 0;
-  for (bytes /= 1024; bytes >= 1024 && unit + 1 < kUnits.size(); bytes /= 1024) ++unit;
+  bytes /= 1024;
+  for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
   return absl::StrFormat("%.2f %s", bytes, kUnits.at(unit));
 }
 

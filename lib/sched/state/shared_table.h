@@ -16,6 +16,7 @@ class CopyOnWrite {
   CopyOnWrite() = default;
   explicit CopyOnWrite(T value) : value_(std::make_shared<T>(std::move(value))) {}
   CopyOnWrite(const CopyOnWrite& other) : value_(other.value_), shared_(true) {
+    // NOLINTNEXTLINE(bugprone-copy-constructor-mutates-argument): both must copy before a write.
     if (!other.shared_) other.shared_ = true;
   }
   CopyOnWrite(CopyOnWrite&&) noexcept = default;
