@@ -44,7 +44,7 @@ class Boxed {
   Boxed(T&& value) : value_(std::make_unique<T>(std::move(value))) {}
   Boxed(std::optional<T> value)
       : value_(value ? std::make_unique<T>(*std::move(value)) : nullptr) {}
-  operator std::optional<T>() const { return value_ ? std::optional(*value_) : std::nullopt; }
+  operator std::optional<T>() const { return unboxed(); }
   // NOLINTEND(google-explicit-constructor)
   Boxed(const Boxed& other) : value_(other ? std::make_unique<T>(*other) : nullptr) {}
   Boxed(Boxed&&) noexcept = default;
@@ -60,6 +60,8 @@ class Boxed {
   const T& operator*() const { return *value_; }
   T* operator->() { return value_.get(); }
   const T* operator->() const { return value_.get(); }
+
+  std::optional<T> unboxed() const { return value_ ? std::optional(*value_) : std::nullopt; }
 
   T& emplace() { return *(value_ = std::make_unique<T>()); }
   void reset() { value_.reset(); }

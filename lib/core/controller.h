@@ -3,6 +3,7 @@
 // TakeEffects, commits the changes, and only then acts on the rest. Not thread-safe.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -46,6 +47,9 @@ class Controller {
   std::vector<JobId> JobsToChange(const Call& call, const JobFilter& filter) const;
   // Whether a job that this request made is in memory. If not, history may have one.
   bool RemembersSubmission(RequestId request, UserId user) const;
+  // An edit of accounts takes as long as there are accounts. This does most of that, on any thread,
+  // for the call to bring to Handle. Null for a call that needs nothing of the kind.
+  std::function<void(Call&)> DrafterFor(const Call& call) const;
   // Every call gets exactly one reply, now or later, unless its peer goes first.
   void Handle(Call call, absl::Time now);
   // See ControllerOptions::jobs_per_turn. Each call does one turn's part of one request.

@@ -40,12 +40,14 @@ size_t HashOfRequest(const JobRequest& request) {
 
 void CommonParts::Share(std::shared_ptr<const Identity>& owner, SharedRequest& request) {
   if (owner) TakeEqual(owners_, absl::HashOf(owner->user, owner->group), owner);
-  if (!request) return;
-  auto copy = std::make_shared<JobRequest>(*request);
-  std::optional<std::string> packed = RequestTexts::TakeFrom(*copy);
-  std::shared_ptr<const JobRequest> bare = std::move(copy);
+  if (request) request = Pack(std::make_shared<JobRequest>(*request));
+}
+
+SharedRequest CommonParts::Pack(std::shared_ptr<JobRequest> request) {
+  std::optional<std::string> packed = RequestTexts::TakeFrom(*request);
+  std::shared_ptr<const JobRequest> bare = std::move(request);
   TakeEqual(requests_, HashOfRequest(*bare), bare);
-  request = SharedRequest(bare, packed ? ShareTexts(*std::move(packed), *bare) : nullptr);
+  return {bare, packed ? ShareTexts(*std::move(packed), *bare) : nullptr};
 }
 
 std::shared_ptr<const RequestTexts> CommonParts::ShareTexts(std::string packed,

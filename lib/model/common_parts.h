@@ -17,6 +17,8 @@ class CommonParts {
  public:
   // Replaces each by an equal one seen before. A request is packed, and shares what it can.
   void Share(std::shared_ptr<const Identity>& owner, SharedRequest& request);
+  // The same for a request that nobody else holds, which spares a copy.
+  SharedRequest Pack(std::shared_ptr<JobRequest> request);
   // For the time until it is stored: with the environment of the one before, if that is equal.
   std::shared_ptr<const BatchScript> Share(std::shared_ptr<const BatchScript> script);
 

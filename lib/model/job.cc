@@ -136,11 +136,11 @@ absl::InlinedVector<absl::string_view, 1> ReservationChoicesOf(const JobRequest&
 
 std::optional<absl::Time> AccrueTimeOf(const Job& job) {
   if (!job.eligible || job.awaits_accrual) return std::nullopt;
-  return std::max({job.eligible, job.accrues_since, job.request.bare().accrue_from});
+  return std::max({job.eligible, job.accrues_since.unboxed(), job.request.bare().accrue_from});
 }
 
 std::optional<absl::Time> EarliestStart(const Job& job) {
-  return std::max(job.request.bare().begin, job.restart_after);
+  return std::max(job.request.bare().begin, job.restart_after.unboxed());
 }
 
 std::vector<Job> SplitAtResizes(const Job& job) {

@@ -13,6 +13,7 @@
 
 #include "base/boxed.h"
 #include "base/index_set.h"
+#include "base/rare_text.h"
 #include "hpcsched/allocation.h"
 #include "hpcsched/job.h"
 #include "model/crontab.h"
@@ -106,10 +107,10 @@ struct Outcome {
   JobState state = JobState::kCompleted;
   ExitStatus exit;
   Reason reason = Reason::kNone;
-  std::string detail;  // The cause in words, such as the output file that could not be opened.
+  RareText detail;  // The cause in words, such as the output file that could not be opened.
   std::optional<UserId> cancelled_by;
   absl::Time ended;
-  std::string failed_node;  // The node whose failure ended it.
+  RareText failed_node;  // The node whose failure ended it.
 };
 
 struct Suspension {
@@ -120,15 +121,15 @@ struct Suspension {
 struct Pending {
   // Set while the core keeps it from the scheduler. Otherwise the plan gives the reason.
   std::optional<Reason> blocked;
-  std::string detail;
+  RareText detail;
 };
 // A run lies apart from its job, since a million waiting jobs would each have room for one.
 struct Running {
   Indirect<Run> run;
   bool configuring = false;  // It awaits its nodes or PrologSlurmctld. No node knows of it yet.
-  std::optional<Suspension> suspension;
+  bool stopped = false;      // It was sent SIGSTOP, and no SIGCONT since. It keeps its CPUs.
+  Boxed<Suspension> suspension;
   std::optional<absl::Time> preempt_at;  // The end of its grace time.
-  bool stopped = false;  // It was sent SIGSTOP, and no SIGCONT since. It keeps its CPUs.
   // Set while some of its nodes are powering up: by when they should be. Its time counts from then.
   std::optional<absl::Time> nodes_due{};
 };
@@ -171,6 +172,7 @@ struct FilterEdits {
   std::vector<FilterInsertion> insertions;   // Of each text, the last comes first.
 };
 
+// A million may wait, so what few of them have lies apart.
 struct Job {
   JobId id;
   RunNumber run_number;  // Also the number of restarts.
@@ -187,19 +189,19 @@ struct Job {
   std::optional<absl::Time> eligible;
   uint32_t priority = 0;
   Hold hold = Hold::kNone;
-  std::string note;  // Why the controller held or requeued it; shown while it waits.
+  RareText note;  // Why the controller held or requeued it; shown while it waits.
   RequestId created_by;
   RequestId last_changed_by;
   JobPhase phase;
   bool allocated_by_program = false;  // Made by Client::Allocate.
+  bool awaits_accrual = false;        // A limit such as MaxJobsAccrue keeps it from aging.
   uint32_t quick_requeues = 0;        // How many short runs in a row ended in a requeue.
   // Its next run waits until then: to back off, or for a silent node to stop the last one.
-  std::optional<absl::Time> restart_after;
+  Boxed<absl::Time> restart_after;
   // It gains priority with age from `eligible` on, or from this time if that is later.
-  std::optional<absl::Time> accrues_since;
-  bool awaits_accrual = false;  // A limit such as MaxJobsAccrue keeps it from gaining any.
+  Boxed<absl::Time> accrues_since;
   // Slurm's reason for what last kept it waiting, other than resources and its priority.
-  std::string last_block;
+  RareText last_block;
   std::shared_ptr<const CronEntry> cron;        // Null unless it comes from scrontab.
   std::shared_ptr<const FilterEdits> filtered;  // Null if no filter changed anything.
 

@@ -9,12 +9,21 @@ namespace hpcsched {
 namespace {
 
 const Plan::PlanSnapshot::Waiting* FindWaiting(const Plan& plan, JobId job) {
-  if (plan.snapshot == nullptr) return nullptr;
-  const auto found = plan.snapshot->waiting.find(job);
-  return found == plan.snapshot->waiting.end() ? nullptr : &found->second;
+  return plan.snapshot == nullptr ? nullptr : plan.snapshot->Find(job);
 }
 
 }  // namespace
+
+const Plan::PlanSnapshot::Waiting* Plan::PlanSnapshot::Find(JobId job) const {
+  if (waiting.empty() || job < waiting.front().job || job > waiting.back().job) return nullptr;
+  // No id is there twice, so the search is only as wide as their gaps.
+  const size_t last = waiting.size() - 1;
+  const size_t from = last - std::min<size_t>(last, waiting.back().job.value() - job.value());
+  const size_t to = std::min<size_t>(last, job.value() - waiting.front().job.value());
+  const Waiting* found =
+      std::ranges::lower_bound(&waiting[from], &waiting[to], job, {}, &Waiting::job);
+  return found->job == job ? found : nullptr;
+}
 
 std::optional<Forecast> Plan::ForecastOf(JobId job) const {
   const PlanSnapshot::Waiting* waiting = FindWaiting(*this, job);
@@ -30,9 +39,6 @@ std::optional<Forecast> Plan::ForecastOf(JobId job) const {
 }
 
 std::optional<Reason> Plan::ReasonOf(JobId job) const {
-  // A listing asks in the order of the ids, and would wait for memory at each.
-  constexpr uint32_t kAhead = 8;
-  if (snapshot != nullptr) snapshot->waiting.prefetch(JobId(job.value() + kAhead));
   const PlanSnapshot::Waiting* waiting = FindWaiting(*this, job);
   if (waiting == nullptr) return std::nullopt;
   return waiting->reason;

@@ -25,7 +25,7 @@ TEST(RestoredBackup, WaitingJobsAreHeldUntilTheirOwnerReleasesThem) {
   cluster.Pass(absl::Minutes(2));
   Restore(cluster, backup);
   EXPECT_EQ(cluster.State(array), "PENDING JobHeldUser");
-  EXPECT_THAT(cluster.job(array).note, HasSubstr("restore from a backup"));
+  EXPECT_THAT(cluster.job(array).note.str(), HasSubstr("restore from a backup"));
   EXPECT_GT(cluster.Submit({.hold = true}), later);
 
   ASSERT_TRUE(cluster.Act(JobAction::kRelease, array).ok());
@@ -67,7 +67,7 @@ TEST(RestoredBackup, ARunThatGoesOnIsLeftAloneAndOneThatHasEndedIsNotLaunchedAga
   EXPECT_EQ(cluster.job(alive).hold, Hold::kNone);
   EXPECT_EQ(cluster.State(ended), "PENDING JobHeldUser");
   EXPECT_EQ(cluster.State(once), "NODE_FAIL");
-  EXPECT_THAT(OutcomeOf(cluster.job(once))->detail, HasSubstr("after the backup"));
+  EXPECT_THAT(OutcomeOf(cluster.job(once))->detail.str(), HasSubstr("after the backup"));
   for (const JobId id : {alive, ended, once}) EXPECT_EQ(cluster.TimesBegun(id), 1);
 }
 

@@ -74,7 +74,7 @@ AccrualPlace LeaveAccrualPlace(Accounts& accounts, JobId id) {
 }
 
 void NoteAccrual(ClusterState& state, const Job& job, std::optional<absl::Time> since, bool waits) {
-  if (job.accrues_since == since && job.awaits_accrual == waits) return;
+  if (job.accrues_since.unboxed() == since && job.awaits_accrual == waits) return;
   Job& changed = Change(state, job.id);
   changed.accrues_since = since;
   changed.awaits_accrual = waits;
@@ -99,12 +99,13 @@ absl::Time SettleAccrual(ClusterState& state, JobId id) {
     AccrualPlace place =
         old == PlaceInAllPools(*terms) ? old : FindAccrualPlace(accounts, *terms, id);
     const std::optional<absl::Time> since =
-        job.awaits_accrual ? state.now : std::max(job.eligible, job.accrues_since);
+        job.awaits_accrual ? state.now : std::max(job.eligible, job.accrues_since.unboxed());
     NoteAccrual(state, job, place.waits ? std::nullopt : since, place.waits);
     TakeAccrualPlace(accounts, id, std::move(place));
   } else if (std::holds_alternative<Pending>(job.phase)) {
     // If it is the limit that has gone, the job's age counts from now, or from when it did.
-    const std::optional<absl::Time> since = job.awaits_accrual ? state.now : job.accrues_since;
+    const std::optional<absl::Time> since =
+        job.awaits_accrual ? state.now : job.accrues_since.unboxed();
     NoteAccrual(state, job, job.eligible && terms == nullptr ? since : std::nullopt, false);
   }
   for (const accounting::CounterId counter : old.pools) {

@@ -18,7 +18,8 @@
 namespace hpcsched::core {
 namespace {
 
-void Shift(std::optional<absl::Time>& time, absl::Duration by) {
+template <typename OptionalTime>
+void Shift(OptionalTime& time, absl::Duration by) {
   if (time) *time += by;
 }
 

@@ -52,7 +52,7 @@ void FinishJob(ClusterState& state, Job& job, Finished&& finished) {
   CountOutcome(state.statistics, job, finished.outcome.state);
   Log(state, LogLevel::kInfo, [&] {
     return absl::StrCat("job ", DisplayId(job), " ended: ", StateName(finished.outcome.state),
-                        finished.outcome.detail.empty() ? "" : ": ", finished.outcome.detail);
+                        finished.outcome.detail.empty() ? "" : ": ", finished.outcome.detail.str());
   });
   TellPolicyOfEnd(state, job, finished, /*requeued=*/false);
   const std::shared_ptr<const Allocation> allocation = AllocationOf(job);
@@ -76,7 +76,7 @@ void BackOff(ClusterState& state, Job& job) {
   if (job.quick_requeues <= kRequeuesAtOnce) return;
   const uint32_t doublings = std::min(job.quick_requeues - kRequeuesAtOnce - 1, 16U);
   const absl::Time due = state.now + std::min(absl::Seconds(1U << doublings), kLongestPause);
-  if (job.restart_after > due) return;
+  if (job.restart_after.unboxed() > due) return;
   job.restart_after = due;
   if (job.hold != Hold::kNone) return;
   job.note = absl::StrCat("it backs off, as its last ", job.quick_requeues,

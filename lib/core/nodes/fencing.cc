@@ -49,7 +49,7 @@ void DelayRestart(ClusterState& state, JobId id, NodeIndex node) {
   }
   Job& delayed = Change(state, id);
   const absl::Time stopped = told_to_stop + state.settings().jobs.kill_wait + kSupervisorGrace;
-  delayed.restart_after = std::max(delayed.restart_after.value_or(stopped), stopped);
+  delayed.restart_after = std::max(delayed.restart_after.unboxed().value_or(stopped), stopped);
   delayed.note = absl::StrCat("it waits until node ", state.config->node(node).name,
                               " has surely stopped its last run");
 }

@@ -101,7 +101,10 @@ Job ShownPartOf(const Job& job, bool with_allocation) {
   };
   const auto phase =
       Overloaded{[&](const Running& now) -> JobPhase {
-                   return Running{shown(*now.run), now.configuring, now.suspension, now.preempt_at};
+                   return Running{.run = shown(*now.run),
+                                  .configuring = now.configuring,
+                                  .suspension = now.suspension,
+                                  .preempt_at = now.preempt_at};
                  },
                  [&](const Completing& now) -> JobPhase {
                    return Completing{shown(*now.run), now.outcome, now.cause, now.requeue};
@@ -123,9 +126,9 @@ Job ShownPartOf(const Job& job, bool with_allocation) {
           .hold = job.hold,
           .note = job.note,
           .phase = std::visit(phase, job.phase),
+          .awaits_accrual = job.awaits_accrual,
           .restart_after = job.restart_after,
           .accrues_since = job.accrues_since,
-          .awaits_accrual = job.awaits_accrual,
           .last_block = job.last_block,
           .cron = job.cron};
 }

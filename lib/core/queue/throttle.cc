@@ -50,7 +50,7 @@ bool PassThrottle(ClusterState& state, const Job& job) {
   ThrottleLine& line = state.throttled[job.array->array];
   if (line.offered.empty() && line.parked.empty()) line.request = job.request.shared_bare();
   if (!job.array->index || job.request.shared_bare() != line.request ||
-      job.restart_after > state.now) {
+      job.restart_after.unboxed() > state.now) {
     line.unlike.insert(job.id);
     return StartableCount(state, job) > 0;
   }

@@ -82,7 +82,8 @@ void NoteHindrances(ClusterState& state, const Plan& plan) {
   if (!state.options.keeps_records) return;
   const auto note = [&state](JobId id, const std::string& reason) {
     const Job* job = state.jobs.Find(id);
-    if (job != nullptr && std::holds_alternative<Pending>(job->phase) && job->last_block != reason)
+    if (job != nullptr && std::holds_alternative<Pending>(job->phase) &&
+        job->last_block.str() != reason)
       state.jobs.Change(id).last_block = reason;
     state.jobs.DropSuperseded();  // Or a deep queue would be there twice.
   };

@@ -19,6 +19,7 @@ namespace hpcsched {
 class Pass;
 
 namespace core {
+struct AccountDraft;
 struct WalkProgress;
 }  // namespace core
 
@@ -77,6 +78,8 @@ struct Call {
   std::optional<ImportLookup> imported;
   // If set, it is what is done, while the caller's rights go by `request`.
   std::shared_ptr<const Filtered> filtered{};
+  // For an EditAccountsRequest: see Controller::DrafterFor.
+  std::shared_ptr<core::AccountDraft> account_draft{};
   // The core sets it, for a call that may take several turns.
   std::shared_ptr<core::WalkProgress> progress{};
 };

@@ -318,14 +318,14 @@ class Diagnostician {
   void AddReservationsOn(const Bitstring& slots) {
     absl::flat_hash_set<JobId> seen = {trial_.job.id()};
     for (const PendingJob& other : view_.queue.jobs()) {
-      const auto found = trial_.plan.snapshot->waiting.find(other.id());
-      if (found == trial_.plan.snapshot->waiting.end() || found->second.slots == nullptr ||
-          found->second.start >= start_ || !seen.insert(other.id()).second) {
+      const Plan::PlanSnapshot::Waiting* found = trial_.plan.snapshot->Find(other.id());
+      if (found == nullptr || found->slots == nullptr || found->start >= start_ ||
+          !seen.insert(other.id()).second) {
         continue;
       }
-      if (std::ranges::any_of(*found->second.slots, [&](Slot slot) { return slots.Test(slot); }) ||
+      if (std::ranges::any_of(*found->slots, [&](Slot slot) { return slots.Test(slot); }) ||
           SharesLicense(DetailsOf(other))) {
-        const absl::Time start = ToTime(found->second.start);
+        const absl::Time start = ToTime(found->start);
         found_.obstacles.push_back({other.id(), false, start, start + other.time_limit()});
       }
     }

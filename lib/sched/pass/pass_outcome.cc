@@ -9,7 +9,8 @@ namespace {
 
 // Here, so that the core's thread has only to compare sorted lists.
 void ListHindered(Plan::PlanSnapshot& snapshot) {
-  for (const auto& [job, waiting] : snapshot.waiting) {
+  for (const Plan::PlanSnapshot::Waiting& waiting : snapshot.waiting) {
+    const JobId job = waiting.job;
     if (const auto breach = snapshot.breaches.find(job); breach != snapshot.breaches.end()) {
       snapshot.hindered[breach->second.Name()].push_back(job);
     } else if (waiting.reason != Reason::kResources && waiting.reason != Reason::kPriority &&
@@ -17,7 +18,28 @@ void ListHindered(Plan::PlanSnapshot& snapshot) {
       snapshot.hindered[ReasonName(waiting.reason)].push_back(job);
     }
   }
-  for (auto& [reason, jobs] : snapshot.hindered) std::ranges::sort(jobs);
+}
+
+// A job has an entry for each of its tiers and QOS, and the first speaks for it.
+void OrderWaitingById(Plan::PlanSnapshot& snapshot) {
+  using Waiting = Plan::PlanSnapshot::Waiting;
+  std::vector<Waiting>& all = snapshot.waiting;
+  if (!std::ranges::is_sorted(all, {}, &Waiting::job))
+    std::ranges::stable_sort(all, {}, &Waiting::job);
+  const auto repeated = std::ranges::unique(all, {}, &Waiting::job);
+  if (repeated.empty()) return;
+  all.erase(repeated.begin(), repeated.end());
+  absl::erase_if(snapshot.breaches, [&snapshot](const auto& entry) {
+    return snapshot.Find(entry.first)->reason != entry.second.reason();
+  });
+}
+
+// Most jobs of a deep queue want one node, and those on the same share their list.
+SlotList SharedIfSingle(const SlotList& slots, std::vector<SlotList>& by_slot) {
+  if (slots == nullptr || slots->size() != 1) return slots;
+  SlotList& known = by_slot[slots->front()];
+  if (known == nullptr) known = slots;
+  return known;
 }
 
 }  // namespace
@@ -88,28 +110,28 @@ std::shared_ptr<const Plan::PlanSnapshot> PolicyPass::MakePlanSnapshot() {
                          .closed_to_endless_jobs = sheet_->closed_to_endless_jobs});
   snapshot->waiting.reserve(pending().size() + view_.blocked.jobs().size());
   for (const PendingJob& job : view_.blocked.jobs()) {
-    snapshot->waiting[job.id()].reason = DetailsOf(job).blocked_by;
+    snapshot->waiting.push_back({.job = job.id(), .reason = DetailsOf(job).blocked_by});
   }
+  std::vector<SlotList> single_slots(view_.inventory->size());
   std::vector<const Partition*> partitions_with_head;
   for (const PendingJob& job : pending()) {
     const Progress& progress = ProgressOf(job);
     if (progress.started == job.count()) continue;
     if (std::optional<accounting::Breach> breach = sheet_->draft.limits().BreachOf(job);
         breach && progress.awaiting_victims == 0 && DetailsOf(job).begin <= sheet_->draft.now()) {
-      if (snapshot->waiting
-              .try_emplace(job.id(), Plan::PlanSnapshot::Waiting{.reason = breach->reason()})
-              .second) {
-        snapshot->breaches.emplace(job.id(), *std::move(breach));
-      }
+      snapshot->waiting.push_back({.job = job.id(), .reason = breach->reason()});
+      snapshot->breaches.try_emplace(job.id(), *std::move(breach));
       continue;
     }
-    Plan::PlanSnapshot::Waiting waiting{.reason = ReasonOf(job, partitions_with_head),
+    Plan::PlanSnapshot::Waiting waiting{.job = job.id(),
+                                        .reason = ReasonOf(job, partitions_with_head),
                                         .start = progress.start,
-                                        .slots = progress.slots};
+                                        .slots = SharedIfSingle(progress.slots, single_slots)};
     if (progress.reserved == 0 && waiting.reason == Reason::kBeginTime)
       waiting.start = DetailsOf(job).begin;
-    snapshot->waiting.try_emplace(job.id(), std::move(waiting));
+    snapshot->waiting.push_back(std::move(waiting));
   }
+  OrderWaitingById(*snapshot);
   ListHindered(*snapshot);
   return snapshot;
 }

@@ -16,13 +16,14 @@ namespace hpcsched {
 
 struct Plan::PlanSnapshot {
   struct Waiting {
+    JobId job;
     Reason reason = Reason::kPriority;
     planning::Tick start = planning::kNever;
     planning::SlotList slots;
   };
 
   std::shared_ptr<const planning::Inventory> inventory;
-  absl::flat_hash_map<JobId, Waiting> waiting;
+  std::vector<Waiting> waiting;  // By id: a third of the size of a hash table.
   absl::flat_hash_map<JobId, accounting::Breach> breaches;        // Of those that a limit holds.
   absl::flat_hash_map<std::string, std::vector<JobId>> hindered;  // By reason, ascending.
 
@@ -35,6 +36,9 @@ struct Plan::PlanSnapshot {
   std::vector<planning::Tick> first_reserved;
   bool reserves_licenses = false;
   Bitstring closed_to_endless_jobs;
+
+  // Null if it was not waiting.
+  const Waiting* Find(JobId job) const;
 
   bool IsCurrentFor(const SchedView& view) const {
     return is_settled && inventory == view.inventory && openings == view.openings;

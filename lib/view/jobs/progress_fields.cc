@@ -154,7 +154,7 @@ constexpr JobAttribute kProgressFields[] = {
     {[](const JobRow& job) { return Or(PastReasonOf(job), ReasonWordOf(job)); },
      {SacctJson("state.reason")}},
     {[](const Job& job) -> absl::string_view {
-       return OutcomeOf(job) != nullptr ? OutcomeOf(job)->failed_node : absl::string_view();
+       return OutcomeOf(job) != nullptr ? OutcomeOf(job)->failed_node.str() : absl::string_view();
      },
      {Sacct("FailedNode", 10), Json("failed_node"), SacctJson("failed_node")}},
     {kOf<PrintReasonOrNodes>, {Squeue("ReasonList", "NODELIST(REASON)", 'R', kBrief)}},

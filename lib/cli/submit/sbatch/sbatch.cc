@@ -36,10 +36,10 @@ int AwaitBatchJob(Submission& sbatch, JobId job) {
     if (outcome.state == JobState::kCompleted && ended->ran)
       return outcome.exit.ok() ? 0 : std::max(outcome.exit.code, 1);
     if (outcome.state != JobState::kFailed || !outcome.detail.empty() || !ended->ran) {
-      sbatch.console().Error(absl::StrCat("job ", job.value(), " ended as ",
-                                          StateName(outcome.state),
-                                          ended->ran ? "" : " without having run",
-                                          outcome.detail.empty() ? "" : ": ", outcome.detail));
+      sbatch.console().Error(
+          absl::StrCat("job ", job.value(), " ended as ", StateName(outcome.state),
+                       ended->ran ? "" : " without having run", outcome.detail.empty() ? "" : ": ",
+                       outcome.detail.str()));
     }
     return std::max(outcome.exit.code, 1);
   }

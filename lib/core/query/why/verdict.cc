@@ -243,7 +243,7 @@ Verdict VerdictOn(const Job& job, std::span<const StepRecord> steps) {
   const Outcome& outcome = *OutcomeOf(job);
   Verdict verdict = VerdictOnOutcome(job, outcome);
   std::string& sentence = verdict.findings.front();
-  if (!outcome.detail.empty()) absl::StrAppend(&sentence, " (", outcome.detail, ")");
+  if (!outcome.detail.empty()) absl::StrAppend(&sentence, " (", outcome.detail.str(), ")");
   sentence += '.';
   if (SummaryOf(job) != nullptr) AddDeadSteps(job, steps, verdict);
   SuspectMemory(job, verdict);

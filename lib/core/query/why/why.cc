@@ -55,7 +55,7 @@ class WaitExplainer {
     }
     if (Recurs(leader_))
       Find("", absl::StrCat("It recurs by its owner's crontab: ", leader_.cron->schedule, "."));
-    if (!pending.detail.empty()) Find("", absl::StrCat("Earlier: ", pending.detail, "."));
+    if (!pending.detail.empty()) Find("", absl::StrCat("Earlier: ", pending.detail.str(), "."));
     for (Remedy& remedy : waiting.FindRemedies()) {
       explanation_.suggestions.push_back(std::move(remedy.suggestion));
     }
