@@ -29,8 +29,7 @@ std::optional<Forecast> Plan::ForecastOf(JobId job) const {
   const PlanSnapshot::Waiting* waiting = FindWaiting(*this, job);
   if (waiting == nullptr) return std::nullopt;
   Forecast forecast{.reason = waiting->reason, .start = StartOf(job)};
-  if (waiting->slots == nullptr) return forecast;
-  for (const planning::Slot slot : *waiting->slots) {
+  for (const planning::Slot slot : waiting->slots) {
     forecast.nodes.push_back(snapshot->inventory->NodeAt(slot));
   }
   std::ranges::sort(forecast.nodes);

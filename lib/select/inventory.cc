@@ -170,12 +170,16 @@ std::optional<size_t> Inventory::FindLicense(absl::string_view name) const {
 }
 
 Amounts Inventory::Consumed(Slot slot, Amounts given) const {
+  KeepConsumed(slot, given);
+  return given;
+}
+
+void Inventory::KeepConsumed(Slot slot, Amounts& given) const {
   if (!tracks_memory_) given[kMemory] = 0;
   const Shape& shape = ShapeOf(slot);
   for (size_t kind = 0; kind < shape.gres.size(); ++kind) {
     if (!shape.gres[kind].consumable) given[kFirstGres + kind] = 0;
   }
-  return given;
 }
 
 Amounts Inventory::AmountsOf(const NodeShare& share) const {

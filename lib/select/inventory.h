@@ -111,6 +111,7 @@ class Inventory {
   Amounts AmountsOf(const NodeShare& share) const;
   // `given` without what any number of jobs may have at once, such as memory that is not tracked.
   Amounts Consumed(Slot slot, Amounts given) const;
+  void KeepConsumed(Slot slot, Amounts& given) const;
 
  private:
   Shape MakeShape(const Node& node);

@@ -92,6 +92,17 @@ bool GresFit(const NodeNeeds& needs, const Shape& shape, NodeLoad load, AmountsV
   return MoveGres(needs, shape, load, left, taken);
 }
 
+// No more fit, and mostly just these do.
+int64_t MostTasksIn(const NodeNeeds& needs, const Shape& shape, AmountsView free) {
+  if (needs.overcommit) return kUnbounded;
+  int64_t cpus = free[kCpus];
+  if (needs.memory_rule == MemoryRule::kPerCpu && needs.threads_per_core >= shape.cpus_per_core &&
+      CappedProduct(needs.memory, cpus) > free[kMemory]) {
+    cpus = free[kMemory] / needs.memory;
+  }
+  return needs.cpus_per_task == 1 ? cpus : cpus / needs.cpus_per_task;
+}
+
 // The largest number from `low`, which fits, to `high` that fits.
 template <typename FitsWith>
 int64_t LargestThatFits(int64_t low, int64_t high, FitsWith fits) {
@@ -188,9 +199,7 @@ std::optional<NodeLoad> RoomFor(const NodeNeeds& needs, const Shape& shape, Amou
   if (least == needs.most) return least;
 
   const int step = needs.task_step;
-  const int64_t most_tasks =
-      needs.overcommit ? needs.most.tasks
-                       : std::min<int64_t>(needs.most.tasks, free[kCpus] / needs.cpus_per_task);
+  const int64_t most_tasks = std::min<int64_t>(needs.most.tasks, MostTasksIn(needs, shape, free));
   const int64_t groups = LargestThatFits(least.tasks / step, most_tasks / step, [&](int64_t count) {
     return Fits(needs, shape, {static_cast<int>(count * step), least.shared_gres}, free);
   });
@@ -201,10 +210,11 @@ std::optional<NodeLoad> RoomFor(const NodeNeeds& needs, const Shape& shape, Amou
 }
 
 Amounts Claim(const NodeNeeds& needs, const Shape& shape, NodeLoad load, AmountsView free) {
-  Amounts left(free.begin(), free.end());
   Amounts taken(free.size());
   taken[kCpus] = needs.whole ? free[kCpus] : CpusNeeded(needs, shape, load);
   taken[kMemory] = MemoryWith(needs, shape, load, taken[kCpus]);
+  if (!needs.whole && needs.gres.empty()) return taken;
+  Amounts left(free.begin(), free.end());
   MoveGres(needs, shape, load, left, taken);
   if (!needs.whole) return taken;
   taken[kMemory] = std::min({taken[kMemory], free[kMemory], MemoryAllowedOnNode(needs)});

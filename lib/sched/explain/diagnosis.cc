@@ -319,11 +319,11 @@ class Diagnostician {
     absl::flat_hash_set<JobId> seen = {trial_.job.id()};
     for (const PendingJob& other : view_.queue.jobs()) {
       const Plan::PlanSnapshot::Waiting* found = trial_.plan.snapshot->Find(other.id());
-      if (found == nullptr || found->slots == nullptr || found->start >= start_ ||
+      if (found == nullptr || found->slots.empty() || found->start >= start_ ||
           !seen.insert(other.id()).second) {
         continue;
       }
-      if (std::ranges::any_of(*found->slots, [&](Slot slot) { return slots.Test(slot); }) ||
+      if (std::ranges::any_of(found->slots, [&](Slot slot) { return slots.Test(slot); }) ||
           SharesLicense(DetailsOf(other))) {
         const absl::Time start = ToTime(found->start);
         found_.obstacles.push_back({other.id(), false, start, start + other.time_limit()});

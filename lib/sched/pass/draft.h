@@ -32,7 +32,7 @@ struct Fit {
   };
 
   Tick start = 0;
-  std::vector<Part> parts;  // One for each component.
+  absl::InlinedVector<Part, 1> parts;  // One for each component.
   Means means = Means::kFreeResources;
   Eviction eviction;  // For kPreemption. Its placement is a copy of the only part's.
 };
@@ -92,6 +92,8 @@ class Draft {
   void Start(const PendingJob& job, Fit fit, Plan& plan);
   // Returns its nodes, if `lists_nodes`.
   SlotList Reserve(const PendingJob& job, Fit fit, bool lists_nodes);
+  // Those lists last as long as what this returns, which has to outlive the draft's use.
+  SlotLists TakeSlotLists() { return std::exchange(slot_lists_, {}); }
   // What the job would be given, were its nodes idle.
   std::vector<ComponentStart> Sketch(Fit fit);
 
@@ -132,7 +134,7 @@ class Draft {
 
   ComponentStart Allocate(const Fit::Part& part, Fit::Means means, UserId user);
   Bitstring BusyCpusFor(const selection::PlacedNode& node, const Way& way, Fit::Means means) const;
-  std::shared_ptr<const selection::Placement> Consumed(Fit::Part& part) const;
+  selection::Placement Consumed(Fit::Part& part) const;
   // For a job that is planned outside of the magnetic reservations.
   void KeepDrawnJobsFrom(Slot slot, Window window);
   // The timelines that have to know of what is reserved in `own`, with that one.
@@ -143,6 +145,7 @@ class Draft {
   Tick now_;
   bool takes_only_free_;
   Occupancy occupancy_;
+  SlotLists slot_lists_;
   NodeSearch outside_;
   std::vector<std::unique_ptr<NodeSearch>> inside_;  // For each reservation.
   std::vector<Timeline*> flexible_;  // Those of them whose jobs also compete outside.

@@ -9,16 +9,15 @@
 
 namespace hpcsched::planning {
 
-std::shared_ptr<const selection::Placement> Draft::Consumed(Fit::Part& part) const {
+selection::Placement Draft::Consumed(Fit::Part& part) const {
   for (selection::PlacedNode& node : part.placement) {
-    node.amounts = inventory_.Consumed(node.slot, std::move(node.amounts));
+    inventory_.KeepConsumed(node.slot, node.amounts);
     // In the future the node is closed to all; at present Occupancy lets in its user's jobs.
     if (part.way->demand.exclusive_to_user) {
       node.amounts[kCpus] = inventory_.ShapeOf(node.slot).capacity[kCpus] + 1;
     }
   }
-  return std::make_shared<const selection::Placement>(
-      WithNeighbours(inventory_, part.way->demand, std::move(part.placement)));
+  return WithNeighbours(inventory_, part.way->demand, std::move(part.placement));
 }
 
 Bitstring Draft::BusyCpusFor(const selection::PlacedNode& node, const Way& way,
@@ -91,7 +90,7 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
   for (Fit::Part& part : fit.parts) {
     if (!waits) start.components.push_back(Allocate(part, fit.means, job.user()));
     const Window window = Window::Of(now_, part.length + boot_time);
-    const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
+    const selection::Placement consumed = Consumed(part);
     const SetAside* of = ReservationOf(*part.way);
     outside_.timeline().Hold(window, consumed, kind, of);
     for (const std::unique_ptr<NodeSearch>& inside : inside_) {
@@ -125,29 +124,32 @@ SlotList Draft::Reserve(const PendingJob& job, Fit fit, bool lists_nodes) {
   const JobDetails& details = DetailsOf(job);
   if (details.is_limited) limits_.NoteReservation(fit);
   if (power_) power_->Take(fit);
+  size_t placed = 0;
+  for (const Fit::Part& part : fit.parts) placed += part.placement.size();
+  const std::span<Slot> slots =
+      lists_nodes && placed > 0 ? slot_lists_.Add(placed) : std::span<Slot>();
+  auto next_slot = slots.begin();
   SlotList idle_nodes;
-  std::vector<Slot> slots;
   Tick longest = 0;
   for (Fit::Part& part : fit.parts) {
     Timeline& timeline = SearchOf(*part.way).timeline();
     const bool meets_drawn_jobs =
         has_magnets_ && (timeline.inside() == nullptr || timeline.inside()->flexible);
     if (part.idle_nodes) {
-      idle_nodes = timeline.HoldIdle(*part.idle_nodes, part.length);
+      idle_nodes = timeline.HoldIdle(*part.idle_nodes, part.length, slot_lists_);
       for (Timeline* flexible : flexible_)
         flexible->HoldWhole(Window::Of(fit.start, part.length), idle_nodes);
       if (meets_drawn_jobs) {
-        for (const Slot slot : *idle_nodes)
+        for (const Slot slot : idle_nodes)
           KeepDrawnJobsFrom(slot, Window::Of(fit.start, part.length));
       }
     } else {
       if (lists_nodes) {
-        slots.reserve(slots.size() + part.placement.size());
-        for (const selection::PlacedNode& node : part.placement) slots.push_back(node.slot);
+        for (const selection::PlacedNode& node : part.placement) *next_slot++ = node.slot;
       }
-      const std::shared_ptr<const selection::Placement> consumed = Consumed(part);
+      const selection::Placement consumed = Consumed(part);
       if (meets_drawn_jobs) {
-        for (const selection::PlacedNode& node : *consumed)
+        for (const selection::PlacedNode& node : consumed)
           KeepDrawnJobsFrom(node.slot, Window::Of(fit.start, part.length));
       }
       for (Timeline* each : TimelinesBeside(timeline)) {
@@ -159,9 +161,7 @@ SlotList Draft::Reserve(const PendingJob& job, Fit fit, bool lists_nodes) {
   }
   licenses_.Hold(details.licenses, HasReservedLicenses(*fit.parts.front().way),
                  Window::Of(fit.start, longest));
-  if (!lists_nodes) return nullptr;
-  return idle_nodes != nullptr ? idle_nodes
-                               : std::make_shared<const std::vector<Slot>>(std::move(slots));
+  return lists_nodes && !idle_nodes.empty() ? idle_nodes : slots;
 }
 
 std::vector<ComponentStart> Draft::Sketch(Fit fit) {
@@ -170,8 +170,9 @@ std::vector<ComponentStart> Draft::Sketch(Fit fit) {
     const selection::Demand& demand = part.way->demand;
     if (part.idle_nodes) {
       Bitstring slots(inventory_.size());
-      const SlotList taken = outside_.timeline().HoldIdle(*part.idle_nodes, part.length);
-      for (const Slot slot : *taken) slots.Set(slot);
+      const SlotList taken =
+          outside_.timeline().HoldIdle(*part.idle_nodes, part.length, slot_lists_);
+      for (const Slot slot : taken) slots.Set(slot);
       selection::IdleOffers offers(inventory_, slots);
       part.placement =
           Place(inventory_, demand, selection::FirstFit(), offers).value_or(selection::Placement());

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "sched/pass/awake_first.h"
-#include "sched/timeline/sweep.h"
 #include "select/first_fit.h"
 #include "select/neighbours.h"
 #include "select/one_node.h"
@@ -312,7 +311,7 @@ std::optional<FuturePlace> NodeSearch::Search(const Way& way, Tick length, Windo
   }
   const bool is_first_moment = starts.start == timeline_.now() + 1;
   std::optional<SweepAnswer> answer =
-      Sweep(timeline_,
+      Sweep(timeline_, sweep_memory_,
             {.demand = &demand,
              .fills_nodes = way.fills_nodes,
              .length = length,

@@ -7,6 +7,7 @@
 #include "sched/state/view.h"
 #include "sched/timeline/occupancy.h"
 #include "sched/timeline/start_bounds.h"
+#include "sched/timeline/sweep.h"
 #include "sched/timeline/timeline.h"
 #include "select/placement.h"
 
@@ -68,7 +69,8 @@ class NodeSearch {
   const std::vector<Tick>* standing_;
   bool is_inside_;
   Timeline timeline_;
-  ClassBounds now_bounds_;
+  SweepMemory sweep_memory_;
+  ClassBounds now_bounds_{/*one_start=*/true};
   ClassBounds future_bounds_;
 };
 

@@ -51,7 +51,9 @@ PolicyPass::PolicyPass(const SchedView& view, absl::Time now, PlanOptions option
       options_(std::move(options)),
       policy_preempts_(policy_preempts),
       may_take_busy_cpus_(view.MayTakeBusyCpus()),
-      sheet_(std::in_place, view, now) {}
+      sheet_(std::in_place, view, now) {
+  if (options_.forecast) sheet_->progress.reserve(pending().size());
+}
 
 int64_t PolicyPass::max_startable_cpus() const {
   return may_take_busy_cpus_ || sheet_->draft.occupancy().has_cpu_sharers() ? view_.total_cpus
@@ -273,12 +275,12 @@ void PolicyPass::EnterReservation(const PendingJob& planned, Fit fit) {
   const bool is_first = progress.reserved++ == 0;
   const Tick start = fit.start;
   const bool wakes_nodes = options_.forecast && view_.sleepers->saves_power();
-  SlotList slots =
+  const SlotList slots =
       sheet.draft.Reserve(planned, std::move(fit), wakes_nodes || (is_first && options_.forecast));
-  if (wakes_nodes) NoteNeeded(*slots, start);
+  if (wakes_nodes) NoteNeeded(slots, start);
   if (!is_first) return;
   progress.start = start;
-  progress.slots = std::move(slots);
+  progress.slots = slots;
 }
 
 void PolicyPass::ReserveElement(const PendingJob& job, Fit fit) {

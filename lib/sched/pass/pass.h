@@ -63,6 +63,8 @@ class PolicyPass final : public Pass {
 
   // For the built-in policies, which need not look at each job of a long queue.
   const JobQueue& queue() const { return view_.queue; }
+  // For a walk that looks at every job: has the next few fetched from memory meanwhile.
+  void PrefetchBehind(JobQueue::Position at) const;
   // False only if the job cannot start, however much more is planned.
   bool MayYetStart(const PendingJob& job);
   // The first from `from` on for which that holds, or the end.

@@ -34,14 +34,6 @@ void OrderWaitingById(Plan::PlanSnapshot& snapshot) {
   });
 }
 
-// Most jobs of a deep queue want one node, and those on the same share their list.
-SlotList SharedIfSingle(const SlotList& slots, std::vector<SlotList>& by_slot) {
-  if (slots == nullptr || slots->size() != 1) return slots;
-  SlotList& known = by_slot[slots->front()];
-  if (known == nullptr) known = slots;
-  return known;
-}
-
 }  // namespace
 
 void PolicyPass::MarkBackfilled() {
@@ -102,6 +94,7 @@ Reason PolicyPass::ReasonOf(const PendingJob& job,
 std::shared_ptr<const Plan::PlanSnapshot> PolicyPass::MakePlanSnapshot() {
   auto snapshot = std::make_shared<Plan::PlanSnapshot>(
       Plan::PlanSnapshot{.inventory = view_.inventory,
+                         .slot_lists = sheet_->draft.TakeSlotLists(),
                          .revision = view_.revision,
                          .openings = view_.openings,
                          .is_settled = !stopped_ && !sheet_->awaits_victims,
@@ -112,9 +105,10 @@ std::shared_ptr<const Plan::PlanSnapshot> PolicyPass::MakePlanSnapshot() {
   for (const PendingJob& job : view_.blocked.jobs()) {
     snapshot->waiting.push_back({.job = job.id(), .reason = DetailsOf(job).blocked_by});
   }
-  std::vector<SlotList> single_slots(view_.inventory->size());
   std::vector<const Partition*> partitions_with_head;
-  for (const PendingJob& job : pending()) {
+  for (JobQueue::Position at; at != queue().end(); at = queue().After(at)) {
+    PrefetchBehind(at);
+    const PendingJob& job = queue().At(at);
     const Progress& progress = ProgressOf(job);
     if (progress.started == job.count()) continue;
     if (std::optional<accounting::Breach> breach = sheet_->draft.limits().BreachOf(job);
@@ -126,10 +120,10 @@ std::shared_ptr<const Plan::PlanSnapshot> PolicyPass::MakePlanSnapshot() {
     Plan::PlanSnapshot::Waiting waiting{.job = job.id(),
                                         .reason = ReasonOf(job, partitions_with_head),
                                         .start = progress.start,
-                                        .slots = SharedIfSingle(progress.slots, single_slots)};
+                                        .slots = progress.slots};
     if (progress.reserved == 0 && waiting.reason == Reason::kBeginTime)
       waiting.start = DetailsOf(job).begin;
-    snapshot->waiting.push_back(std::move(waiting));
+    snapshot->waiting.push_back(waiting);
   }
   OrderWaitingById(*snapshot);
   ListHindered(*snapshot);

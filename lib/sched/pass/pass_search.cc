@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "sched/pass/pass.h"
+#include "sched/prefetch.h"
 
 namespace hpcsched::planning {
 namespace {
@@ -11,6 +12,20 @@ constexpr int64_t kMaxReservedElements = 20;
 constexpr size_t kMostJobsPlannedInOrder = 256;
 
 }  // namespace
+
+void PolicyPass::PrefetchBehind(JobQueue::Position at) const {
+  const auto go_on = [&] {
+    for (int jobs = 0; jobs < 2 && at != queue().end(); ++jobs) at = queue().After(at);
+    return at != queue().end();
+  };
+  // Its details came two jobs ago.
+  if (!go_on()) return;
+  Prefetch(queue().At(at).request().reservation);
+  if (!go_on()) return;
+  const PendingJob& job = queue().At(at);
+  Prefetch(DetailsOf(job));
+  sheet_->progress.prefetch(job.id());
+}
 
 // Components are placed one by one, so a reservation may steer one off the nodes that another
 // needs.

@@ -10,7 +10,7 @@
 
 #include "sched/plan.h"
 #include "sched/state/view.h"
-#include "sched/timeline/timeline.h"
+#include "sched/timeline/slot_lists.h"
 
 namespace hpcsched {
 
@@ -23,7 +23,8 @@ struct Plan::PlanSnapshot {
   };
 
   std::shared_ptr<const planning::Inventory> inventory;
-  std::vector<Waiting> waiting;  // By id: a third of the size of a hash table.
+  std::vector<Waiting> waiting;    // By id: a third of the size of a hash table.
+  planning::SlotLists slot_lists;  // Which those point into.
   absl::flat_hash_map<JobId, accounting::Breach> breaches;        // Of those that a limit holds.
   absl::flat_hash_map<std::string, std::vector<JobId>> hindered;  // By reason, ascending.
 

@@ -122,6 +122,8 @@ void Backfill(Pass& any_pass, int reservations, BackfillLimits* limits) {
     if (reservations == 0 && limits == nullptr) {
       if (!look_ahead(at)) return;
       at = startable;
+    } else if (pass.wants_forecast()) {
+      pass.PrefetchBehind(at);
     }
     const PendingJob& job = queue.At(at);
     if (limits != nullptr && !limits->Admit(job)) {

@@ -8,40 +8,61 @@
 // is never too small, and it is corrected when a search is misled by it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <compare>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <vector>
+
+#include <absl/container/inlined_vector.h>
 
 #include "sched/ticks.h"
 #include "sched/timeline/profile.h"
 
 namespace hpcsched::planning {
 
-// Rounded so that whatever fits by exact amounts also fits by these.
-struct HoleSize {
-  float length = 0;
-  float cpus = 0;
-  float memory = 0;
-  float gpus = 0;
+// Four amounts in one word, rounded so that whatever fits by exact amounts also fits by these.
+// The default one covers no job.
+class HoleSize {
+ public:
+  HoleSize() = default;
+  HoleSize(Tick length, int64_t cpus, int64_t memory, int64_t gpus)
+      : fields_(Field(length) | (Field(cpus) << 16) | (Field(memory) << 32) | (Field(gpus) << 48)) {
+  }
 
-  static HoleSize Of(Tick length, int64_t cpus, int64_t memory, int64_t gpus) {
-    return {static_cast<float>(length), static_cast<float>(cpus), static_cast<float>(memory),
-            static_cast<float>(gpus)};
+  HoleSize WithLength(Tick length) const {
+    HoleSize size;
+    size.fields_ = (fields_ >> 16 << 16) | Field(length);
+    return size;
   }
-  // All four at once, with the compiler's portable vectors.
-  bool Covers(const HoleSize& other) const {
-    using Floats = float __attribute__((vector_size(16)));
-    const auto lacks = std::bit_cast<std::array<uint64_t, 2>>(std::bit_cast<Floats>(*this) <
-                                                              std::bit_cast<Floats>(other));
-    return (lacks[0] | lacks[1]) == 0;
+  bool empty() const { return fields_ == 0; }
+  // A field that is too small borrows the spare bit above it.
+  bool Covers(HoleSize other) const {
+    constexpr uint64_t kSpareBits = 0x8000'8000'8000'8000;
+    return (((fields_ | kSpareBits) - other.fields_) & kSpareBits) == kSpareBits;
   }
+
+  // One that covers another is not before it.
+  friend auto operator<=>(HoleSize, HoleSize) = default;
+
+ private:
+  // Six bits of a float's exponent, and nine of its fraction.
+  static uint64_t Field(int64_t amount) {
+    if (amount <= 0) return 0;
+    const auto rounded = static_cast<float>(std::min(amount, kNever));
+    return (std::bit_cast<uint32_t>(rounded) - std::bit_cast<uint32_t>(0.5F)) >> 14;
+  }
+
+  uint64_t fields_ = 0;
 };
 
 // For nodes of one shape.
 class HoleIndex {
+  struct Leaf;
+  struct Branch;
+
  public:
   struct Moment {
     Tick time = 0;
@@ -55,49 +76,108 @@ class HoleIndex {
       return a.time != b.time ? a.time <=> b.time : a.slot <=> b.slot;
     }
   };
+  // A moment that a search has found, and where it was then.
+  struct Spot {
+    Moment moment;
+    Leaf* leaf = nullptr;
+    size_t at = 0;
+  };
+
+  // The moments within `starts` that have a hole for `wanted`, in order, by what the index knows.
+  // Meanwhile the index may change only through the cursor.
+  class Cursor {
+   public:
+    Cursor(HoleIndex& index, HoleSize wanted, Window starts);
+
+    // Goes to the next moment, or at first to the first. False if there is none.
+    bool Advance();
+    const Spot& spot() const { return spot_; }
+    // The one that Advance will find, if that is known already.
+    const Moment* following() const;
+    // Measures the present moment again. False if that takes HoleIndex::Correct.
+    bool Correct(const Profile& profile);
+
+   private:
+    // The children of `parent` that are yet to be searched.
+    struct Level {
+      Branch* parent = nullptr;
+      Branch* next = nullptr;
+      Branch* end = nullptr;
+      size_t finds_before = 0;
+    };
+
+    bool EnterNextLeaf();
+
+    HoleIndex* index_;
+    HoleSize wanted_;
+    Window starts_;
+    absl::InlinedVector<Level, 6> path_;
+    size_t finds_ = 0;
+    Spot spot_;
+    uint64_t matches_ = 0;  // A bit for each hole of the leaf that is yet to be shown.
+  };
 
   explicit HoleIndex(const selection::Shape& shape);
 
   // Sets the holes that begin at `moment` to those of the node's present profile.
   void Update(Moment moment, const Profile& profile);
-  // The same for a moment that a search has found. Its holes can only have shrunk, so no branch
-  // above them has to learn anything.
-  void Correct(Moment moment, const Profile& profile);
-  // These go by what the index knows. Next sets `found` to the first few moments from `from` on
-  // that have a hole for `wanted`; to none if there are no more.
-  void Next(const HoleSize& wanted, Moment from, std::vector<Moment>& found);
-  // Adds the moments before `window` whose holes last through it. The length of `wanted` is not
-  // read.
-  void Across(HoleSize wanted, Window window, std::vector<Moment>& found);
+  // The same, but mostly without a search.
+  void Correct(const Spot& spot, const Profile& profile);
+  // Adds the moments before `window` whose holes last through it, by what the index knows. The
+  // length of `wanted` is not read.
+  void Across(HoleSize wanted, Window window, std::vector<Spot>& found);
 
  private:
-  struct Hole {
-    Moment moment;
-    HoleSize size;
+  static constexpr size_t kHolesPerLeaf = 64;
+  static constexpr size_t kMostHolesPerMoment = 15;
+
+  // In order. A hole that is gone stays as an empty one, until its place is needed.
+  struct Leaf {
+    size_t count = 0;
+    std::array<HoleSize, kHolesPerLeaf> sizes;
+    std::array<Moment, kHolesPerLeaf> moments;
   };
-  // A leaf has holes, and any other branch has children; both are in order.
+  using Sizes = absl::InlinedVector<HoleSize, 7>;
+  // It has either a leaf, or children in order.
   struct Branch {
+    Sizes largest;                  // Each hole below it is covered by one of these.
     Moment first{.time = -kNever};  // Nothing below it is earlier.
-    std::vector<HoleSize> largest;  // Each hole below it is covered by one of these.
     size_t misled = 0;  // Searches that found nothing below it, since `largest` was worked out.
-    std::vector<Hole> holes;
+    std::unique_ptr<Leaf> leaf;
     std::vector<Branch> children;
   };
+  // The holes of one moment.
+  struct Measured {
+    Moment moment;
+    size_t count = 0;
+    bool is_exact = true;
+    std::array<HoleSize, kMostHolesPerMoment> sizes;
+  };
 
-  static std::vector<Branch>::iterator ChildAt(Branch& branch, Moment moment);
+  static bool AnyCovers(const Sizes& sizes, HoleSize wanted);
+  // Returns whether none of them covered it.
+  static bool AddToLargest(HoleSize size, Sizes& largest);
+  static Branch* ChildAt(Branch& branch, Moment moment);
   static void Summarize(Branch& branch);
-  static std::optional<Branch> SplitIfFull(Branch& branch);
-  void NextBelow(Branch& branch, const HoleSize& wanted, Moment from, std::vector<Moment>& found);
+  static void NoteMisled(Branch& branch);
   static void AcrossBelow(Branch& branch, HoleSize wanted, Window window, Tick latest,
-                          std::vector<Moment>& found);
+                          std::vector<Spot>& found);
   void MeasureHoles(Moment moment, const Profile& profile);
-  void StoreMeasured(Branch& leaf, Moment moment);
-  std::optional<Branch> Replace(Branch& branch, Moment moment);
+  // `at` is where its moment begins or belongs. False if the leaf has no room.
+  bool StoreMeasured(Leaf& leaf, size_t at);
+  bool CorrectInPlace(const Spot& spot, const Profile& profile);
+  // Makes `path_` lead to the leaf for `moment`.
+  Leaf& LeafFor(Moment moment);
+  // In the leaf at the end of `path_`, for the holes of any moment.
+  void MakeRoom();
 
   std::vector<size_t> gpu_amounts_;  // Their positions among a node's amounts.
   Branch root_;
-  Branch* last_leaf_ = nullptr;  // Where holes were found last, until the tree changes.
-  std::vector<Hole> measured_;
+  // From the root to the leaf that was updated last: the nodes of one job come one after another.
+  std::vector<Branch*> path_;
+  Moment path_end_;     // Where the next leaf begins.
+  size_t next_at_ = 0;  // In that leaf, behind the holes that were stored last.
+  Measured measured_;
 };
 
 }  // namespace hpcsched::planning

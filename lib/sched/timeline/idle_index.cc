@@ -20,7 +20,8 @@ Window WindowOf(const IdlePreference& gap) { return {-gap.negated_start, gap.end
 }  // namespace
 
 void IdleIndex::Gap::Sort() {
-  if (!std::exchange(sorted, true)) std::ranges::sort(slots, std::greater());
+  if (std::exchange(sorted, true) || std::ranges::is_sorted(slots, std::greater())) return;
+  std::ranges::sort(slots, std::greater());
 }
 
 IdleIndex::Gaps& IdleIndex::GapsOf(uint32_t pool, Window idle) {
@@ -47,8 +48,8 @@ void IdleIndex::Carve(uint32_t pool, Window idle, Slot slot, Window busy) {
   const auto gap = gaps.find(idle);
   HPCSCHED_CHECK(gap != gaps.end());
   gap->second.Sort();
-  std::vector<Slot>& slots = gap->second.slots;
-  const auto found = std::ranges::lower_bound(slots, slot, std::greater());
+  auto& slots = gap->second.slots;
+  auto* const found = std::ranges::lower_bound(slots, slot, std::greater());
   HPCSCHED_CHECK(found != slots.end() && *found == slot);
   slots.erase(found);
   if (slots.empty()) gaps.erase(gap);
@@ -147,7 +148,7 @@ Tick IdleIndex::FirstStartAmongMet(Tick from, Tick length, size_t count) {
 }
 
 IdleIndex::Fit IdleIndex::Choose(Window needed, size_t count) const {
-  Fit fit{.start = needed.start};
+  Fit fit{.start = needed.start, .count = count};
   fit.picks.reserve(met_.size());
   for (const Met& gap : met_) {
     if (gap.idle.start > needed.start || gap.idle.end < needed.end) continue;
@@ -161,18 +162,15 @@ IdleIndex::Fit IdleIndex::Choose(Window needed, size_t count) const {
   return fit;
 }
 
-std::vector<Slot> IdleIndex::Take(const Fit& fit, Tick length) {
-  size_t total = 0;
-  for (const Pick& pick : fit.picks) total += pick.count;
-  std::vector<Slot> taken;
-  taken.reserve(total);
+void IdleIndex::Take(const Fit& fit, Tick length, std::span<Slot> taken) {
+  auto next = taken.begin();
   for (const Pick& pick : fit.picks) {
     Gaps& gaps = GapsOf(pick.gap.pool, WindowOf(pick.gap));
     const auto gap = gaps.find(WindowOf(pick.gap));
-    std::vector<Slot>& slots = gap->second.slots;
+    auto& slots = gap->second.slots;
     if (pick.count < slots.size()) gap->second.Sort();
-    const auto lowest = slots.end() - static_cast<std::ptrdiff_t>(pick.count);
-    taken.insert(taken.end(), lowest, slots.end());
+    auto* const lowest = slots.end() - static_cast<std::ptrdiff_t>(pick.count);
+    next = std::copy(lowest, slots.end(), next);
     slots.erase(lowest, slots.end());
     if (slots.empty()) gaps.erase(gap);
   }
@@ -183,7 +181,6 @@ std::vector<Slot> IdleIndex::Take(const Fit& fit, Tick length) {
                   rest.first(pick.count));
     rest = rest.subspan(pick.count);
   }
-  return taken;
 }
 
 }  // namespace hpcsched::planning

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include "sched/ticks.h"
 
@@ -40,6 +41,7 @@ class IdleIndex {
   };
   struct Fit {
     Tick start = 0;
+    size_t count = 0;
     std::vector<Pick> picks;
   };
 
@@ -56,12 +58,13 @@ class IdleIndex {
   // The first start within `starts` at which `count` nodes of `pools` are idle for `length`.
   std::optional<Fit> Find(std::span<const uint32_t> pools, size_t count, Tick length,
                           Window starts);
-  // Makes the nodes of `fit` busy and returns them. Nothing may have changed since it was found.
-  std::vector<Slot> Take(const Fit& fit, Tick length);
+  // Makes the nodes of `fit` busy and sets `taken`, which has room for just those, to them. Nothing
+  // may have changed since it was found.
+  void Take(const Fit& fit, Tick length, std::span<Slot> taken);
 
  private:
   struct Gap {
-    std::vector<Slot> slots;
+    absl::InlinedVector<Slot, 4> slots;
     bool sorted = true;  // Highest first, so that the lowest are cheap to remove.
 
     void Sort();

@@ -3,15 +3,15 @@
 namespace hpcsched::planning {
 
 Profile::Profile(Tick start, AmountsView amounts, size_t expected_steps)
-    : stride_(amounts.size() + 1) {
-  cells_.reserve(expected_steps * stride_);
-  cells_.push_back(start);
-  cells_.insert(cells_.end(), amounts.begin(), amounts.end());
+    : cells_(std::max<size_t>(expected_steps, 1) * (amounts.size() + 1)),
+      stride_(amounts.size() + 1),
+      start_(start) {
+  cells_.front() = start;
+  std::ranges::copy(amounts, cells_.begin() + 1);
 }
 
-size_t Profile::StepAt(Tick time) const {
-  // Most questions are about a time near that of the last, so search from there in leaps.
-  size_t low = std::min(near_, size_ - 1);
+size_t Profile::LeapTo(Tick time) const {
+  size_t low = near_;
   size_t high = low + 1;
   for (size_t leap = 1; low > 0 && StartOf(low) > time; leap *= 2) {
     high = low;
@@ -28,16 +28,19 @@ size_t Profile::StepAt(Tick time) const {
   return near_ = low;
 }
 
-void Profile::LeastIn(Window window, Amounts& least, int64_t fewest_cpus) const {
+Profile::Around Profile::LeastIn(Window window, Amounts& least, int64_t fewest_cpus,
+                                 int64_t least_memory) const {
   const size_t first = StepAt(window.start);
   int64_t cpus = AmountsOf(first)[kCpus];
   int64_t memory = AmountsOf(first)[kMemory];
+  const Tick until = std::min(window.end, last_fall_ + 1);
   size_t end = first + 1;
-  for (; end < size_ && StartOf(end) < window.end && cpus >= fewest_cpus; ++end) {
+  for (; end < size_ && StartOf(end) < until && cpus >= fewest_cpus && memory >= least_memory;
+       ++end) {
     cpus = std::min(cpus, AmountsOf(end)[kCpus]);
     memory = std::min(memory, AmountsOf(end)[kMemory]);
   }
-  least.resize(stride_ - 1);
+  if (least.size() != stride_ - 1) least.resize(stride_ - 1);
   least[kCpus] = cpus;
   least[kMemory] = memory;
   for (size_t index = kFirstGres; index < stride_ - 1; ++index) {
@@ -45,48 +48,59 @@ void Profile::LeastIn(Window window, Amounts& least, int64_t fewest_cpus) const 
     for (size_t step = first; step < end; ++step) lowest = std::min(lowest, AmountsOf(step)[index]);
     least[index] = lowest;
   }
+  const Tick next = EndOf(end - 1);
+  return {.rise = EndOf(first), .fall = next <= last_fall_ ? next : kNever};
 }
 
-std::span<int64_t> Profile::LastFrom(Tick time) {
-  if (StartOf(size_ - 1) != time) {
-    const size_t last = cells_.size() - stride_;
-    cells_.push_back(time);
-    for (size_t index = 1; index < stride_; ++index) cells_.push_back(cells_[last + index]);
-    ++size_;
-  }
-  return std::span(cells_).last(stride_ - 1);
+std::span<int64_t> Profile::RaisedFrom(Tick time) {
+  const size_t last = Split(size_ - 1, time);
+  return {&cells_[(last * stride_) + 1], stride_ - 1};
 }
 
 void Profile::Subtract(Window window, AmountsView amounts) {
-  window.start = std::max(window.start, StartOf(0));
+  window.start = std::max(window.start, start_);
   if (window.start >= window.end) return;
   const size_t first = Split(StepAt(window.start), window.start);
-  size_t step = first;
-  for (; step < size_ && StartOf(step) < window.end; ++step) {
-    if (EndOf(step) > window.end) Split(step, window.end);
-    int64_t* const free = &cells_[(step * stride_) + 1];
-    for (size_t index = 0; index < amounts.size(); ++index) free[index] -= amounts[index];
+  near_ = first;
+  const size_t end = window.end >= kNever ? size_ : Split(StepAt(window.end), window.end);
+  const size_t stride = stride_;
+  for (size_t index = 0; index < amounts.size(); ++index) {
+    const int64_t amount = amounts[index];
+    if (amount == 0) continue;
+    last_fall_ = std::max(last_fall_, amount > 0 ? window.start : window.end);
+    int64_t* const column = &cells_[index + 1];
+    for (size_t step = first; step < end; ++step) column[step * stride] -= amount;
   }
-  JoinIfEqual(step);
+  JoinIfEqual(end);
   JoinIfEqual(first);
 }
 
 size_t Profile::Split(size_t step, Tick time) {
   if (StartOf(step) == time) return step;
-  const auto stride = static_cast<std::ptrdiff_t>(stride_);
-  const auto added = cells_.insert(
-      cells_.begin() + (static_cast<std::ptrdiff_t>(step + 1) * stride), stride_, time);
-  std::copy(added - stride + 1, added, added + 1);
+  const size_t used = size_ * stride_;
+  if (used == cells_.size()) {
+    // Doubling would leave a deep plan with much memory that it never uses.
+    const size_t cells = (size_ + std::max<size_t>(size_ / 2, 8)) * stride_;
+    cells_.reserve(cells);
+    cells_.resize(cells);
+  }
+  int64_t* const cells = cells_.data();
+  std::copy_backward(cells + (step * stride_), cells + used, cells + used + stride_);
+  cells[(step + 1) * stride_] = time;
   ++size_;
   return step + 1;
 }
 
 void Profile::JoinIfEqual(size_t step) {
-  if (step == 0 || step >= size_ || !std::ranges::equal(AmountsOf(step - 1), AmountsOf(step)))
-    return;
-  const auto first = cells_.begin() + static_cast<std::ptrdiff_t>(step * stride_);
-  cells_.erase(first, first + static_cast<std::ptrdiff_t>(stride_));
+  if (step == 0 || step >= size_) return;
+  int64_t* const cells = &cells_[step * stride_];
+  const int64_t* const before = cells - stride_;
+  for (size_t index = 1; index < stride_; ++index) {
+    if (cells[index] != before[index]) return;
+  }
+  std::copy(cells + stride_, cells_.data() + (size_ * stride_), cells);
   --size_;
+  if (near_ >= step) --near_;
 }
 
 }  // namespace hpcsched::planning

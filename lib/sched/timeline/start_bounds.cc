@@ -7,7 +7,8 @@
 
 namespace hpcsched::planning {
 
-ClassBounds::Key ClassBounds::KeyOf(DemandClass job) {
+ClassBounds::Key ClassBounds::KeyOf(DemandClass job) const {
+  if (one_start_) return {job.kind, 0};
   return {job.kind, static_cast<int>(std::bit_width(static_cast<uint64_t>(job.memory)))};
 }
 

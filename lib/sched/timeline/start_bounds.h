@@ -16,6 +16,9 @@ namespace hpcsched::planning {
 // No job starts before one of its kind that is no wider, no longer and needs no more memory.
 class ClassBounds {
  public:
+  // With `one_start`, all that it learns is the same start, and few facts imply all others.
+  explicit ClassBounds(bool one_start = false) : one_start_(one_start) {}
+
   // -kNever if nothing is known.
   Tick BoundOf(DemandClass job, Tick length) const;
   // `start` must be later than BoundOf.
@@ -37,8 +40,9 @@ class ClassBounds {
   // A kind, and the number of bits in the memory. More in one list would take long to search.
   using Key = std::pair<uint64_t, int>;
 
-  static Key KeyOf(DemandClass job);
+  Key KeyOf(DemandClass job) const;
 
+  bool one_start_;
   // Most passes are short, and meet only one.
   Key first_key_;
   Facts first_;

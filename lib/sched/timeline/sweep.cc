@@ -4,10 +4,11 @@
 #include <functional>
 #include <utility>
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/inlined_vector.h>
+#include <absl/container/btree_map.h>
 
 #include "sched/timeline/vacancy.h"
+#include "select/arithmetic.h"
+#include "select/chosen_nodes.h"
 #include "select/one_node.h"
 
 namespace hpcsched::planning {
@@ -55,132 +56,197 @@ std::optional<SweepAnswer> SeekOnOnlyNode(Timeline& timeline, const SweepQuestio
                      .placement = PlaceOn(timeline.inventory(), demand, slot, shape.capacity)};
 }
 
+// Whether the first nodes that have enough together are never more than the job may have.
+bool TakesAnyNodesInOrder(const selection::Demand& demand) {
+  const selection::NodeLoad least = demand.needs.least;
+  const int tasks = least.tasks - (least.tasks % demand.needs.task_step);
+  return demand.rules == nullptr && !demand.blocks && !demand.request->contiguous &&
+         demand.wanted_nodes <= demand.max_nodes &&
+         selection::CappedProduct(demand.max_nodes, tasks) >= demand.tasks &&
+         selection::CappedProduct(demand.max_nodes, least.shared_gres) >= demand.shared_gres;
+}
+
+// A node without room that may have some from `time`.
+struct Lead {
+  enum Source : uint16_t {
+    kSeek,    // It is searched by itself.
+    kAcross,  // It has a hole from before the sweep's beginning.
+    kTrail,
+  };
+
+  Tick time = 0;
+  Slot slot = 0;
+  Source source = kSeek;
+  uint32_t index = 0;  // Of that hole or trail.
+};
+
+// A node with room that may have another from `time`.
+struct RoomChange {
+  Tick time = 0;
+  Slot slot = 0;
+  bool may_rise = false;
+};
+
+// By time, and then by slot.
+template <typename Event>
+class EventHeap {
+ public:
+  Tick NextTime() const { return events_.empty() ? kNever : events_.front().time; }
+  Slot NextSlot() const { return events_.front().slot; }
+  void Push(const Event& event) {
+    if (event.time >= kNever) return;
+    events_.push_back(event);
+    std::ranges::push_heap(events_, kIsLater);
+  }
+  Event Pop() {
+    std::ranges::pop_heap(events_, kIsLater);
+    const Event event = events_.back();
+    events_.pop_back();
+    return event;
+  }
+  void Clear() { events_.clear(); }
+
+ private:
+  static constexpr auto kIsLater = [](const Event& a, const Event& b) {
+    return a.time != b.time ? a.time > b.time : a.slot > b.slot;
+  };
+
+  std::vector<Event> events_;
+};
+
+// The holes of one pool that have room for the job, one after another.
+struct Trail {
+  Trail(HoleIndex& index, HoleSize wanted, Window starts, const LeastNeeds& of_pool)
+      : holes(index, wanted, starts), least(of_pool) {}
+
+  HoleIndex::Cursor holes;
+  LeastNeeds least;
+};
+
+struct RoomyNode : selection::ChosenNode {
+  HoleIndex::Spot found_at;  // Without a leaf, if it was not found in the index.
+};
+
+}  // namespace
+
+struct SweepMemory::Buffers {
+  EventHeap<Lead> leads;
+  EventHeap<RoomChange> changes;  // One for each node with room.
+  std::vector<Trail> trails;      // If there are none, each node is searched by itself.
+  std::vector<HoleIndex::Spot> across;
+  std::vector<RoomyNode> roomy;    // Those that have room at the sweep's time.
+  std::vector<uint32_t> position;  // By slot, in `roomy`; anything for another node.
+  std::vector<Slot> slots;         // Of those, in order.
+  std::vector<Slot> chosen;
+  std::vector<selection::ChosenNode*> chosen_nodes;
+};
+
+namespace {
+
 class Sweeper {
  public:
-  Sweeper(Timeline& timeline, const SweepQuestion& question)
+  Sweeper(Timeline& timeline, SweepMemory::Buffers& buffers, const SweepQuestion& question)
       : timeline_(timeline),
         inventory_(timeline.inventory()),
         question_(question),
         demand_(*question.demand),
-        needs_one_(question.takes_first_node && !question.fills_nodes && TakesOneNode(demand_)) {
+        state_(buffers) {
+    if (question.takes_first_node && !question.fills_nodes) {
+      needs_one_ = TakesOneNode(demand_);
+      takes_lowest_ = !needs_one_ && TakesAnyNodesInOrder(demand_);
+    }
+    state_.leads.Clear();
+    state_.changes.Clear();
+    state_.trails.clear();
+    state_.across.clear();
+    state_.roomy.clear();
+    if (!needs_one_) state_.position.resize(inventory_.size());
     const Tick from = question.starts.start;
     const selection::NodeRules* rules = demand_.rules.get();
     if (rules != nullptr && std::ssize(rules->required) == demand_.max_nodes) {
-      for (const auto& required : rules->required) Push({from, required.slot, kSeek});
+      for (const auto& required : rules->required) state_.leads.Push({from, required.slot});
     } else if (demand_.nodes->count <= kFewNodes || !timeline.IsWorthIndexingHoles()) {
-      for (const size_t slot : demand_.nodes->slots) Push({from, static_cast<Slot>(slot), kSeek});
+      for (const size_t slot : demand_.nodes->slots)
+        state_.leads.Push({from, static_cast<Slot>(slot)});
     } else {
       for (const uint32_t pool : demand_.nodes->pools) FollowHolesOf(pool);
     }
   }
 
   std::optional<SweepAnswer> Run() {
-    while (!events_.empty() && events_.front().time < question_.starts.end) {
-      const Tick time = events_.front().time;
-      const bool rose = HandleEventsAt(time);
-      if (only_answer_) return std::move(only_answer_);
-      if (rose && HasEnough()) {
-        if (std::optional<SweepAnswer> answer = Ask(time)) return answer;
+    while (true) {
+      const Tick time = std::min(state_.leads.NextTime(), state_.changes.NextTime());
+      if (time >= std::min(question_.starts.end, kNever)) return std::nullopt;
+      bool rose = false;
+      while (state_.changes.NextTime() == time) {
+        const RoomChange change = state_.changes.Pop();
+        rose = (Visit(change.slot, time, LeastOn(change.slot)) && change.may_rise) || rose;
       }
-      FollowRoomyNodes(time);
+      while (state_.leads.NextTime() == time && !(takes_lowest_ && HasAllItWants())) {
+        const Lead lead = state_.leads.Pop();
+        const bool has_room = Follow(lead);
+        if (has_room && needs_one_) {
+          return SweepAnswer{time, PlaceOn(inventory_, demand_, lead.slot, free_)};
+        }
+        rose = rose || has_room;
+      }
+      if (!HasEnough()) continue;
+      if (takes_lowest_) return SweepAnswer{time, TakeLowest(time)};
+      if (!rose) continue;
+      if (std::optional<SweepAnswer> answer = Ask(time)) return answer;
     }
-    return std::nullopt;
   }
 
  private:
-  enum Kind : uint32_t {
-    kRise,    // A node with room may have more.
-    kShrink,  // A node with room may have less.
-    kSeek,    // A node without room may have some from now.
-    kHole,    // The same, by the word of a trail.
-  };
-  struct Event {
-    Tick time = 0;
-    Slot slot = 0;
-    Kind kind = kSeek;
-    uint32_t trail = 0;
-    Tick hole_start = 0;
-    friend auto operator<=>(const Event&, const Event&) = default;
-  };
-  // The holes of one pool that have room for the job, one after another.
-  struct Trail {
-    HoleIndex* holes = nullptr;
-    HoleSize wanted;
-    std::vector<HoleIndex::Moment> moments;
-    size_t next = 0;
-  };
-
-  void Push(Event event) {
-    if (event.time >= kNever) return;
-    events_.push_back(event);
-    std::ranges::push_heap(events_, std::greater());
-  }
-
-  // Returns whether some node may have more to offer than before.
-  bool HandleEventsAt(Tick time) {
-    bool rose = false;
-
-    while (!events_.empty() && events_.front().time == time) {
-      std::ranges::pop_heap(events_, std::greater());
-      const Event event = events_.back();
-      events_.pop_back();
-      const size_t before = visited_.size();
-      if (event.kind == kHole) {
-        VisitHole(event);
-      } else if (event.kind == kSeek) {
-        Seek(event.slot, time);
-      } else {
-        Visit(event.slot, time);
-      }
-      rose = rose || (event.kind != kShrink && visited_.size() > before);
-      if (only_answer_) break;
-    }
-    return rose;
-  }
-
   void FollowHolesOf(uint32_t pool) {
-    const LeastNeeds& least = LeastOn(inventory_.pools()[pool].slots.front());
+    const LeastNeeds least(demand_.needs, inventory_.shape(inventory_.pools()[pool].shape));
     if (!least.fits) return;
     int64_t gpus = 0;
     for (const selection::GresNeed& need : demand_.needs.gres) {
       if (need.is_gpu) gpus += GresCount(demand_.needs, need, demand_.needs.least);
     }
-    Trail& trail = trails_.emplace_back(
-        Trail{.holes = &timeline_.HoleIndexOf(pool),
-              .wanted = HoleSize::Of(question_.length, least.cpus, least.memory, gpus)});
-    const auto index = static_cast<uint32_t>(trails_.size() - 1);
+    HoleIndex& holes = timeline_.HoleIndexOf(pool);
+    const HoleSize wanted(question_.length, least.cpus, least.memory, gpus);
     const Tick from = question_.starts.start;
     if (!question_.nothing_fits_earlier) {
-      trail.holes->Across(trail.wanted, Window::Of(from, question_.length), trail.moments);
-      for (const HoleIndex::Moment moment : trail.moments) {
-        timeline_.ProfileOf(moment.slot).Expect(moment.step);
-        Push({from, moment.slot, kHole, index, moment.time});
+      auto index = static_cast<uint32_t>(state_.across.size());
+      holes.Across(wanted, Window::Of(from, question_.length), state_.across);
+      for (; index < state_.across.size(); ++index)
+        state_.leads.Push({from, state_.across[index].moment.slot, Lead::kAcross, index});
+    }
+    state_.trails.emplace_back(holes, wanted, question_.starts, least);
+    PushNextHole(static_cast<uint32_t>(state_.trails.size() - 1));
+  }
+
+  void PushNextHole(uint32_t trail) {
+    HoleIndex::Cursor& holes = state_.trails[trail].holes;
+    if (!holes.Advance()) return;
+    const HoleIndex::Moment& moment = holes.spot().moment;
+    timeline_.ProfileOf(moment.slot).ExpectSoon(moment.step);
+    if (const HoleIndex::Moment* following = holes.following())
+      timeline_.ProfileOf(following->slot).ExpectSoon(following->step);
+    state_.leads.Push({moment.time, moment.slot, Lead::kTrail, trail});
+  }
+
+  // Returns whether that gave the node room.
+  bool Follow(const Lead& lead) {
+    if (lead.source == Lead::kSeek) return Seek(lead.slot, lead.time);
+    Trail* const trail = lead.source == Lead::kTrail ? &state_.trails[lead.index] : nullptr;
+    const HoleIndex::Spot& spot =
+        trail != nullptr ? trail->holes.spot() : state_.across[lead.index];
+    bool has_room = false;
+    if (demand_.nodes->slots.Test(lead.slot) && FindRoomy(lead.slot) == nullptr) {
+      const Profile& profile = timeline_.ProfileOf(lead.slot);
+      profile.Expect(spot.moment.step);
+      has_room = Visit(lead.slot, lead.time, trail != nullptr ? trail->least : LeastOn(lead.slot));
+      if (has_room && !needs_one_) {
+        state_.roomy.back().found_at = spot;
+      } else if (has_room || trail == nullptr || !trail->holes.Correct(profile)) {
+        timeline_.Doubt(spot);
       }
     }
-    trail.holes->Next(trail.wanted, {.time = from}, trail.moments);
-    PushNextHole(index);
-  }
-
-  void PushNextHole(uint32_t index) {
-    Trail& trail = trails_[index];
-    if (trail.next == trail.moments.size() && trail.next > 0) {
-      const HoleIndex::Moment last = trail.moments.back();
-      trail.holes->Next(trail.wanted, {last.time, last.slot + 1}, trail.moments);
-      trail.next = 0;
-    }
-    if (trail.moments.empty()) return;
-    const HoleIndex::Moment moment = trail.moments[trail.next++];
-    timeline_.ProfileOf(moment.slot).Expect(moment.step);
-    Push({moment.time, moment.slot, kHole, index, moment.time});
-  }
-
-  void VisitHole(const Event& event) {
-    if (demand_.nodes->slots.Test(event.slot) && (needs_one_ || !roomy_.contains(event.slot)) &&
-        !Visit(event.slot, event.time)) {
-      trails_[event.trail].holes->Correct({event.hole_start, event.slot},
-                                          timeline_.ProfileOf(event.slot));
-    }
-    if (event.hole_start == event.time && !only_answer_) PushNextHole(event.trail);
+    if (trail != nullptr && !(has_room && needs_one_)) PushNextHole(lead.index);
+    return has_room;
   }
 
   const LeastNeeds& LeastOn(Slot slot) {
@@ -188,77 +254,130 @@ class Sweeper {
     return least_ && least_->shape == &shape ? *least_ : least_.emplace(demand_.needs, shape);
   }
 
-  void Seek(Slot slot, Tick time) {
-    if (!demand_.nodes->slots.Test(slot) || !timeline_.allowed().Test(slot)) return;
+  bool Seek(Slot slot, Tick time) {
+    if (!demand_.nodes->slots.Test(slot) || !timeline_.allowed().Test(slot)) return false;
     const LeastNeeds& least = LeastOn(slot);
-    if (!least.fits) return;
+    if (!least.fits) return false;
     const size_t budget = demand_.nodes->count == 1 ? SIZE_MAX : kSeekBudget;
     const Profile::Sought sought =
         timeline_.ProfileOf(slot).Seek(time, question_.length, budget, least);
-    if (sought.fits && sought.start == time) {
-      Visit(slot, time);
-    } else {
-      Push({sought.start, slot, kSeek});
-    }
+    if (sought.fits && sought.start == time) return Visit(slot, time, least);
+    state_.leads.Push({sought.start, slot});
+    return false;
   }
 
   // Works out the node's room for a start at `time`, and returns whether it has any.
-  bool Visit(Slot slot, Tick time) {
+  bool Visit(Slot slot, Tick time, const LeastNeeds& least) {
     const Profile& profile = timeline_.ProfileOf(slot);
-    profile.LeastIn(Window::Of(time, question_.length), free_, FewestCpusOnANode(demand_.needs));
+    const Profile::Around around =
+        profile.LeastIn(Window::Of(time, question_.length), free_, least.cpus, least.memory);
     const std::optional<selection::NodeLoad> room =
-        RoomFor(demand_.needs, inventory_.ShapeOf(slot), free_);
-    if (!needs_one_) SetRoom(slot, room);
+        free_[kCpus] >= least.cpus && free_[kMemory] >= least.memory
+            ? RoomFor(demand_.needs, *least.shape, free_)
+            : std::nullopt;
     if (!room) {
-      if (trails_.empty()) Push({profile.EndOf(profile.StepAt(time)), slot, kSeek});
-    } else if (needs_one_) {
-      only_answer_ = {.start = time, .placement = PlaceOn(inventory_, demand_, slot, free_)};
-    } else {
-      visited_.push_back(slot);
+      if (RoomyNode* node = FindRoomy(slot)) Forget(*node);
+      if (state_.trails.empty()) state_.leads.Push({around.rise, slot});
+    } else if (!needs_one_) {
+      NoteRoom(slot, *room);
+      const Tick shrink = around.fall >= kNever ? kNever : around.fall - question_.length + 1;
+      state_.changes.Push({std::min(around.rise, shrink), slot, around.rise <= shrink});
     }
     return room.has_value();
   }
 
-  void SetRoom(Slot slot, std::optional<selection::NodeLoad> room) {
-    const selection::NodeLoad none{0, 0};
-    const auto known = room ? roomy_.try_emplace(slot, none).first : roomy_.find(slot);
-    if (known == roomy_.end()) return;
-    tasks_ += room.value_or(none).tasks - known->second.tasks;
-    shared_gres_ += room.value_or(none).shared_gres - known->second.shared_gres;
-    if (room) {
-      known->second = *room;
+  RoomyNode* FindRoomy(Slot slot) {
+    if (state_.roomy.empty()) return nullptr;
+    const uint32_t position = state_.position[slot];
+    return position < state_.roomy.size() && state_.roomy[position].slot == slot
+               ? &state_.roomy[position]
+               : nullptr;
+  }
+
+  void NoteRoom(Slot slot, selection::NodeLoad room) {
+    RoomyNode* node = FindRoomy(slot);
+    if (node != nullptr) {
+      Count(*node, -1);
     } else {
-      roomy_.erase(known);
+      state_.position[slot] = static_cast<uint32_t>(state_.roomy.size());
+      node = &state_.roomy.emplace_back();
+      node->node = inventory_.NodeAt(slot);
+      node->slot = slot;
     }
+    node->free = free_;
+    node->room = room;
+    Count(*node, 1);
   }
 
-  // A node's room changes when either end of the job's window reaches another step.
-  void FollowRoomyNodes(Tick time) {
-    const Window window = Window::Of(time, question_.length);
-    for (const Slot slot : visited_) {
-      const Profile& profile = timeline_.ProfileOf(slot);
-      const Tick rise = profile.EndOf(profile.StepAt(time));
-      const Tick next_step = profile.EndOf(profile.StepAt(window.end - 1));
-      const Tick shrink = next_step >= kNever ? kNever : next_step - question_.length + 1;
-      Push({std::min(rise, shrink), slot, rise <= shrink ? kRise : kShrink});
-    }
-    visited_.clear();
+  void Forget(RoomyNode& node) {
+    Count(node, -1);
+    state_.position[state_.roomy.back().slot] = state_.position[node.slot];
+    if (&node != &state_.roomy.back()) node = std::move(state_.roomy.back());
+    state_.roomy.pop_back();
   }
 
-  bool HasEnough() const {
-    return std::ssize(roomy_) >= demand_.min_nodes && tasks_ >= demand_.tasks &&
+  void Count(const RoomyNode& node, int sign) {
+    nodes_ += sign;
+    tasks_ += sign * node.room.tasks;
+    shared_gres_ += sign * node.room.shared_gres;
+    if (!takes_lowest_ && demand_.tasks > 0) nodes_by_room_[node.room.tasks] += sign;
+  }
+
+  bool HasEnough() {
+    return nodes_ >= demand_.min_nodes && tasks_ >= demand_.tasks &&
            shared_gres_ >= demand_.shared_gres &&
            (demand_.rules == nullptr ||
-            std::ranges::all_of(demand_.rules->required,
-                                [this](const auto& node) { return roomy_.contains(node.slot); }));
+            std::ranges::all_of(demand_.rules->required, [this](const auto& node) {
+              return FindRoomy(node.slot) != nullptr;
+            }));
+  }
+  bool HasAllItWants() { return nodes_ >= demand_.wanted_nodes && HasEnough(); }
+
+  // What the plugin would choose. Leads come in the order of their slots, so of the many nodes that
+  // may come free together, those above the ones that suffice are never looked at.
+  selection::Placement TakeLowest(Tick time) {
+    SortRoomySlots();
+    std::vector<Slot>& chosen = state_.chosen;
+    chosen.clear();
+    nodes_ = tasks_ = shared_gres_ = 0;
+    for (auto known = state_.slots.begin(); known != state_.slots.end() && !HasAllItWants();) {
+      if (state_.leads.NextTime() != time || state_.leads.NextSlot() > *known) {
+        Count(*FindRoomy(*known), 1);
+        chosen.push_back(*known++);
+      } else if (const Lead lead = state_.leads.Pop(); Follow(lead)) {
+        chosen.push_back(lead.slot);
+      }
+    }
+    state_.chosen_nodes.clear();
+    for (const Slot slot : chosen) {
+      RoomyNode* const node = FindRoomy(slot);
+      state_.chosen_nodes.push_back(node);
+      if (node->found_at.leaf != nullptr) timeline_.Doubt(node->found_at);
+    }
+    return ShareOutAmong(inventory_, demand_, state_.chosen_nodes);
+  }
+
+  void SortRoomySlots() {
+    state_.slots.clear();
+    for (const RoomyNode& node : state_.roomy) state_.slots.push_back(node.slot);
+    std::ranges::sort(state_.slots);
+  }
+
+  // As many of them as the job may have.
+  bool HaveRoomiestEnough() const {
+    int64_t nodes = demand_.max_nodes;
+    int64_t tasks = 0;
+    for (auto alike = nodes_by_room_.begin(); alike != nodes_by_room_.end() && nodes > 0; ++alike) {
+      tasks += std::min(nodes, alike->second) * alike->first;
+      nodes -= alike->second;
+    }
+    return tasks >= demand_.tasks;
   }
 
   std::optional<SweepAnswer> Ask(Tick time) {
-    std::vector<Slot> slots;
-    slots.reserve(roomy_.size());
-    for (const auto& [slot, room] : roomy_) slots.push_back(slot);
-    std::ranges::sort(slots);
-    FutureOffers offers(timeline_, Window::Of(time, question_.length), std::move(slots),
+    if (!HaveRoomiestEnough()) return std::nullopt;
+    SortRoomySlots();
+    FutureOffers offers(timeline_, Window::Of(time, question_.length), state_.slots,
                         question_.fills_nodes);
     std::optional<selection::Placement> placement =
         Place(inventory_, demand_, *question_.plugin, offers, question_.max_switches);
@@ -270,31 +389,38 @@ class Sweeper {
   const Inventory& inventory_;
   const SweepQuestion& question_;
   const selection::Demand& demand_;
-  bool needs_one_;  // The first node with any room is the answer.
-  std::optional<SweepAnswer> only_answer_;
-  absl::InlinedVector<Event, 16> events_;  // A heap, with at most one for each node and trail.
-  absl::InlinedVector<Trail, 2> trails_;   // If there are none, each node is searched by itself.
+  SweepMemory::Buffers& state_;
+  bool needs_one_ = false;     // The first node with any room is the answer.
+  bool takes_lowest_ = false;  // The first nodes that have enough together are.
 
-  // The nodes that have room at the sweep's time, and their totals.
-  absl::flat_hash_map<Slot, selection::NodeLoad> roomy_;
+  // The totals of the nodes with room.
+  int64_t nodes_ = 0;
   int64_t tasks_ = 0;
   int64_t shared_gres_ = 0;
-  absl::InlinedVector<Slot, 16> visited_;  // Those of them that have no event.
-  Amounts free_;
-
+  absl::btree_map<int, int64_t, std::greater<>> nodes_by_room_;  // In tasks, where Ask needs it.
+  Amounts free_;                     // On the node that was visited last.
   std::optional<LeastNeeds> least_;  // On the shape that was last met.
 };
 
 }  // namespace
 
-std::optional<SweepAnswer> Sweep(Timeline& timeline, const SweepQuestion& question) {
+SweepMemory::SweepMemory() = default;
+SweepMemory::~SweepMemory() = default;
+
+SweepMemory::Buffers& SweepMemory::buffers() {
+  if (buffers_ == nullptr) buffers_ = std::make_unique<Buffers>();
+  return *buffers_;
+}
+
+std::optional<SweepAnswer> Sweep(Timeline& timeline, SweepMemory& memory,
+                                 const SweepQuestion& question) {
   if (question.demand->exclusive_topo) return SweepVacancies(timeline, question);
   const selection::Demand& demand = *question.demand;
   if (demand.nodes->count == 1 && question.takes_first_node && TakesOneNode(demand) &&
       !demand.needs.whole && demand.needs.gres.empty()) {
     return SeekOnOnlyNode(timeline, question);
   }
-  return Sweeper(timeline, question).Run();
+  return Sweeper(timeline, memory.buffers(), question).Run();
 }
 
 FutureOffers::FutureOffers(Timeline& timeline, Window window, std::vector<Slot> slots,

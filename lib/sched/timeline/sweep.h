@@ -2,6 +2,7 @@
 // asks the plugin only when together they have enough.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -18,7 +19,7 @@ struct SweepQuestion {
   Window starts;  // All after now.
   const SelectPlugin* plugin = nullptr;
   std::optional<int> max_switches;
-  // The plugin takes the first node that it is offered, if one is all that the job needs.
+  // The plugin takes the nodes in the order in which it is offered them.
   bool takes_first_node = false;
   // No node has room between now and the first of `starts`.
   bool nothing_fits_earlier = false;
@@ -29,7 +30,21 @@ struct SweepAnswer {
   selection::Placement placement;
 };
 
-std::optional<SweepAnswer> Sweep(Timeline& timeline, const SweepQuestion& question);
+// What one sweep leaves to the next, so that it need not allocate.
+class SweepMemory {
+ public:
+  struct Buffers;
+
+  SweepMemory();
+  ~SweepMemory();
+  Buffers& buffers();
+
+ private:
+  std::unique_ptr<Buffers> buffers_;  // Null until they are used.
+};
+
+std::optional<SweepAnswer> Sweep(Timeline& timeline, SweepMemory& memory,
+                                 const SweepQuestion& question);
 
 // What is free throughout a window that begins after now.
 class FutureOffers final : public selection::Offers {

@@ -20,6 +20,11 @@ void ForEachIdleStretch(const Profile& profile, int64_t cpus, Window window, Vis
   }
 }
 
+// Every job needs a CPU, so a hold of these keeps all out.
+AmountsView AllCpusOf(const Inventory& inventory, Slot slot) {
+  return AmountsView(inventory.ShapeOf(slot).capacity).first(1);
+}
+
 }  // namespace
 
 Timeline::Timeline(const SchedView& view, Tick now, const SetAside* inside)
@@ -68,7 +73,7 @@ Profile& Timeline::Build(Slot slot) {
   for (const NodeHold& hold : holds) {
     if (hold.end >= kNever) break;
     // What is overdue is expected to end at any moment.
-    const std::span<int64_t> free = profile.LastFrom(std::max(hold.end, now_ + 1));
+    const std::span<int64_t> free = profile.RaisedFrom(std::max(hold.end, now_ + 1));
     free[kCpus] += hold.freed_cpus;
     free[kMemory] += hold.memory;
     if (!has_gres || hold.share->gres.empty()) continue;
@@ -130,29 +135,26 @@ bool Timeline::HoldOnSplitNode(Slot slot, const UnappliedHold& hold, AmountsView
   return true;
 }
 
-// Every job needs a CPU, so this keeps all out.
 void Timeline::SubtractAllCpus(Slot slot, Profile& profile, Window window) const {
-  profile.Subtract(window, AmountsView(inventory().ShapeOf(slot).capacity).first(1));
+  profile.Subtract(window, AllCpusOf(inventory(), slot));
 }
 
 void Timeline::ApplyHolds() {
+  std::span<const selection::PlacedNode> nodes = unapplied_nodes_;
   for (const UnappliedHold& hold : unapplied_) {
-    if (hold.placement != nullptr) {
-      for (const selection::PlacedNode& node : *hold.placement) {
-        if (HoldOnSplitNode(node.slot, hold, node.amounts)) continue;
-        BuiltProfileOf(node.slot).Subtract(hold.window, node.amounts);
-        NoteHolesFrom(node.slot, hold.window.end);
-      }
-    } else {
-      for (const Slot slot : *hold.slots) {
-        if (HoldOnSplitNode(slot, hold, AmountsView(inventory().ShapeOf(slot).capacity).first(1)))
-          continue;
-        SubtractAllCpus(slot, BuiltProfileOf(slot), hold.window);
-        NoteHolesFrom(slot, hold.window.end);
-      }
-    }
+    const auto apply = [&](Slot slot, AmountsView amounts) {
+      if (HoldOnSplitNode(slot, hold, amounts)) return;
+      BuiltProfileOf(slot).Subtract(hold.window, amounts);
+      NoteHolesFrom(slot, hold.window.end);
+    };
+    for (const selection::PlacedNode& node : nodes.first(hold.placed))
+      apply(node.slot, node.amounts);
+    nodes = nodes.subspan(hold.placed);
+    for (const Slot slot : hold.slots) apply(slot, AllCpusOf(inventory(), slot));
   }
-  unapplied_.resize(0);  // Unlike clear, it keeps the memory.
+  // Unlike clear, these keep the memory.
+  unapplied_.resize(0);
+  unapplied_nodes_.resize(0);
 }
 
 void Timeline::NoteHolesFrom(Slot slot, Tick time) {
@@ -163,7 +165,12 @@ void Timeline::NoteHolesFrom(Slot slot, Tick time) {
 }
 
 HoleIndex& Timeline::HoleIndexOf(uint32_t pool) {
-  ApplyHolds();
+  if (!unapplied_.empty()) ApplyHolds();
+  for (const HoleIndex::Spot& spot : doubted_) {
+    const Slot slot = spot.moment.slot;
+    hole_indexes_[inventory().PoolOf(slot)]->Correct(spot, BuiltProfileOf(slot));
+  }
+  doubted_.clear();
   hole_indexes_.resize(inventory().pools().size());
   std::unique_ptr<HoleIndex>& index = hole_indexes_[pool];
   if (index != nullptr) return *index;
@@ -179,7 +186,7 @@ HoleIndex& Timeline::HoleIndexOf(uint32_t pool) {
   return *index;
 }
 
-void Timeline::NoteReserved(Slot slot, Tick start) {
+inline void Timeline::NoteReserved(Slot slot, Tick start) {
   if (first_reserved_.empty()) first_reserved_.assign(inventory().size(), kNever);
   first_reserved_[slot] = std::min(first_reserved_[slot], start);
 }
@@ -243,9 +250,9 @@ void Timeline::CarveIdle(const selection::PlacedNode& node, Window window, HoldK
   }
 }
 
-void Timeline::Hold(Window window, std::shared_ptr<const selection::Placement> consumed,
-                    HoldKind kind, const SetAside* of) {
-  for (const selection::PlacedNode& node : *consumed) {
+void Timeline::Hold(Window window, const selection::Placement& consumed, HoldKind kind,
+                    const SetAside* of) {
+  for (const selection::PlacedNode& node : consumed) {
     if (idle_index_) CarveIdle(node, window, kind);
     if (kind == HoldKind::kReservation) NoteReserved(node.slot, window.start);
     if (kind == HoldKind::kOverlap) {
@@ -253,18 +260,27 @@ void Timeline::Hold(Window window, std::shared_ptr<const selection::Placement> c
       overlapped_.Set(node.slot);
     }
   }
-  unapplied_.push_back({.window = window, .placement = std::move(consumed), .of = of});
+  unapplied_.push_back({.window = window, .placed = consumed.size(), .of = of});
+  for (const selection::PlacedNode& node : consumed) unapplied_nodes_.push_back(node);
 }
 
-SlotList Timeline::HoldIdle(const IdleIndex::Fit& fit, Tick length) {
-  auto slots = std::make_shared<const std::vector<Slot>>(idle_index_->Take(fit, length));
+SlotList Timeline::HoldIdle(const IdleIndex::Fit& fit, Tick length, SlotLists& lists) {
+  const std::span<Slot> slots = lists.Add(fit.count);
+  idle_index_->Take(fit, length, slots);
   HoldWhole(Window::Of(fit.start, length), slots);
   return slots;
 }
 
-void Timeline::HoldWhole(Window window, const SlotList& slots) {
-  for (const Slot slot : *slots) NoteReserved(slot, window.start);
+void Timeline::HoldWhole(Window window, SlotList slots) {
+  for (const Slot slot : slots) NoteReserved(slot, window.start);
   unapplied_.push_back({.window = window, .slots = slots});
+  if (profile_at_.empty()) return;
+  // A node is mostly idle towards the end of its plan.
+  constexpr size_t kLastSteps = 8;
+  for (const Slot slot : slots) {
+    if (const Profile* profile = profile_at_[slot])
+      profile->ExpectSoon(profile->size() - std::min(profile->size(), kLastSteps));
+  }
 }
 
 }  // namespace hpcsched::planning

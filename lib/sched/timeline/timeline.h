@@ -16,12 +16,11 @@
 #include "sched/timeline/hole_index.h"
 #include "sched/timeline/idle_index.h"
 #include "sched/timeline/profile.h"
+#include "sched/timeline/slot_lists.h"
 #include "sched/timeline/split_node.h"
 #include "select/placement.h"
 
 namespace hpcsched::planning {
-
-using SlotList = std::shared_ptr<const std::vector<Slot>>;
 
 enum class HoldKind {
   kStart,        // Of what was free, from now.
@@ -65,16 +64,19 @@ class Timeline {
   IdleIndex& IdleIndexFor(std::span<const uint32_t> pools);
   // Of the moments after now. Valid until the next hold.
   HoleIndex& HoleIndexOf(uint32_t pool);
+  // Says that what the index has at `spot` is too large, or is about to be.
+  void Doubt(const HoleIndex::Spot& spot) { doubted_.push_back(spot); }
   // Counts a search of all nodes. The index costs as much as several, so the first few do without.
   bool IsWorthIndexingHoles() { return ++searches_ > kSearchesWithoutIndex; }
 
   // `consumed` is what the job takes from others, and `of` its reservation.
-  void Hold(Window window, std::shared_ptr<const selection::Placement> consumed, HoldKind kind,
+  void Hold(Window window, const selection::Placement& consumed, HoldKind kind,
             const SetAside* of = nullptr);
   // What HoldIdle has reserved in another timeline. This one must have no idle index.
-  void HoldWhole(Window window, const SlotList& slots);
-  // Reserves what IdleIndex::Find has just found, and returns the nodes.
-  SlotList HoldIdle(const IdleIndex::Fit& fit, Tick length);
+  void HoldWhole(Window window, SlotList slots);
+  // Reserves what IdleIndex::Find has just found, and returns the nodes. They have to last as long
+  // as the timeline is used.
+  SlotList HoldIdle(const IdleIndex::Fit& fit, Tick length, SlotLists& lists);
 
  private:
   static constexpr size_t kSearchesWithoutIndex = 4;
@@ -82,7 +84,7 @@ class Timeline {
   // A placement, or whole nodes.
   struct UnappliedHold {
     Window window;
-    std::shared_ptr<const selection::Placement> placement;
+    size_t placed = 0;  // So many of `unapplied_nodes_`.
     SlotList slots;
     const SetAside* of = nullptr;
   };
@@ -112,12 +114,14 @@ class Timeline {
   Bitstring overlapped_;
   absl::flat_hash_map<Slot, SplitNode> split_;  // Of the nodes whose profiles are built.
   absl::InlinedVector<UnappliedHold, 2> unapplied_;
+  absl::InlinedVector<selection::PlacedNode, 2> unapplied_nodes_;
   std::vector<NodeHold> predicted_holds_;
   std::vector<Profile> profiles_;     // Side by side, with room for all.
   std::vector<Profile*> profile_at_;  // Empty until one is built.
   std::optional<IdleIndex> idle_index_;
   size_t searches_ = 0;
   std::vector<std::unique_ptr<HoleIndex>> hole_indexes_;  // By pool; empty until one is built.
+  std::vector<HoleIndex::Spot> doubted_;
 };
 
 }  // namespace hpcsched::planning
