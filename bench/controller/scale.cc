@@ -1,8 +1,10 @@
 // Every node runs a job, a deep queue waits behind them, and the controller is killed and started.
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <memory>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -18,7 +20,8 @@
 namespace hpcsched::bench {
 namespace {
 
-constexpr int64_t kSubmittedTogether = 2000;
+constexpr int64_t kSubmittedTogether = 500;
+constexpr size_t kSubmittingClients = 3;
 constexpr int64_t kMemoryTargetMb = 1500;
 constexpr absl::Duration kRestartTarget = absl::Seconds(10);
 
@@ -41,11 +44,16 @@ JobRow RowOf(const TestBed& bed, int64_t id) {
 SubmitRequest WholeNodeJob(int64_t kind) {
   constexpr int kVariables = 100;
   constexpr size_t kValueBytes = 150;
+  static const std::vector<std::string> kModules = [] {
+    std::vector<std::string> all;
+    for (int i = 0; i < kVariables; ++i)
+      all.push_back(absl::StrCat("MODULE_", i, "=", std::string(kValueBytes, 'v')));
+    return all;
+  }();
   SubmitRequest request = BatchJob(kind);
   request.components.front().resources.cpus_per_task = 32;
   std::vector<std::string> environment = {absl::StrCat("SAMPLE=", kind)};
-  for (int i = 0; i < kVariables; ++i)
-    environment.push_back(absl::StrCat("MODULE_", i, "=", std::string(kValueBytes, 'v')));
+  environment.insert(environment.end(), kModules.begin(), kModules.end());
   auto script = std::make_shared<BatchScript>(*request.script);
   script->environment = std::move(environment);
   request.script = std::move(script);
@@ -66,9 +74,16 @@ bool RunScale(int nodes, int64_t jobs, int64_t kinds) {
   Milestone("nodes connected", bed, start);
 
   const auto whole_node_job = [kinds](int64_t number) { return WholeNodeJob(number % kinds); };
-  for (int64_t first = 0; first < total; first += kSubmittedTogether) {
-    bed.Submit(first, std::min(total, first + kSubmittedTogether), whole_node_job);
+  // Several clients, so that the core takes in jobs while the store writes others.
+  std::atomic<int64_t> next = 0;
+  std::vector<std::jthread> clients;
+  while (clients.size() < kSubmittingClients) {
+    clients.emplace_back([&] {
+      for (int64_t first = 0; (first = next.fetch_add(kSubmittedTogether)) < total;)
+        bed.Submit(first, std::min(total, first + kSubmittedTogether), whole_node_job);
+    });
   }
+  clients.clear();
   // The first in the queue is given a start once a forecast has been made.
   const auto is_planned = [&] { return RowOf(bed, nodes + 1).start.has_value(); };
   AwaitCondition([&] { return stand_ins.runs_begun() == nodes && is_planned(); });

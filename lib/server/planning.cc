@@ -16,6 +16,9 @@ constexpr size_t kShortQueue = 128;
 // thread. Forecasts take a tenth of the time.
 constexpr int kPausePerLoopCost = 3;
 constexpr int kPausePerForecastCost = 9;
+// After a restart the nodes return first. A forecast without them would be in vain, and would note
+// in each job of a deep queue that its nodes are not available.
+constexpr absl::Duration kFirstPausePerJob = absl::Microseconds(5);
 
 // Unlike elapsed time, it does not grow when the machine is busy.
 absl::Duration ThreadCpuTime() {
@@ -27,7 +30,12 @@ absl::Duration ThreadCpuTime() {
 }  // namespace
 
 Planning::Planning(io::EventLoop& loop, Clock& clock, Controller& core, io::Task on_change)
-    : loop_(loop), clock_(clock), core_(core), on_change_(std::move(on_change)) {}
+    : loop_(loop),
+      clock_(clock),
+      core_(core),
+      on_change_(std::move(on_change)),
+      next_forecast_(os::SteadyNow() +
+                     (kFirstPausePerJob * static_cast<int64_t>(core.QueueLength()))) {}
 
 void Planning::Poll() {
   if (task_ != nullptr || !core_.WantsPlan()) return;

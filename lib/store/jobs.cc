@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -23,11 +24,10 @@ namespace {
 // read, before their jobs start.
 constexpr size_t kMostTextBytesChecked = size_t{128} << 20;
 
-struct LoadedSubmission {
-  std::shared_ptr<const Identity> owner;
-  SharedRequest request;
-  SharedStrings arguments;
-};
+// Fewer are not worth a second connection.
+constexpr int64_t kLeastJobsForTwoReaders = 1000;
+// More than the finished jobs that the controller remembers, so only a deep queue has more.
+constexpr size_t kMostRememberedArguments = 100'000;
 
 // Null for none.
 ScriptPtr ScriptWith(const SharedStrings& arguments) {
@@ -89,22 +89,38 @@ absl::Status LiveJobs::LoadScript(const StoredScript& script) {
   return texts_.RetainLoaded(script.environment);
 }
 
-absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
-  ASSIGN_OR_RETURN(const std::optional<int64_t> expected,
-                   database.FindInteger("SELECT live_jobs FROM store"));
-  RETURN_IF_ERROR(texts_.LoadSome(database, kMostTextBytesChecked));
-  absl::btree_map<int64_t, LoadedSubmission> submissions;
+struct LiveJobs::LoadedSubmission {
+  int64_t key = 0;
+  std::shared_ptr<const Identity> owner;
+  SharedRequest request;
+  bool has_arguments = false;
+};
+
+// In the order of their keys. It touches only `submissions_`.
+absl::StatusOr<std::vector<LiveJobs::LoadedSubmission>> LiveJobs::LoadSubmissions(
+    Database& database) {
+  std::vector<LoadedSubmission> submissions;
   CommonParts common;
   const auto decode = [&](int64_t key, absl::string_view body) -> absl::Status {
     Submission read;
     RETURN_IF_ERROR(UnpackInto(body, read));
-    LoadedSubmission loaded{std::move(read.owner), std::move(read.request)};
+    LoadedSubmission& loaded = submissions.emplace_back(
+        LoadedSubmission{.key = key,
+                         .owner = std::move(read.owner),
+                         .has_arguments = read.script && !read.script->arguments.empty()});
     common.Share(loaded.owner, loaded.request);
-    if (read.script) loaded.arguments = read.script->arguments;
-    submissions.try_emplace(submissions.end(), key, std::move(loaded));
+    // The codec has just made it, and not as a constant.
+    if (read.request)
+      loaded.request = common.Pack(std::const_pointer_cast<JobRequest>(std::move(read.request)));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(submissions_.Load(database, decode));
+  return submissions;
+}
+
+// As yet without their submissions.
+absl::StatusOr<std::deque<Job>> LiveJobs::LoadRuns(Database& database) {
+  RETURN_IF_ERROR(texts_.LoadSome(database, kMostTextBytesChecked));
   std::deque<Job> jobs;
   const auto load = [&](const Row& row) -> absl::StatusOr<bool> {
     const int64_t id = JobNumberOf(row.Integer(0));
@@ -114,21 +130,16 @@ absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
     Job& job = jobs.emplace_back();
     absl::Status read = DecodeCheckedInto(row.Bytes(4), job);
     if (job.id.value() != id) read.Update(absl::DataLossError("it has another job's record"));
-    read.Update(submissions_.Retain(row.Integer(3)));
     if (!read.ok()) return DamagedJob(database, id, read);
-    const LoadedSubmission& submission = submissions[row.Integer(3)];
-    job.owner = submission.owner;
-    job.request = submission.request;
-    runs_.try_emplace(runs_.end(), job.run_id(),
-                      StoredSubmission{row.Integer(3), job.request.identity()});
+    runs_.try_emplace(runs_.end(), job.run_id(), StoredSubmission{.key = row.Integer(3)});
     if (later_run) {
       if (std::optional<StoredScript>& known = jobs_[job.id]) known->ended = EndOrZero(job);
       return true;
     }
     std::optional<StoredScript>& script = jobs_.try_emplace(jobs_.end(), job.id)->second;
     if (!row.IsNull(1))
-      read = LoadScript(script.emplace(
-          StoredScript{row.Integer(1), row.Integer(2), submission.arguments, EndOrZero(job)}));
+      read =
+          LoadScript(script.emplace(StoredScript{row.Integer(1), row.Integer(2), EndOrZero(job)}));
     if (!read.ok())
       return database.Damaged(absl::StrCat("the script of job ", id, ": ", read.message()));
     return true;
@@ -136,12 +147,73 @@ absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database) {
   RETURN_IF_ERROR(ScanAhead(
       database, "SELECT run, script, environment, submission, record FROM live_runs ORDER BY run",
       load));
+  return jobs;
+}
+
+absl::Status LiveJobs::GiveSubmissions(const Database& database,
+                                       const std::vector<LoadedSubmission>& submissions,
+                                       std::deque<Job>& jobs) {
+  auto run = runs_.begin();
+  auto job = jobs.begin();
+  for (auto& [id, script] : jobs_) {
+    for (; run != runs_.end() && run->first.job == id; ++run) {
+      StoredSubmission& stored = run->second;
+      if (const absl::Status sound = submissions_.Retain(stored.key); !sound.ok())
+        return DamagedJob(database, id.value(), sound);
+      const LoadedSubmission& loaded =
+          *std::ranges::lower_bound(submissions, stored.key, {}, &LoadedSubmission::key);
+      job->owner = loaded.owner;
+      job->request = loaded.request;
+      stored.request = loaded.request.identity();
+      if (script) script->has_arguments = loaded.has_arguments;
+    }
+    ++job;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::deque<Job>> LiveJobs::Load(Database& database, const Backend* readers) {
+  ASSIGN_OR_RETURN(const std::optional<int64_t> expected,
+                   database.FindInteger("SELECT live_jobs FROM store"));
+  const bool is_shared = readers != nullptr && expected >= kLeastJobsForTwoReaders;
+  std::vector<LoadedSubmission> submissions;
+  const auto load_from = [&](Database& source) -> absl::Status {
+    ASSIGN_OR_RETURN(submissions, LoadSubmissions(source));
+    return absl::OkStatus();
+  };
+  std::future<absl::Status> aside =
+      std::async(is_shared ? std::launch::async : std::launch::deferred, [&]() -> absl::Status {
+        if (!is_shared) return load_from(database);
+        ASSIGN_OR_RETURN(const std::unique_ptr<Database> second, readers->OpenReader());
+        return second->Read([&] { return load_from(*second); });
+      });
+  ASSIGN_OR_RETURN(std::deque<Job> jobs, LoadRuns(database));
+  RETURN_IF_ERROR(aside.get());
+  RETURN_IF_ERROR(GiveSubmissions(database, submissions, jobs));
   if (std::ssize(jobs) != expected) {
     return database.Damaged(absl::StrCat("it lists ", jobs.size(), " live jobs, and should have ",
                                          expected.value_or(0)));
   }
   RETURN_IF_ERROR(parts_.Load(database, jobs));
   return jobs;
+}
+
+absl::StatusOr<SharedStrings> LiveJobs::ArgumentsOf(Database& database, JobId job) {
+  const std::optional<StoredScript>& script = jobs_.at(job);
+  if (!script || !script->has_arguments) return SharedStrings();
+  if (const auto known = arguments_.find(job); known != arguments_.end()) return known->second;
+  Submission submission;
+  RETURN_IF_ERROR(database.ForEachRow(
+      "SELECT record FROM submissions WHERE id = ?1", {runs_.lower_bound({.job = job})->second.key},
+      [&](const Row& row) -> absl::StatusOr<bool> {
+        ASSIGN_OR_RETURN(submission,
+                         DecodeChecked<Submission>(database, row.Bytes(0), "job ", job.value()));
+        return false;
+      }));
+  if (!submission.script)
+    return DamagedJob(database, job.value(), absl::DataLossError("its arguments are missing"));
+  if (arguments_.size() < kMostRememberedArguments) arguments_[job] = submission.script->arguments;
+  return submission.script->arguments;
 }
 
 absl::StatusOr<int64_t> LiveJobs::AddText(Database& database, BatchScript part,
@@ -157,6 +229,8 @@ absl::Status LiveJobs::AddScript(Database& database, const NewScript& script) {
   if (const auto* source = std::get_if<JobId>(&script.source)) {
     stored = *jobs_.at(*source);
     RETURN_IF_ERROR(RetainTexts(stored));
+    ASSIGN_OR_RETURN(SharedStrings arguments, ArgumentsOf(database, *source));
+    if (stored.has_arguments) arguments_[script.job] = std::move(arguments);
   } else {
     // A new member stops the build here, rather than being lost.
     const auto& [text, arguments, environment, limits, umask, login] =
@@ -167,22 +241,27 @@ absl::Status LiveJobs::AddScript(Database& database, const NewScript& script) {
         AddText(database,
                 {.environment = environment, .limits = limits, .umask = umask, .login = login},
                 latest_environment_));
-    if (!arguments.empty()) stored.arguments = arguments;
+    stored.has_arguments = !arguments.empty();
+    if (stored.has_arguments) arguments_[script.job] = arguments;
   }
-  jobs_[script.job] = std::move(stored);
+  jobs_[script.job] = stored;
   return absl::OkStatus();
 }
 
 absl::Status LiveJobs::Write(Database& database, const Job& job) {
   std::optional<StoredScript>& script = jobs_[job.id];
   if (script) script->ended = std::max(script->ended, EndOrZero(job));
-  StoredSubmission& stored = runs_[job.run_id()];
-  if (const auto identity = job.request.identity(); stored.request != identity) {
+  auto run = runs_.find(job.run_id());
+  if (const auto identity = job.request.identity();
+      run == runs_.end() || run->second.request != identity) {
+    ASSIGN_OR_RETURN(const SharedStrings arguments, ArgumentsOf(database, job.id));
+    run = runs_.try_emplace(job.run_id()).first;
+    StoredSubmission& stored = run->second;
     const StoredSubmission old = std::exchange(stored, {.request = identity});
-    const Submission submission{job.owner, job.request.Unpacked(),
-                                script ? ScriptWith(script->arguments) : nullptr};
+    const Submission submission{job.owner, job.request.Unpacked(), ScriptWith(arguments)};
     ASSIGN_OR_RETURN(stored.key, submissions_.Add(database, EncodeWithChecksum(submission)));
     if (old.request) RETURN_IF_ERROR(submissions_.Release(database, old.key));
+    if (arguments_.size() > kMostRememberedArguments) arguments_.erase(job.id);
   }
   ASSIGN_OR_RETURN(const std::string record, parts_.Write(database, job));
   return database.Run(
@@ -192,7 +271,7 @@ absl::Status LiveJobs::Write(Database& database, const Job& job) {
       {KeyOf(job.run_id()), FamilyOf(job), int64_t{job.owner->user.value()},
        absl::ToUnixSeconds(job.submitted), EndOf(job), RequestOf(job),
        script ? script->text : SqlValue(), script ? script->environment : SqlValue(), record,
-       stored.key, ElementOf(job)});
+       run->second.key, ElementOf(job)});
 }
 
 absl::Status LiveJobs::KeepScriptsOf(Database& database, const std::vector<JobId>& jobs) {
@@ -203,8 +282,9 @@ absl::Status LiveJobs::KeepScriptsOf(Database& database, const std::vector<JobId
     if (entry == jobs_.end() || next == runs_.begin() || std::prev(next)->first.job != job)
       continue;
     if (const std::optional<StoredScript>& script = entry->second) {
+      ASSIGN_OR_RETURN(const SharedStrings arguments, ArgumentsOf(database, job));
       scripts.push_back({std::prev(next)->first, script->ended, script->text, script->environment,
-                         ScriptWith(script->arguments)});
+                         ScriptWith(arguments)});
     }
   }
   return KeepScripts(database, scripts);
@@ -222,6 +302,7 @@ absl::Status LiveJobs::Forget(Database& database, std::vector<JobId> jobs) {
   }
   RETURN_IF_ERROR(AddToSpans(database, jobs));
   for (const JobId job : jobs) {
+    arguments_.erase(job);
     if (const auto entry = jobs_.extract(job); entry && entry.mapped()) {
       RETURN_IF_ERROR(texts_.Release(database, entry.mapped()->text));
       RETURN_IF_ERROR(texts_.Release(database, entry.mapped()->environment));

@@ -7,9 +7,11 @@
 #include <vector>
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 
 #include "protocol/effects.h"
+#include "store/backend.h"
 #include "store/job_record.h"
 #include "store/run_parts.h"
 #include "store/shared_records.h"
@@ -19,8 +21,9 @@ namespace hpcsched::store {
 // Each call is part of the caller's transaction. After a failure it must not be used again.
 class LiveJobs {
  public:
-  // The last run of each, by id. Comes before all else.
-  absl::StatusOr<std::deque<Job>> Load(Database& database);
+  // The last run of each, by id. Comes before all else. With `readers`, which must see the same as
+  // `database`, a deep queue is read through two connections at once.
+  absl::StatusOr<std::deque<Job>> Load(Database& database, const Backend* readers);
 
   // Before the job's first record.
   absl::Status AddScript(Database& database, const NewScript& script);
@@ -34,8 +37,8 @@ class LiveJobs {
   struct StoredScript {
     int64_t text = 0;  // Rows of `texts`.
     int64_t environment = 0;
-    SharedStrings arguments;
     int64_t ended = 0;  // The second at which its job last did.
+    bool has_arguments = false;
   };
   struct StoredSubmission {
     int64_t key = 0;
@@ -47,6 +50,14 @@ class LiveJobs {
     BatchScript part;
   };
 
+  struct LoadedSubmission;
+
+  absl::StatusOr<std::vector<LoadedSubmission>> LoadSubmissions(Database& database);
+  absl::StatusOr<std::deque<Job>> LoadRuns(Database& database);
+  absl::Status GiveSubmissions(const Database& database,
+                               const std::vector<LoadedSubmission>& submissions,
+                               std::deque<Job>& jobs);
+  absl::StatusOr<SharedStrings> ArgumentsOf(Database& database, JobId job);
   absl::Status LoadScript(const StoredScript& script);
   absl::Status KeepScriptsOf(Database& database, const std::vector<JobId>& jobs);
   absl::Status RetainTexts(const StoredScript& script);
@@ -54,6 +65,8 @@ class LiveJobs {
 
   absl::btree_map<JobId, std::optional<StoredScript>> jobs_;
   absl::btree_map<RunId, StoredSubmission> runs_;
+  // Of a bounded number of jobs, and of those not written yet. The others' are read when needed.
+  absl::flat_hash_map<JobId, SharedStrings> arguments_;
   SharedRecords texts_{kTextsTable};
   LatestText latest_text_;
   LatestText latest_environment_;

@@ -54,7 +54,9 @@ void SharedRecords::Remember(std::string record, int64_t key) {
     recent_.clear();
     recent_bytes_ = 0;
   }
-  recent_bytes_ += record.size();
+  // Packing leaves room for the whole message, which is mostly zeros.
+  if (record.capacity() > 2 * record.size()) record.shrink_to_fit();
+  recent_bytes_ += record.capacity();
   recent_.insert_or_assign(std::move(record), key);
 }
 

@@ -44,7 +44,7 @@ class SqlStore final : public Store {
     if (format_ == kFormatVersion) {
       // Not through the writer: a server that is blocked on sending to a frozen one keeps its lock.
       ASSIGN_OR_RETURN(const std::unique_ptr<Database> reader, backend_->OpenReader());
-      RETURN_IF_ERROR(reader->Read([&] { return LoadFrom(*reader, state); }));
+      RETURN_IF_ERROR(reader->Read([&] { return LoadFrom(*reader, backend_.get(), state); }));
       return state;
     }
     // A rehearsal, which is rolled back: the last release must still be able to open the store if
@@ -52,7 +52,7 @@ class SqlStore final : public Store {
     absl::Status rehearsed = absl::CancelledError("rehearsed");
     absl::Status outcome = writer_.Write([&]() -> absl::Status {
       RETURN_IF_ERROR(Migrate());
-      RETURN_IF_ERROR(LoadFrom(writer_, state));
+      RETURN_IF_ERROR(LoadFrom(writer_, nullptr, state));
       return rehearsed;
     });
     if (outcome != rehearsed) return outcome;
@@ -113,9 +113,9 @@ class SqlStore final : public Store {
     return holds_up_purge() ? absl::OkStatus() : purge_.Continue(writer_);
   }
 
-  absl::Status LoadFrom(Database& database, StoredState& state) {
+  absl::Status LoadFrom(Database& database, const Backend* readers, StoredState& state) {
     RETURN_IF_ERROR(LoadRecords(database, state));
-    ASSIGN_OR_RETURN(state.jobs, jobs_.Load(database));
+    ASSIGN_OR_RETURN(state.jobs, jobs_.Load(database, readers));
     RETURN_IF_ERROR(chronicle_.Load(database, state));
     RETURN_IF_ERROR(roll_up_.Load(database));
     ASSIGN_OR_RETURN(state.last_event, ReadLastEvent(database));

@@ -108,6 +108,33 @@ TEST_P(StoreTest, JobsThatDifferOnlyInTheirArgumentsShareAScript) {
     EXPECT_TRUE(*ScriptOf(job.value()) == *std::get<0>(source)) << job.value();
 }
 
+// So many are read through two connections, and their arguments stay in the store.
+TEST_P(StoreTest, ADeepQueueComesBackWithEachJobsOwnRequestAndArguments) {
+  constexpr uint32_t kJobs = 1001;
+  Changes changes;
+  for (uint32_t id = 1; id <= kJobs; ++id) {
+    changes.jobs.push_back(StoredJob(id, 1000 + (id % 3)));
+    changes.scripts.push_back({JobId(id), std::make_shared<BatchScript>(BatchScript{
+                                              .text = "#!a", .arguments = {std::to_string(id)}})});
+  }
+  Commit(changes);
+  const StoredState state = Reopen();
+  ASSERT_EQ(state.jobs.size(), kJobs);
+  for (const Job& job : state.jobs) {
+    EXPECT_EQ(job.request.name(), "job" + std::to_string(job.id.value()));
+    EXPECT_EQ(job.owner->user, UserId(1000 + (job.id.value() % 3)));
+  }
+  Job requeued = state.jobs[6];
+  requeued.run_number = RunNumber(1);
+  Commit({.jobs = {EndedAt(state.jobs[6], 900), requeued, EndedAt(state.jobs[7], 900)},
+          .purged = {JobId(8)}});
+  EXPECT_EQ(Count("SELECT count(*) FROM submissions"), kJobs - 1);
+  EXPECT_EQ(Count("SELECT count(*) FROM run_texts WHERE arguments IS NOT NULL"), 1);
+  EXPECT_THAT(ScriptOf(7)->arguments, testing::ElementsAre("7"));
+  Tamper("DELETE FROM submissions WHERE id = 500");
+  EXPECT_THAT(Refusal(), testing::HasSubstr("job 500: its record is missing"));
+}
+
 TEST_P(StoreTest, AnElementKeepsItsArraysScriptAfterTheArrayIsForgotten) {
   const auto script =
       std::make_shared<const BatchScript>(BatchScript{.text = "#!a", .arguments = {"x"}});
