@@ -20,7 +20,7 @@ scale  100,000 jobs wait behind those of 1,000 nodes, and the controller is rest
        kind have the same name, options, arguments and environment of 16 kB. Without KINDS all
        differ, and the store in $TMPDIR takes 17 kB for each.
 wide   What a job on all of 10,000 nodes, and on all of a tenth as many, costs for each node.
-hosts  What each of 9,800 hosts costs that connects over TLS, twice, as a node daemon does.
+hosts  What each of 9,800 hosts costs that connects over TLS, as a node daemon does.
 )");
   return 2;
 }

@@ -53,14 +53,15 @@ void StandInNodes::Run(const std::stop_token& stop) {
 }
 
 absl::Status StandInNodes::Connect(uint32_t index) {
-  if (!port_) return Join(index);
-  ASSIGN_OR_RETURN(nodes_[index].follower, Call(index, CallPurpose::kFollow));
+  ASSIGN_OR_RETURN(io::Channel channel, Call(index));
+  if (!port_) return Join(index, std::move(channel));
+  nodes_[index].follower.emplace(std::move(channel));
   return absl::OkStatus();
 }
 
-absl::Status StandInNodes::Join(uint32_t index) {
-  ASSIGN_OR_RETURN(io::Channel channel, Call(index, CallPurpose::kNode));
+absl::Status StandInNodes::Join(uint32_t index, io::Channel channel) {
   Node& node = nodes_[index];
+  if (port_) channel.Queue(Introduction{.purpose = CallPurpose::kNode}, kIntroductionFrame);
   channel.Queue(NodeHello{.node = absl::StrCat("n", index + 1),
                           .boot_id = "boot",
                           .runs = {node.runs.begin(), node.runs.end()}},
@@ -70,12 +71,12 @@ absl::Status StandInNodes::Join(uint32_t index) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<io::Channel> StandInNodes::Call(uint32_t index, CallPurpose purpose) const {
+absl::StatusOr<io::Channel> StandInNodes::Call(uint32_t index) const {
   std::optional<io::Channel> channel;
   if (port_) {
     ASSIGN_OR_RETURN(channel, io::CallOverTls(port_->addresses[index % port_->addresses.size()],
                                               port_->credential, io::Liveness::kShortKeepalive));
-    channel->Queue(Introduction{.purpose = purpose}, kIntroductionFrame);
+    channel->Queue(Introduction{.purpose = CallPurpose::kFollow}, kIntroductionFrame);
     // On the loopback interface, a refusal shows at once.
     RETURN_IF_ERROR(channel->tls()->Handshake().status());
   } else {
@@ -91,10 +92,11 @@ absl::StatusOr<io::Channel> StandInNodes::Call(uint32_t index, CallPurpose purpo
 absl::Status StandInNodes::HearHello(uint32_t index) {
   Node& node = nodes_[index];
   if (!node.follower) return absl::OkStatus();
-  while (true) {
-    ASSIGN_OR_RETURN(const std::optional<wire::Frame> hello, node.follower->TryReceiveFrame());
-    if (!hello) break;
-    if (!node.channel) RETURN_IF_ERROR(Join(index));
+  ASSIGN_OR_RETURN(const std::optional<wire::Frame> hello, node.follower->TryReceiveFrame());
+  if (hello) {
+    io::Channel lent = *std::move(node.follower);
+    node.follower.reset();
+    return Join(index, std::move(lent));
   }
   RETURN_IF_ERROR(node.follower->TryFlush());
   node.follower->Trim();

@@ -18,7 +18,8 @@ namespace hpcsched::bench {
 
 // Nodes n1, n2 and so on, on one thread. Each has its own connection and speaks the node protocol,
 // but starts no process. They connect again whenever the controller is back. Over TLS each first
-// follows the controller on another connection, and is sent its configuration.
+// follows the controller, is sent its configuration, and goes on as a node on that connection, as a
+// daemon does. Unlike a daemon, it does not fetch the files again after a reconfigure.
 class StandInNodes {
  public:
   enum class Jobs { kEndAtOnce, kRunForEver };
@@ -42,8 +43,8 @@ class StandInNodes {
 
   void Run(const std::stop_token& stop);
   absl::Status Connect(uint32_t index);
-  absl::Status Join(uint32_t index);
-  absl::StatusOr<io::Channel> Call(uint32_t index, CallPurpose purpose) const;
+  absl::Status Join(uint32_t index, io::Channel channel);
+  absl::StatusOr<io::Channel> Call(uint32_t index) const;
   absl::Status HearHello(uint32_t index);
   absl::Status Serve(Node& node);
   NodeReport Follow(const NodeUpdate& update, Node& node);

@@ -150,6 +150,7 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
       if (!nodes_.at(name).idle()) return false;
       to_dial_.erase(name);
       NoteRegistered(name);
+      Disconnected(nodes_.at(name), absl::UnavailableError("its node has left the configuration"));
       nodes_.erase(name);
       return true;
     });
@@ -249,7 +250,9 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
   void Dial() {
     for (int count = 0; count < kDialsPerTurn && !to_dial_.empty(); ++count) {
       absl::StatusOr<io::Channel> channel =
-          CallController(network_, SettingsOf(*context_.config).daemons.socket_dir);
+          network_ != nullptr
+              ? network_->CallForNode(*to_dial_.begin())
+              : CallController(nullptr, SettingsOf(*context_.config).daemons.socket_dir);
       if (!channel.ok()) {
         const absl::Duration before =
             std::exchange(dial_pause_, std::min(dial_pause_ * 1.5, kLongestDialPause));
@@ -337,6 +340,14 @@ class Daemon final : private HostedNode::Host, private StepListener::Handler {
 
   bool IsConfiguredFor(const NodeUpdate& update) const override {
     return network_ == nullptr || update.config_generation <= network_->config_generation();
+  }
+
+  void WantsConfiguration() override {
+    if (network_ != nullptr) network_->controllers().AwaitHello();
+  }
+
+  void Disconnected(const HostedNode& node, const absl::Status& why) override {
+    if (network_ != nullptr) network_->controllers().NodeDisconnected(node.name(), why);
   }
 
   absl::Status Accept(const NodeUpdate& update) override {

@@ -160,6 +160,7 @@ absl::Status HostedNode::Hear(const wire::Frame& frame) {
     if (held_updates_.size() >= kMostHeldUpdates)
       return absl::UnavailableError("no configuration came");
     held_updates_.push_back(std::move(update));
+    host_.WantsConfiguration();
   }
   return absl::OkStatus();
 }
@@ -177,6 +178,7 @@ absl::Status HostedNode::Follow(const NodeUpdate& update) {
 void HostedNode::Disconnect(const absl::Status& why) {
   controller_.reset();
   held_updates_.clear();
+  host_.Disconnected(*this, why);
   if (!absl::IsUnavailable(why)) host_.Refused(*this, why);
   const bool was_registered = std::exchange(registered_, false);
   redial_pause_ = was_registered

@@ -30,6 +30,9 @@ class HostedNode final : private SupervisorHandle::Observer {
     // Whether the configuration that the update presumes has arrived. If not, FollowHeldUpdates is
     // called when it has.
     virtual bool IsConfiguredFor(const NodeUpdate& update) const = 0;
+    // The node holds such an update.
+    virtual void WantsConfiguration() = 0;
+    virtual void Disconnected(const HostedNode& node, const absl::Status& why) = 0;
     // Before an update is applied. An error refuses the controller.
     virtual absl::Status Accept(const NodeUpdate& update) = 0;
     // The controller has told the node all that it wants of it.

@@ -60,7 +60,7 @@ bool IsNodeName(const Setting& setting) { return IsNamed(setting.key, "NodeName"
 }  // namespace
 
 absl::StatusOr<io::Channel> CallController(Network* network, const std::string& socket_dir) {
-  if (network != nullptr) return network->CallForNode();
+  if (network != nullptr) return network->CallForRequest();
   ASSIGN_OR_RETURN(os::Fd socket, io::Connect(ControllerSocket(socket_dir), absl::ZeroDuration()));
   return io::Channel(std::move(socket));
 }

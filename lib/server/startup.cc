@@ -27,7 +27,7 @@ absl::StatusOr<ServerParts> PrepareServer(ConfigPtr config, ControllerOptions op
   ServerParts parts = {.store = std::move(store)};
 
   const uint64_t descriptors = config->node_count() + (2 * kSpareDescriptors);
-  // Each node daemon has one more connection, but it may host many nodes.
+  // After a reconfigure each node daemon has one more connection, but it may host many nodes.
   if (options.over_tcp) os::RaiseOpenFileLimit(descriptors + config->node_count()).IgnoreError();
   RETURN_IF_ERROR(os::RaiseOpenFileLimit(descriptors));
   parts.limits.connections = os::OpenFileLimit() - kSpareDescriptors;

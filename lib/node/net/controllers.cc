@@ -60,6 +60,23 @@ absl::StatusOr<io::Channel> Controllers::CallLeader() const {
   return absl::UnavailableError(why);
 }
 
+absl::StatusOr<io::Channel> Controllers::CallLeaderFor(const std::string& node) {
+  if (leader_ == nullptr || !leader_->link || !std::exchange(may_lend_, false)) return CallLeader();
+  io::Channel channel = std::move(leader_->link->channel());
+  leader_->link.reset();
+  leader_->timer.At(absl::InfiniteFuture());
+  borrower_ = node;
+  return channel;
+}
+
+void Controllers::NodeDisconnected(const std::string& node, const absl::Status& why) {
+  if (borrower_ == node) Lose(*leader_, absl::UnavailableError(why.message()));
+}
+
+void Controllers::AwaitHello() {
+  if (std::exchange(borrower_, std::nullopt)) leader_->timer.Soon();
+}
+
 KnownControllers Controllers::Describe() const {
   KnownControllers known;
   for (const Contact& contact : contacts_)
@@ -143,6 +160,7 @@ absl::Status Controllers::Hear(Contact& contact, const wire::Frame& frame) {
     Lose(*leader_, absl::UnavailableError("it has been succeeded"));
   }
   const bool new_term = claim.store_id != store_id_ || claim.epoch != epoch_;
+  may_lend_ = may_lend_ || new_term;
   store_id_ = claim.store_id;
   epoch_ = claim.epoch;
   leader_ = &contact;
@@ -162,6 +180,7 @@ void Controllers::Lose(Contact& contact, const absl::Status& why) {
        std::string(why.message()));
   if (leader_ == &contact) {
     leader_ = nullptr;
+    borrower_.reset();
     os::NotifyStatus("waiting for a controller");
     for (Contact& other : contacts_) {
       if (!other.link) other.timer.After(kShortestCallPause);

@@ -1,6 +1,10 @@
 // The controllers of a cluster of several hosts, as one node daemon sees them. It keeps an idle
 // connection to each and follows the one that says it leads, with the highest epoch. A standby that
 // takes over says so at once, so nobody has to decide that a silent leader is dead.
+//
+// The connection on which a new leader has said so is lent to a node, so that a host is back after
+// one handshake. Its end still means that the leader is gone. A node hears of a reconfigure too,
+// and only then is another connection made to fetch the files.
 #pragma once
 
 #include <functional>
@@ -35,6 +39,11 @@ class Controllers {
   // A new connection to the leader, on which an Introduction is due. Unavailable, with what each
   // controller is doing, while none leads.
   absl::StatusOr<io::Channel> CallLeader() const;
+  // The same for a node. NodeDisconnected must be called when it ends.
+  absl::StatusOr<io::Channel> CallLeaderFor(const std::string& node);
+  void NodeDisconnected(const std::string& node, const absl::Status& why);
+  // The leader has a newer configuration. Its hello will come.
+  void AwaitHello();
   bool has_leader() const { return leader_ != nullptr; }
   KnownControllers Describe() const;
   // The last time, on the steady clock, by which the host of every controller had refused a call or
@@ -75,6 +84,9 @@ class Controllers {
   const OnLeader on_leader_;
   std::list<Contact> contacts_;
   Contact* leader_ = nullptr;
+  std::optional<std::string> borrower_;  // The node that has the leader's connection.
+  bool may_lend_ =
+      false;  // Once in a term, or a node that is refused would keep losing the leader.
   // Of the present leader, or the last.
   std::string store_id_;
   uint64_t epoch_ = 0;

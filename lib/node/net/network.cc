@@ -20,6 +20,14 @@
 #include "protocol/envelope.h"
 
 namespace hpcsched::node {
+namespace {
+
+absl::StatusOr<io::Channel> IntroducedAsDaemon(absl::StatusOr<io::Channel> channel) {
+  if (channel.ok()) channel->Queue(Introduction{.purpose = CallPurpose::kNode}, kIntroductionFrame);
+  return channel;
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Network>> Network::Join(io::EventLoop& loop, os::Log& log,
                                                        const std::string& config_file) {
@@ -73,10 +81,12 @@ bool Network::AwaitConfig(const os::Fd& signals, std::optional<int> lifeline) {
   return goes_on;
 }
 
-absl::StatusOr<io::Channel> Network::CallForNode() {
-  ASSIGN_OR_RETURN(io::Channel channel, controllers_.CallLeader());
-  channel.Queue(Introduction{.purpose = CallPurpose::kNode}, kIntroductionFrame);
-  return channel;
+absl::StatusOr<io::Channel> Network::CallForNode(const std::string& node) {
+  return IntroducedAsDaemon(controllers_.CallLeaderFor(node));
+}
+
+absl::StatusOr<io::Channel> Network::CallForRequest() {
+  return IntroducedAsDaemon(controllers_.CallLeader());
 }
 
 void Network::Follow(const Leadership& leadership, bool new_term) {

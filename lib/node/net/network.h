@@ -40,7 +40,9 @@ class Network {
   // Called whenever the copy has been written. `new_term` is as for Controllers.
   void OnLeader(std::function<void(bool new_term)> handler) { on_leader_ = std::move(handler); }
   // A connection to the leader, on which a NodeHello is due.
-  absl::StatusOr<io::Channel> CallForNode();
+  absl::StatusOr<io::Channel> CallForNode(const std::string& node);
+  // The same for a request of the daemon itself.
+  absl::StatusOr<io::Channel> CallForRequest();
 
  private:
   Network(io::EventLoop& loop, os::Log& log, io::ClusterKey key, const DaemonSettings& first,

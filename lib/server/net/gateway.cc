@@ -104,6 +104,8 @@ void Gateway::Listen(PendingId id) {
     if (!introduction.ok()) return Dismiss(id, introduction.status());
     if (introduction->purpose != CallPurpose::kFollow) {
       io::Channel channel = std::move(connection.channel);
+      // A follower may lend its connection to a node just as a new hello is on its way.
+      if (connection.hello) channel.QueueFrames(connection.hello->substr(connection.hello_sent));
       pending_.erase(found);
       return arrival_(std::move(channel), *std::move(introduction));
     }
