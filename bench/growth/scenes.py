@@ -168,7 +168,7 @@ STEPS = Scene(
         await has_lines "$N" squeue -hs; scancel -u $ME; await is_empty"""))
 
 NODES = Scene(
-    "nodes", 500, "nodes; and a tenth as many partitions, reservations and licenses",
+    "nodes", 400, "nodes; and a tenth as many partitions, reservations and licenses",
     '--nodes "$N" --set "Licenses=$(seq -s, -f l%g:5 $((N / 10)))"', "",
     three("list", "sinfo -N -l", "nodes", "rest GET slurm/nodes")
     + command("summary", "sinfo")

@@ -8,6 +8,7 @@
 #include "base/status_macros.h"
 #include "core/accounts/accounts.h"
 #include "core/accounts/authority.h"
+#include "core/admin/account_edits.h"
 #include "core/admin/audit.h"
 #include "core/admin/clock_jump.h"
 #include "core/admin/configuration.h"
@@ -189,6 +190,10 @@ std::vector<JobId> Controller::JobsToChange(const Call& call, const JobFilter& f
 bool Controller::RemembersSubmission(RequestId request, UserId user) const {
   const std::optional<JobId> job = state_->index.FindCreatedBy(request);
   return job && state_->jobs.Find(*job)->owner->user == user;
+}
+
+std::function<void(Call&)> Controller::DrafterFor(const Call& call) const {
+  return core::AccountDrafterFor(*state_, call);
 }
 
 void Controller::Handle(Call call, absl::Time now) {

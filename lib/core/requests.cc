@@ -43,6 +43,11 @@ absl::Status Perform(ClusterState& state, const Call& call, WatchRequest& r) {
 absl::Status Perform(ClusterState& state, const Call& call, CreateStepRequest& r) {
   return CreateStep(state, call, r);
 }
+absl::Status Perform(ClusterState& state, const Call& call, EditAccountsRequest& r) {
+  ASSIGN_OR_RETURN(AccountsEdited reply, EditAccounts(state, call, r));
+  SendReply(state, call.peer, call.id, std::move(reply));
+  return absl::OkStatus();
+}
 absl::Status Perform(ClusterState& state, const Call& call, JoinRequest& r) {
   Join(state, {.peer = call.peer, .id = call.id, .caller = call.caller, .request = std::move(r)});
   return absl::OkStatus();
@@ -71,7 +76,6 @@ struct Handlers {
     return SetSuspendExclusions(state, r);
   }
   auto operator()(const AmendJobsRequest& r) const { return AmendJobs(state, call, r); }
-  auto operator()(const EditAccountsRequest& r) const { return EditAccounts(state, call, r); }
   absl::StatusOr<DoneReply> operator()(const EditReservationRequest& r) const {
     ASSIGN_OR_RETURN(std::string name, EditReservation(state, r));
     return DoneReply{std::move(name)};

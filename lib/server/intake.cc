@@ -242,6 +242,12 @@ void Server::Dispatch(Call call, const std::vector<JobId>& known) {
     return DispatchImport(std::move(call));
   }
   if (call.config) return HandleReconfigure(std::move(call));
+  if (std::function<void(Call&)> draft = core_->DrafterFor(call)) {
+    return Prepare(std::move(call), {}, [draft = std::move(draft)](Call& waiting) {
+      draft(waiting);
+      return absl::OkStatus();
+    });
+  }
   if (filters_.Wants(call)) return Filter(std::move(call));
   // More may have been purged while history was being read.
   std::vector<JobId> needed =

@@ -2,6 +2,7 @@
 #include "server/server.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <absl/strings/str_cat.h>
@@ -237,12 +238,25 @@ void Server::Release(Effects& effects) {
     mail_queue_.Send(std::move(mail));
   }
   log_.set_level(core_->logging().level());
-  for (const LogLine& line : effects.log) log_.Write(line.level, line.text);
+  const bool is_writing = !unwritten_log_.empty();
+  std::ranges::move(effects.log, std::back_inserter(unwritten_log_));
+  if (!is_writing || stopping_) WriteSomeLog();
   if (effects.step_down && !stopping_) {
     Stop();
     stepped_down_ = true;
   }
   if (effects.shut_down) Stop();
+}
+
+// One sacctmgr load can make tens of thousands of lines.
+void Server::WriteSomeLog() {
+  constexpr size_t kLinesPerTurn = 2000;
+  constexpr size_t kMostUnwrittenLines = 200'000;
+  for (size_t written = 0; !unwritten_log_.empty(); ++written, unwritten_log_.pop_front()) {
+    if (written >= kLinesPerTurn && unwritten_log_.size() <= kMostUnwrittenLines && !stopping_)
+      return loop_.Post([this] { WriteSomeLog(); });
+    log_.Write(unwritten_log_.front().level, unwritten_log_.front().text);
+  }
 }
 
 void Server::SendReply(PeerId peer, RequestId request, Reply reply) {

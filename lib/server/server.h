@@ -2,6 +2,7 @@
 // the time and plan, and passes its effects to the store; what is to be sent waits for that commit.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -132,6 +133,7 @@ class Server final : private Connections::Owner {
   void ContinueAfterCommit();
   void Publish();
   void Release(Effects& effects);
+  void WriteSomeLog();
   void StartHook(const HookCall& call);
   void StartPowerProgram(const PowerCall& call, absl::Time decided);  // By the steady clock.
   void DispatchImport(Call call);
@@ -162,6 +164,7 @@ class Server final : private Connections::Owner {
   bool awaiting_room_ = false;  // A turn will come when the backlog has been stored.
   bool continuing_ = false;     // An unfinished call will go on after a commit.
   absl::flat_hash_map<UserId, size_t> late_replies_;
+  std::deque<LogLine> unwritten_log_;
   // Of this turn.
   Backlog admitted_;
   bool reply_awaited_ = false;

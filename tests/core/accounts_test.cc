@@ -122,6 +122,21 @@ TEST(Limits, EachHoldsTheFirstJobTooManyWithSlurmsReason) {
   }
 }
 
+TEST(AccountEdits, ADraftFromBeforeAnotherEditDoesNotUndoIt) {
+  AccountedCluster cluster("");
+  const Ticket ticket = cluster.NewTicket();
+  Call call{.peer = ticket.peer,
+            .id = ticket.request,
+            .caller = std::make_shared<const Identity>(Identity{.user = kRoot, .name = "root"}),
+            .request = EditAccountsRequest{.edits = EditsOf("add account drafted")}};
+  cluster.controller().DrafterFor(call)(call);
+  cluster.Manage("add account between");
+  cluster.controller().Handle(std::move(call), cluster.controller_now());
+  cluster.Settle();
+  EXPECT_TRUE(cluster.IsOnRecord(ticket.request));
+  EXPECT_EQ(cluster.TryToManage("add user one Account=drafted,between"), absl::OkStatus());
+}
+
 TEST(Limits, EveryPolicyHonoursThemAndLetsOthersPass) {
   for (const char* policy : {"fcfs", "easy", "conservative", "backfill", "adaptive"}) {
     SCOPED_TRACE(policy);

@@ -102,14 +102,26 @@ void RebindAccounts(ClusterState& state) {
   if (state.accounts->rules) state.accounts->rules->Follow(state.config);
 }
 
+void ReplaceBook(ClusterState& state, accounting::BookPtr book, accounting::BookChanges changes) {
+  Accounts& accounts = *state.accounts;
+  accounts.unsaved_changes.reset();
+  if (accounts.book == accounts.stored_book) accounts.unsaved_changes = std::move(changes);
+  accounts.book = std::move(book);
+  accounts.edited = true;
+}
+
 void FlushAccounts(ClusterState& state) {
   if (!state.options.keeps_records) return;
   Accounts& accounts = *state.accounts;
   Changes& changes = state.effects.changes;
   if (accounts.edited && accounts.stored_book != accounts.book) {
     const accounting::AccountBook nothing;
-    accounting::BookChanges edits = accounting::ChangesBetween(
-        accounts.stored_book ? *accounts.stored_book : nothing, *accounts.book);
+    accounting::BookChanges edits =
+        accounts.unsaved_changes
+            ? *std::move(accounts.unsaved_changes)
+            : accounting::ChangesBetween(accounts.stored_book ? *accounts.stored_book : nothing,
+                                         *accounts.book);
+    accounts.unsaved_changes.reset();
     changes.accounting = std::move(edits.written);
     for (AccountingRecord& record : edits.removed)
       changes.accounting_removed.push_back(std::move(record.key));

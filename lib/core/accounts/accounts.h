@@ -15,6 +15,7 @@
 #include "accounting/book.h"
 #include "accounting/fair_share.h"
 #include "accounting/ledger.h"
+#include "accounting/records.h"
 #include "accounting/rulebook.h"
 #include "accounting/usage.h"
 #include "core/state/cluster_state.h"
@@ -53,7 +54,8 @@ struct AccrualPlace {
 
 struct Accounts {
   accounting::BookPtr book;
-  accounting::BookPtr stored_book;  // Null until the first edit is stored.
+  accounting::BookPtr stored_book;                         // Null until the first edit is stored.
+  std::optional<accounting::BookChanges> unsaved_changes;  // From `stored_book` to `book`.
   bool edited = false;
   AccountingMarks marks;
   bool marks_unsaved = false;
@@ -82,6 +84,8 @@ void RestartAccounts(ClusterState& state);
 void OpenAccounts(ClusterState& state);
 // In place of those two, when only nodes or partitions have changed and the ledger goes on.
 void RebindAccounts(ClusterState& state);
+// `changes` are those from the present book, which spares FlushAccounts the comparison.
+void ReplaceBook(ClusterState& state, accounting::BookPtr book, accounting::BookChanges changes);
 void FlushAccounts(ClusterState& state);
 
 }  // namespace hpcsched::core

@@ -18,11 +18,29 @@
 #include "config/settings.h"
 #include "core/accounts/accounts.h"
 #include "core/accounts/authority.h"
+#include "core/admin/audit.h"
 #include "core/admin/configuration.h"
 #include "core/admin/upkeep.h"
 #include "core/state/records.h"
 
 namespace hpcsched::core {
+
+// What an edit comes to, worked out from values that never change.
+struct AccountDraft {
+  struct Result {
+    AccountsEdited reply;
+    accounting::EditOutcome outcome;
+    accounting::BookChanges changes;
+    Transactions transactions;
+    bool applies = false;  // It changes something, and is no dry run.
+  };
+
+  accounting::BookPtr book;
+  ConfigPtr config;
+  accounting::Actor actor;
+  absl::StatusOr<Result> result = absl::UnknownError("it has not been worked out");
+};
+
 namespace {
 
 using accounting::AccountBook;
@@ -126,15 +144,48 @@ bool ConcernsJobs(const ClusterState& state, const EditOutcome& outcome,
   return concerned;
 }
 
-void AdoptBook(ClusterState& state, EditOutcome outcome, const BookChanges& changes) {
+AccountDraft BlankDraft(const ClusterState& state, const Identity& caller) {
+  return {.book = state.accounts->book,
+          .config = state.config,
+          .actor = {.name = caller.name, .level = LevelOf(state, caller)}};
+}
+
+absl::StatusOr<AccountDraft::Result> WorkOut(const AccountDraft& draft,
+                                             const EditAccountsRequest& request) {
+  const AccountBook& book = *draft.book;
+  const accounting::EditSite site = SiteOf(*draft.config);
+  const AccountingSettings& settings = SettingsOf(*draft.config).accounting;
+  std::optional<AccountsEdited> reply;
+  if (draft.actor.level == AdminLevel::kNone &&
+      (settings.private_accounts || settings.private_users)) {
+    // So that neither the report nor an error tells of records that are private.
+    ASSIGN_OR_RETURN(EditOutcome seen,
+                     accounting::ApplyEdits(accounting::VisiblePart(book, draft.actor, settings),
+                                            request.edits, site));
+    reply = {std::move(seen.report), std::move(seen.warnings)};
+  }
+  ASSIGN_OR_RETURN(EditOutcome outcome, accounting::ApplyEdits(book, request.edits, site));
+  BookChanges changes = accounting::ChangesBetween(book, outcome.book);
+  RETURN_IF_ERROR(accounting::CheckRights(draft.actor, book, outcome, changes));
+  if (!reply) reply = {std::move(outcome.report), std::move(outcome.warnings)};
+  const bool applies =
+      !request.dry_run && (!changes.written.empty() || !changes.removed.empty() ||
+                           !outcome.reset_associations.empty() || !outcome.reset_qos.empty());
+  Transactions transactions =
+      applies ? TransactionsOf(request, book, outcome.book, changes) : Transactions();
+  return AccountDraft::Result{*std::move(reply), std::move(outcome), std::move(changes),
+                              std::move(transactions), applies};
+}
+
+void AdoptBook(ClusterState& state, EditOutcome outcome, BookChanges changes) {
   Accounts& accounts = *state.accounts;
   const bool replans = ConcernsJobs(state, outcome, changes);
   for (const AssociationKey& key : outcome.reset_associations) accounts.usage.Reset(key, state.now);
   for (const std::string& qos : outcome.reset_qos) accounts.usage.ResetQos(qos, state.now);
   for (const auto& [from, to] : outcome.renamed) accounts.usage.Move(from, to, state.now);
   if (!changes.removed.empty()) accounts.usage.DropRemoved(*accounts.book, outcome.book, state.now);
-  accounts.book = std::make_shared<const AccountBook>(std::move(outcome.book));
-  accounts.edited = true;
+  ReplaceBook(state, std::make_shared<const AccountBook>(std::move(outcome.book)),
+              std::move(changes));
   if (replans || !accounts.rules) {
     ReplanAll(state);
   } else {
@@ -145,6 +196,17 @@ void AdoptBook(ClusterState& state, EditOutcome outcome, const BookChanges& chan
 
 }  // namespace
 
+std::function<void(Call&)> AccountDrafterFor(const ClusterState& state, const Call& call) {
+  const auto* request = std::get_if<EditAccountsRequest>(&call.request);
+  if (request == nullptr || call.account_draft ||
+      !CheckMightEdit(state, *call.caller, *request).ok())
+    return nullptr;
+  return [draft = std::make_shared<AccountDraft>(BlankDraft(state, *call.caller))](Call& waiting) {
+    draft->result = WorkOut(*draft, std::get<EditAccountsRequest>(waiting.request));
+    waiting.account_draft = draft;
+  };
+}
+
 absl::StatusOr<AccountsEdited> EditAccounts(ClusterState& state, const Call& call,
                                             const EditAccountsRequest& request) {
   Accounts& accounts = *state.accounts;
@@ -152,32 +214,22 @@ absl::StatusOr<AccountsEdited> EditAccounts(ClusterState& state, const Call& cal
   if (std::ranges::count(recent, call.id) > 0) return AccountsEdited{};
   RETURN_IF_ERROR(CheckMightEdit(state, *call.caller, request));
 
-  const accounting::Actor actor{.name = call.caller->name, .level = LevelOf(state, *call.caller)};
-  const accounting::EditSite site = SiteOf(*state.config);
-  const AccountingSettings& settings = state.settings().accounting;
-  std::optional<AccountsEdited> reply;
-  if (actor.level == AdminLevel::kNone && (settings.private_accounts || settings.private_users)) {
-    // So that neither the report nor an error tells of records that are private.
-    ASSIGN_OR_RETURN(EditOutcome seen, accounting::ApplyEdits(
-                                           accounting::VisiblePart(*accounts.book, actor, settings),
-                                           request.edits, site));
-    reply = {std::move(seen.report), std::move(seen.warnings)};
-  }
-  ASSIGN_OR_RETURN(EditOutcome outcome,
-                   accounting::ApplyEdits(*accounts.book, request.edits, site));
-  const BookChanges changes = accounting::ChangesBetween(*accounts.book, outcome.book);
-  RETURN_IF_ERROR(accounting::CheckRights(actor, *accounts.book, outcome, changes));
-  if (!changes.removed.empty()) RETURN_IF_ERROR(CheckNothingInUseGoes(state, outcome.book));
-  if (!reply) reply = {std::move(outcome.report), std::move(outcome.warnings)};
-  const bool changes_nothing = changes.written.empty() && changes.removed.empty() &&
-                               outcome.reset_associations.empty() && outcome.reset_qos.empty();
-  if (request.dry_run || changes_nothing) return *std::move(reply);
+  const AccountDraft blank = BlankDraft(state, *call.caller);
+  AccountDraft* draft = call.account_draft.get();
+  const bool is_current = draft != nullptr && draft->book == blank.book &&
+                          draft->config == blank.config && draft->actor.level == blank.actor.level;
+  ASSIGN_OR_RETURN(AccountDraft::Result edit,
+                   is_current ? std::move(draft->result) : WorkOut(blank, request));
+  if (!edit.changes.removed.empty())
+    RETURN_IF_ERROR(CheckNothingInUseGoes(state, edit.outcome.book));
+  if (!edit.applies) return std::move(edit.reply);
 
-  AdoptBook(state, std::move(outcome), changes);
+  AdoptBook(state, std::move(edit.outcome), std::move(edit.changes));
+  RecordTransactions(state, *call.caller, call.id, std::move(edit.transactions));
   if (recent.size() == kRememberedEdits) recent.erase(recent.begin());
   recent.push_back(call.id);
   accounts.marks_unsaved = true;
-  return *std::move(reply);
+  return std::move(edit.reply);
 }
 
 }  // namespace hpcsched::core

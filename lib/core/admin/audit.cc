@@ -372,7 +372,9 @@ void RecordTransactions(ClusterState& state, const Identity& caller, RequestId r
                                     one.info));
     });
   }
-  std::ranges::move(transactions, std::back_inserter(state.effects.changes.transactions));
+  Transactions& all = state.effects.changes.transactions;
+  if (all.empty()) return all.swap(transactions);
+  std::ranges::move(transactions, std::back_inserter(all));
 }
 
 }  // namespace hpcsched::core

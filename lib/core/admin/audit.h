@@ -6,7 +6,7 @@
 #include <concepts>
 #include <vector>
 
-#include "accounting/book.h"
+#include "accounting/records.h"
 #include "core/state/cluster_state.h"
 
 namespace hpcsched::core {
@@ -60,12 +60,16 @@ Transactions TransactionsOf(const Audit& audit, const ShutdownRequest& request,
                             const DoneReply& reply);
 Transactions TransactionsOf(const Audit& audit, const StepDownRequest& request,
                             const DoneReply& reply);
-Transactions TransactionsOf(const Audit& audit, const EditAccountsRequest& request,
-                            const AccountsEdited& reply);
 Transactions TransactionsOf(const Audit& audit, const PurgeHistoryRequest& request,
                             const DoneReply& reply);
 Transactions TransactionsOf(const Audit& audit, const ImportJobsRequest& request,
                             const JobsImported& reply);
+
+// These are as many as the records that change, so they are made with the edit's draft.
+Transactions TransactionsOf(const EditAccountsRequest& request,
+                            const accounting::AccountBook& before,
+                            const accounting::AccountBook& after,
+                            const accounting::BookChanges& changes);
 
 // These are a job's own work, or change nothing.
 template <typename Kind>

@@ -10,7 +10,6 @@
 #include "accounting/editing/properties.h"
 #include "accounting/records.h"
 #include "base/overloaded.h"
-#include "core/accounts/accounts.h"
 #include "core/admin/audit.h"
 
 namespace hpcsched::core {
@@ -107,12 +106,10 @@ void NoteRecord(const AccountingValue& value, const accounting::AccountBook& bef
 
 }  // namespace
 
-Transactions TransactionsOf(const Audit& audit, const EditAccountsRequest& request,
-                            const AccountsEdited& /*reply*/) {
-  const accounting::AccountBook& before = *audit.book_before;
-  const accounting::AccountBook& after = *audit.state.accounts->book;
-  if (&before == &after) return {};
-  const accounting::BookChanges changes = accounting::ChangesBetween(before, after);
+Transactions TransactionsOf(const EditAccountsRequest& request,
+                            const accounting::AccountBook& before,
+                            const accounting::AccountBook& after,
+                            const accounting::BookChanges& changes) {
   Transactions all;
   for (const AccountingRecord& record : changes.written)
     NoteRecord(record.value, before, after, all);

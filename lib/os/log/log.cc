@@ -77,9 +77,14 @@ absl::Status Log::Configure(const std::string& file, LogLevel level) {
 void Log::Write(LogLevel level, absl::string_view text) {
   if (level > level_) return;
   std::string line;
+  line.reserve(text.size());
   while (!text.empty()) {
     const size_t control = ControlLength(text);
-    line += control > 0 ? absl::CHexEscape(text.substr(0, control)) : std::string(1, text.front());
+    if (control > 0) {
+      line += absl::CHexEscape(text.substr(0, control));
+    } else {
+      line += text.front();
+    }
     text.remove_prefix(control > 0 ? control : 1);
   }
   logger_->log(SpdlogLevel(level), spdlog::string_view_t(line));
