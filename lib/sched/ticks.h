@@ -29,6 +29,11 @@ inline absl::Duration ToDuration(Tick length) {
   return length >= kNever ? absl::InfiniteDuration() : absl::Microseconds(length);
 }
 
+// A job without a time limit counts as one of a year.
+inline double SecondsOfLimit(absl::Duration limit) {
+  return absl::ToDoubleSeconds(std::min(limit, absl::Hours(24 * 365)));
+}
+
 // From `start` up to, but not including, `end`.
 struct Window {
   Tick start = 0;

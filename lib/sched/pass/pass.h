@@ -67,6 +67,8 @@ class PolicyPass final : public Pass {
   void PrefetchBehind(JobQueue::Position at) const;
   // False only if the job cannot start, however much more is planned.
   bool MayYetStart(const PendingJob& job);
+  // False only if none of the jobs that `least` stands for can.
+  bool MayYetStart(const LeastJob& least);
   // The first from `from` on for which that holds, or the end.
   JobQueue::Position FindStartable(JobQueue::Position from);
   // Whether a reservation may be made after that of a later job that ends before it begins. That

@@ -34,21 +34,23 @@ bool PolicyPass::MayYetStart(const PendingJob& job) {
                            draft().EachComponentFitsAlone(job));
 }
 
+bool PolicyPass::MayYetStart(const LeastJob& least) {
+  if (least.cpus > max_startable_cpus()) return false;
+  const Occupancy& occupancy = draft().occupancy();
+  if (!least.demand_class || may_take_busy_cpus_ || occupancy.has_cpu_sharers() ||
+      occupancy.has_exclusive_users()) {
+    return true;
+  }
+  sheet_->was_searched = true;
+  if (draft().IsKnownToLackFreeRoom(*least.details)) return false;
+  draft().LookForFreeRoom(*least.details);
+  return !draft().IsKnownToLackFreeRoom(*least.details);
+}
+
 JobQueue::Position PolicyPass::FindStartable(JobQueue::Position from) {
   const int64_t most = max_startable_cpus();
   if (most == 0) return queue().end();
-  const auto may_start = [&](const LeastJob& least) {
-    if (least.cpus > most) return false;
-    const Occupancy& occupancy = draft().occupancy();
-    if (!least.demand_class || may_take_busy_cpus_ || occupancy.has_cpu_sharers() ||
-        occupancy.has_exclusive_users()) {
-      return true;
-    }
-    sheet_->was_searched = true;
-    if (draft().IsKnownToLackFreeRoom(*least.details)) return false;
-    draft().LookForFreeRoom(*least.details);
-    return !draft().IsKnownToLackFreeRoom(*least.details);
-  };
+  const auto may_start = [this](const LeastJob& least) { return MayYetStart(least); };
   return queue().Search(from, queue().end(), may_start, [&](JobQueue::Position at) {
     if (queue().At(at).cpus() > most) return false;
     near_ = at;

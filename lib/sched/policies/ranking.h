@@ -2,12 +2,13 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <utility>
 #include <vector>
 
 #include "hpcsched/policy.h"
+#include "sched/ticks.h"
 
 namespace hpcsched::planning {
 
@@ -15,15 +16,31 @@ namespace hpcsched::planning {
 // first few, so they are kept as a heap.
 class Ranking {
  public:
+  struct Rank {
+    int negated_tier = 0;
+    double cost = 0;
+    uint64_t place = 0;
+
+    friend auto operator<=>(const Rank&, const Rank&) = default;
+  };
+
   // Not after Next, until Clear.
-  void Add(const PendingJob& job, double cost) {
-    jobs_.push_back({-job.priority_tier(), cost, jobs_.size(), &job});
+  void Add(const PendingJob& job, double cost) { Add(job, cost, jobs_.size()); }
+  // At any time. Among equal costs, lower places go first.
+  void Add(const PendingJob& job, double cost, uint64_t place) {
+    jobs_.push_back({{-job.priority_tier(), cost, place}, &job});
+    if (is_heap_) std::ranges::push_heap(jobs_, std::greater(), &Entry::rank);
+  }
+  // It must not be empty.
+  const Rank& NextRank() {
+    if (!std::exchange(is_heap_, true)) std::ranges::make_heap(jobs_, std::greater(), &Entry::rank);
+    return jobs_.front().rank;
   }
   // Null after the last.
   const PendingJob* Next() {
     if (jobs_.empty()) return nullptr;
-    if (!std::exchange(is_heap_, true)) std::ranges::make_heap(jobs_, std::greater());
-    std::ranges::pop_heap(jobs_, std::greater());
+    NextRank();
+    std::ranges::pop_heap(jobs_, std::greater(), &Entry::rank);
     const PendingJob* job = jobs_.back().job;
     jobs_.pop_back();
     return job;
@@ -38,22 +55,13 @@ class Ranking {
 
  private:
   struct Entry {
-    int negated_tier = 0;
-    double cost = 0;
-    size_t place = 0;
+    Rank rank;
     const PendingJob* job = nullptr;
-
-    friend auto operator<=>(const Entry&, const Entry&) = default;
   };
 
   std::vector<Entry> jobs_;
   bool is_heap_ = false;
 };
-
-// A job without a time limit counts as one of a year.
-inline double SecondsOfLimit(absl::Duration limit) {
-  return absl::ToDoubleSeconds(std::min(limit, absl::Hours(24 * 365)));
-}
 
 // Whether a pass that nobody will see can end at once.
 inline bool NothingCanStart(const Pass& pass) {

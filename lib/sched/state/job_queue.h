@@ -56,6 +56,12 @@ class JobQueue {
                   absl::FunctionRef<bool(Position)> is_wanted) const;
   // Lets Search pass over jobs, until the next change. One call takes on a bounded number.
   void Index();
+  // Null unless there is one that knows of every change.
+  const QueueIndex* index() const {
+    return stale_keys_.empty() && index_->size() > 0 ? &*index_ : nullptr;
+  }
+  // The first job that is not in an earlier stretch of the index.
+  Position StartOfStretch(size_t stretch) const;
 
   void Insert(PendingJob job);
   // The job must be there.
@@ -67,8 +73,6 @@ class JobQueue {
  private:
   // Where `key` is or belongs. The queue must not be empty.
   Position Locate(const QueueKey& key) const;
-  // The first job that is not in an earlier stretch of the index.
-  Position StartOfStretch(size_t stretch) const;
   void NoteChange(const QueueKey& key);
   void DropIndex();
 

@@ -6,7 +6,6 @@
 namespace hpcsched::planning {
 namespace {
 
-constexpr size_t kIndexFanOut = 8;
 // Of more jobs than this, none of which stands for another, only the fewest CPUs are kept.
 constexpr size_t kMostLeastJobs = 64;
 
@@ -24,6 +23,12 @@ std::vector<LeastJob> LeastAmong(QueueIndex::Jobs jobs) {
   least.reserve(jobs.size() / 2);
   for (const PendingJob* job : jobs) AddToLeast(LeastJob::Of(*job), least);
   return least;
+}
+
+Extremes ExtremesAmong(QueueIndex::Jobs jobs) {
+  Extremes extremes;
+  for (const PendingJob* job : jobs) extremes.Add(Extremes::Of(*job));
+  return extremes;
 }
 
 // Returns whether that changed it.
@@ -50,6 +55,20 @@ bool LeastJob::StandsFor(const LeastJob& other) const {
          demand_class->memory <= other.demand_class->memory;
 }
 
+Extremes Extremes::Of(const PendingJob& job) {
+  const double seconds = SecondsOfLimit(job.time_limit());
+  return {job.priority_tier(), seconds,
+          static_cast<double>(job.cpus()) / (seconds * seconds * seconds), job.eligible()};
+}
+
+void Extremes::Add(const Extremes& other) {
+  highest_tier = std::max(highest_tier, other.highest_tier);
+  least_seconds = std::min(least_seconds, other.least_seconds);
+  most_cpus_by_cubed_seconds =
+      std::max(most_cpus_by_cubed_seconds, other.most_cpus_by_cubed_seconds);
+  first_eligible = std::min(first_eligible, other.first_eligible);
+}
+
 size_t QueueIndex::StretchOf(const QueueKey& key) const {
   return std::ranges::lower_bound(ends_, key) - ends_.begin();
 }
@@ -59,8 +78,7 @@ size_t QueueIndex::Next(size_t from, size_t end,
   size_t tier = 0;
   size_t width = 1;  // In stretches, of one in the tier.
   const auto climb = [&] {
-    for (; tier + 1 < tiers_.size() && from % (width * kIndexFanOut) == 0; ++tier)
-      width *= kIndexFanOut;
+    for (; tier + 1 < tiers_.size() && from % (width * kFanOut) == 0; ++tier) width *= kFanOut;
   };
   for (climb(); from < end;) {
     if (std::ranges::none_of(*tiers_[tier][from / width], may_matter)) {
@@ -70,7 +88,7 @@ size_t QueueIndex::Next(size_t from, size_t end,
       return from;
     } else {
       --tier;
-      width /= kIndexFanOut;
+      width /= kFanOut;
     }
   }
   return end;
@@ -78,23 +96,32 @@ size_t QueueIndex::Next(size_t from, size_t end,
 
 void QueueIndex::Append(Jobs jobs) {
   changed_.push_back(size());
+  touched_.push_back(size());
+  extremes_.front().push_back(ExtremesAmong(jobs));
   ends_.push_back(QueueKey::Of(*jobs.back()));
   Renew(tiers_.front().emplace_back(), LeastAmong(jobs));
 }
 
 void QueueIndex::Replace(size_t stretch, Jobs jobs) {
   std::vector<Least>& lowest = tiers_.front();
+  std::vector<Extremes>& extremes = extremes_.front();
   const size_t first = stretch;
   for (; jobs.size() > 2 * kStretch; jobs = jobs.subspan(kStretch), ++stretch) {
     const auto at = static_cast<std::ptrdiff_t>(stretch);
     ends_.insert(ends_.begin() + at, QueueKey::Of(*jobs[kStretch - 1]));
     Renew(*lowest.emplace(lowest.begin() + at), LeastAmong(jobs.first(kStretch)));
+    extremes.insert(extremes.begin() + at, ExtremesAmong(jobs.first(kStretch)));
   }
   if (Renew(lowest[stretch], LeastAmong(jobs))) changed_.push_back(stretch);
+  extremes[stretch] = ExtremesAmong(jobs);
+  touched_.push_back(first);
   if (stretch == first) return;
   // All the later ones have moved.
   std::erase_if(changed_, [first](size_t other) { return other >= first; });
-  for (size_t moved = first; moved < size(); ++moved) changed_.push_back(moved);
+  for (size_t moved = first; moved < size(); ++moved) {
+    changed_.push_back(moved);
+    touched_.push_back(moved);
+  }
 }
 
 void QueueIndex::Summarize() {
@@ -102,8 +129,8 @@ void QueueIndex::Summarize() {
   for (size_t tier = 1; !changed_.empty() && tiers_[tier - 1].size() > 1; ++tier) {
     if (tier == tiers_.size()) tiers_.emplace_back();
     const std::vector<Least>& below = tiers_[tier - 1];
-    for (size_t& index : changed_) index /= kIndexFanOut;
-    while (tiers_[tier].size() * kIndexFanOut < below.size()) {
+    for (size_t& index : changed_) index /= kFanOut;
+    while (tiers_[tier].size() * kFanOut < below.size()) {
       changed_.push_back(tiers_[tier].size());
       tiers_[tier].emplace_back();
     }
@@ -111,14 +138,33 @@ void QueueIndex::Summarize() {
     changed_.erase(std::ranges::unique(changed_).begin(), changed_.end());
     std::erase_if(changed_, [&](size_t index) {
       least.clear();
-      const size_t end = std::min((index + 1) * kIndexFanOut, below.size());
-      for (size_t part = index * kIndexFanOut; part < end; ++part) {
+      const size_t end = std::min((index + 1) * kFanOut, below.size());
+      for (size_t part = index * kFanOut; part < end; ++part) {
         for (const LeastJob& job : *below[part]) AddToLeast(job, least);
       }
       return !Renew(tiers_[tier][index], least);
     });
   }
   changed_.clear();
+  SummarizeExtremes();
+}
+
+void QueueIndex::SummarizeExtremes() {
+  std::ranges::sort(touched_);
+  extremes_.resize(tiers_.size());
+  for (size_t tier = 1; tier < tiers_.size(); ++tier) {
+    const std::span<const Extremes> below = extremes_[tier - 1];
+    extremes_[tier].resize(tiers_[tier].size());
+    for (size_t& part : touched_) part /= kFanOut;
+    touched_.erase(std::ranges::unique(touched_).begin(), touched_.end());
+    for (const size_t part : touched_) {
+      const size_t first = part * kFanOut;
+      Extremes& all = extremes_[tier][part] = {};
+      for (const Extremes& some : below.subspan(first, std::min(kFanOut, below.size() - first)))
+        all.Add(some);
+    }
+  }
+  touched_.clear();
 }
 
 }  // namespace hpcsched::planning

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,6 +43,17 @@ struct LeastJob {
   friend bool operator==(const LeastJob&, const LeastJob&) = default;
 };
 
+// Of some jobs, for the policies that rank them: none of them is more urgent than this says.
+struct Extremes {
+  int highest_tier = std::numeric_limits<int>::min();
+  double least_seconds = std::numeric_limits<double>::infinity();  // By SecondsOfLimit.
+  double most_cpus_by_cubed_seconds = 0;
+  absl::Time first_eligible = absl::InfiniteFuture();
+
+  static Extremes Of(const PendingJob& job);
+  void Add(const Extremes& other);
+};
+
 // A tree over stretches of keys. The keys after the last stretch are not in it.
 class QueueIndex {
  public:
@@ -49,6 +61,7 @@ class QueueIndex {
 
   // How many jobs a stretch gets. One that has grown to more than twice that is cut up.
   static constexpr size_t kStretch = 32;
+  static constexpr size_t kFanOut = 8;
 
   size_t size() const { return ends_.size(); }
   const QueueKey& LastKeyOf(size_t stretch) const { return ends_[stretch]; }
@@ -57,6 +70,12 @@ class QueueIndex {
   // The first from `from` on for which `may_matter` holds of a least job, or else `end`, which is
   // at most size().
   size_t Next(size_t from, size_t end, absl::FunctionRef<bool(const LeastJob&)> may_matter) const;
+
+  // The tree: the lowest tier has a part for each stretch, and each other one for kFanOut parts.
+  size_t tier_count() const { return tiers_.size(); }
+  size_t PartsIn(size_t tier) const { return tiers_[tier].size(); }
+  std::span<const LeastJob> LeastOf(size_t tier, size_t part) const { return *tiers_[tier][part]; }
+  const Extremes& ExtremesOf(size_t tier, size_t part) const { return extremes_[tier][part]; }
 
   // These two are followed by Summarize. Replace may renumber the later stretches.
   void Append(Jobs jobs);
@@ -67,10 +86,14 @@ class QueueIndex {
   // For each job, one of these stands for it.
   using Least = std::shared_ptr<const std::vector<LeastJob>>;
 
+  // They change far more often than the least jobs, and cost far less.
+  void SummarizeExtremes();
+
   std::vector<QueueKey> ends_;
-  // The first has one for each stretch, and each other one for a few of the tier before.
   std::vector<std::vector<Least>> tiers_ = std::vector<std::vector<Least>>(1);
   std::vector<size_t> changed_;  // Stretches, since Summarize.
+  std::vector<std::vector<Extremes>> extremes_ = std::vector<std::vector<Extremes>>(1);
+  std::vector<size_t> touched_;  // As `changed_`, but even if their least jobs are the same.
 };
 
 }  // namespace hpcsched::planning

@@ -245,18 +245,18 @@ void HoleIndex::NoteMisled(Branch& branch) {
 
 HoleIndex::Cursor::Cursor(HoleIndex& index, HoleSize wanted, Window starts)
     : index_(&index), wanted_(wanted), starts_(starts) {
-  path_.push_back({.next = &index.root_, .end = std::next(&index.root_)});
+  path_[0] = {.next = &index.root_, .end = std::next(&index.root_)};
 }
 
 bool HoleIndex::Cursor::EnterNextLeaf() {
-  while (!path_.empty()) {
-    Level& level = path_.back();
+  while (depth_ > 0) {
+    Level& level = path_[depth_ - 1];
     Branch* const branch = std::find_if(level.next, level.end, [this](const Branch& child) {
       return AnyCovers(child.largest, wanted_);
     });
     if (branch == level.end) {
       if (level.parent != nullptr && level.finds_before == finds_) NoteMisled(*level.parent);
-      path_.pop_back();
+      --depth_;
       continue;
     }
     if (branch->first.time >= starts_.end) return false;
@@ -264,10 +264,10 @@ bool HoleIndex::Cursor::EnterNextLeaf() {
     const bool begins_earlier = branch->first.time < starts_.start;
     if (branch->leaf == nullptr) {
       Branch* const first = branch->children.data();
-      path_.push_back({.parent = branch,
-                       .next = begins_earlier ? ChildAt(*branch, {.time = starts_.start}) : first,
-                       .end = first + branch->children.size(),
-                       .finds_before = finds_});
+      path_[depth_++] = {.parent = branch,
+                         .next = begins_earlier ? ChildAt(*branch, {.time = starts_.start}) : first,
+                         .end = first + branch->children.size(),
+                         .finds_before = finds_};
       continue;
     }
     Leaf& leaf = *branch->leaf;
@@ -286,6 +286,7 @@ bool HoleIndex::Cursor::EnterNextLeaf() {
     }
     spot_.leaf = &leaf;
     matches_ = matches;
+    shown_ahead_ = 0;
     if (matches != 0) return true;
   }
   return false;
@@ -297,12 +298,8 @@ bool HoleIndex::Cursor::Advance() {
   spot_.moment = spot_.leaf->moments[spot_.at];
   do {
     matches_ &= matches_ - 1;
-  } while (matches_ != 0 && *following() == spot_.moment);
+  } while (matches_ != 0 && spot_.leaf->moments[std::countr_zero(matches_)] == spot_.moment);
   return spot_.moment.time < starts_.end;
-}
-
-const HoleIndex::Moment* HoleIndex::Cursor::following() const {
-  return matches_ == 0 ? nullptr : &spot_.leaf->moments[std::countr_zero(matches_)];
 }
 
 bool HoleIndex::Cursor::Correct(const Profile& profile) {

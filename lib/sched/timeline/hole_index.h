@@ -92,18 +92,32 @@ class HoleIndex {
     // Goes to the next moment, or at first to the first. False if there is none.
     bool Advance();
     const Spot& spot() const { return spot_; }
-    // The one that Advance will find, if that is known already.
-    const Moment* following() const;
+    // Unless it was shown the present moment before, `visit` is shown that and the next few, as far
+    // as they are at hand.
+    template <typename Visit>
+    void LookAhead(size_t most, Visit visit) {
+      if (shown_ahead_ > 0) {
+        --shown_ahead_;
+        return;
+      }
+      visit(spot_.moment);
+      for (uint64_t rest = matches_; rest != 0 && shown_ahead_ < most;
+           rest &= rest - 1, ++shown_ahead_)
+        visit(spot_.leaf->moments[std::countr_zero(rest)]);
+    }
     // Measures the present moment again. False if that takes HoleIndex::Correct.
     bool Correct(const Profile& profile);
 
    private:
+    // Every branch but the root has at least eight children, so no memory holds a deeper tree.
+    static constexpr size_t kMostLevels = 14;
+
     // The children of `parent` that are yet to be searched.
     struct Level {
-      Branch* parent = nullptr;
-      Branch* next = nullptr;
-      Branch* end = nullptr;
-      size_t finds_before = 0;
+      Branch* parent;
+      Branch* next;
+      Branch* end;
+      size_t finds_before;
     };
 
     bool EnterNextLeaf();
@@ -111,8 +125,10 @@ class HoleIndex {
     HoleIndex* index_;
     HoleSize wanted_;
     Window starts_;
-    absl::InlinedVector<Level, 6> path_;
+    std::array<Level, kMostLevels> path_;
+    size_t depth_ = 1;
     size_t finds_ = 0;
+    size_t shown_ahead_ = 0;
     Spot spot_;
     uint64_t matches_ = 0;  // A bit for each hole of the leaf that is yet to be shown.
   };
@@ -121,7 +137,9 @@ class HoleIndex {
 
   // Sets the holes that begin at `moment` to those of the node's present profile.
   void Update(Moment moment, const Profile& profile);
-  // The same, but mostly without a search.
+  // Says that `moment` will be updated next.
+  void Expect(Moment moment) { LeafFor(moment); }
+  // The same as Update, but mostly without a search.
   void Correct(const Spot& spot, const Profile& profile);
   // Adds the moments before `window` whose holes last through it, by what the index knows. The
   // length of `wanted` is not read.

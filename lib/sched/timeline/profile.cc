@@ -11,7 +11,14 @@ Profile::Profile(Tick start, AmountsView amounts, size_t expected_steps)
 }
 
 size_t Profile::LeapTo(Tick time) const {
+  // It is mostly a few steps on, where leaps would cost more than they save.
+  constexpr size_t kFewSteps = 24;
   size_t low = near_;
+  if (StartOf(low) <= time) {
+    const size_t far = std::min(low + kFewSteps, size_ - 1);
+    while (low < far && StartOf(low + 1) <= time) ++low;
+    if (low < far) return near_ = low;
+  }
   size_t high = low + 1;
   for (size_t leap = 1; low > 0 && StartOf(low) > time; leap *= 2) {
     high = low;

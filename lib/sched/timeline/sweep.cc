@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 #include <utility>
 
 #include <absl/container/btree_map.h>
@@ -68,7 +69,7 @@ bool TakesAnyNodesInOrder(const selection::Demand& demand) {
 
 // A node without room that may have some from `time`.
 struct Lead {
-  enum Source : uint16_t {
+  enum Source : uint32_t {
     kSeek,    // It is searched by itself.
     kAcross,  // It has a hole from before the sweep's beginning.
     kTrail,
@@ -76,8 +77,8 @@ struct Lead {
 
   Tick time = 0;
   Slot slot = 0;
-  Source source = kSeek;
-  uint32_t index = 0;  // Of that hole or trail.
+  Source source : 2 = kSeek;
+  uint32_t index : 30 = 0;  // Of that hole or trail.
 };
 
 // A node with room that may have another from `time`.
@@ -93,10 +94,13 @@ class EventHeap {
  public:
   Tick NextTime() const { return events_.empty() ? kNever : events_.front().time; }
   Slot NextSlot() const { return events_.front().slot; }
-  void Push(const Event& event) {
+  void Push(Event event) {
     if (event.time >= kNever) return;
-    events_.push_back(event);
-    std::ranges::push_heap(events_, kIsLater);
+    events_.emplace_back();
+    size_t at = events_.size() - 1;
+    for (; at > 0 && kIsLater(events_[(at - 1) / 2], event); at = (at - 1) / 2)
+      events_[at] = events_[(at - 1) / 2];
+    events_[at] = event;
   }
   Event Pop() {
     std::ranges::pop_heap(events_, kIsLater);
@@ -134,8 +138,8 @@ struct SweepMemory::Buffers {
   EventHeap<RoomChange> changes;  // One for each node with room.
   std::vector<Trail> trails;      // If there are none, each node is searched by itself.
   std::vector<HoleIndex::Spot> across;
-  std::vector<RoomyNode> roomy;    // Those that have room at the sweep's time.
-  std::vector<uint32_t> position;  // By slot, in `roomy`; anything for another node.
+  std::vector<RoomyNode> nodes;    // The first ones have room at the sweep's time.
+  std::vector<uint32_t> position;  // By slot, among those; anything for another node.
   std::vector<Slot> slots;         // Of those, in order.
   std::vector<Slot> chosen;
   std::vector<selection::ChosenNode*> chosen_nodes;
@@ -159,7 +163,6 @@ class Sweeper {
     state_.changes.Clear();
     state_.trails.clear();
     state_.across.clear();
-    state_.roomy.clear();
     if (!needs_one_) state_.position.resize(inventory_.size());
     const Tick from = question.starts.start;
     const selection::NodeRules* rules = demand_.rules.get();
@@ -186,7 +189,7 @@ class Sweeper {
         const Lead lead = state_.leads.Pop();
         const bool has_room = Follow(lead);
         if (has_room && needs_one_) {
-          return SweepAnswer{time, PlaceOn(inventory_, demand_, lead.slot, free_)};
+          return SweepAnswer{time, PlaceOn(inventory_, demand_, lead.slot, Spare().free)};
         }
         rose = rose || has_room;
       }
@@ -221,10 +224,12 @@ class Sweeper {
   void PushNextHole(uint32_t trail) {
     HoleIndex::Cursor& holes = state_.trails[trail].holes;
     if (!holes.Advance()) return;
+    // Their plans are fetched from memory together. A job for one node mostly takes one of the
+    // first.
+    holes.LookAhead(needs_one_ ? 3 : 15, [this](const HoleIndex::Moment& moment) {
+      timeline_.ProfileOf(moment.slot).ExpectSoon(moment.step);
+    });
     const HoleIndex::Moment& moment = holes.spot().moment;
-    timeline_.ProfileOf(moment.slot).ExpectSoon(moment.step);
-    if (const HoleIndex::Moment* following = holes.following())
-      timeline_.ProfileOf(following->slot).ExpectSoon(following->step);
     state_.leads.Push({moment.time, moment.slot, Lead::kTrail, trail});
   }
 
@@ -240,7 +245,7 @@ class Sweeper {
       profile.Expect(spot.moment.step);
       has_room = Visit(lead.slot, lead.time, trail != nullptr ? trail->least : LeastOn(lead.slot));
       if (has_room && !needs_one_) {
-        state_.roomy.back().found_at = spot;
+        state_.nodes[roomy_ - 1].found_at = spot;
       } else if (has_room || trail == nullptr || !trail->holes.Correct(profile)) {
         timeline_.Doubt(spot);
       }
@@ -268,52 +273,50 @@ class Sweeper {
 
   // Works out the node's room for a start at `time`, and returns whether it has any.
   bool Visit(Slot slot, Tick time, const LeastNeeds& least) {
-    const Profile& profile = timeline_.ProfileOf(slot);
-    const Profile::Around around =
-        profile.LeastIn(Window::Of(time, question_.length), free_, least.cpus, least.memory);
+    RoomyNode* const known = FindRoomy(slot);
+    RoomyNode& node = known != nullptr ? *known : Spare();
+    const Profile::Around around = timeline_.ProfileOf(slot).LeastIn(
+        Window::Of(time, question_.length), node.free, least.cpus, least.memory);
     const std::optional<selection::NodeLoad> room =
-        free_[kCpus] >= least.cpus && free_[kMemory] >= least.memory
-            ? RoomFor(demand_.needs, *least.shape, free_)
+        node.free[kCpus] >= least.cpus && node.free[kMemory] >= least.memory
+            ? RoomFor(demand_.needs, *least.shape, node.free)
             : std::nullopt;
+    if (known != nullptr) Count(node, -1);
     if (!room) {
-      if (RoomyNode* node = FindRoomy(slot)) Forget(*node);
+      if (known != nullptr) Forget(node);
       if (state_.trails.empty()) state_.leads.Push({around.rise, slot});
-    } else if (!needs_one_) {
-      NoteRoom(slot, *room);
-      const Tick shrink = around.fall >= kNever ? kNever : around.fall - question_.length + 1;
-      state_.changes.Push({std::min(around.rise, shrink), slot, around.rise <= shrink});
+      return false;
     }
-    return room.has_value();
+    if (needs_one_) return true;
+    if (known == nullptr) {
+      state_.position[slot] = roomy_++;
+      node.node = inventory_.NodeAt(slot);
+      node.slot = slot;
+      node.found_at.leaf = nullptr;
+    }
+    node.room = *room;
+    Count(node, 1);
+    const Tick shrink = around.fall >= kNever ? kNever : around.fall - question_.length + 1;
+    state_.changes.Push({std::min(around.rise, shrink), slot, around.rise <= shrink});
+    return true;
+  }
+
+  // The first of `nodes` that is not in use.
+  RoomyNode& Spare() {
+    return roomy_ < state_.nodes.size() ? state_.nodes[roomy_] : state_.nodes.emplace_back();
   }
 
   RoomyNode* FindRoomy(Slot slot) {
-    if (state_.roomy.empty()) return nullptr;
+    if (roomy_ == 0) return nullptr;
     const uint32_t position = state_.position[slot];
-    return position < state_.roomy.size() && state_.roomy[position].slot == slot
-               ? &state_.roomy[position]
-               : nullptr;
-  }
-
-  void NoteRoom(Slot slot, selection::NodeLoad room) {
-    RoomyNode* node = FindRoomy(slot);
-    if (node != nullptr) {
-      Count(*node, -1);
-    } else {
-      state_.position[slot] = static_cast<uint32_t>(state_.roomy.size());
-      node = &state_.roomy.emplace_back();
-      node->node = inventory_.NodeAt(slot);
-      node->slot = slot;
-    }
-    node->free = free_;
-    node->room = room;
-    Count(*node, 1);
+    return position < roomy_ && state_.nodes[position].slot == slot ? &state_.nodes[position]
+                                                                    : nullptr;
   }
 
   void Forget(RoomyNode& node) {
-    Count(node, -1);
-    state_.position[state_.roomy.back().slot] = state_.position[node.slot];
-    if (&node != &state_.roomy.back()) node = std::move(state_.roomy.back());
-    state_.roomy.pop_back();
+    const RoomyNode& last = state_.nodes[--roomy_];
+    state_.position[last.slot] = state_.position[node.slot];
+    node = last;
   }
 
   void Count(const RoomyNode& node, int sign) {
@@ -359,7 +362,8 @@ class Sweeper {
 
   void SortRoomySlots() {
     state_.slots.clear();
-    for (const RoomyNode& node : state_.roomy) state_.slots.push_back(node.slot);
+    for (const RoomyNode& node : std::span(state_.nodes).first(roomy_))
+      state_.slots.push_back(node.slot);
     std::ranges::sort(state_.slots);
   }
 
@@ -393,13 +397,13 @@ class Sweeper {
   bool needs_one_ = false;     // The first node with any room is the answer.
   bool takes_lowest_ = false;  // The first nodes that have enough together are.
 
-  // The totals of the nodes with room.
+  uint32_t roomy_ = 0;  // How many nodes have room.
+  // The totals of those, or of the ones that are chosen so far.
   int64_t nodes_ = 0;
   int64_t tasks_ = 0;
   int64_t shared_gres_ = 0;
   absl::btree_map<int, int64_t, std::greater<>> nodes_by_room_;  // In tasks, where Ask needs it.
-  Amounts free_;                     // On the node that was visited last.
-  std::optional<LeastNeeds> least_;  // On the shape that was last met.
+  std::optional<LeastNeeds> least_;                              // On the shape that was last met.
 };
 
 }  // namespace

@@ -262,6 +262,10 @@ void Timeline::Hold(Window window, const selection::Placement& consumed, HoldKin
   }
   unapplied_.push_back({.window = window, .placed = consumed.size(), .of = of});
   for (const selection::PlacedNode& node : consumed) unapplied_nodes_.push_back(node);
+  if (hole_indexes_.empty() || consumed.empty() || window.end >= kNever) return;
+  const Slot first = consumed.front().slot;
+  if (HoleIndex* index = hole_indexes_[inventory().PoolOf(first)].get())
+    index->Expect({window.end, first});
 }
 
 SlotList Timeline::HoldIdle(const IdleIndex::Fit& fit, Tick length, SlotLists& lists) {
