@@ -1,4 +1,5 @@
 // A pass without a forecast passes over most of a long queue, and starts what a whole pass would.
+#include <algorithm>
 #include <random>
 #include <string>
 #include <vector>
@@ -6,6 +7,7 @@
 #include <absl/strings/str_cat.h>
 #include <gtest/gtest.h>
 
+#include "planner/naive_planner.h"
 #include "planner/sim_cluster.h"
 #include "sched/planner.h"
 #include "sched/state/view.h"
@@ -123,6 +125,41 @@ TEST_P(LongQueueOnSomeNodes, AndSoInBlocks) {
 
 INSTANTIATE_TEST_SUITE_P(OnNodes, LongQueueOnSomeNodes, testing::Values(8));
 INSTANTIATE_TEST_SUITE_P(OnNodes, LongQueue, testing::Values(1, 3, 20));
+
+// The naive planner's pass has no index, so there the policy ranks every job.
+TEST(QueueIndex, LetsAPolicyThatRanksJobsStartTheSameOnes) {
+  for (const char* policy : {"sjf", "wfp3", "wfp3:depth=3"}) {
+    SimSetup setup = Nodes(2, kLongQueueNode, "PartitionName=urgent Nodes=n1 PriorityTier=2\n");
+    setup.policy = MakePolicy(policy).value();
+    SimCluster cluster(setup);
+    std::mt19937 random(11);
+    size_t starts = 0;
+    cluster.on_plan = [&](const Plan& /*plan*/) {
+      cluster.state().IndexQueue();
+      const SchedView& view = cluster.state().view();
+      ASSERT_NE(view.queue.index(), nullptr);
+      NaivePass naive(view, cluster.now());
+      cluster.policy().Plan(naive);
+      const Plan plan = MakePlan(view, cluster.now(), cluster.policy());
+      ASSERT_TRUE(std::ranges::equal(plan.starts, naive.starts(), {}, &PlannedStart::job,
+                                     &NaivePass::Entry::job))
+          << policy << " at " << cluster.now() - kEpoch;
+      starts += plan.starts.size();
+    };
+    for (int round = 0; round < 8 && !HasFailure(); ++round) {
+      for (int job = 0; job < (round == 0 ? 330 : 40); ++job) {
+        const int minutes = 5 << (random() % 5);
+        const auto cpus = 1 + (random() % 32);
+        const auto priority = 1 + (random() % 3);
+        cluster.Submit(absl::StrCat("mem=1000 time=", minutes, " cpus-per-task=", cpus,
+                                    " priority=", priority,
+                                    job % 50 == 7 ? " partition=urgent" : ""));
+      }
+      cluster.RunFor(absl::Minutes(20));
+    }
+    EXPECT_GT(starts, 20);
+  }
+}
 
 TEST(QueueIndex, FindsWhatAWalkFindsAndLooksAtFewJobs) {
   SimCluster cluster(Nodes(1, "CPUs=64 RealMemory=64000"));
