@@ -93,7 +93,7 @@ Identities::Fetching& Identities::Fetch(const Key& key) {
       const auto& [user, group, groups, name] = key;
       absl::StatusOr<Identity> found =
           look_up({.user = user, .group = group, .name = name, .groups = groups});
-      give_back(found.ok() ? Named(std::make_shared<const Identity>(*std::move(found)))
+      give_back(found.ok() ? Named(std::make_shared<const Identity>(std::move(*found)))
                            : Named(found.status()));
     }).detach();
   } catch (const std::system_error& error) {
