@@ -138,6 +138,19 @@ TEST(Power, BackfillCountsTheTimeToBoot) {
   EXPECT_EQ(cluster.State(cluster.Submit(WholeNodes(1, absl::Minutes(57)))), "CONFIGURING");
 }
 
+TEST(Power, EachComponentCountsTheBootOfAll) {
+  PoweredCluster cluster("NodeName=n3 CPUs=2 RealMemory=1000");
+  cluster.PowerOff("n3");
+  cluster.Queue("nodelist=n1 exclusive time=60");
+  cluster.Queue("nodelist=n[1-2] exclusive time=60");
+  for (const auto& [minutes, state] : {std::pair(59, "PENDING"), {57, "CONFIGURING"}}) {
+    SubmitRequest pair = Batch(WholeNodes(1, absl::Minutes(minutes)));
+    pair.components.push_back(pair.components.front());
+    pair.components.front().resources.required_nodes = "n2";
+    EXPECT_EQ(cluster.State(cluster.IdFrom(cluster.Ask(pair))), state);
+  }
+}
+
 TEST(Power, ARestartRepeatsOnlyAProgramThatNeverBegan) {
   PoweredCluster cluster;
   cluster.PowerOff("n[1-2]");

@@ -132,6 +132,8 @@ class Draft {
                                      Siblings siblings);
   std::optional<Fit> FitComponentsLater(const PendingJob& job, Window starts);
 
+  // How long it waits for the last of its nodes, if it starts now.
+  Tick BootTimeOf(const Fit& fit) const;
   ComponentStart Allocate(const Fit::Part& part, Fit::Means means, UserId user);
   Bitstring BusyCpusFor(const selection::PlacedNode& node, const Way& way, Fit::Means means) const;
   selection::Placement Consumed(Fit::Part& part) const;

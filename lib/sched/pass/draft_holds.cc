@@ -36,6 +36,13 @@ Bitstring Draft::BusyCpusFor(const selection::PlacedNode& node, const Way& way,
   return cpus;
 }
 
+Tick Draft::BootTimeOf(const Fit& fit) const {
+  Tick longest = 0;
+  for (const Fit::Part& part : fit.parts)
+    longest = std::max(longest, view_.sleepers->BootTimeOf(part.placement, now_));
+  return longest;
+}
+
 ComponentStart Draft::Allocate(const Fit::Part& part, Fit::Means means, UserId user) {
   const Way& way = *part.way;
   ComponentStart start{
@@ -83,9 +90,7 @@ void Draft::Start(const PendingJob& job, Fit fit, Plan& plan) {
 
   const HoldKind kind =
       fit.means == Fit::Means::kFreeResources ? HoldKind::kStart : HoldKind::kOverlap;
-  Tick boot_time = 0;
-  for (const Fit::Part& part : fit.parts)
-    boot_time = std::max(boot_time, view_.sleepers->BootTimeOf(part.placement, now_));
+  const Tick boot_time = BootTimeOf(fit);
   Tick longest = 0;
   for (Fit::Part& part : fit.parts) {
     if (!waits) start.components.push_back(Allocate(part, fit.means, job.user()));

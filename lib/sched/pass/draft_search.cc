@@ -354,11 +354,19 @@ std::optional<Fit> Draft::FitWayLater(const JobDetails& job, const Way& way, Win
 std::optional<Fit> Draft::FitComponentsAt(const PendingJob& job, Tick start,
                                           const Bitstring* within) {
   Siblings none{.share_nodes = DetailsOf(job).components_share_nodes};
-  std::optional<Fit> fit = FitComponentsBy(job, start, within, none);
-  if (fit || start != now_ || !view_.traits.accepts_any_nodes) return fit;
-  // The plugin may give one component what another needs, where the plan has promised room for all.
-  none.as_planned = true;
-  return FitComponentsBy(job, start, within, none);
+  if (start != now_) return FitComponentsBy(job, start, within, none);
+  while (true) {
+    std::optional<Fit> fit = FitComponentsBy(job, start, within, none);
+    if (!fit) {
+      // The plugin may give one component what another needs, where the plan has promised room for
+      // all.
+      if (!view_.traits.accepts_any_nodes || std::exchange(none.as_planned, true)) return fit;
+      continue;
+    }
+    const Tick needed = BootTimeOf(*fit);
+    if (needed <= none.boot_time) return fit;
+    none.boot_time = needed;
+  }
 }
 
 std::optional<Fit> Draft::FitComponentsBy(const PendingJob& job, Tick start,

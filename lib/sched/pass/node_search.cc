@@ -217,6 +217,7 @@ std::optional<selection::Placement> NodeSearch::PlaceNow(const Way& way, UserId 
   }
   const Sleepers& sleepers = *view_.sleepers;
   const auto attempt = [&](Sleepers::Depth deepest, Tick boot_time) {
+    if (siblings != nullptr) boot_time = std::max(boot_time, siblings->boot_time);
     PresentOffers offers(timeline_, occupancy_, standing_, way, user,
                          Window::Of(now, length + boot_time).end);
     if (!sleepers.any()) return PlaceOnOffers(way, offers, siblings);

@@ -25,6 +25,7 @@ struct Siblings {
   selection::RemainingOffers::Taken taken;
   bool share_nodes = false;
   bool as_planned = false;  // A start takes the nodes that a reservation would.
+  Tick boot_time = 0;       // All wait for the last node of any.
 };
 
 class NodeSearch {
