@@ -165,7 +165,8 @@ int EventsSubcommand(std::span<const std::string> words, const Program& /*progra
   const Invocation call = ParseCommandLine(kEventsCommand, words, options, console);
   if (call.exit_code) return *call.exit_code;
   const absl::Status refused = views::RefuseOperands(call.operands);
-  return console.Fail(refused.ok() ? PrintEvents(std::move(options)) : refused);
+  if (!refused.ok()) return console.Fail(refused);
+  return console.Fail(PrintEvents(std::move(options)));
 }
 
 }  // namespace hpcsched::cli

@@ -93,8 +93,11 @@ Identities::Fetching& Identities::Fetch(const Key& key) {
       const auto& [user, group, groups, name] = key;
       absl::StatusOr<Identity> found =
           look_up({.user = user, .group = group, .name = name, .groups = groups});
-      give_back(found.ok() ? Named(std::make_shared<const Identity>(std::move(*found)))
-                           : Named(found.status()));
+      if (found.ok()) {
+        give_back(Named(std::make_shared<const Identity>(*std::move(found))));
+      } else {
+        give_back(Named(found.status()));
+      }
     }).detach();
   } catch (const std::system_error& error) {
     give_back(os::ErrnoError(error.code().value(), "cannot start a thread to look up a user"));
