@@ -19,6 +19,7 @@
 #include "core/admin/upkeep.h"
 #include "core/jobs/clients.h"
 #include "core/jobs/crontabs.h"
+#include "core/jobs/ending.h"
 #include "core/jobs/job_actions.h"
 #include "core/jobs/job_amendment.h"
 #include "core/jobs/job_selection.h"
