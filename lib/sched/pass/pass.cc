@@ -94,7 +94,8 @@ absl::StatusOr<std::vector<RunIndex>> PolicyPass::VictimsIn(const SlotOptions& o
 }
 
 const PolicyPass::Progress& PolicyPass::ProgressOf(const PendingJob& job) const {
-  static const Progress kNothing;
+  static constexpr Progress kNothing;
+  if (sheet_->progress.empty()) return kNothing;
   const auto found = sheet_->progress.find(job.id());
   return found == sheet_->progress.end() ? kNothing : found->second;
 }

@@ -118,6 +118,17 @@ void Backfill(Pass& any_pass, int reservations, BackfillLimits* limits) {
     startable = pass.FindStartable(std::max(from, startable));
     return startable != queue.end();
   };
+  // On a single node, one reservation costs little more than finding out whether it is needed.
+  bool guesses = reservations == 1 && limits == nullptr && pass.config().node_count() == 1 &&
+                 pass.MayPutOffReservations();
+  const auto is_worth_reserving = [&](JobQueue::Position from) {
+    if (!std::exchange(guesses, false)) return look_ahead(from);
+    const int64_t most = pass.max_startable_cpus();
+    startable = queue.Search(
+        from, queue.end(), [most](const LeastJob& least) { return least.cpus <= most; },
+        [&](JobQueue::Position at) { return queue.At(at).cpus() <= most; });
+    return startable != queue.end();
+  };
   for (JobQueue::Position at; at != queue.end() && !pass.ShouldStop(); at = queue.After(at)) {
     if (reservations == 0 && limits == nullptr) {
       if (!look_ahead(at)) return;
@@ -134,7 +145,7 @@ void Backfill(Pass& any_pass, int reservations, BackfillLimits* limits) {
     if (limits != nullptr && started.ok()) limits->NoteStarted();
     if (!absl::IsResourceExhausted(started)) continue;
     if (limits != nullptr) limits->NoteWaiting(job);
-    if (!pass.wants_forecast() && !look_ahead(queue.After(at))) return;
+    if (!pass.wants_forecast() && !is_worth_reserving(queue.After(at))) return;
     if (reservations > 0 && pass.Reserve(job, {})) --reservations;
   }
 }

@@ -8,6 +8,7 @@
 namespace hpcsched::planning {
 
 const selection::FreeParts& Occupancy::FreeOn(Slot slot) const {
+  EnterLatest();
   if (!changed_.empty()) {
     if (const auto found = changed_.find(slot); found != changed_.end()) return found->second.free;
   }
@@ -15,6 +16,7 @@ const selection::FreeParts& Occupancy::FreeOn(Slot slot) const {
 }
 
 std::span<const Occupancy::Started> Occupancy::StartedOn(Slot slot) const {
+  EnterLatest();
   const auto found = changed_.find(slot);
   if (found == changed_.end()) return {};
   return found->second.started;
@@ -53,21 +55,28 @@ void Occupancy::TakeNeighbours(const Allocation& allocation, const Tenancy& tena
   }
 }
 
-void Occupancy::Take(const NodeShare& share, const Tenancy& tenancy, AmountsView consumed) {
+void Occupancy::Take(const NodeShare& share, const Tenancy& tenancy, Amounts consumed) {
+  const Slot slot = view_.inventory->SlotOf(share.node);
+  started_exclusive_user_ = started_exclusive_user_ || tenancy.exclusive_to_user;
+  started_cpu_sharer_ = started_cpu_sharer_ || tenancy.cpu_sharers > 1;
+  // Free CPUs are taken before any that are shared or preempted.
+  consumed[kCpus] = std::min(consumed[kCpus], FreeOn(slot).amounts[kCpus]);
+  if (view_.held_resources.usable().Test(slot)) free_cpus_ -= consumed[kCpus];
+  latest_ = Taken{.by = {&share, tenancy}, .consumed = std::move(consumed)};
+}
+
+void Occupancy::Enter() const {
+  const NodeShare& share = *latest_->by.share;
   const Slot slot = view_.inventory->SlotOf(share.node);
   const auto [entry, added] = changed_.try_emplace(slot);
   ChangedNode& node = entry->second;
   if (added) node.free = view_.held_resources.node(slot).free;
-  node.started.push_back({&share, tenancy});
-  started_exclusive_user_ = started_exclusive_user_ || tenancy.exclusive_to_user;
-  started_cpu_sharer_ = started_cpu_sharer_ || tenancy.cpu_sharers > 1;
-
-  // Free CPUs are taken before any that are shared or preempted.
-  const int64_t cpus = std::min(consumed[kCpus], node.free.amounts[kCpus]);
+  node.started.push_back(latest_->by);
   node.free.cpus -= share.cpus;
-  node.free.amounts[kCpus] -= cpus;
-  if (view_.held_resources.usable().Test(slot)) free_cpus_ -= cpus;
-  TakeMemoryAndGres(view_.inventory->config().node(share.node), share, consumed, node.free);
+  node.free.amounts[kCpus] -= latest_->consumed[kCpus];
+  TakeMemoryAndGres(view_.inventory->config().node(share.node), share, latest_->consumed,
+                    node.free);
+  latest_.reset();
 
   if (!open_) {
     open_ = view_.held_resources.open();

@@ -20,8 +20,14 @@ class Occupancy {
 
   const selection::FreeParts& FreeOn(Slot slot) const;
   // As in HeldResources.
-  const Bitstring& open() const { return open_ ? *open_ : view_.held_resources.open(); }
-  const Bitstring& idle() const { return idle_ ? *idle_ : view_.held_resources.idle(); }
+  const Bitstring& open() const {
+    EnterLatest();
+    return open_ ? *open_ : view_.held_resources.open();
+  }
+  const Bitstring& idle() const {
+    EnterLatest();
+    return idle_ ? *idle_ : view_.held_resources.idle();
+  }
   int64_t free_cpus() const { return free_cpus_; }
   bool has_exclusive_users() const {
     return started_exclusive_user_ || view_.held_resources.has_exclusive_users();
@@ -37,7 +43,7 @@ class Occupancy {
                                   absl::FunctionRef<bool(RunIndex)> ignored = IgnoreNone) const;
 
   // `share` must stay where it is until the pass ends.
-  void Take(const NodeShare& share, const Tenancy& tenancy, AmountsView consumed);
+  void Take(const NodeShare& share, const Tenancy& tenancy, Amounts consumed);
   // For a job with --exclusive=topo that has taken `allocation`.
   void TakeNeighbours(const Allocation& allocation, const Tenancy& tenancy);
   // Whether no job has any of its CPUs.
@@ -55,14 +61,25 @@ class Occupancy {
     absl::InlinedVector<Started, 2> started;
   };
 
+  struct Taken {
+    Started by;
+    Amounts consumed;  // Of its CPUs, only those that were free.
+  };
+
   static bool IgnoreNone(RunIndex) { return false; }
+  void EnterLatest() const {
+    if (latest_) Enter();
+  }
+  void Enter() const;
   std::span<const Started> StartedOn(Slot slot) const;
 
   const SchedView& view_;
-  absl::node_hash_map<Slot, ChangedNode> changed_;
+  // Most passes end with their only start, so the latest is not entered until somebody asks.
+  mutable std::optional<Taken> latest_;
+  mutable absl::node_hash_map<Slot, ChangedNode> changed_;
   std::vector<std::unique_ptr<const NodeShare>> neighbour_shares_;
-  std::optional<Bitstring> open_;
-  std::optional<Bitstring> idle_;
+  mutable std::optional<Bitstring> open_;
+  mutable std::optional<Bitstring> idle_;
   int64_t free_cpus_;
   bool started_exclusive_user_ = false;
   bool started_cpu_sharer_ = false;

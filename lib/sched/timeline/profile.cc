@@ -59,9 +59,25 @@ Profile::Around Profile::LeastIn(Window window, Amounts& least, int64_t fewest_c
   return {.rise = EndOf(first), .fall = next <= last_fall_ ? next : kNever};
 }
 
+inline void Profile::MakeRoomForStep() {
+  if (size_ * stride_ < cells_.size()) return;
+  // Doubling would leave a deep plan with much memory that it never uses.
+  const size_t cells = (size_ + std::max<size_t>(size_ / 2, 8)) * stride_;
+  cells_.reserve(cells);
+  cells_.resize(cells);
+}
+
 std::span<int64_t> Profile::RaisedFrom(Tick time) {
-  const size_t last = Split(size_ - 1, time);
-  return {&cells_[(last * stride_) + 1], stride_ - 1};
+  const size_t stride = stride_;
+  if (StartOf(size_ - 1) != time) {
+    MakeRoomForStep();
+    // A call to copy so few would cost more than all the rest.
+    int64_t* const added = &cells_[size_++ * stride];
+    const int64_t* const before = added - stride;
+    for (size_t index = 0; index < stride; ++index)
+      added[index] = index == 0 ? time : before[index];
+  }
+  return {&cells_[((size_ - 1) * stride) + 1], stride - 1};
 }
 
 void Profile::Subtract(Window window, AmountsView amounts) {
@@ -85,12 +101,7 @@ void Profile::Subtract(Window window, AmountsView amounts) {
 size_t Profile::Split(size_t step, Tick time) {
   if (StartOf(step) == time) return step;
   const size_t used = size_ * stride_;
-  if (used == cells_.size()) {
-    // Doubling would leave a deep plan with much memory that it never uses.
-    const size_t cells = (size_ + std::max<size_t>(size_ / 2, 8)) * stride_;
-    cells_.reserve(cells);
-    cells_.resize(cells);
-  }
+  MakeRoomForStep();
   int64_t* const cells = cells_.data();
   std::copy_backward(cells + (step * stride_), cells + used, cells + used + stride_);
   cells[(step + 1) * stride_] = time;

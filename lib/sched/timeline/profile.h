@@ -80,6 +80,7 @@ class Profile {
 
  private:
   size_t LeapTo(Tick time) const;
+  void MakeRoomForStep();
   // Makes a step begin at `time`, which is within `step`, and returns it.
   size_t Split(size_t step, Tick time);
   void JoinIfEqual(size_t step);
