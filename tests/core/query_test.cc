@@ -86,6 +86,19 @@ TEST(Queries, SkippingByDigestsFindsWhatAPlainScanFindsAsJobsChange) {
   }
 }
 
+TEST(JobTable, ASharedRecordStaysAsItWasAndIsCopiedOnlyWhileItIsHeld) {
+  JobTable table;
+  table.Insert({.id = JobId(300), .priority = 1});
+  std::shared_ptr<const Job> shared = table.Share(JobId(300));
+  Job& changed = table.Change(JobId(300));
+  changed.priority = 2;
+  EXPECT_EQ(shared->priority, 1);
+  shared = table.Share(JobId(300));
+  EXPECT_EQ(shared->priority, 2);
+  shared.reset();
+  EXPECT_EQ(&table.Change(JobId(300)), &changed);
+}
+
 TEST(Queries, PagesTogetherHoldEveryJobOnce) {
   std::mt19937 random(7);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must replay.
   Snapshot snapshot = *Operator().controller().TakeSnapshot();
