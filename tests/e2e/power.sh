@@ -31,6 +31,7 @@ eval "$(hpcsched up --dir "$dir" --nodes 1 --cpus 2 --set "ResumeProgram=$PWD/re
 expect_exit "a second daemon is refused" 1 'another node daemon is using .*/sockets' \
   timeout "${PATIENCE:-60}" "$BUILD_DIR/bin/hpcsched-node" --nodes c2
 expect_eq "and the first keeps its socket" n1 "$(srun -Q -w n1 printenv SLURMD_NODENAME)"
+eventually "the queue is empty" '' squeue -h
 # So this one makes room for the cloud nodes' daemons.
 daemon=$(<"$dir/node.pid")
 kill "$daemon"
