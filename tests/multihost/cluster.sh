@@ -229,6 +229,7 @@ expect_exit "a user may not" 1 'Invalid user id' user scontrol takeover
 check "scontrol takeover" on login scontrol takeover
 eventually "the backup leads" ctl2 last_leader
 eventually "and the primary stands by" "$both_up" user scontrol ping
+eventually "sacctmgr names the leader" "slurmdbd(primary) at ctl2 is UP" user sacctmgr ping
 
 stage "Freezing the leader"
 through "a freeze" on "$leader" systemctl kill --signal=STOP hpcsched-controller
