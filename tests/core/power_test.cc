@@ -139,11 +139,11 @@ TEST(Power, BackfillCountsTheTimeToBoot) {
 }
 
 TEST(Power, EachComponentCountsTheBootOfAll) {
-  PoweredCluster cluster("NodeName=n3 CPUs=2 RealMemory=1000");
-  cluster.PowerOff("n3");
-  cluster.Queue("nodelist=n1 exclusive time=60");
-  cluster.Queue("nodelist=n[1-2] exclusive time=60");
   for (const auto& [minutes, state] : {std::pair(59, "PENDING"), {57, "CONFIGURING"}}) {
+    PoweredCluster cluster("NodeName=n3 CPUs=2 RealMemory=1000");
+    cluster.PowerOff("n3");
+    cluster.Queue("nodelist=n1 exclusive time=60");
+    cluster.Queue("nodelist=n[1-2] exclusive time=60");
     SubmitRequest pair = Batch(WholeNodes(1, absl::Minutes(minutes)));
     pair.components.push_back(pair.components.front());
     pair.components.front().resources.required_nodes = "n2";
@@ -304,12 +304,18 @@ TEST(Power, ResumingANodeInServiceKeepsTheAddressThatComesWithIt) {
   }
 }
 
-constexpr absl::string_view kTwoPowered =
-    "SlurmctldParameters=max_powered_nodes=2\nNodeName=n[3-4] CPUs=2 RealMemory=1000\n"
-    "NodeName=n5 CPUs=2 RealMemory=1000 State=FUTURE";
+// Two of four nodes may be powered. A fifth is FUTURE, and does not count.
+class CappedCluster : public PoweredCluster {
+ public:
+  CappedCluster()
+      : PoweredCluster(
+            "SlurmctldParameters=max_powered_nodes=2\nNodeName=n[3-5] CPUs=2 RealMemory=1000") {
+    EXPECT_EQ(Command("n5", NodeCommand::kFuture), absl::OkStatus());
+  }
+};
 
 TEST(MaxPoweredNodes, JobsTakeTurnsOnThatMany) {
-  PoweredCluster cluster(kTwoPowered);
+  CappedCluster cluster;
   cluster.PowerOff("n[1-4]");
   const JobId array = cluster.Queue("exclusive time=60 array=1-3");
   EXPECT_THAT(cluster.CallsWithin(), ElementsAre("resume n[1-2]"));
@@ -323,7 +329,7 @@ TEST(MaxPoweredNodes, JobsTakeTurnsOnThatMany) {
 }
 
 TEST(MaxPoweredNodes, AWideJobIsNotPassedAndOneThatIsTooWideHoldsNobodyUp) {
-  PoweredCluster cluster(kTwoPowered);
+  CappedCluster cluster;
   cluster.PowerOff("n[2-4]");
   const JobId too_wide = cluster.Submit(WholeNodes(3));
   const JobId first = cluster.Submit(WholeNodes(1));
@@ -337,7 +343,7 @@ TEST(MaxPoweredNodes, AWideJobIsNotPassedAndOneThatIsTooWideHoldsNobodyUp) {
 }
 
 TEST(MaxPoweredNodes, AJobWithARangeOfNodesTakesWhatIsAllowed) {
-  PoweredCluster cluster(kTwoPowered);
+  CappedCluster cluster;
   cluster.PowerOff("n[1-4]");
   JobRequest request = WholeNodes(1);
   request.resources.max_nodes = 4;
@@ -345,7 +351,7 @@ TEST(MaxPoweredNodes, AJobWithARangeOfNodesTakesWhatIsAllowed) {
 }
 
 TEST(MaxPoweredNodes, AJobForOtherNodesWaitsUntilSomeAreOff) {
-  PoweredCluster cluster(kTwoPowered);
+  CappedCluster cluster;
   cluster.PowerOff("n[3-4]");
   const JobId job = cluster.Queue("nodelist=n3 time=10");
   EXPECT_THAT(cluster.CallsWithin(absl::Seconds(580)), ElementsAre("suspend n[1-2]"));
@@ -355,7 +361,7 @@ TEST(MaxPoweredNodes, AJobForOtherNodesWaitsUntilSomeAreOff) {
 }
 
 TEST(MaxPoweredNodes, BindsAdministratorsToo) {
-  PoweredCluster cluster(kTwoPowered);
+  CappedCluster cluster;
   cluster.PowerOff("n[2-4]");
   EXPECT_THAT(std::string(cluster.Command("n[2-3]", NodeCommand::kPowerUp).message()),
               testing::HasSubstr("max_powered_nodes allows, 1 is left"));
