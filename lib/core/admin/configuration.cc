@@ -194,12 +194,16 @@ absl::Status Adopt(ClusterState& state, const ConfigPtr& written, Changed change
   // Nothing fails from here on. Stored allocations name their nodes, so none has to be written.
   if (changed == Changed::kNodesOrPartitions) DischargeRuns(state);
   for (auto& [id, allocation] : rebound) RunOf(state.jobs.Change(id))->allocation = allocation;
-  CarryNodesOver(state, *config);
+  // As when a partition is edited. All that is known of the nodes then stays where it is.
+  const bool has_same_nodes = changed == Changed::kNodesOrPartitions &&
+                              config->nodes().data() == state.config->nodes().data();
+  if (!has_same_nodes) CarryNodesOver(state, *config);
   state.timers.Clear({TimerKind::kNodeMemory});
   state.config = config;
   ++state.config_generation;
-  StoreDefinitions(state);
+  if (!has_same_nodes) StoreDefinitions(state);
   SwapScheduler(state, std::move(scheduler), changed);
+  if (has_same_nodes) return absl::OkStatus();
   for (uint32_t bit = 0; bit < state.nodes.size(); ++bit) AwaitResume(state, NodeIndex(bit));
   if (!state.options.has_node_daemons) return absl::OkStatus();
   if (changed == Changed::kFiles) {

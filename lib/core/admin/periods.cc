@@ -55,6 +55,14 @@ std::vector<AlikeNodes> CountsOfParts(const Reservation& reservation, const Conf
   return each;
 }
 
+// Only its billing weights let an edit of a partition change what a node counts for.
+bool CountsNodesAlike(const Config& before, const Config& after) {
+  const auto bills = [](const Partition& partition) { return !partition.billing_weights.empty(); };
+  return before.nodes().data() == after.nodes().data() && !before.nodes().empty() &&
+         std::ranges::none_of(before.partitions(), bills) &&
+         std::ranges::none_of(after.partitions(), bills);
+}
+
 class PeriodKeeper {
  public:
   explicit PeriodKeeper(ClusterState& state)
@@ -220,7 +228,10 @@ void RestorePeriods(ClusterState& state, std::vector<RecordedPeriod> open, uint6
 void RecordPeriods(ClusterState& state) {
   if (!state.options.keeps_records) return;
   const Changes& changes = state.effects.changes;
-  const bool reconfigured = state.periods.config != state.config;
+  ConfigPtr& compared = state.periods.config;
+  if (compared != nullptr && compared != state.config && CountsNodesAlike(*compared, *state.config))
+    compared = state.config;
+  const bool reconfigured = compared != state.config;
   PeriodKeeper keeper(state);
   if (reconfigured) keeper.FollowCluster();
   for (const NodeRecord& record : changes.nodes) {
@@ -228,7 +239,7 @@ void RecordPeriods(ClusterState& state) {
       keeper.FollowNode(*index, record);
   }
   if (reconfigured) {
-    state.periods.config = state.config;
+    compared = state.config;
     keeper.FollowAllNodes();
   }
   if (reconfigured || !changes.jobs.empty()) keeper.FollowEmptying();
