@@ -327,10 +327,11 @@ bool VirtualCluster::SettleOnce() {
   if (!controller_) return false;
   bool busy = controller_->WantsPlan();
   if (busy) controller_->PlanNow(controller_now());
-  busy = busy || controller_->HasUnfinishedCalls();
-  controller_->ContinueCalls(controller_now());
   CheckOk(hpcsched::core::CheckInvariants(controller_->state()));
   Commit();
+  // As in the daemon, a turn follows the commit of the one before.
+  busy = busy || controller_->HasUnfinishedCalls();
+  controller_->ContinueCalls(controller_now());
   for (size_t index = 0; index < hosts_.size(); ++index) {
     Connect(index);
     while (DeliverToNode(index) || DeliverToController(index)) busy = true;
