@@ -121,32 +121,42 @@ absl::StatusOr<std::vector<LiveJobs::LoadedSubmission>> LiveJobs::LoadSubmission
 // As yet without their submissions.
 absl::StatusOr<std::deque<Job>> LiveJobs::LoadRuns(Database& database) {
   RETURN_IF_ERROR(texts_.LoadSome(database, kMostTextBytesChecked));
+  struct LoadedRun {
+    RunId id;
+    int64_t submission = 0;
+    std::optional<StoredScript> script;
+  };
+  std::vector<LoadedRun> runs;
   std::deque<Job> jobs;
   const auto load = [&](const Row& row) -> absl::StatusOr<bool> {
     const int64_t id = JobNumberOf(row.Integer(0));
-    const bool later_run = !jobs.empty() && jobs.back().id.value() == id;
-    if (later_run) jobs.pop_back();
+    if (!jobs.empty() && jobs.back().id.value() == id) jobs.pop_back();
     // In place, since moving a million of these takes most of a second.
     Job& job = jobs.emplace_back();
     absl::Status read = DecodeCheckedInto(row.Bytes(4), job);
     if (job.id.value() != id) read.Update(absl::DataLossError("it has another job's record"));
     if (!read.ok()) return DamagedJob(database, id, read);
-    runs_.try_emplace(runs_.end(), job.run_id(), StoredSubmission{.key = row.Integer(3)});
-    if (later_run) {
-      if (std::optional<StoredScript>& known = jobs_[job.id]) known->ended = EndOrZero(job);
-      return true;
-    }
-    std::optional<StoredScript>& script = jobs_.try_emplace(jobs_.end(), job.id)->second;
+    runs.push_back({.id = job.run_id(), .submission = row.Integer(3)});
     if (!row.IsNull(1))
-      read =
-          LoadScript(script.emplace(StoredScript{row.Integer(1), row.Integer(2), EndOrZero(job)}));
-    if (!read.ok())
-      return database.Damaged(absl::StrCat("the script of job ", id, ": ", read.message()));
+      runs.back().script = StoredScript{row.Integer(1), row.Integer(2), EndOrZero(job)};
     return true;
   };
   RETURN_IF_ERROR(ScanAhead(
       database, "SELECT run, script, environment, submission, record FROM live_runs ORDER BY run",
       load));
+  // Only now, so that the jobs lie side by side, and the core can use their memory again.
+  for (const LoadedRun& run : runs) {
+    runs_.try_emplace(runs_.end(), run.id, StoredSubmission{.key = run.submission});
+    const size_t known = jobs_.size();
+    std::optional<StoredScript>& script =
+        jobs_.try_emplace(jobs_.end(), run.id.job, run.script)->second;
+    if (!script || !run.script) continue;
+    script->ended = run.script->ended;
+    if (const absl::Status read = jobs_.size() > known ? LoadScript(*script) : absl::OkStatus();
+        !read.ok())
+      return database.Damaged(
+          absl::StrCat("the script of job ", run.id.job.value(), ": ", read.message()));
+  }
   return jobs;
 }
 

@@ -14,6 +14,11 @@ constexpr size_t kMostRecentBytes = size_t{8} << 20;
 
 }  // namespace
 
+std::optional<uint32_t>& SharedRecords::UsersOf(int64_t key) {
+  const auto number = static_cast<uint64_t>(key);
+  return users_.try_emplace(users_.end(), number / kKeysPerBlock)->second[number % kKeysPerBlock];
+}
+
 absl::Status SharedRecords::Load(Database& database, Visitor visit) {
   return LoadUpTo(database, SIZE_MAX, visit);
 }
@@ -28,7 +33,11 @@ absl::Status SharedRecords::LoadSome(Database& database, size_t bytes) {
 }
 
 absl::Status SharedRecords::RetainLoaded(int64_t key) {
-  if (key > last_checked_ && key <= last_key_) users_.try_emplace(users_.end(), key, 0);
+  if (key > last_checked_ && key <= last_key_) {
+    std::optional<uint32_t>& users = UsersOf(key);
+    users = users.value_or(0) + 1;
+    return absl::OkStatus();
+  }
   return Retain(key);
 }
 
@@ -43,7 +52,7 @@ absl::Status SharedRecords::LoadUpTo(Database& database, size_t bytes, Visitor v
       damaged_[key] = std::move(read);
       return true;
     }
-    users_.try_emplace(users_.end(), key, 0);
+    UsersOf(key) = 0;
     if (recent_bytes_ < kMostRecentBytes) Remember(std::string(row.Bytes(1)), key);
     return true;
   });
@@ -65,24 +74,31 @@ absl::StatusOr<int64_t> SharedRecords::Add(Database& database, std::string recor
   if (const auto known = recent_.find(record); known != recent_.end() && Retain(known->second).ok())
     return known->second;
   const int64_t key = ++last_key_;
-  users_[key] = 1;
+  UsersOf(key) = 1;
   RETURN_IF_ERROR(database.Run(table_.insert, {key, record}));
   Remember(std::move(record), key);
   return key;
 }
 
 absl::Status SharedRecords::Retain(int64_t key) {
-  if (const auto users = users_.find(key); users != users_.end()) {
-    ++users->second;
-    return absl::OkStatus();
+  const auto number = static_cast<uint64_t>(key);
+  if (const auto block = users_.find(number / kKeysPerBlock); block != users_.end()) {
+    if (std::optional<uint32_t>& users = block->second[number % kKeysPerBlock]) {
+      ++*users;
+      return absl::OkStatus();
+    }
   }
   const auto cause = damaged_.find(key);
   return cause != damaged_.end() ? cause->second : absl::DataLossError("its record is missing");
 }
 
 absl::Status SharedRecords::Release(Database& database, int64_t key) {
-  if (--users_.at(key) > 0) return absl::OkStatus();
-  users_.erase(key);
+  std::optional<uint32_t>& users = UsersOf(key);
+  users = users.value_or(1) - 1;
+  if (users > 0U) return absl::OkStatus();
+  users.reset();
+  const auto block = users_.find(static_cast<uint64_t>(key) / kKeysPerBlock);
+  if (block->second == UserCounts()) users_.erase(block);
   return database.Run(table_.remove, {key});
 }
 

@@ -3,8 +3,10 @@
 // read.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include <absl/container/btree_map.h>
@@ -49,13 +51,19 @@ class SharedRecords {
   absl::Status Release(Database& database, int64_t key);
 
  private:
+  // Keys are given out in order, so neighbours are counted together. A row that is gone is unset.
+  static constexpr size_t kKeysPerBlock = 8;
+  using UserCounts = std::array<std::optional<uint32_t>, kKeysPerBlock>;
+
+  // It makes the key's block if there is none.
+  std::optional<uint32_t>& UsersOf(int64_t key);
   absl::Status LoadUpTo(Database& database, size_t bytes, Visitor visit);
   void Remember(std::string record, int64_t key);
 
   SharedTable table_;
   int64_t last_key_ = 0;
   int64_t last_checked_ = 0;
-  absl::btree_map<int64_t, uint32_t> users_;  // Half the size of a hash table.
+  absl::btree_map<uint64_t, UserCounts> users_;  // By block.
   absl::flat_hash_map<int64_t, absl::Status> damaged_;
   // By all their bytes, not by a hash, so that no collision can give a job another user's script.
   absl::flat_hash_map<std::string, int64_t> recent_;
