@@ -14,6 +14,23 @@ namespace {
 
 using TimeAndSlot = std::pair<Tick, Slot>;
 
+TEST(HoleSize, KeepsTheOrderOfAnyAmountsAndEachInItsField) {
+  const auto with = [](int field, int64_t amount, int64_t others) {
+    const auto of = [&](int each) { return each == field ? amount : others; };
+    return HoleSize(of(0), of(1), of(2), of(3));
+  };
+  for (int field = 0; field < 4; ++field) {
+    for (const int64_t others : {INT64_MIN, int64_t{1}, INT64_MAX}) {
+      for (int64_t amount = 1; amount <= kNever; amount *= 2) {
+        const HoleSize size = with(field, amount, others);
+        EXPECT_TRUE(size.Covers(with(field, amount - 1, others))) << amount;
+        EXPECT_TRUE(with(field, INT64_MAX, others).Covers(size)) << amount;
+        EXPECT_FALSE(with(field, amount / 2, INT64_MAX).Covers(size)) << amount;
+      }
+    }
+  }
+}
+
 class HolesOfAPlan : public testing::TestWithParam<Tick> {
  protected:
   static constexpr Slot kNodes = 24;

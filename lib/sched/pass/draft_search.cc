@@ -38,6 +38,19 @@ Tick EndOfDrawnJobs(const SchedView& view, const SetAside& magnet, Tick now) {
   return until;
 }
 
+// Nodes that are off have room for most jobs, so a search would go through all of them in vain.
+bool LacksPoweredRoom(const Inventory& inventory, const Occupancy& occupancy,
+                      const PowerBudget& power, const selection::Demand& demand) {
+  int64_t lacking = demand.min_nodes - power.spare();
+  if (lacking <= 0) return false;
+  for (const size_t slot : demand.nodes->slots & power.powered() & occupancy.open()) {
+    const Amounts& free = occupancy.FreeOn(slot).amounts;
+    if (Fits(demand.needs, inventory.ShapeOf(slot), demand.needs.least, free) && --lacking == 0)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Draft::Draft(const SchedView& view, absl::Time now, const std::vector<Tick>* standing)
@@ -223,6 +236,7 @@ std::optional<Fit> Draft::FitFirstWay(const PendingJob& job,
 }
 
 std::optional<Fit> Draft::FitWayNow(const PendingJob& job, const Way& way) {
+  if (power_ && LacksPoweredRoom(inventory_, occupancy_, *power_, way.demand)) return std::nullopt;
   const JobDetails& details = DetailsOf(job);
   NodeSearch& search = SearchOf(way);
   std::optional<Fit> fit;

@@ -14,7 +14,10 @@ std::optional<PowerBudget> PowerBudget::Of(const SchedView& view) {
   if (limit == 0) return std::nullopt;
   PowerBudget budget;
   budget.powered_ = view.sleepers->powered();
-  for (const size_t slot : Bitstring::Full(view.inventory->size()) - budget.powered_) {
+  Bitstring off = Bitstring::Full(view.inventory->size()) - budget.powered_;
+  // This is worked out for each start. Only a suspended run leaves all of a node's CPUs free.
+  if (!view.held_resources.has_suspended_runs()) off -= view.held_resources.idle();
+  for (const size_t slot : off) {
     if (view.HasRunsOn(slot)) budget.powered_.Set(slot);
   }
   budget.spare_ = std::max<int64_t>(limit - static_cast<int64_t>(budget.powered_.Count()), 0);
