@@ -48,7 +48,7 @@ class NextLook {
   absl::Time next_ = absl::InfiniteFuture();
 };
 
-std::optional<Reason> OwnBlock(const Job& job) {
+std::optional<Reason> OwnBlock(const Job& job, absl::Time now) {
   if (IsCronDraft(job)) return Reason::kBeginTime;
   if (job.hold != Hold::kNone) {
     return job.hold == Hold::kAdmin ? Reason::kJobHeldAdmin : Reason::kJobHeldUser;
@@ -57,6 +57,11 @@ std::optional<Reason> OwnBlock(const Job& job) {
     case DependencyState::kFailed:
       return Reason::kDependencyNeverSatisfied;
     case DependencyState::kUnfulfilled:
+      // An entry of a crontab looks for namesakes only once it is due.
+      if (job.cron && job.request.bare().begin > now &&
+          job.dependencies.terms.Has(DependencyKind::kSingleton)) {
+        return Reason::kBeginTime;
+      }
       return Reason::kDependency;
     case DependencyState::kMet:
       break;
@@ -70,7 +75,7 @@ std::optional<Reason> BlockOf(ClusterState& state, const Job& job) {
     const Job& component = *state.jobs.Find(id);
     // After a requeue, the others may still be cleaning up.
     if (!std::holds_alternative<Pending>(component.phase)) return Reason::kResources;
-    if (const std::optional<Reason> reason = OwnBlock(component)) return reason;
+    if (const std::optional<Reason> reason = OwnBlock(component, state.now)) return reason;
     if (const std::optional<Reason> reason = AccountBlockOf(state, component)) return reason;
     if (IsShutOutOfReservation(state, component)) return Reason::kReservation;
   }

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include <absl/strings/str_cat.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "core/inquirer.h"
@@ -65,6 +66,17 @@ TEST(Crontab, EachRunOfASingletonWaitsForItsNamesakes) {
     cluster.Exit(id);
     cluster.Restart();
   }
+}
+
+TEST(Crontab, ASingletonWaitsFirstForItsTimeAndNotForANamesakeThatWasRequeued) {
+  CronCluster cluster;
+  const JobId id = cluster.Install("*/10 * * * *", {.name = "tidy", .dependency = "singleton"});
+  const JobId namesake = cluster.Submit({.name = "tidy"});
+  EXPECT_THAT(cluster.Summary(id), testing::StartsWith("BeginTime/begin_time: Its next time"));
+  cluster.Pass(absl::Minutes(11));
+  ASSERT_EQ(cluster.State(id), "PENDING Dependency");
+  ASSERT_TRUE(cluster.Act(JobAction::kRequeueHold, namesake).ok());
+  EXPECT_EQ(cluster.State(id), "RUNNING");
 }
 
 TEST(Crontab, AReplacedEntryWaitsForItsOwnLastRun) {

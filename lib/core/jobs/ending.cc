@@ -133,6 +133,7 @@ void QueueAgain(ClusterState& state, Job& job, Finished last, NextRun next = Nex
   job.last_block.clear();
   SetPhase(state, job, Pending{});
   TellOfEndedRun(state, earlier);
+  WakeNamesake(state, job);
   if (next == NextRun::kByCrontab) AwaitNextTime(state, job);
   ArchiveRun(state, std::move(earlier));
   Log(state, LogLevel::kInfo, [&] { return absl::StrCat("job ", DisplayId(job), " requeued"); });

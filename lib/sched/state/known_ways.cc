@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kMostKnownWays = 4096;
 
-// All that selection::Resolver reads, but for the time limits. It is shown nothing else, so a
-// member that is missing here has no effect on any job, rather than on some.
+// All that lib/select reads of a request, but for the time limits. tests/layering/check_sizing
+// holds that, since a member that is missing here would have no effect on most jobs.
 auto SizingMembersOf(auto& request) {
   return std::tie(request.resources, request.sharing, request.contiguous, request.spread,
                   request.use_min_nodes, request.preferred_features, request.min_cpus,

@@ -37,7 +37,11 @@ class WaitExplainer {
   void Explain(const std::string& cause) {
     const auto& pending = std::get<Pending>(leader_.phase);
     WaitingJob waiting(context_, leader_);
-    if (pending.blocked) {
+    if (pending.blocked == Reason::kBeginTime) {
+      Find("begin_time",
+           Recurs(leader_) ? "Its next time has not come. It then waits for jobs of the same name."
+                           : "Its crontab has not been installed yet.");
+    } else if (pending.blocked) {
       for (const JobId id : ComponentsOf(leader_)) {
         if (const Job* component = context_.snapshot.jobs.Find(id)) ExplainBlock(*component);
       }
