@@ -349,7 +349,7 @@ void HostedNode::Ended(const WorkId& work, WorkEnd end) {
   const WorkTraces& traces = ended.mapped().traces();
   if (!traces.scratch_dir.empty()) LogFailure(os::RemoveTree(traces.scratch_dir));
   if (work.kind == WorkKind::kStep && work.step.is_batch()) {
-    // Only a supervisor that has stayed vouches that nothing of the job is left to use its folder.
+    // Only a supervisor that has stayed vouches that no process of the script is left.
     const bool stayed = traces.may_stay && !traces.cgroup;
     LogFailure(stayed ? context_.spool.ReleaseScript({name(), work})
                       : os::RemoveTree(context_.spool.ScriptDir({name(), work})));

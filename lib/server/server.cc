@@ -105,6 +105,11 @@ Server::Server(io::EventLoop& loop, os::Log& log, ServerParts parts)
   RequestTurn();
 }
 
+// A failed commit or a lost lead stops the loop at once, but these lines tell of stored changes.
+Server::~Server() {
+  for (const LogLine& line : unwritten_log_) log_.Write(line.level, line.text);
+}
+
 void Server::Stop() {
   stepped_down_ = false;
   if (std::exchange(stopping_, true)) return;
@@ -240,7 +245,7 @@ void Server::Release(Effects& effects) {
   log_.set_level(core_->logging().level());
   const bool is_writing = !unwritten_log_.empty();
   std::ranges::move(effects.log, std::back_inserter(unwritten_log_));
-  if (!is_writing || stopping_) WriteSomeLog();
+  if (!is_writing) WriteSomeLog();
   if (effects.step_down && !stopping_) {
     Stop();
     stepped_down_ = true;
@@ -253,7 +258,7 @@ void Server::WriteSomeLog() {
   constexpr size_t kLinesPerTurn = 2000;
   constexpr size_t kMostUnwrittenLines = 200'000;
   for (size_t written = 0; !unwritten_log_.empty(); ++written, unwritten_log_.pop_front()) {
-    if (written >= kLinesPerTurn && unwritten_log_.size() <= kMostUnwrittenLines && !stopping_)
+    if (written >= kLinesPerTurn && unwritten_log_.size() <= kMostUnwrittenLines)
       return loop_.Post([this] { WriteSomeLog(); });
     log_.Write(unwritten_log_.front().level, unwritten_log_.front().text);
   }

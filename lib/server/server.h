@@ -60,6 +60,7 @@ struct ServerParts {
 class Server final : private Connections::Owner {
  public:
   Server(io::EventLoop& loop, os::Log& log, ServerParts parts);
+  ~Server() override;
 
   // Admits nothing more, gives waiting mail a moment to leave, and stops the loop when all is
   // stored.

@@ -36,3 +36,11 @@ check "the job goes on" timeout 60 sh -c ': >go'
 eventually "to its end" COMPLETED on d1 squeue -h -t all -j "$job" -o %T
 expect_eq "having begun once" begun "$(<started)"
 expect_eq "a step on both" "d1 d2" "$(as_user d1 timeout 60 srun -Q -N2 hostname | sort | xargs)"
+
+# Each host came back on the connection on which it heard of the new leader.
+connections() { on "$1" ss -Htn state established dport = :6817 | wc -l; }
+eventually "a host that forwards no command has one connection" 1 connections d2
+echo 'PartitionName=later Nodes=ALL' >>"$HOSTS_DIR/ctl2/etc/slurm/slurm.conf"
+check "a reconfigure" on d1 scontrol reconfigure
+eventually "still brings it the files" 1 on d2 grep -c later /run/hpcsched/conf/slurm.conf
+expect_eq "and it takes jobs" d2 "$(as_user d1 timeout 60 srun -Q -p later -w d2 hostname)"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <functional>
 
@@ -62,6 +63,13 @@ TEST(Spool, AScriptsFolderServesTheNextJobUnlessItsJobChangedIt) {
   EXPECT_FALSE(is_handed_on([&] { mkdir((spool.ScriptDir(work(1)) + "/cache").c_str(), 0700); }));
   EXPECT_FALSE(is_handed_on([&] { chmod(spool.ScriptDir(work(1)).c_str(), 0777); }));
   EXPECT_FALSE(is_handed_on([&] { chmod(spool.ScriptFile(work(1)).c_str(), 0400); }));
+  const std::string other_name = scratch.path() + "/kept";
+  EXPECT_FALSE(is_handed_on(
+      [&] { EXPECT_EQ(link(spool.ScriptFile(work(1)).c_str(), other_name.c_str()), 0); }));
+  for (const std::string& path : {spool.ScriptDir(work(1)), spool.ScriptFile(work(1))}) {
+    if (geteuid() != 0) break;
+    EXPECT_FALSE(is_handed_on([&] { EXPECT_EQ(chown(path.c_str(), 1, 1), 0); }));
+  }
   EXPECT_TRUE(is_handed_on([] {}));
 }
 

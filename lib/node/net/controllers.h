@@ -85,8 +85,8 @@ class Controllers {
   std::list<Contact> contacts_;
   Contact* leader_ = nullptr;
   std::optional<std::string> borrower_;  // The node that has the leader's connection.
-  bool may_lend_ =
-      false;  // Once in a term, or a node that is refused would keep losing the leader.
+  // Once in a term, or a node that is refused would keep losing the leader.
+  bool may_lend_ = false;
   // Of the present leader, or the last.
   std::string store_id_;
   uint64_t epoch_ = 0;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -31,13 +32,16 @@ constexpr off_t kLargestSpareScript = 64 << 10;
 // Scripts tell by this name in $0 that they run as a job.
 constexpr absl::string_view kScriptName = "slurm_script";
 
-// As its supervisor made it, but perhaps for the script's text.
+// As its supervisor made it, but perhaps for the script's text. Another owner, or another name for
+// the script, would let somebody change the next job's.
 bool IsWorthSparing(const std::string& folder) {
   struct stat facts{};
-  if (lstat(folder.c_str(), &facts) != 0 || facts.st_mode != (S_IFDIR | step::kScriptFolderMode))
-    return false;
-  if (lstat(JoinPath(folder, kScriptName).c_str(), &facts) != 0 ||
-      facts.st_mode != (S_IFREG | step::kScriptFileMode) || facts.st_size > kLargestSpareScript)
+  const auto is_own = [&facts](const std::string& path, mode_t mode) {
+    return lstat(path.c_str(), &facts) == 0 && facts.st_mode == mode && facts.st_uid == geteuid();
+  };
+  if (!is_own(folder, S_IFDIR | step::kScriptFolderMode) ||
+      !is_own(JoinPath(folder, kScriptName), S_IFREG | step::kScriptFileMode) ||
+      facts.st_nlink != 1 || facts.st_size > kLargestSpareScript)
     return false;
   const absl::StatusOr<std::vector<std::string>> names = os::ListDirectory(folder);
   return names.ok() && names->size() == 1;
