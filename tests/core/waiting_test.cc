@@ -81,11 +81,13 @@ TEST(Dependencies, AForgottenJobOrElementIsDecidedFromHistory) {
   Operator cluster("MinJobAge=5");
   const JobId single = cluster.Submit();
   const JobId array = cluster.Submit({.array = "1-2"});
+  const JobId element = cluster.Element(array, 1);
+  ASSERT_NE(element, array);
   cluster.Exit(single, 1);
-  cluster.Exit(cluster.Element(array, 1), 1);
+  cluster.Exit(element, 1);
   cluster.Pass(absl::Minutes(1));
   ASSERT_EQ(cluster.controller().TakeSnapshot()->jobs.size(), 1);
-  for (const JobId old : {single, array}) {
+  for (const JobId old : {single, array, element}) {
     EXPECT_EQ(cluster.State(cluster.Submit(After("afterok", old))),
               "PENDING DependencyNeverSatisfied");
   }

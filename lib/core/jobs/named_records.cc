@@ -28,17 +28,26 @@ std::vector<JobId> NamedRecords::InMemory(const DependencyTerm& term) const {
   return {array->sets.begin(), array->sets.end()};
 }
 
-std::span<const Job* const> NamedRecords::InHistory(const Key& key) {
-  for (const Job& old : std::exchange(history_, {})) {
-    if (state_->jobs.Find(old.id) != nullptr) continue;
-    indexed_[{old.id, std::nullopt}].push_back(&old);
-    if (!old.array) continue;
-    const JobId array = old.array->array;
-    if (array != old.id) indexed_[{array, std::nullopt}].push_back(&old);
-    indexed_[{array, old.array->index.value_or(kSetsKey)}].push_back(&old);
+NamedRecords::Key NamedRecords::SubmissionKey(const Job& job) {
+  return {job.array ? job.array->array : job.id, std::nullopt};
+}
+
+NamedRecords::Key NamedRecords::IdKey(const Job& job) { return {job.id, std::nullopt}; }
+
+NamedRecords::Key NamedRecords::ElementKey(const Job& job) {
+  if (!job.array) return IdKey(job);
+  return {job.array->array, job.array->index.value_or(kSetsKey)};
+}
+
+std::span<const Job* const> NamedRecords::InHistory(Index& index, const Key& key) const {
+  if (!index.records) {
+    index.records.emplace();
+    for (const Job& old : history_) {
+      if (state_->jobs.Find(old.id) == nullptr) (*index.records)[index.key_of(old)].push_back(&old);
+    }
   }
-  const auto found = indexed_.find(key);
-  if (found == indexed_.end()) return {};
+  const auto found = index.records->find(key);
+  if (found == index.records->end()) return {};
   return found->second;
 }
 
@@ -50,8 +59,16 @@ std::vector<const Job*> NamedRecords::Of(const DependencyTerm& term) {
     if (job != nullptr && Names(term, *job)) records.push_back(job);
   };
   for (const JobId id : InMemory(term)) consider(state_->jobs.Find(id));
-  std::ranges::for_each(InHistory({term.job, term.element}), consider);
-  if (term.element) std::ranges::for_each(InHistory({term.job, kSetsKey}), consider);
+  const Key key = {term.job, term.element};
+  if (term.element) {
+    std::ranges::for_each(InHistory(by_element_, key), consider);
+    std::ranges::for_each(InHistory(by_element_, {term.job, kSetsKey}), consider);
+  } else if (const auto submitted = InHistory(by_submission_, key); !submitted.empty()) {
+    std::ranges::for_each(submitted, consider);
+  } else {
+    // An element can be named by its own id.
+    std::ranges::for_each(InHistory(by_id_, key), consider);
+  }
   std::ranges::sort(records, [](const Job* a, const Job* b) {
     return std::pair(a->id, b->run_number) < std::pair(b->id, a->run_number);
   });

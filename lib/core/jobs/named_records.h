@@ -27,12 +27,24 @@ class NamedRecords {
   // A whole job or array has no index, and an array's sets are under one that no element has.
   using Key = std::pair<JobId, std::optional<ArrayIndex>>;
 
+  // Each is filled at its first use, since a large array is mostly named as a whole.
+  struct Index {
+    Key (*key_of)(const Job&);
+    std::optional<absl::btree_map<Key, std::vector<const Job*>>> records;
+  };
+
+  static Key SubmissionKey(const Job& job);
+  static Key IdKey(const Job& job);
+  static Key ElementKey(const Job& job);
+
   std::vector<JobId> InMemory(const DependencyTerm& term) const;
-  std::span<const Job* const> InHistory(const Key& key);
+  std::span<const Job* const> InHistory(Index& index, const Key& key) const;
 
   const ClusterState* state_;
-  std::span<const Job> history_;  // Those that are not in `indexed_` yet.
-  absl::btree_map<Key, std::vector<const Job*>> indexed_;
+  std::span<const Job> history_;
+  Index by_submission_ = {SubmissionKey};
+  Index by_id_ = {IdKey};
+  Index by_element_ = {ElementKey};
 };
 
 }  // namespace hpcsched::core
