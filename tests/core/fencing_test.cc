@@ -67,6 +67,27 @@ TEST(Fencing, AndSoDoesAMinorityThatIsCutOffTogether) {
   EXPECT_EQ(SummaryOf(cluster.job(id))->tres.node_list, "n3");
 }
 
+// The seconds from setting the node DOWN until the job, requeued `earlier`, begins again.
+int SecondsUntilNextRun(absl::Duration earlier) {
+  Operator cluster(kThreeNodes);
+  cluster.node(0).habits().ignores_sigterm = true;
+  const JobId id = cluster.Submit();
+  EXPECT_EQ(cluster.Act(JobAction::kRequeue, id), absl::OkStatus());
+  cluster.Pass(earlier);
+  const UpdateNodesRequest down = {.node_list = "n1", .command = NodeCommand::kDown, .reason = "x"};
+  EXPECT_TRUE(cluster.Do(down, kRoot).ok());
+  int seconds = 0;
+  for (; seconds < 300 && cluster.TimesBegun(id) < 2; ++seconds) cluster.Pass(absl::Seconds(1));
+  return seconds;
+}
+
+TEST(Fencing, AConnectedNodeGetsItsWholeLeaseUnlessItsPingsShowThatItHeardOfTheEnd) {
+  constexpr int kLease = 78;
+  constexpr int kKillWaitAndGrace = 32;
+  EXPECT_NEAR(SecondsUntilNextRun(absl::ZeroDuration()), kLease + kKillWaitAndGrace, 1);
+  EXPECT_NEAR(SecondsUntilNextRun(absl::Seconds(20)), kKillWaitAndGrace, 1);
+}
+
 TEST(Fencing, AWitnessIsNeitherTheNodeItselfNorOnAControllersHost) {
   const auto witnesses_of_n2 = [](absl::string_view lines) {
     return WitnessesOf(*ParseConfig(Operator::Conf(lines)).value(), NodeIndex(1));

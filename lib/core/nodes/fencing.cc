@@ -9,6 +9,18 @@
 #include "core/state/records.h"
 
 namespace hpcsched::core {
+namespace {
+
+// An open connection proves nothing: it may have been cut a moment ago. But the answer to a ping
+// comes after all that the node was told before.
+bool MayNotHaveHeard(const ClusterState& state, const NodeLink& link, const Job& job) {
+  if (!state.options.over_tcp || link.pings.last == absl::InfinitePast()) return false;
+  const absl::Time answered = link.pings.in_touch_until - FencingTimesOf(state).missed_after();
+  const Outcome* outcome = OutcomeOf(job);
+  return outcome == nullptr || answered <= outcome->ended;
+}
+
+}  // namespace
 
 FencingTimes FencingTimesOf(const ClusterState& state) {
   return {.timeout = state.settings().nodes.timeout};
@@ -44,8 +56,10 @@ void DelayRestart(ClusterState& state, JobId id, NodeIndex node) {
   if (!MayRequeue(state, job) || link.runs.at(job.run_id()).steps.empty()) return;
   absl::Time told_to_stop = state.now;
   // Without SlurmdTimeout there are no leases, and only an administrator gives a node up.
-  if (link.silent_since && times.timeout != absl::InfiniteDuration()) {
-    told_to_stop = std::max(state.now, *link.silent_since + times.timeout) + times.lease_margin();
+  if (times.timeout != absl::InfiniteDuration() &&
+      (link.silent_since || MayNotHaveHeard(state, link, job))) {
+    const absl::Time last_heard = link.silent_since.value_or(state.now);
+    told_to_stop = std::max(state.now, last_heard + times.timeout) + times.lease_margin();
   }
   Job& delayed = Change(state, id);
   const absl::Time stopped = told_to_stop + state.settings().jobs.kill_wait + kSupervisorGrace;
