@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/check.h"
 #include "base/status_macros.h"
 #include "store/format.h"
 #include "store/scan_ahead.h"
@@ -94,8 +95,8 @@ absl::Status SharedRecords::Retain(int64_t key) {
 
 absl::Status SharedRecords::Release(Database& database, int64_t key) {
   std::optional<uint32_t>& users = UsersOf(key);
-  users = users.value_or(1) - 1;
-  if (users > 0U) return absl::OkStatus();
+  HPCSCHED_CHECK(users.has_value(), "record ", key, " is released, but is not there");
+  if (--*users > 0) return absl::OkStatus();
   users.reset();
   const auto block = users_.find(static_cast<uint64_t>(key) / kKeysPerBlock);
   if (block->second == UserCounts()) users_.erase(block);
